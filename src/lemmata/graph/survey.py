@@ -1,0 +1,38 @@
+"""A whole graph worked out at once from its sketches, for an audit that trusts no database."""
+
+from collections.abc import Iterable
+
+from lemmata.graph import reach
+from lemmata.graph.cascade import Cascade
+from lemmata.graph.liveness import update_liveness
+from lemmata.graph.model import AcceptedSketch, Status
+from lemmata.graph.view import View
+
+
+class Survey:
+    """Nothing here depends on the order in which the theorems and sketches are listed."""
+
+    def __init__(self, theorems: Iterable[int], sketches: Iterable[AcceptedSketch]) -> None:
+        self._view = View()
+        states = [self._view.insert_theorem(id) for id in sorted(theorems)]
+        inserted = [self._view.insert_sketch(sketch) for sketch in sketches]
+        cascade = Cascade(self._view)
+        cascade.establish(inserted)
+        update_liveness(self._view, inserted)
+
+        self.statuses: dict[int, Status] = {theorem.id: theorem.status for theorem in states}
+        self.conflicts: list[int] = [theorem.id for theorem in states if theorem.conflict]
+        self.proofs: dict[int, int] = cascade.proofs
+        """One sketch for each Proved theorem, listed after the entries for that sketch's children.
+
+        Of the sketches whose children are already listed, the earliest is taken next, and a
+        deprecated one only when no other is left.
+        """
+        self.disproofs: dict[int, int] = cascade.disproofs
+        """One sketch for each theorem that is Disproved or in conflict. Its children are in `proofs`."""
+
+    def open_leaves(self, root: int) -> list[int]:
+        """The open leaves under a theorem, by id."""
+        reach.watch(self._view, root)
+        theorems = self._view.theorems.values()
+        return [leaf.id for leaf in theorems if leaf.is_leaf and root in self._view.roots_above[leaf.id]]
