@@ -1,0 +1,156 @@
+"""The proof graph in the database."""
+
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from sqlalchemy import Executable, bindparam, func, select, true
+from sqlmodel import Session
+
+from lemmata.graph import GraphEditor, Outcome, SketchState, Status, TheoremState, View
+from lemmata.store.graph_source import IS_LEAF, TableSource, edges, nodes, reaches, sketches
+from lemmata.store.graph_writer import WritableSource
+
+
+class Leaf(NamedTuple):
+    theorem: int
+    closability: int
+
+
+class Descendants(NamedTuple):
+    sketches: list[SketchState]
+    """Each once, those nearest the root first."""
+    cut: bool
+    """Whether the depth or the limit left any out."""
+
+
+class Counts(NamedTuple):
+    by_status: dict[Status, int]
+    conflicts: int
+
+
+def _select_leaves_by_walking() -> Executable:
+    under = select(nodes.c.id).where(nodes.c.id == bindparam("root")).cte("under", recursive=True)
+    under = under.union(
+        select(edges.c.child)
+        .select_from(under.join(sketches, sketches.c.parent == under.c.id).join(edges))
+        .where(sketches.c.live)
+    )
+    return (
+        select(nodes.c.id, nodes.c.closability)
+        .select_from(under.join(nodes, nodes.c.id == under.c.id))
+        .where(IS_LEAF)
+        .order_by(nodes.c.closability.desc(), nodes.c.id)
+    )
+
+
+_ALL_LEAVES_BY_WALKING = _select_leaves_by_walking()
+_is_watched_leaf = (reaches.c.root == bindparam("root")) & reaches.c.priority.is_not(None)
+_WATCHED_LEAF_COUNT = select(func.count()).where(_is_watched_leaf)
+_WATCHED_LEAVES = (
+    select(reaches.c.theorem, -reaches.c.priority)
+    .where(_is_watched_leaf)
+    .order_by(reaches.c.priority, reaches.c.theorem)
+    .limit(bindparam("limit"))
+    .offset(bindparam("offset"))
+)
+_STATUS_COUNTS = select(nodes.c.status, func.count()).group_by(nodes.c.status)
+_CONFLICTS = select(nodes.c.id).where(nodes.c.conflict == true()).order_by(nodes.c.id)
+
+
+class GraphStore:
+    """Works in the session's transaction and never commits. The caller lets in one writer at a time.
+
+    It bypasses the ORM, so a `Node` or `Sketch` that the session has already loaded is not refreshed.
+    """
+
+    def __init__(self, session: Session) -> None:
+        self._session = session
+
+    @contextmanager
+    def editing(self) -> Iterator[GraphEditor]:
+        """Make any number of changes in memory and write them together, unless the block raises.
+
+        Until the block ends, use only the editor: the tables do not yet show its changes.
+        """
+        source = WritableSource(self._session.connection())
+        view = View(source)
+        yield GraphEditor(view)
+        source.save(view)
+
+    def add_theorem(self, id: int) -> None:
+        with self.editing() as graph:
+            graph.add_theorem(id)
+
+    def add_sketch(
+        self, id: int, parent: int, children: Sequence[int], *, disproof: bool, order: int
+    ) -> Outcome:
+        with self.editing() as graph:
+            return graph.add_sketch(id, parent, children, disproof=disproof, order=order)
+
+    def set_deprecated(self, sketch: int, deprecated: bool) -> Outcome:
+        with self.editing() as graph:
+            return graph.set_deprecated(sketch, deprecated)
+
+    def set_stale(self, sketches: Collection[int], stale: bool) -> Outcome:
+        with self.editing() as graph:
+            return graph.set_stale(sketches, stale)
+
+    def watch(self, root: int) -> None:
+        """Keep this root's leaves in an index from now on, at a small cost to each verdict under it."""
+        with self.editing() as graph:
+            graph.watch(root)
+
+    def is_watched(self, root: int) -> bool:
+        return root in self._source().roots_above(root)
+
+    def leaves(self, root: int, limit: int, offset: int = 0) -> tuple[list[Leaf], int]:
+        """A page of the open leaves under a theorem, best first, and how many there are in all."""
+        connection = self._session.connection()
+        if self.is_watched(root):
+            page = connection.execute(_WATCHED_LEAVES, {"root": root, "limit": limit, "offset": offset}).all()
+            total = connection.execute(_WATCHED_LEAF_COUNT, {"root": root}).scalar_one()
+        else:
+            rows = connection.execute(_ALL_LEAVES_BY_WALKING, {"root": root}).all()
+            page, total = rows[offset : offset + limit], len(rows)
+        return [Leaf(*row) for row in page], total
+
+    def descendants(self, root: int, depth: int, limit: int) -> Descendants:
+        """At most `limit` sketches of any kind under a theorem. Depth 1 is the theorem's own."""
+        source = self._source()
+        found: list[SketchState] = []
+        seen = {root}
+        parents = {root}
+        while layer := _by_parent(source.sketches_of_each(parents)):
+            if depth <= 0:
+                return Descendants(found, cut=True)
+            found += layer
+            if len(found) > limit:
+                return Descendants(found[:limit], cut=True)
+            parents = {child for sketch in layer for child in sketch.children} - seen
+            seen |= parents
+            depth -= 1
+        return Descendants(found, cut=False)
+
+    def sketches_of(self, theorem: int) -> list[SketchState]:
+        """All of a theorem's sketches, earliest first."""
+        return _by_parent(self._source().sketches_of(theorem))
+
+    def theorems(self, ids: Collection[int]) -> dict[int, TheoremState]:
+        return {theorem.id: theorem for theorem in self._source().theorems(ids)}
+
+    def counts(self) -> Counts:
+        by_status = dict.fromkeys(Status, 0)
+        by_status.update((status, n) for status, n in self._session.connection().execute(_STATUS_COUNTS))
+        return Counts(by_status, conflicts=len(self.conflicts()))
+
+    def conflicts(self) -> list[int]:
+        """The theorems that have both a proof and a disproof. Their status is Proved."""
+        return list(self._session.connection().scalars(_CONFLICTS))
+
+    def _source(self) -> TableSource:
+        return TableSource(self._session.connection())
+
+
+def _by_parent(found: list[SketchState]) -> list[SketchState]:
+    return sorted(found, key=lambda sketch: (sketch.parent, sketch.seniority))
