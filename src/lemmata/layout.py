@@ -1,0 +1,79 @@
+"""Where things are in a workspace, and how a file's name follows from what it holds."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from lemmata.errors import BadInput
+
+Kind = Literal["problem", "definition"]
+"""The protocol's words for a statement and a definition file."""
+
+STATEMENT_PREFIX = "Theorems.Thm_"
+DEFINITION_PREFIX = "Definitions.Def_"
+SOLUTION_PREFIX = "Solutions.Sol_"
+PREFIXES: dict[Kind, str] = {"definition": DEFINITION_PREFIX, "problem": STATEMENT_PREFIX}
+LEAN_FOLDERS = ("Definitions", "Theorems", "Solutions")
+PROOFS = "Proofs"
+
+# Lean refuses most of these in a module's name, and the rest cannot be in a file's.
+_NOT_IN_A_SLUG = frozenset('./\\<>:"|?*!«» ')
+
+
+def slug_of(name: str) -> str:
+    return "".join("_" if c in _NOT_IN_A_SLUG or not c.isprintable() else c for c in name)
+
+
+def path_of(module: str) -> str:
+    """A module's source file, relative to the workspace."""
+    return module.replace(".", "/") + ".lean"
+
+
+def decode(content: bytes, name: str) -> str:
+    """A file's text. Lean cannot read a byte order mark, so it is dropped."""
+    try:
+        return content.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        raise BadInput(f"{name} is not UTF-8 text (line {line}). Save it as UTF-8.") from None
+
+
+@dataclass(frozen=True)
+class Workspace:
+    root: Path
+
+    @classmethod
+    def find(cls, start: Path | None = None) -> "Workspace | None":
+        start = (start or Path.cwd()).resolve()
+        candidates = map(cls, [start, *start.parents])
+        return next((found for found in candidates if found.settings_file.is_file()), None)
+
+    @property
+    def settings_file(self) -> Path:
+        return self.root / "lemmata.toml"
+
+    @property
+    def lock_file(self) -> Path:
+        return self.root / "lemmata.lock"
+
+    @property
+    def state(self) -> Path:
+        return self.root / ".lemmata"
+
+    @property
+    def socket(self) -> Path:
+        return self.state / "server.sock"
+
+    @property
+    def server_lock(self) -> Path:
+        return self.state / "server.lock"
+
+    @property
+    def log(self) -> Path:
+        return self.state / "server.log"
+
+    def make_state(self) -> None:
+        """Only its owner may enter the folder: whoever reaches the socket in it is an admin."""
+        self.state.mkdir(mode=0o700, exist_ok=True)
+        self.state.chmod(0o700)
+        (self.state / ".gitignore").write_text("*\n")

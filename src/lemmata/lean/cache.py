@@ -1,0 +1,36 @@
+"""Registered modules in compiled form. Any entry can be deleted, and is then made again."""
+
+import os
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+
+from lemmata.lean.engine import EXPORT, MODULE_PARTS, Stored
+
+
+class ModuleCache:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+
+    def get(self, key: str) -> Stored | None:
+        folder = self._folder / key
+        if not (folder / EXPORT).exists():
+            return None
+        return Stored(folder, tuple(part for part in MODULE_PARTS if (folder / f"module{part}").exists()))
+
+    def put(self, key: str, export: bytes, parts: dict[str, bytes]) -> Stored:
+        """An entry is never changed, since workers have its files mapped."""
+        with tempfile.TemporaryDirectory(dir=self._folder) as staging:
+            entry = Path(staging, key)
+            entry.mkdir()
+            for name, content in {EXPORT: export, **{f"module{s}": c for s, c in parts.items()}}.items():
+                with (entry / name).open("wb") as file:
+                    file.write(content)
+                    file.flush()
+                    os.fsync(file.fileno())
+            if self.get(key) is None:
+                with suppress(OSError):  # another thread may just have made it
+                    entry.rename(self._folder / key)
+        if (stored := self.get(key)) is None:
+            raise OSError(f"{self._folder / key} is damaged; delete it")
+        return stored

@@ -1,0 +1,54 @@
+"""Has Lean read the headers of files."""
+
+from dataclasses import dataclass
+
+import msgspec
+
+from lemmata.lean.engine import Timings
+from lemmata.lean.host import Base
+from lemmata.lean.names import joined
+from lemmata.lean.pool import Pool
+from lemmata.lean.verdict import compile_error, reject
+from lemmata.lean.watchdog import Limits
+from lemmata.wire import Message
+
+# Reading a header runs no code, so one worker serves many, as a judge does.
+_READER = Base("judge")
+_LIMITS = Limits(seconds=120, memory_mb=4096, output_mb=16)
+
+
+class _Parsed(msgspec.Struct, rename="camel"):
+    errors: list[Message] = []
+    imports: list[list[str]] = []
+    is_module: bool = False
+    prelude: bool = False
+
+
+@dataclass(frozen=True)
+class Header:
+    imports: tuple[str, ...]
+    is_module: bool
+
+
+def _parse(pool: Pool, content: bytes) -> _Parsed:
+    with pool.worker(_READER, Timings()) as worker:
+        (worker.scratch / "source").write_bytes(content)
+        return worker.call("header", _Parsed, _LIMITS).value
+
+
+def read_header(pool: Pool, text: str) -> Header:
+    parsed = _parse(pool, text.encode())
+    if parsed.errors:
+        raise compile_error(parsed.errors)
+    if parsed.prelude:
+        raise reject("prelude")
+    imports = []
+    for parts in parsed.imports:
+        if (module := joined(parts)) is None:
+            raise reject("unknown_import", ".".join(parts)[:200])
+        imports.append(module)
+    return Header(tuple(imports), parsed.is_module)
+
+
+def read_library_imports(pool: Pool, content: bytes) -> list[str]:
+    return [".".join(parts) for parts in _parse(pool, content).imports]

@@ -1,0 +1,72 @@
+"""The server's side of the judge, which is the Lean code under native/Lemmata/Judge."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import msgspec
+
+from lemmata.lean.engine import EXPORT, Stored, Timings
+from lemmata.lean.host import Base, HostFailed
+from lemmata.lean.library import Slice
+from lemmata.lean.pool import Pool
+from lemmata.lean.verdict import reject
+from lemmata.lean.watchdog import Limits
+from lemmata.lean.worker import Answer
+
+T = TypeVar("T")
+
+
+class _Fault(msgspec.Struct):
+    reason: str
+    subject: str
+    detail: str
+
+
+class _Ruling(msgspec.Struct):
+    result: Any = None
+    fault: _Fault | None = None
+
+
+class Acceptance(msgspec.Struct, frozen=True):
+    disproof: bool
+    children: list[str]
+
+
+class Declared(msgspec.Struct, frozen=True):
+    """A statement's name. Both fields are empty for a definition file."""
+
+    name: str
+    parts: list[str]
+
+
+@dataclass(frozen=True)
+class Judge:
+    pool: Pool
+    limits: Limits
+    library: Slice
+    stored: dict[str, Stored]
+    timings: Timings
+
+    @staticmethod
+    def base_for(library: Slice) -> Base:
+        return Base("judge", library.imports)
+
+    def ask(
+        self, op: str, kind: type[T], export: bytes, collect: Sequence[str] = (), **fields: object
+    ) -> Answer[T]:
+        stored = [(module, str(compiled.export)) for module, compiled in self.stored.items()]
+        try:
+            with (
+                self.pool.worker(self.base_for(self.library), self.timings) as worker,
+                self.timings.phase("judge"),
+            ):
+                (worker.scratch / EXPORT).write_bytes(export)
+                answer = worker.call(op, _Ruling, self.limits, collect, stored=stored, **fields)
+        except HostFailed as error:
+            if "already contains" in str(error):
+                raise reject("library_clash", detail=str(error)) from None
+            raise
+        if fault := answer.value.fault:
+            raise reject(fault.reason, fault.subject, fault.detail)
+        return Answer(msgspec.convert(answer.value.result, kind), answer.files)

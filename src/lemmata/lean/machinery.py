@@ -1,0 +1,69 @@
+"""The toolchain, library and warm processes of a workspace, for as long as its library stays the same."""
+
+import os
+import shutil
+import tempfile
+from functools import partial
+from pathlib import Path
+
+from lemmata.errors import LemmataError
+from lemmata.lean import sandbox, seccomp, toolchain
+from lemmata.lean.headers import read_library_imports
+from lemmata.lean.host import Base, Host
+from lemmata.lean.library import Library, Slice
+from lemmata.lean.pool import Pool
+from lemmata.lean.runtime import Runtime
+from lemmata.lean.scope import digest
+from lemmata.lean.watchdog import MAX_SCRATCH_BYTES, Limits
+from lemmata.settings import NO_SANDBOX, Settings, sandbox_is_off
+
+
+def require_sandbox() -> None:
+    if not sandbox_is_off() and (cause := sandbox.why_unavailable()):
+        raise LemmataError(
+            f"Files cannot be checked here: {cause}. A Lean file can run any code. Use a Linux server "
+            f"(--url), or, for your own files only, set {NO_SANDBOX}=1."
+        )
+
+
+class Machinery:
+    def __init__(self, root: Path, settings: Settings, scratch: Path, readable: list[Path]) -> None:
+        """`readable` are the folders, besides the library's, that the sandbox may read."""
+        require_sandbox()
+        self.settings = settings
+        self.limits = Limits(settings.timeout_seconds, settings.memory_mb, settings.output_mb)
+        self.runtime = Runtime.build(toolchain.obtain(toolchain.pinned_version(root)))
+        self._filter = None if sandbox_is_off() else seccomp.build_filter()
+        self._readable = readable
+        for folder in (scratch, *readable):
+            folder.mkdir(parents=True, exist_ok=True)
+        self._scratch = Path(tempfile.mkdtemp(dir=scratch))
+        self.pool = Pool(self._start_host, self._scratch, self._policy, settings.warm_memory_mb)
+        self.library = Library(root, self.runtime.toolchain, partial(read_library_imports, self.pool))
+
+    def environment(self, library: Slice) -> str:
+        """What evidence holds for: the toolchain, the compile options and the library's content."""
+        return digest(self.runtime.toolchain.pin, self.library.options, library.fingerprint)
+
+    def close(self) -> None:
+        self.pool.close()
+        shutil.rmtree(self._scratch, ignore_errors=True)
+
+    def _start_host(self, base: Base) -> Host:
+        return Host(self.runtime, base, [*self.library.build_folders, self.runtime.toolchain.library])
+
+    def _policy(self, base: Base) -> sandbox.Policy | None:
+        if self._filter is None:
+            return None
+        prefix = self.runtime.toolchain.prefix
+        # A judge lives through many checks, and runs nothing that could outlive it.
+        cpu_seconds = (
+            2**31 if base.role == "judge" else (3 * int(self.limits.seconds) + 120) * (os.cpu_count() or 1)
+        )
+        return sandbox.Policy(
+            executable=[str(prefix / "bin"), str(prefix / "lib")],
+            readable=[*map(str, self._readable), *map(str, self.library.build_folders), *base.dynlibs],
+            seccomp_filter=self._filter,
+            file_bytes=MAX_SCRATCH_BYTES,
+            cpu_seconds=cpu_seconds,
+        )

@@ -1,0 +1,64 @@
+import Lemmata.Engine.Elaborate
+import Lemmata.Header
+import Lemmata.Judge.Proof
+import Lemmata.Judge.Register
+
+/-!
+The entry points that Python calls. A request and its reply are JSON; bulk data goes through files in
+the current folder.
+-/
+
+namespace Lemmata
+open Lean
+
+initialize baseRef : IO.Ref (Option Base) ← IO.mkRef none
+initialize openedRef : IO.Ref (Option Opened) ← IO.mkRef none
+
+def field {α} [FromJson α] (request : Json) (key : String) : IO α :=
+  IO.ofExcept (request.getObjValAs? α key)
+
+def judge {ρ α} [FromJson ρ] [ToJson α] (request : Json) (act : ρ → ByteArray → JudgeM α) : IO Json := do
+  let some base ← baseRef.get | throw (IO.userError "the judge has no library")
+  let stored := .ofArray (← field request "stored")
+  let act := act (← IO.ofExcept (fromJson? request)) (← IO.FS.readBinFile "export")
+  match ← act.run { library := base.env, stored } with
+  | .ok result => return json% { result: $result }
+  | .error fault => return json% { fault: $fault }
+
+unsafe def handle (request : Json) : IO Json := do
+  match ← field request "op" with
+  | "header" => readHeader (← IO.FS.readFile "source")
+  | "open" =>
+    let file ← openFile (← field request "setup") (← IO.FS.readFile "source") (← baseRef.get) (← field request "early")
+    openedRef.set file
+    return .null
+  | "elaborate" =>
+    let some file ← openedRef.swap none | throw (IO.userError "no file is open")
+    toJson <$> elaborate file (← field request "keep")
+  | "describe" => toJson <$> describeBuilt (← field request "setup") (← field request "isModule")
+  | "judge_proof" => judge request judgeProof
+  | "judge_registration" => judge request judgeRegistration
+  | op => throw (IO.userError s!"unknown operation {op}")
+
+def reply (act : Json → IO Json) (request : String) : BaseIO String := do
+  match ← (do act (← IO.ofExcept (Json.parse request))).toBaseIO with
+  | .ok value => return (json% { value: $value }).compress
+  | .error e => return (json% { error: $(toString e) }).compress
+
+/-- Prepares a process that workers are forked from. -/
+@[export lemmata_start]
+unsafe def start (request : String) : BaseIO String := reply (request := request) fun request => do
+  searchPathRef.set (← field request "searchPath")
+  (← field (α := Array System.FilePath) request "dynlibs").forM (loadDynlib ·)
+  let modules : Array Name ← field request "imports"
+  unless modules.isEmpty do
+    let base ← Base.import (modules.map ({ module := · })) (← field request "plugins") (← field request "extensions")
+    baseRef.set (← Runtime.markPersistent base)
+  return .null
+
+/-- Serves a request in a worker, on a thread that has the stack which `lean` gives its own. -/
+@[export lemmata_call]
+unsafe def call (request : String) : BaseIO String := do
+  IO.wait (← BaseIO.asTask (reply handle request) .dedicated)
+
+end Lemmata

@@ -1,0 +1,52 @@
+import Lean.PrettyPrinter
+import Lemmata.Export.Write
+
+/-!
+Untrusted: what both engines hand over once a file has compiled. It runs beside the file's own code,
+so the judge takes the export as a claim, and the rest serves messages and rejections only.
+-/
+
+namespace Lemmata
+open Lean
+
+structure Description where
+  /-- The file's declarations that hold a `sorry`. -/
+  sorried : Array String := #[]
+  /-- The type of `solution`, or failing that of the first declaration with a `sorry`. -/
+  type : String := ""
+  /-- Declarations such as `Work.solution`, which a forgotten namespace hides. -/
+  nearMisses : Array String := #[]
+  /-- Why there is no export. -/
+  defect : String := ""
+  deriving ToJson
+
+/-- The constant that `solution` names at the root of the file. -/
+def findSolution (env : Environment) (own : Array ConstantInfo) : Option Name :=
+  (own.find? (privateToUserName ·.name == `solution)).map (·.name)
+    <|> (getAliases env `solution (skipProtected := false)).head?
+    <|> (env.find? `solution).map (·.name)
+
+def showType (env : Environment) (opts : Options) (name : Name) : IO String := do
+  let some info := env.find? name | return ""
+  try return (← PrettyPrinter.ppExprLegacy env {} {} opts info.type).pretty 100 catch _ => return ""
+
+/-- Writes the file `export`. `registered` has the server's name for each registered module. -/
+def describe (env : Environment) (opts : Options) (own : Array ConstantInfo) (registered : NameMap String) :
+    IO Description := do
+  let ownNames := Std.HashSet.ofArray (own.map (·.name))
+  let locate (name : Name) : Origin × Name :=
+    if ownNames.contains name then (.own, name) else
+    let module? := env.getModuleIdxFor? name >>= (env.header.modules[·]?) >>= (registered.find? ·.module)
+    (module?.elim .library .module, name)
+  let solution? := findSolution env own
+  let sorried := own.filter (·.getUsedConstantsAsSet.contains ``sorryAx) |>.map (·.name) |>.qsort Name.lt
+  let defect ← match Export.write own locate solution? with
+    | .ok bytes => IO.FS.writeBinFile "export" bytes; pure ""
+    | .error e => pure e
+  let display (names : Array Name) := names.map (toString <| privateToUserName ·)
+  return {
+    defect, sorried := display sorried
+    type := ← (if own.any (some ·.name == solution?) then solution? else sorried[0]?).elim (pure "") (showType env opts)
+    nearMisses := display (own.map (·.name) |>.filter (· matches .str _ "solution")) }
+
+end Lemmata

@@ -1,0 +1,24 @@
+import Lean.Data.Json.Elab
+import Lean.Elab.Import
+
+/-!
+Reads headers with Lean's own parser. No code of the file runs.
+-/
+
+namespace Lemmata
+open Lean Elab
+
+/-- The server gets a name as its parts, so that it never has to parse one. -/
+def partsOf (name : Name) : List String := name.components.map (·.toString (escape := false))
+
+def readHeader (text : String) : IO Json := do
+  let (header, _, log) ← Parser.parseHeader (Parser.mkInputContext text "")
+  let errors ← log.toArray.mapM fun message => return json% {
+    severity: "error", line: $(message.pos.line), column: $(message.pos.column), text: $(← message.data.toString) }
+  if !errors.isEmpty then return json% { errors: $errors }
+  return json% {
+    imports: $((HeaderSyntax.imports header (includeInit := false)).map (partsOf ·.module)),
+    isModule: $(HeaderSyntax.isModule header),
+    prelude: $(!header.raw[1].isNone) }
+
+end Lemmata

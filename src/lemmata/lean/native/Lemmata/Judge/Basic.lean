@@ -1,0 +1,113 @@
+import Lean.Message
+import Lemmata.Export.Read
+import Lemmata.Judge.Walk
+
+/-!
+Trusted: the judge's state, and the steps that proofs and registrations share. The judge holds the
+library, without its extensions, and adds exports to it. It runs no submitted code.
+-/
+
+namespace Lemmata
+open Lean
+
+/-- Why a file is rejected. The server turns `reason` into a verdict and a message. -/
+structure Fault where
+  reason : String
+  subject : String := ""
+  detail : String := ""
+  deriving ToJson
+
+structure Judge.Context where
+  library : Environment
+  /-- Where the export of each registered module is stored. -/
+  stored : Std.HashMap String System.FilePath
+
+structure Judge.State where
+  env : Kernel.Environment
+  /-- All that `env` has beyond the library, in order. -/
+  added : Array Declaration := #[]
+  loaded : Std.HashSet String := {}
+  /-- The statement of each loaded module that has one. -/
+  statements : Std.HashMap String ConstantVal := {}
+
+abbrev JudgeM := ReaderT Judge.Context (StateRefT Judge.State (ExceptT Fault IO))
+
+def JudgeM.run {α} (act : JudgeM α) (context : Judge.Context) : IO (Except Fault α) :=
+  (act context).run' { env := context.library.toKernelEnv } |>.run
+
+def reject {α} (reason : String) (subject : Name := .anonymous) (detail := "") : JudgeM α :=
+  let subject := if subject.isAnonymous then "" else toString (privateToUserName (sourceName subject))
+  throwThe Fault { reason, subject, detail }
+
+def parse (bytes : ByteArray) (module : String) : JudgeM (Except String Export) :=
+  return Export.read bytes module ((← read).library.toKernelEnv.find? · |>.isSome)
+
+def rejectKernel {α} (name : Name) (omitted : Array Name) : Kernel.Exception → JudgeM α
+  | .deepRecursion => reject "stack_overflow" name
+  | .excessiveMemory => reject "out_of_memory" name
+  | e => do
+    if let .unknownConstant _ n := e then
+      if omitted.contains n then reject "unsafe" n
+    reject "kernel_refused" name (← (e.toMessageData {}).toString)
+
+/-- Adds a declaration. Only those that passed the kernel at registration may go unchecked. -/
+def add (declaration : Declaration) (check := true) (omitted : Array Name := #[]) : JudgeM Unit := do
+  let env := (← get).env
+  match if check then env.addDeclCore 0 0 declaration none else env.addDeclWithoutChecking declaration with
+  | .ok env => modify fun s => { s with env, added := s.added.push declaration }
+  | .error e => rejectKernel (declaration.getTopLevelNames.headD .anonymous) omitted e
+
+/-- The stored export of a registered module. Its statement, if it has one, is its only axiom. -/
+def readStored (module : String) : JudgeM Export := do
+  let some path := (← read).stored[module]? | throwThe IO.Error (.userError s!"no export of {module}")
+  IO.ofExcept (← parse (← IO.FS.readBinFile path) module)
+
+/-- Adds a registered module, after those that it refers to. -/
+partial def load (module : String) : JudgeM Unit := do
+  if (← get).loaded.contains module then return
+  modify fun s => { s with loaded := s.loaded.insert module }
+  let stored ← readStored module
+  stored.modules.forM load
+  for declaration in stored.declarations do
+    add declaration (check := false)
+    if let .axiomDecl statement := declaration then
+      modify fun s => { s with statements := s.statements.insert module statement.toConstantVal }
+
+/-- Parses a candidate's export, which may refer to the registered modules in `imports` and no others. -/
+def parseCandidate (bytes : ByteArray) (module : String) (imports : Array String) : JudgeM Export := do
+  match ← parse bytes module with
+  | .error e => reject "bad_export" (detail := e)
+  | .ok candidate =>
+    for m in candidate.modules do
+      if m == module || !imports.contains m then reject "bad_export" (detail := s!"it does not import {m}")
+    return candidate
+
+/-- Has the kernel check every declaration of a candidate. -/
+def replay (bytes : ByteArray) (module : String) (imports : Array String) : JudgeM Export := do
+  let candidate ← parseCandidate bytes module imports
+  candidate.modules.forM load
+  for declaration in candidate.declarations do add declaration (omitted := candidate.omitted)
+  return candidate
+
+/-- Library constants known to rest on the permitted axioms alone. A process has one library. -/
+initialize soundRef : IO.Ref (Std.HashSet Name) ← IO.mkRef {}
+
+/-- The modules of the registered statements that `roots` rest on. Any other axiom must be permitted. -/
+def statementsUsed (roots : Array Name) : JudgeM (Array String) := do
+  let { env, statements, .. } ← get
+  let reached ← match walk env roots (← soundRef.get) with
+    | .ok reached => pure reached
+    | .error e => reject "kernel_refused" (detail := e)
+  let mut used := #[]
+  for (name, user) in reached.axioms do
+    if let some (module, _) := unqualify? name then
+      if statements[module]?.any (·.name == name) then
+        used := used.push module
+        continue
+    if name == ``sorryAx then reject (if (unqualify? user).isSome then "sorry" else "library_sorry") user
+    unless permittedAxioms.contains name do reject "axiom" name
+  soundRef.modify fun sound =>
+    reached.constants.fold (fun sound n => if n.getRoot == privateRoot then sound else sound.insert n) sound
+  return used
+
+end Lemmata

@@ -1,0 +1,78 @@
+import Lemmata.Export.Write
+import Lemmata.Judge.Basic
+
+/-!
+Trusted: decides whether an export is a statement or a definition file, and writes the form of it
+that is stored. There a statement is an axiom, and nothing else is.
+-/
+
+namespace Lemmata
+open Lean
+
+structure RegisterRequest where
+  module : String
+  imports : Array String
+  isStatement : Bool
+  deriving FromJson
+
+structure Registration where
+  /-- The statement's name as Lean prints it, and its parts. -/
+  name : String := ""
+  parts : List String := []
+  deriving ToJson
+
+/-- Whether Lean made this constant for a pattern match, a tactic or a notation. -/
+def isGenerated (info : ConstantInfo) : Bool :=
+  let name := privateToUserName (sourceName info.name)
+  name.components.any (·.isInternalDetail) || info.type.isConstOf ``ParserDescr
+    || info.type.isConstOf ``TrailingParserDescr || info.type.isConstOf ``Parser.Category
+
+def holdsSorry (info : ConstantInfo) : Bool := (dependencies info).contains ``sorryAx
+
+def assumed (info : ConstantInfo) : ConstantInfo := .axiomInfo { info.toConstantVal with isUnsafe := false }
+
+/-- The one theorem with a `sorry` body among a statement file's constants. -/
+def findStatement (own : Array ConstantInfo) : JudgeM ConstantInfo := do
+  let sorried := own.filter holdsSorry
+  for info in own do
+    unless info.isTheorem || isGenerated info do reject "statement_defines" info.name
+  for info in own.filter (!isGenerated ·) do
+    let inType := constantsIn #[info.type]
+    if inType.contains ``sorryAx || sorried.any fun c => isGenerated c && inType.contains c.name then
+      reject "sorry_in_type" info.name
+  match sorried with
+  | #[] => reject "no_statement"
+  | #[statement] =>
+    unless statement.isTheorem do reject "no_statement"
+    if isPrivateName (sourceName statement.name) || statement.name.hasMacroScopes then
+      reject "private_statement" statement.name
+    return statement
+  | _ => reject "several_statements" (detail := ", ".intercalate (sorried.toList.map (toString <| sourceName ·.name)))
+
+def writeOwn (module : String) (constants : Array ConstantInfo) (path : System.FilePath) : IO Unit := do
+  let locate (name : Name) : Origin × Name := match unqualify? name with
+    | some (m, source) => (if m == module then .own else .module m, source)
+    | none => (.library, name)
+  IO.FS.writeBinFile path (← IO.ofExcept (Export.write constants locate))
+
+/-- Writes `stored`, the export that later checks read, and `meaning`, the same without proofs. -/
+def judgeRegistration (request : RegisterRequest) (bytes : ByteArray) : JudgeM Registration := do
+  discard <| replay bytes request.module request.imports
+  let mut own := (← get).env.constants.map₂.toArray.map (·.2)
+    |>.filter (fun info => (unqualify? info.name).any (·.1 == request.module))
+    |>.qsort (·.name.lt ·.name)
+  if let some info := own.find? (·.isAxiom) then reject "declares_axiom" info.name
+  let mut registration : Registration := {}
+  if request.isStatement then
+    let statement ← findStatement own
+    discard <| statementsUsed (constantsIn #[statement.type])
+    own := own.map fun info => if info.name == statement.name then assumed info else info
+    let name := sourceName statement.name
+    registration := { name := toString name, parts := name.components.map (·.toString (escape := false)) }
+  else if let some info := own.find? holdsSorry then
+    reject "sorry_in_definition" info.name
+  writeOwn request.module own "stored"
+  writeOwn request.module (own.map fun info => if info.isTheorem then assumed info else info) "meaning"
+  return registration
+
+end Lemmata

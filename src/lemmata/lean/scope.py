@@ -1,0 +1,70 @@
+"""What a file can see: the registered modules and the part of the library that its header brings in."""
+
+import hashlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import msgspec
+
+from lemmata.lean.library import WORKSPACE_ROOTS, Library, Slice
+from lemmata.lean.names import root_of
+from lemmata.lean.verdict import reject
+
+
+def digest(*parts: object) -> str:
+    return hashlib.sha256(msgspec.json.encode(parts)).hexdigest()
+
+
+@dataclass(frozen=True)
+class Registered:
+    module: str
+    sha256: str
+    imports: tuple[str, ...]
+    meaning: str
+    """A hash of its declarations as they elaborated at registration."""
+
+
+class Registry(Protocol):
+    def find(self, module: str) -> Registered | None: ...
+
+    def text_of(self, module: str) -> str: ...
+
+
+@dataclass(frozen=True)
+class Scope:
+    modules: tuple[Registered, ...]
+    """In the order in which Lean loads them."""
+    library: Slice
+    early: tuple[str, ...]
+    """The registered modules that Lean loads before some module of the library."""
+
+    @property
+    def names(self) -> list[str]:
+        return [registered.module for registered in self.modules]
+
+    @property
+    def fingerprint(self) -> str:
+        return digest(self.library.fingerprint, [(m.module, m.sha256) for m in self.modules])
+
+
+def resolve(imports: Sequence[str], registry: Registry, library: Library) -> Scope:
+    modules: list[Registered] = []
+    loaded_before: dict[str, int] = {}
+    seen: set[str] = set()
+    stack: list[tuple[Registered | None, Iterator[str]]] = [(None, iter(imports))]
+    while stack:
+        importer, remaining = stack[-1]
+        if (name := next(remaining, None)) is None:
+            stack.pop()
+            modules += [importer] if importer else []
+        elif root_of(name) not in WORKSPACE_ROOTS:
+            loaded_before.setdefault(name, len(modules))
+        elif name not in seen:
+            seen.add(name)
+            if (registered := registry.find(name)) is None:
+                raise reject("unknown_import", name)
+            stack.append((registered, iter(registered.imports)))
+    part = library.slice(loaded_before)
+    early = modules[: 0 if part.imports == ("Init",) else loaded_before[part.imports[-1]]]
+    return Scope(tuple(modules), part, tuple(registered.module for registered in early))

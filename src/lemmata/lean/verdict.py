@@ -1,0 +1,89 @@
+"""Every way that a file can be rejected: a stable reason, its verdict, and what to do about it."""
+
+from dataclasses import dataclass, field
+
+from lemmata.lean.watchdog import MAX_PROCESSES, MAX_SCRATCH_BYTES, Limits
+from lemmata.wire import Goal, Message, Verdict
+
+_REASONS: dict[Verdict, dict[str, str]] = {
+    "ERROR": {
+        "timeout": "The check took more than {limits.seconds:.0f} s. Speed the proof up, or split it into statements.",
+        "out_of_memory": "The check needed more memory than `memory_mb` allows. Split the proof into statements.",
+        "too_much_output": "The file printed more than {limits.output_mb} MB. Remove its traces and `#eval`s.",
+        "too_many_processes": f"The file started more than {MAX_PROCESSES} processes, or too many threads.",
+        "scratch_full": f"The file wrote more than {MAX_SCRATCH_BYTES >> 20} MB, or too many files.",
+        "stack_overflow": "Lean ran out of stack. Look for runaway recursion or a very deep term.",
+        "lean_crashed": "Lean stopped before it had finished the file.",
+        "import_broken": "The registered module {subject} no longer compiles as it did when it was registered.",
+        "environment": "The check could not start.",
+        "internal": "Lemmata failed. This is not the file's fault: send it again, and see .lemmata/server.log.",
+    },
+    "CE": {"compile_error": "Lean reports an error."},
+    "SORRY": {
+        "sorry": "{subject} holds a `sorry`. Prove that step, or register it as a statement and import it."
+    },
+    "FAILED": {
+        "unknown_import": "`{subject}` is neither a registered module nor in the library. Register it first, "
+        "or correct the import.",
+        "prelude": "A file may not start with `prelude`. Remove that line.",
+        "imports_target": "The file imports its own target, `{subject}`. Remove that import.",
+        "uses_target": "The proof uses `{subject}`, the statement that it is meant to prove.",
+        "library_uses_workspace": "The library module `{subject}` imports a statement, definition or solution. "
+        "Only registered files may do that: move it to Definitions/.",
+        "library_clash": "The file's imports cannot be loaded together with its target's. Import what the "
+        "target imports.",
+        "kernel_refused": "Lean's kernel refuses a declaration of this file.",
+        "bad_export": "The declarations of this file are malformed.",
+        "unsafe": "The proof rests on `{subject}`, which is unsafe or partial.",
+        "axiom": "This rests on the axiom `{subject}`. Only propext, Classical.choice and Quot.sound are "
+        "permitted. (`native_decide` and `bv_decide` add an axiom; `decide +kernel` does not.)",
+        "library_sorry": "This rests on `{subject}`, which the library leaves as `sorry`.",
+        "no_statement": "A statement file needs one `theorem` whose proof is `sorry`, and this has none. "
+        "A file of definitions is named Def_<name>.lean.",
+        "several_statements": "A statement file holds one theorem with a `sorry`. Give each of these its own file:",
+        "sorry_in_type": "The type of `{subject}` holds a `sorry`. Only its proof may.",
+        "statement_defines": "A statement file may not declare `{subject}`, since no proof could refer to it. "
+        "Move it to a file in Definitions/ and import that.",
+        "private_statement": "`{subject}` is private to its file, so nothing could use it. Remove `private`, "
+        "or in a `module` file write `public theorem`.",
+        "sorry_in_definition": "`{subject}` holds a `sorry`, which a definition file may not. Register that "
+        "fact as a statement and import it.",
+        "declares_axiom": "The file declares the axiom `{subject}`, and nothing that used it could be accepted. "
+        "Register it as a statement.",
+    },
+    "WA": {
+        "no_solution": "The file declares no `solution`. Name the final theorem `solution`, outside any namespace.",
+        "wrong_type": "`solution` does not have the type that is needed.",
+    },
+}
+_RETRYABLE = {"environment", "import_broken", "internal"}
+_MESSAGES_SHOWN = 5
+
+
+@dataclass
+class Rejection(Exception):
+    status: Verdict
+    reason: str
+    text: str
+    retryable: bool
+    messages: list[Message] = field(default_factory=list)
+    goals: list[Goal] = field(default_factory=list)
+
+    def __str__(self) -> str:
+        return self.text
+
+
+def reject(reason: str, subject: str = "", detail: str = "", limits: Limits | None = None) -> Rejection:
+    status = next(status for status, reasons in _REASONS.items() if reason in reasons)
+    text = _REASONS[status][reason].format(subject=subject, limits=limits)
+    return Rejection(status, reason, f"{text}\n{detail}".strip(), reason in _RETRYABLE)
+
+
+def compile_error(messages: list[Message]) -> Rejection:
+    errors = [message for message in messages if message.severity == "error"]
+    shown = [f"{e.line}:{e.column}: {e.text}\n{e.goal}".strip() for e in errors[:_MESSAGES_SHOWN]]
+    if len(errors) > len(shown):
+        shown.append(f"and {len(errors) - len(shown)} more errors")
+    rejection = reject("compile_error", detail="\n\n".join(shown))
+    rejection.messages = messages
+    return rejection

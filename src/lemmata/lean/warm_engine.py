@@ -1,0 +1,62 @@
+"""The warm engine: each file is elaborated in a new fork of a host that has the library imported."""
+
+from contextlib import suppress
+from dataclasses import replace
+
+import msgspec
+
+from lemmata.lean.engine import EXPORT, MODULE_PARTS, Description, Elaborated, Job
+from lemmata.lean.host import Base
+from lemmata.lean.names import quoted
+from lemmata.lean.pool import Pool
+from lemmata.lean.verdict import reject
+from lemmata.lean.watchdog import Limits
+from lemmata.lean.worker import LeanError
+from lemmata.wire import Goal, Message
+
+_IMPORT_SECONDS = 120
+"""Imports are not charged to the file."""
+
+
+class _Compiled(msgspec.Struct):
+    notes: list[Message]
+    goals: list[Goal]
+    description: Description | None = None
+
+
+def bare_base(job: Job) -> Base:
+    """A host with nothing imported, whose workers import for real."""
+    return Base("elaborator", dynlibs=job.scope.library.dynlibs, stack_kb=job.options.stack_kb)
+
+
+def elaborate(pool: Pool, job: Job, limits: Limits) -> Elaborated:
+    if not job.is_module:
+        library = job.scope.library
+        # The graft refuses what it cannot do exactly, and then a real import does it.
+        with suppress(LeanError):
+            return _elaborate(
+                pool, replace(bare_base(job), imports=library.imports, plugins=library.plugins), job, limits
+            )
+    return _elaborate(pool, bare_base(job), job, limits)
+
+
+def _elaborate(pool: Pool, base: Base, job: Job, limits: Limits) -> Elaborated:
+    parts = {f"module{suffix}": suffix for suffix in MODULE_PARTS if job.keep}
+    with pool.worker(base, job.timings) as worker:
+        with job.timings.phase("import"):
+            (worker.scratch / "source").write_bytes(job.text.encode())
+            patient = replace(limits, seconds=max(limits.seconds, _IMPORT_SECONDS))
+            worker.call("open", type(None), patient, setup=job.setup(), early=[*map(quoted, job.scope.early)])
+        with job.timings.phase("elaborate"):
+            answer = worker.call("elaborate", _Compiled, limits, [EXPORT, *parts], keep=job.keep)
+    compiled = answer.value
+    if sum(len(note.text.encode()) for note in compiled.notes) > limits.output_mb * 2**20:
+        raise reject("too_much_output", limits=limits)
+    return Elaborated(
+        "warm",
+        compiled.notes,
+        compiled.description,
+        answer.files.get(EXPORT, b""),
+        {suffix: answer.files[name] for name, suffix in parts.items() if name in answer.files},
+        compiled.goals,
+    )

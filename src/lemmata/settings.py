@@ -1,0 +1,63 @@
+"""A workspace's settings: `lemmata.toml`, with `LEMMATA_<KEY>` overriding a key."""
+
+import os
+import tomllib
+from dataclasses import dataclass, field, fields
+from typing import Annotated, Any, Literal
+
+import msgspec
+
+from lemmata.errors import BadInput
+from lemmata.layout import Workspace, decode
+
+Engine = Literal["warm", "lake"]
+Positive = Annotated[int, msgspec.Meta(gt=0, lt=2**31)]
+
+# These describe the machine, so a workspace, which may come from anyone, cannot set them.
+NO_SANDBOX = "LEMMATA_UNSAFE_NO_SANDBOX"
+LEAN_PREFIX = "LEMMATA_LEAN_PREFIX"
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _share_of_memory_mb() -> int:
+    return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 2**20 // 4
+
+
+@dataclass(frozen=True)
+class Settings:
+    """docs/reference.md explains each key."""
+
+    url: str = ""
+    engine: Engine = "warm"
+    workers: Positive = field(default_factory=_cores)
+    timeout_seconds: Positive = 300
+    memory_mb: Positive = 8192
+    output_mb: Positive = 16
+    source_mb: Positive = 16
+    warm_memory_mb: Positive = field(default_factory=_share_of_memory_mb)
+    idle_seconds: Positive = 900
+
+    @classmethod
+    def load(cls, workspace: Workspace) -> "Settings":
+        path = workspace.settings_file
+        try:
+            values: dict[str, Any] = tomllib.loads(decode(path.read_bytes(), path.name))
+        except tomllib.TOMLDecodeError as error:
+            raise BadInput(f"{path.name} is not valid TOML: {error}") from None
+        keys = [setting.name for setting in fields(cls)]
+        if unknown := sorted(values.keys() - keys):
+            raise BadInput(
+                f"{path.name}: unknown setting `{unknown[0]}`. The settings are {', '.join(keys)}."
+            )
+        values |= {key: value for key in keys if (value := os.environ.get(f"LEMMATA_{key.upper()}"))}
+        try:
+            return msgspec.convert(values, cls, strict=False)
+        except msgspec.ValidationError as error:
+            raise BadInput(f"A setting in {path.name} or a LEMMATA_ variable is wrong: {error}") from None
+
+
+def sandbox_is_off() -> bool:
+    return os.environ.get(NO_SANDBOX) == "1"
