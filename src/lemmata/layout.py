@@ -1,5 +1,6 @@
 """Where things are in a workspace, and how a file's name follows from what it holds."""
 
+import codecs
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -29,10 +30,21 @@ def path_of(module: str) -> str:
     return module.replace(".", "/") + ".lean"
 
 
-def decode(content: bytes, name: str) -> str:
-    """A file's text. Lean cannot read a byte order mark, so it is dropped."""
+def read_file(path: Path) -> bytes:
     try:
-        return content.decode("utf-8-sig")
+        return path.read_bytes()
+    except OSError as error:
+        raise BadInput(f"{path} cannot be read: {error.strerror}.") from None
+
+
+def without_bom(content: bytes) -> bytes:
+    """Lean cannot read a byte order mark."""
+    return content.removeprefix(codecs.BOM_UTF8)
+
+
+def decode(content: bytes, name: str) -> str:
+    try:
+        return without_bom(content).decode()
     except UnicodeDecodeError as error:
         line = content.count(b"\n", 0, error.start) + 1
         raise BadInput(f"{name} is not UTF-8 text (line {line}). Save it as UTF-8.") from None
@@ -67,6 +79,10 @@ class Workspace:
     @property
     def server_lock(self) -> Path:
         return self.state / "server.lock"
+
+    @property
+    def scratch(self) -> Path:
+        return self.state / "scratch"
 
     @property
     def log(self) -> Path:

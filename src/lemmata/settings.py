@@ -2,11 +2,13 @@
 
 import os
 import tomllib
+import zlib
 from dataclasses import dataclass, field, fields
 from typing import Annotated, Any, Literal
 
 import msgspec
 
+from lemmata import __version__
 from lemmata.errors import BadInput
 from lemmata.layout import Workspace, decode
 
@@ -49,14 +51,23 @@ class Settings:
             raise BadInput(f"{path.name} is not valid TOML: {error}") from None
         keys = [setting.name for setting in fields(cls)]
         if unknown := sorted(values.keys() - keys):
-            raise BadInput(
-                f"{path.name}: unknown setting `{unknown[0]}`. The settings are {', '.join(keys)}."
-            )
+            raise BadInput(f"{path.name}: unknown setting `{unknown[0]}`. The settings are {', '.join(keys)}.")
         values |= {key: value for key in keys if (value := os.environ.get(f"LEMMATA_{key.upper()}"))}
         try:
             return msgspec.convert(values, cls, strict=False)
         except msgspec.ValidationError as error:
             raise BadInput(f"A setting in {path.name} or a LEMMATA_ variable is wrong: {error}") from None
+
+
+def launch_signature(settings: Settings) -> str:
+    """Differs when a running server was started in a way that this command would not start it."""
+    machine = [os.environ.get(name) for name in (NO_SANDBOX, LEAN_PREFIX)]
+    return str(zlib.crc32(ascii([settings, machine, __version__]).encode()))
+
+
+def remote_url() -> str:
+    """The one setting that works outside a workspace."""
+    return os.environ.get("LEMMATA_URL", "")
 
 
 def sandbox_is_off() -> bool:

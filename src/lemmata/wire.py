@@ -66,6 +66,7 @@ class Check:
     children: list[str] = field(default_factory=list)
     unused_imports: list[str] = field(default_factory=list)
     closed: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
     engine: str = ""
     timings_ms: dict[str, float] = field(default_factory=dict)
 
@@ -234,9 +235,8 @@ class PublishJobs:
 class RegisteredFile:
     path: str
     sha256: str
-    kind: Literal["problem", "definition", "proof"]
-    name: str
-    """The theorem's, for a proof."""
+    target: str
+    """For a proof, its statement's module."""
     stored: bool
     """False for a line of the lock that this server has yet to take in."""
 
@@ -244,6 +244,7 @@ class RegisteredFile:
 @dataclass(frozen=True)
 class RegisteredFiles:
     files: list[RegisteredFile]
+    drift: list["Drift"]
 
 
 @dataclass(frozen=True)
@@ -252,12 +253,7 @@ class Drift:
 
     path: str
     problem: Literal["edited", "missing"]
-    fix: str
-
-
-@dataclass(frozen=True)
-class Restore(Strict):
-    paths: list[str]
+    message: str
 
 
 @dataclass(frozen=True)

@@ -106,9 +106,7 @@ def _check_outcome(outcome, before, after):
     proved = before.proved & after.proved
     for theorem in outcome.closed:
         disproof = after.status[theorem] == "Disproved"
-        evidence = [
-            s for s in after.sketches if (s.parent, s.disproof, s.stale) == (theorem, disproof, False)
-        ]
+        evidence = [s for s in after.sketches if (s.parent, s.disproof, s.stale) == (theorem, disproof, False)]
         assert any(proved.issuperset(sketch.children) for sketch in evidence), "closed before its children"
         if not disproof:
             proved.add(theorem)

@@ -26,8 +26,7 @@ class Oracle:
         disproved = {s.parent for s in self.sketches if s.disproof and not s.stale and s.id in self.complete}
         self.conflicts = sorted(self.proved & disproved)
         self.status = {
-            t: "Proved" if t in self.proved else "Disproved" if t in disproved else "Open"
-            for t in self.theorems
+            t: "Proved" if t in self.proved else "Disproved" if t in disproved else "Open" for t in self.theorems
         }
         self.open = {t for t in self.theorems if self.status[t] == "Open"}
         self.live, self.circular = [], []

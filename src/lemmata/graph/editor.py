@@ -20,9 +20,7 @@ class GraphEditor:
         self._view.insert_theorem(id)
         Closures(self._view).settle(sketches=[], possible_leaves=[id])
 
-    def add_sketch(
-        self, id: int, parent: int, children: Sequence[int], *, disproof: bool, order: int
-    ) -> Outcome:
+    def add_sketch(self, id: int, parent: int, children: Sequence[int], *, disproof: bool, order: int) -> Outcome:
         sketch = self._view.insert_sketch(AcceptedSketch(id, parent, tuple(children), disproof, order))
         cascade = Cascade(self._view)
         cascade.introduce(sketch)

@@ -109,9 +109,7 @@ def _explain(rejection: Rejection, description: Description, needed: str) -> Non
         if found.split() == needed.split():
             rejection.text += f"\nThey read alike and mean different things. In full:\n{spelled_out}"
     elif rejection.reason == "no_solution" and description.near_misses:
-        rejection.text += (
-            f" The file has `{description.near_misses[0][:200]}`: write `_root_.solution` there."
-        )
+        rejection.text += f" The file has `{description.near_misses[0][:200]}`: write `_root_.solution` there."
 
 
 class Checker:
@@ -135,9 +133,7 @@ class Checker:
         if target in header.imports:
             raise reject("imports_target", target)
         scope, target_scope = self.scope(header.imports), self.scope([target])
-        library = self.machinery.library.slice(
-            sorted({*scope.library.imports, *target_scope.library.imports})
-        )
+        library = self.machinery.library.slice(sorted({*scope.library.imports, *target_scope.library.imports}))
         fingerprint = digest(self.machinery.environment(library), scope.fingerprint, target_scope.fingerprint)
         return Candidate(text, header, scope, target, target_scope, library, fingerprint)
 
@@ -158,32 +154,24 @@ class Checker:
         elaborated = self._elaborate(job, engine, trace)
         try:
             _refuse_sorry(elaborated)
-            request = {"module": module, "imports": candidate.scope.names, "negations": _NEGATIONS[claim]}
+            request = {"module": module, "imports": candidate.scope.names, "target": candidate.target}
             acceptance = judge.ask(
-                "judge_proof", Acceptance, _export(elaborated), target=candidate.target, **request
+                "judge_proof", Acceptance, _export(elaborated), request | {"negations": _NEGATIONS[claim]}
             )
         except Rejection as rejection:
             rejection.messages, rejection.goals = _tidy(elaborated.messages), elaborated.goals
             if goals and elaborated.engine == "lake" and rejection.status in ("CE", "SORRY"):
                 with suppress(Rejection, LeanError):  # Lake keeps no goals
-                    rejection.goals = warm_engine.elaborate(
-                        self.machinery.pool, job, self.machinery.limits
-                    ).goals
+                    rejection.goals = warm_engine.elaborate(self.machinery.pool, job, self.machinery.limits).goals
             if elaborated.description:
                 _explain(rejection, elaborated.description, needed)
             raise
         used = set(acceptance.value.children)
-        children = [
-            m for m in dict.fromkeys(candidate.scope.names + candidate.target_scope.names) if m in used
-        ]
+        children = [m for m in dict.fromkeys(candidate.scope.names + candidate.target_scope.names) if m in used]
         unused = [
-            m
-            for m in dict.fromkeys(candidate.header.imports)
-            if m.startswith(STATEMENT_PREFIX) and m not in used
+            m for m in dict.fromkeys(candidate.header.imports) if m.startswith(STATEMENT_PREFIX) and m not in used
         ]
-        return Accepted(
-            acceptance.value.disproof, children, unused, _tidy(elaborated.messages), elaborated.export
-        )
+        return Accepted(acceptance.value.disproof, children, unused, _tidy(elaborated.messages), elaborated.export)
 
     def compile_module(self, module: str, text: str, engine: Engine, trace: Trace) -> Compiled:
         """Takes a statement or definition file through both halves, and keeps it for others to import."""
@@ -199,11 +187,9 @@ class Checker:
             "isStatement": module.startswith(STATEMENT_PREFIX),
         }
         answer = self.judge(library, job.stored, trace).ask(
-            "judge_registration", Declared, _export(elaborated), ["stored", "meaning"], **request
+            "judge_registration", Declared, _export(elaborated), request, ["stored", "meaning"]
         )
-        sha256, meaning = (
-            hashlib.sha256(data).hexdigest() for data in (text.encode(), answer.files["meaning"])
-        )
+        sha256, meaning = (hashlib.sha256(data).hexdigest() for data in (text.encode(), answer.files["meaning"]))
         registered = Registered(module, sha256, header.imports, meaning)
         self._cache.put(self._key(registered, scope), answer.files["stored"], elaborated.parts)
         shown = _description(elaborated).type[:_MAX_MESSAGE_LENGTH]
@@ -235,9 +221,7 @@ class Checker:
             raise reject("import_broken", registered.module, rejection.text) from None
         # The key holds the meaning, so a module that now means something else is not found.
         if (stored := self._cache.get(key)) is None:
-            raise reject(
-                "import_broken", registered.module, "Its text is the same, and it elaborates differently."
-            )
+            raise reject("import_broken", registered.module, "Its text is the same, and it elaborates differently.")
         return stored
 
     def _key(self, registered: Registered, scope: Scope) -> str:
@@ -246,9 +230,7 @@ class Checker:
 
     def _job(self, module: str, text: str, header: Header, scope: Scope, trace: Trace, keep: bool) -> Job:
         options = self.machinery.library.options[root_of(module)]
-        return Job(
-            module, text, header.is_module, scope, self.stored(scope, trace), options, keep, trace.timings
-        )
+        return Job(module, text, header.is_module, scope, self.stored(scope, trace), options, keep, trace.timings)
 
     def _elaborate(self, job: Job, engine: Engine, trace: Trace) -> Elaborated:
         pool, limits = self.machinery.pool, self.machinery.limits

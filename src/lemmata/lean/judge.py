@@ -1,6 +1,6 @@
 """The server's side of the judge, which is the Lean code under native/Lemmata/Judge."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -53,7 +53,7 @@ class Judge:
         return Base("judge", library.imports)
 
     def ask(
-        self, op: str, kind: type[T], export: bytes, collect: Sequence[str] = (), **fields: object
+        self, op: str, kind: type[T], export: bytes, request: Mapping[str, object], collect: Sequence[str] = ()
     ) -> Answer[T]:
         stored = [(module, str(compiled.export)) for module, compiled in self.stored.items()]
         try:
@@ -62,7 +62,7 @@ class Judge:
                 self.timings.phase("judge"),
             ):
                 (worker.scratch / EXPORT).write_bytes(export)
-                answer = worker.call(op, _Ruling, self.limits, collect, stored=stored, **fields)
+                answer = worker.call(op, _Ruling, self.limits, collect, stored=stored, **request)
         except HostFailed as error:
             if "already contains" in str(error):
                 raise reject("library_clash", detail=str(error)) from None

@@ -34,9 +34,7 @@ def _lakefile(job: Job) -> str:
         "leanOptions": [list(option) for option in job.options.options],
         "moreLeanArgs": arguments,
     }
-    return tomlkit.dumps(
-        {"name": job.options.package, "defaultTargets": ["Candidate"], "lean_lib": [library]}
-    )
+    return tomlkit.dumps({"name": job.options.package, "defaultTargets": ["Candidate"], "lean_lib": [library]})
 
 
 def _lay_out(project: Path, job: Job) -> None:
@@ -46,9 +44,7 @@ def _lay_out(project: Path, job: Job) -> None:
     source.write_bytes(job.text.encode())
     (project / "lakefile.toml").write_text(_lakefile(job))
     links = {
-        _BUILD / f"{root.name}{s}": Path(f"{root}{s}")
-        for root in job.scope.library.roots
-        for s in ("", *MODULE_PARTS)
+        _BUILD / f"{root.name}{s}": Path(f"{root}{s}") for root in job.scope.library.roots for s in ("", *MODULE_PARTS)
     }
     for module, stored in job.stored.items():
         links |= {Path(f"{_compiled(module)}{suffix}"): stored.part(suffix) for suffix in stored.parts}
@@ -59,9 +55,7 @@ def _lay_out(project: Path, job: Job) -> None:
 
 
 def _messages(log: str, module: str) -> list[Message]:
-    located = re.compile(
-        rf"(error|warning|info): {re.escape(path_of(module))}:(\d{{1,9}}):(\d{{1,9}}): (.*)", re.S
-    )
+    located = re.compile(rf"(error|warning|info): {re.escape(path_of(module))}:(\d{{1,9}}):(\d{{1,9}}): (.*)", re.S)
     matches = filter(None, map(located.match, _LOG_ENTRY.split(log)))
     return [Message(m[1], int(m[2]), int(m[3]), m[4].strip()) for m in matches]  # type: ignore[arg-type]
 

@@ -1,8 +1,10 @@
 """What a workspace's lakefile says about how its files are compiled."""
 
+import json
 import tempfile
 import tomllib
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -16,9 +18,7 @@ Option = tuple[str, bool | int | str]
 
 def lakefile_of(root: Path) -> Path | None:
     """Lake prefers the first, too."""
-    return next(
-        (path for name in ("lakefile.lean", "lakefile.toml") if (path := root / name).is_file()), None
-    )
+    return next((path for name in ("lakefile.lean", "lakefile.toml") if (path := root / name).is_file()), None)
 
 
 def read_lakefile(root: Path, toolchain: Toolchain) -> dict[str, Any]:
@@ -35,15 +35,21 @@ def read_lakefile(root: Path, toolchain: Toolchain) -> dict[str, Any]:
             raise BadInput(f"lakefile.toml is not valid TOML: {error}") from None
 
 
+def mathlib_revision(root: Path) -> str:
+    """Empty without Mathlib. Lake reports a manifest that is broken."""
+    with suppress(OSError, ValueError, KeyError):
+        packages = json.loads((root / "lake-manifest.json").read_bytes())["packages"]
+        return next((package.get("rev") or "" for package in packages if package["name"] == "mathlib"), "")
+    return ""
+
+
 def _options(value: Any, name: str = "") -> Iterator[Option]:
     """Lake takes nested tables, a list of tables or a list of pairs."""
     if isinstance(value, dict):
         for key, inner in value.items():
             yield from _options(inner, f"{name}.{key}" if name else key)
     elif isinstance(value, list):
-        yield from (
-            (item["name"], item["value"]) if isinstance(item, dict) else tuple(item) for item in value
-        )
+        yield from ((item["name"], item["value"]) if isinstance(item, dict) else tuple(item) for item in value)
     else:
         yield name, value
 
@@ -58,9 +64,7 @@ class CompileOptions:
     def of(cls, lakefile: dict[str, Any], library: str) -> "CompileOptions":
         levels = [lakefile, *(lib for lib in lakefile.get("lean_lib", []) if lib.get("name") == library)]
         options = dict(option for level in levels for option in _options(level.get("leanOptions", {})))
-        arguments = [
-            a for key in ("weakLeanArgs", "moreLeanArgs") for level in levels for a in level.get(key, [])
-        ]
+        arguments = [a for key in ("weakLeanArgs", "moreLeanArgs") for level in levels for a in level.get(key, [])]
         return cls(lakefile.get("name", "workspace"), tuple(options.items()), tuple(arguments))
 
     @property
@@ -71,9 +75,7 @@ class CompileOptions:
     @property
     def as_text(self) -> list[tuple[str, str]]:
         """Every option as it would follow `-D`."""
-        given = [
-            (name, value) for a in self.arguments if _is_option(a) for name, value in [a[2:].split("=", 1)]
-        ]
+        given = [(name, value) for a in self.arguments if _is_option(a) for name, value in [a[2:].split("=", 1)]]
         return given + [(name, str(v).lower() if isinstance(v, bool) else str(v)) for name, v in self.options]
 
     @property

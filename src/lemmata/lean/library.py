@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from lemmata.activity import doing
+from lemmata.files import stamp
 from lemmata.layout import LEAN_FOLDERS, PROOFS, path_of
 from lemmata.lean.lakefile import CompileOptions, read_lakefile
 from lemmata.lean.names import quoted, root_of
@@ -40,14 +41,6 @@ class _Source:
     imports: list[str]
 
 
-def _stamp(path: str) -> tuple[int, int] | None:
-    try:
-        status = os.stat(path)  # noqa: PTH116
-    except OSError:
-        return None
-    return status.st_ctime_ns, status.st_size
-
-
 class Library:
     """A snapshot: once `has_changed`, it is to be replaced."""
 
@@ -60,30 +53,23 @@ class Library:
 
         def folders(variable: str) -> list[Path]:
             paths = [(root / entry).resolve() for entry in variables[variable].split(os.pathsep)]
-            return [
-                path for path in paths if path not in (toolchain.library, toolchain.prefix / "src/lean/lake")
-            ]
+            return [path for path in paths if path not in (toolchain.library, toolchain.prefix / "src/lean/lake")]
 
         self.build_folders, self._source_folders = folders("LEAN_PATH"), folders("LEAN_SRC_PATH")
         # The sandbox can only be given folders that exist.
         for folder in self.build_folders:
             folder.mkdir(parents=True, exist_ok=True)
-        self._stamps: dict[str, tuple[int, int] | None] = {}
+        self._stamps: dict[str, object] = {}
         self._watch(root / name for name in _CONFIGURATION)
         self._unchanged_until = 0.0
         self._sources: dict[str, _Source] = {}
         self._slices: dict[tuple[str, ...], Slice] = {}
         self._lock = threading.Lock()
 
-    @property
-    def mathlib_revision(self) -> str:
-        manifest = json.loads((self._root / "lake-manifest.json").read_bytes())
-        return next((p.get("rev") or "" for p in manifest["packages"] if p["name"] == "mathlib"), "")
-
     def has_changed(self) -> bool:
         if (started := time.monotonic()) < self._unchanged_until:
             return False
-        if any(_stamp(path) != stamp for path, stamp in list(self._stamps.items())):
+        if any(stamp(path) != known for path, known in list(self._stamps.items())):
             return True
         # Looking at all of Mathlib takes a while, so this gets a twentieth of the time at most.
         self._unchanged_until = started + 20 * (time.monotonic() - started)
@@ -103,12 +89,10 @@ class Library:
         return self._slices[wanted]
 
     def _watch(self, paths: Iterable[Path]) -> None:
-        self._stamps |= {path: _stamp(path) for path in map(str, paths) if path not in self._stamps}
+        self._stamps |= {path: stamp(path) for path in map(str, paths) if path not in self._stamps}
 
     def _source_of(self, module: str) -> Path | None:
-        return next(
-            (p for folder in self._source_folders if os.path.isfile(p := folder / path_of(module))), None
-        )  # noqa: PTH113
+        return next((p for folder in self._source_folders if os.path.isfile(p := folder / path_of(module))), None)
 
     def _read_sources(self, imports: tuple[str, ...]) -> None:
         """Reads headers before Lake is run, because Lake would build an agent's file unsandboxed."""
@@ -140,7 +124,7 @@ class Library:
     def _build(self, imports: tuple[str, ...], closure: set[str]) -> Slice:
         ours = [module for module in imports if module in self._sources]
         for module in imports:
-            if module not in ours and not os.path.isfile(_olean(self._toolchain.library, module)):  # noqa: PTH113
+            if module not in ours and not os.path.isfile(_olean(self._toolchain.library, module)):
                 raise reject("unknown_import", module)
         sources = sorted((module, self._sources[module].sha256) for module in closure & self._sources.keys())
         fingerprint = hashlib.sha256(json.dumps(sources).encode()).hexdigest()
@@ -149,16 +133,12 @@ class Library:
         flags = {"importAll": False, "isExported": True, "isMeta": False}
         header = {"isModule": False, "imports": [{"module": quoted(module), **flags} for module in ours]}
         with doing(f"Building {', '.join(ours)} with Lake"):
-            setup = json.loads(
-                self._toolchain.lake(self._root, "setup-file", "_.lean", "-", stdin=json.dumps(header))
-            )
+            setup = json.loads(self._toolchain.lake(self._root, "setup-file", "_.lean", "-", stdin=json.dumps(header)))
         for module in ours:
             self._watch([_olean(self._folder_with(module), module)])
         one_of_each_root = {root_of(module): module for module, _ in sources}
         roots = tuple(self._folder_with(module) / root for root, module in one_of_each_root.items())
-        return Slice(
-            imports, fingerprint, roots, tuple(setup["dynlibs"]), tuple(map(json.dumps, setup["plugins"]))
-        )
+        return Slice(imports, fingerprint, roots, tuple(setup["dynlibs"]), tuple(map(json.dumps, setup["plugins"])))
 
     def _folder_with(self, module: str) -> Path:
         for folder in self.build_folders:

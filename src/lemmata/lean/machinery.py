@@ -57,9 +57,7 @@ class Machinery:
             return None
         prefix = self.runtime.toolchain.prefix
         # A judge lives through many checks, and runs nothing that could outlive it.
-        cpu_seconds = (
-            2**31 if base.role == "judge" else (3 * int(self.limits.seconds) + 120) * (os.cpu_count() or 1)
-        )
+        cpu_seconds = 2**31 if base.role == "judge" else (3 * int(self.limits.seconds) + 120) * (os.cpu_count() or 1)
         return sandbox.Policy(
             executable=[str(prefix / "bin"), str(prefix / "lib")],
             readable=[*map(str, self._readable), *map(str, self.library.build_folders), *base.dynlibs],

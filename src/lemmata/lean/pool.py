@@ -95,7 +95,7 @@ class Pool:
                 if slot.host and not slot.host.is_alive():
                     self._empty(slot)
                 if not slot.host:
-                    with doing(f"Importing {', '.join(base.imports[1:]) or 'Lean'}"):
+                    with doing(f"Importing {', '.join(base.imports[1:])}" if base.imports[1:] else "Starting Lean"):
                         slot.host = self._start(base)
                     self._evict()
                 host = slot.host

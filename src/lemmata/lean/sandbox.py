@@ -79,7 +79,7 @@ def _restrict_files(policy: Policy, scratch: str) -> None:
             descriptor = os.open(path, os.O_PATH)
         except FileNotFoundError:
             continue
-        rights &= handled if os.path.isdir(path) else handled & _OF_FILES  # noqa: PTH112
+        rights &= handled if os.path.isdir(path) else handled & _OF_FILES
         _syscall(_ADD_RULE, ruleset, 1, struct.pack("=Qi", rights, descriptor), 0)
         os.close(descriptor)
     _syscall(_RESTRICT_SELF, ruleset, 0)
@@ -95,7 +95,7 @@ def _lower_limit(limit: int, value: int) -> None:
 def enter(policy: Policy, scratch: str) -> None:
     """There is no way back. The process must have one thread, since others would stay free."""
     _prctl(_PARENT_DEATH_SIGNAL, signal.SIGKILL)
-    with open("/proc/self/oom_score_adj", "w") as score:  # noqa: PTH123
+    with open("/proc/self/oom_score_adj", "w") as score:
         score.write("1000")
     _lower_limit(resource.RLIMIT_CORE, 0)
     _lower_limit(resource.RLIMIT_NOFILE, 1024)

@@ -52,9 +52,7 @@ def _by_argument(index: int, values: list[int], result: int, mask: int = 0xFFFFF
 def _rules() -> dict[str, bytes]:
     def unless_truncating_read_only(index: int) -> bytes:
         # Before Linux 6.2, Landlock lets this empty any file that may be read.
-        return _by_argument(
-            index, [os.O_TRUNC, os.O_TRUNC | os.O_ACCMODE], _REFUSE, os.O_TRUNC | os.O_ACCMODE
-        )
+        return _by_argument(index, [os.O_TRUNC, os.O_TRUNC | os.O_ACCMODE], _REFUSE, os.O_TRUNC | os.O_ACCMODE)
 
     return dict.fromkeys(_ALLOWED.split(), _step(_RETURN, _ALLOW)) | {
         "open": unless_truncating_read_only(1),
@@ -62,9 +60,7 @@ def _rules() -> dict[str, bytes]:
         "mmap": _by_argument(3, [_SHARED_ANONYMOUS], _REFUSE, _SHARED_ANONYMOUS),
         "clone": _by_argument(0, [0], _ALLOW, _NEW_NAMESPACE),
         "prlimit64": _by_argument(0, [0], _ALLOW),  # its own limits only
-        "fcntl": _by_argument(
-            1, [0, 1, 2, 3, 4, 1030], _ALLOW
-        ),  # duplicates and flags; F_SETOWN would signal
+        "fcntl": _by_argument(1, [0, 1, 2, 3, 4, 1030], _ALLOW),  # duplicates and flags; F_SETOWN would signal
         "ioctl": _by_argument(1, [0x5421, 0x5451], _ALLOW),  # FIONBIO, FIOCLEX
         "socket": _step(_RETURN, _REFUSE),
     }

@@ -82,11 +82,15 @@ class Toolchain:
         return done.stdout
 
 
-def pinned_version(root: Path) -> str:
+def pin_of(root: Path) -> str:
     path = root / "lean-toolchain"
     if not path.is_file():
         raise BadInput(f"{root} has no lean-toolchain file. Run `lemmata init` there.")
-    pin = decode(path.read_bytes(), path.name).strip()
+    return decode(path.read_bytes(), path.name).strip()
+
+
+def pinned_version(root: Path) -> str:
+    pin = pin_of(root)
     version = pin.removeprefix("leanprover/lean4:").removeprefix("v")
     if patch_of(version) is None:
         raise BadInput(

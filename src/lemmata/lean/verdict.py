@@ -19,9 +19,7 @@ _REASONS: dict[Verdict, dict[str, str]] = {
         "internal": "Lemmata failed. This is not the file's fault: send it again, and see .lemmata/server.log.",
     },
     "CE": {"compile_error": "Lean reports an error."},
-    "SORRY": {
-        "sorry": "{subject} holds a `sorry`. Prove that step, or register it as a statement and import it."
-    },
+    "SORRY": {"sorry": "{subject} holds a `sorry`. Prove that step, or register it as a statement and import it."},
     "FAILED": {
         "unknown_import": "`{subject}` is neither a registered module nor in the library. Register it first, "
         "or correct the import.",
@@ -36,7 +34,9 @@ _REASONS: dict[Verdict, dict[str, str]] = {
         "bad_export": "The declarations of this file are malformed.",
         "unsafe": "The proof rests on `{subject}`, which is unsafe or partial.",
         "axiom": "This rests on the axiom `{subject}`. Only propext, Classical.choice and Quot.sound are "
-        "permitted. (`native_decide` and `bv_decide` add an axiom; `decide +kernel` does not.)",
+        "permitted. To assume a fact for now, register it as a statement and import it.",
+        "native_code": "This rests on the axiom `{subject}`, which trusts compiled code and which any file "
+        "can forge. Replace `native_decide` or `bv_decide` with `decide +kernel`, or with a proof.",
         "library_sorry": "This rests on `{subject}`, which the library leaves as `sorry`.",
         "no_statement": "A statement file needs one `theorem` whose proof is `sorry`, and this has none. "
         "A file of definitions is named Def_<name>.lean.",
@@ -48,6 +48,18 @@ _REASONS: dict[Verdict, dict[str, str]] = {
         "or in a `module` file write `public theorem`.",
         "sorry_in_definition": "`{subject}` holds a `sorry`, which a definition file may not. Register that "
         "fact as a statement and import it.",
+        "name_taken": "`{subject}` is registered already, and registered files do not change. Choose another name.",
+        "slug_taken": "This name needs the same file as `{subject}`, which is registered: in a file's name dots "
+        "become `_`, and letter case may be ignored. Choose another name.",
+        "unusable_name": "No file can be named after `{subject}`. Choose a shorter, plainer name.",
+        "unstable_name": "The theorem is `{subject}` in one file and has another name in the next. Name it yourself.",
+        "misnamed": "A file's name must follow from what it declares. Rename this one to {subject}.",
+        "path_taken": "{subject} exists and holds something else. Move it away, or run `lemmata sync` to register it.",
+        "edited": "{subject} is registered, and has been edited. Only its registered text counts. Run "
+        "`lemmata sync --restore` to get that back, and give a changed statement a new name.",
+        "differs_from_lock": "{subject} is not the file that lemmata.lock records. Take it from git.",
+        "meaning_changed": "{subject} has the text that lemmata.lock records, and elaborates differently. "
+        "Its toolchain, library or options have changed.",
         "declares_axiom": "The file declares the axiom `{subject}`, and nothing that used it could be accepted. "
         "Register it as a statement.",
     },
@@ -66,6 +78,7 @@ class Rejection(Exception):
     reason: str
     text: str
     retryable: bool
+    subject: str
     messages: list[Message] = field(default_factory=list)
     goals: list[Goal] = field(default_factory=list)
 
@@ -76,7 +89,7 @@ class Rejection(Exception):
 def reject(reason: str, subject: str = "", detail: str = "", limits: Limits | None = None) -> Rejection:
     status = next(status for status, reasons in _REASONS.items() if reason in reasons)
     text = _REASONS[status][reason].format(subject=subject, limits=limits)
-    return Rejection(status, reason, f"{text}\n{detail}".strip(), reason in _RETRYABLE)
+    return Rejection(status, reason, f"{text}\n{detail}".strip(), reason in _RETRYABLE, subject)
 
 
 def compile_error(messages: list[Message]) -> Rejection:

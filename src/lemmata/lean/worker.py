@@ -55,9 +55,7 @@ class Worker:
         for pipe in (requests, replies, output):
             os.set_blocking(pipe, False)
 
-    def call(
-        self, op: str, kind: type[T], limits: Limits, collect: Sequence[str] = (), **fields: object
-    ) -> Answer[T]:
+    def call(self, op: str, kind: type[T], limits: Limits, collect: Sequence[str] = (), **fields: object) -> Answer[T]:
         """Calls our Lean code."""
         request = Request(lean=msgspec.json.encode({"op": op, **fields}), collect=list(collect))
         return self._ask(request, kind, limits)
@@ -135,9 +133,5 @@ class Worker:
                     return received[LENGTH.size :]
             if (now := time.monotonic()) - watched >= _WATCH_EVERY:
                 watched = now
-                if (
-                    reason := "timeout"
-                    if now - started > limits.seconds
-                    else breach(self.pid, self.scratch, limits)
-                ):
+                if reason := "timeout" if now - started > limits.seconds else breach(self.pid, self.scratch, limits):
                     raise reject(reason, limits=limits)

@@ -82,9 +82,7 @@ class GraphStore:
         with self.editing() as graph:
             graph.add_theorem(id)
 
-    def add_sketch(
-        self, id: int, parent: int, children: Sequence[int], *, disproof: bool, order: int
-    ) -> Outcome:
+    def add_sketch(self, id: int, parent: int, children: Sequence[int], *, disproof: bool, order: int) -> Outcome:
         with self.editing() as graph:
             return graph.add_sketch(id, parent, children, disproof=disproof, order=order)
 

@@ -41,9 +41,9 @@ def _select_sketches(condition: ColumnElement[bool]) -> Executable:
     )
 
 
-_THEOREMS = select(
-    *nodes.c["id", "closure", "closure_size", "status", "conflict", "live_sketches", "level"]
-).where(nodes.c.id.in_(_IDS))
+_THEOREMS = select(*nodes.c["id", "closure", "closure_size", "status", "conflict", "live_sketches", "level"]).where(
+    nodes.c.id.in_(_IDS)
+)
 _SKETCHES = _select_sketches(sketches.c.id.in_(_IDS))
 _SKETCHES_OF = _select_sketches(sketches.c.parent == _ID)
 _SKETCHES_OF_EACH = _select_sketches(sketches.c.parent.in_(_IDS))

@@ -138,9 +138,7 @@ def _reach_rows(roots: Mapping[int, dict[int, int]]) -> _Rows:
     return {(theorem, root): (uses,) for theorem in roots for root, uses in roots[theorem].items()}
 
 
-def _execute_many(
-    connection: Connection, statement: Executable, names: list[str], rows: Iterable[_Values]
-) -> None:
+def _execute_many(connection: Connection, statement: Executable, names: list[str], rows: Iterable[_Values]) -> None:
     remaining = iter(rows)
     while batch := [dict(zip(names, row, strict=True)) for row in islice(remaining, _ROWS_PER_BATCH)]:
         connection.execute(statement, batch)

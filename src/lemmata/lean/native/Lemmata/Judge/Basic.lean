@@ -92,6 +92,10 @@ def replay (bytes : ByteArray) (module : String) (imports : Array String) : Judg
 /-- Library constants known to rest on the permitted axioms alone. A process has one library. -/
 initialize soundRef : IO.Ref (Std.HashSet Name) ← IO.mkRef {}
 
+/-- Only chooses the message. -/
+def isNative (name : Name) : Bool :=
+  name.components.contains `_native || [`Lean.ofReduceBool, `Lean.ofReduceNat, `Lean.trustCompiler].contains name
+
 /-- The modules of the registered statements that `roots` rest on. Any other axiom must be permitted. -/
 def statementsUsed (roots : Array Name) : JudgeM (Array String) := do
   let { env, statements, .. } ← get
@@ -105,7 +109,7 @@ def statementsUsed (roots : Array Name) : JudgeM (Array String) := do
         used := used.push module
         continue
     if name == ``sorryAx then reject (if (unqualify? user).isSome then "sorry" else "library_sorry") user
-    unless permittedAxioms.contains name do reject "axiom" name
+    unless permittedAxioms.contains name do reject (if isNative name then "native_code" else "axiom") name
   soundRef.modify fun sound =>
     reached.constants.fold (fun sound n => if n.getRoot == privateRoot then sound else sound.insert n) sound
   return used

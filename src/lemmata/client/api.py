@@ -1,0 +1,127 @@
+"""One method for each thing that the server does."""
+
+import os
+from pathlib import Path
+from urllib.parse import quote
+
+from lemmata import wire
+from lemmata.client.local import LocalTransport
+from lemmata.client.remote import RemoteTransport
+from lemmata.client.transport import Body, Transport
+from lemmata.errors import BadInput
+from lemmata.layout import Workspace
+from lemmata.settings import Engine, Settings, remote_url
+
+PAGE = 200
+_WAIT_SECONDS = 60
+
+
+def _theorem(reference: str, rest: str = "") -> str:
+    if not reference:
+        raise BadInput("A theorem's name cannot be empty.")
+    return f"/theorems/{quote(reference, safe='', errors='replace')}{rest}"
+
+
+def require_workspace(folder: Path | None = None) -> Workspace:
+    if workspace := Workspace.find(folder):
+        return workspace
+    raise BadInput("There is no lemmata.toml in this folder or above it. Run `lemmata init`, or give --url.")
+
+
+class Client:
+    """A theorem is given by Lean name or id. A verdict is a result; only a failed request raises."""
+
+    def __init__(self, transport: Transport) -> None:
+        self.transport = transport
+
+    @classmethod
+    def connect(cls, url: str | None = None, api_key: str | None = None, folder: Path | None = None) -> "Client":
+        """To `url` or `LEMMATA_URL`; or else to the server of the workspace that `folder` is in."""
+        if not (url := url or remote_url()):
+            workspace = require_workspace(folder)
+            settings = Settings.load(workspace)
+            if not (url := settings.url):
+                return cls(LocalTransport(workspace, settings))
+        return cls(RemoteTransport(url, api_key or os.environ.get("LEMMATA_API_KEY", "")))
+
+    def _attempt(self, theorem: str, file: str | bytes, claim: wire.Claim, **fields: str | None) -> Body:
+        content = file.encode() if isinstance(file, str) else file
+        return Body.form({"theorem_id": theorem, "proof_type": claim, **fields}, content)
+
+    def submit(
+        self,
+        theorem: str,
+        file: str | bytes,
+        claim: wire.Claim = "prove",
+        *,
+        engine: Engine | None = None,
+        explanation: str | None = None,
+        wait: bool = True,
+    ) -> wire.Submission:
+        """Judges and records `file`, which is the text of a Lean file."""
+        body = self._attempt(theorem, file, claim, engine=engine, explanation=explanation)
+        sent = self.transport.call("POST", "/verify", wire.Submission, body, wait=_WAIT_SECONDS if wait else 0)
+        return self.verdict(sent) if wait else sent
+
+    def verdict(self, submission: wire.Submission) -> wire.Submission:
+        """Waits until a submission has been judged."""
+        while submission.status == "PENDING":
+            submission = self.submission(submission.id, _WAIT_SECONDS)
+        return submission
+
+    def check(
+        self, theorem: str, file: str | bytes, claim: wire.Claim = "prove", *, engine: Engine | None = None
+    ) -> wire.Check:
+        """The same verdict as `submit`, with nothing recorded."""
+        return self.transport.call("POST", "/check", wire.Check, self._attempt(theorem, file, claim, engine=engine))
+
+    def submission(self, id: str, wait: float = 0) -> wire.Submission:
+        return self.transport.call("GET", "/verify", wire.Submission, submission_id=id, wait=wait)
+
+    def submissions_of(self, theorem: str, limit: int = 50, offset: int = 0) -> wire.Submissions:
+        return self.transport.call(
+            "GET", _theorem(theorem, "/submissions"), wire.Submissions, limit=limit, offset=offset
+        )
+
+    def upload(self, files: list[wire.Upload]) -> list[wire.PublishJob]:
+        """Queues statement and definition files for registration."""
+        return self.transport.call("POST", "/files", wire.PublishJobs, Body.json(wire.Uploads(files))).jobs
+
+    def publish_jobs(self, ids: list[str], wait: float = 0) -> list[wire.PublishJob]:
+        return self.transport.call("GET", "/publish-jobs", wire.PublishJobs, id=ids, wait=wait).jobs
+
+    def registered_files(self) -> wire.RegisteredFiles:
+        return self.transport.call("GET", "/files", wire.RegisteredFiles)
+
+    def restore(self) -> wire.Restored:
+        return self.transport.call("POST", "/files/restore", wire.Restored)
+
+    def theorem(self, theorem: str) -> wire.Theorem:
+        return self.transport.call("GET", _theorem(theorem), wire.Theorem)
+
+    def leaves(self, theorem: str, limit: int = 50) -> wire.Leaves:
+        """The open leaves under a theorem, best first."""
+        path = _theorem(theorem, "/open-leaves")
+        found = self.transport.call("GET", path, wire.Leaves, limit=min(limit, PAGE))
+        for offset in range(PAGE, min(limit, found.total), PAGE):
+            more = self.transport.call("GET", path, wire.Leaves, limit=min(limit - offset, PAGE), offset=offset)
+            found.open_leaves.extend(more.open_leaves)
+        return found
+
+    def decompositions(self, theorem: str) -> list[wire.Decomposition]:
+        return self.transport.call("GET", _theorem(theorem, "/decompositions"), wire.Decompositions).decompositions
+
+    def graph(self, theorem: str, depth: int = 5) -> wire.Graph:
+        return self.transport.call("GET", _theorem(theorem, "/graph"), wire.Graph, depth=depth)
+
+    def status(self) -> wire.ProjectStatus:
+        return self.transport.call("GET", "/status", wire.ProjectStatus)
+
+    def doctor(self) -> wire.Diagnosis:
+        return self.transport.call("GET", "/doctor", wire.Diagnosis)
+
+    def activity(self) -> list[wire.Progress]:
+        return self.transport.call("GET", "/activity", list[wire.Progress])
+
+    def set_up(self, mathlib: bool = False) -> wire.SetupDone:
+        return self.transport.call("POST", "/setup", wire.SetupDone, Body.json(wire.Setup(mathlib)))

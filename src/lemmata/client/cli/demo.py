@@ -1,0 +1,88 @@
+"""The tour: Fermat's Last Theorem for n = 4, in a scratch workspace. Every verdict comes from Lean."""
+
+import shutil
+import tomllib
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+
+import lemmata
+from lemmata import wire
+from lemmata.client.api import Client
+from lemmata.client.cli import views
+from lemmata.client.cli.session import Session
+from lemmata.client.create import initialise, own_client
+from lemmata.client.local import SocketTransport
+from lemmata.client.sync import Syncer
+from lemmata.errors import LemmataError
+from lemmata.layout import Workspace
+
+_PACKAGE = Path(lemmata.__file__).parent
+# A wheel carries a copy. In a checkout the repository's root is the demo's workspace.
+_MATERIAL = _PACKAGE / "demo_workspace" if (_PACKAGE / "demo_workspace").is_dir() else _PACKAGE.parents[1]
+_SUBMISSIONS = _MATERIAL / "examples/flt4"
+
+
+@dataclass(frozen=True)
+class _Step:
+    say: str
+    theorem: str
+    file: str
+    expect: wire.Verdict
+    disprove: bool = False
+    then: list[Literal["tree", "leaves"]] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class _Tour:
+    root: str
+    step: list[_Step]
+
+
+@dataclass(frozen=True)
+class Toured:
+    theorem_name: str
+    status: wire.TheoremStatus
+    submissions: list[wire.Submission]
+
+
+def _narrate(session: Session, text: str) -> None:
+    session.say(views.plain(f"\n{text}", "italic"))
+
+
+def _seed(session: Session, client: Client, workspace: Workspace) -> None:
+    for folder in ("Definitions", "Theorems"):
+        shutil.copytree(_MATERIAL / folder, workspace.root / folder, dirs_exist_ok=True, copy_function=shutil.copyfile)
+    _narrate(session, "Mathematicians seed the statements. Lean compiles each one before it is registered.")
+    synced = Syncer(client, workspace.root, session.report).sync()
+    session.say(views.synced(synced))
+    if synced.refused:
+        raise LemmataError("The demo's statements could not be registered. `lemmata doctor` may say why.")
+
+
+def _take(session: Session, client: Client, root: str, step: _Step) -> wire.Submission:
+    _narrate(session, step.say)
+    source = (_SUBMISSIONS / step.file).read_text(encoding="utf-8")
+    submission = client.submit(step.theorem, source, "disprove" if step.disprove else "prove")
+    session.say(views.verdict(submission, step.file, source))
+    if submission.status != step.expect:
+        raise LemmataError(f"{step.file} should be {step.expect}, and is {submission.status}.")
+    for view in step.then:
+        session.say("")
+        session.say(views.tree(client.graph(root, depth=20)) if view == "tree" else views.leaves(client.leaves(root)))
+    return submission
+
+
+def run_demo(session: Session, folder: Path) -> Toured:
+    tour = msgspec.convert(tomllib.loads((_SUBMISSIONS / "tour.toml").read_text(encoding="utf-8")), _Tour)
+    workspace = Workspace(folder.resolve())
+    try:
+        initialise(folder, follow=session.follow)
+        client = session.follow(own_client(workspace))
+        _seed(session, client, workspace)
+        submissions = [_take(session, client, tour.root, step) for step in tour.step]
+        return Toured(tour.root, client.theorem(tour.root).status, submissions)
+    finally:
+        SocketTransport(workspace).stop()

@@ -1,0 +1,92 @@
+"""What every command shares: its client, its progress display, and its two ways to print a result."""
+
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from types import ModuleType
+from typing import TYPE_CHECKING
+
+import msgspec
+
+from lemmata import wire
+from lemmata.client.api import Client
+from lemmata.errors import LemmataError
+
+if TYPE_CHECKING:
+    from rich.console import RenderableType
+
+    from lemmata.client.cli.progress import Display
+
+
+class Session:
+    def __init__(self, as_json: bool) -> None:
+        self.as_json = as_json
+        self.url: str | None = None
+        self.printed = False
+        self._display: Display | None = None
+        self._own_progress: list[wire.Progress] = []
+
+    def client(self) -> Client:
+        return self.follow(Client.connect(self.url))
+
+    def follow(self, client: Client) -> Client:
+        """Shows what the server is doing whenever an answer is slow."""
+
+        def look() -> None:
+            client.transport.while_waiting = None
+            with suppress(LemmataError):
+                self._show(client.activity())
+            client.transport.while_waiting = look
+
+        client.transport.while_waiting = look
+        return client
+
+    def report(self, progress: wire.Progress) -> None:
+        self._own_progress = [progress]
+        self._show(None)
+
+    def _show(self, activity: list[wire.Progress] | None) -> None:
+        from lemmata.client.cli.progress import Display
+
+        self._display = self._display or Display()
+        self._display.update(self._own_progress, activity)
+
+    def end_progress(self) -> None:
+        if self._display:
+            self._display.close()
+        self._display, self._own_progress = None, []
+
+    def print(self, value: object, view: Callable[[ModuleType], "RenderableType"]) -> None:
+        """`view` is given the module of views, which is imported only for a person."""
+        if self.as_json:
+            self.print_json(value)
+        else:
+            from lemmata.client.cli import views
+
+            self.say(view(views))
+
+    def print_json(self, value: object) -> None:
+        self.end_progress()
+        self.printed = True
+        sys.stdout.buffer.write(msgspec.json.encode(value) + b"\n")
+        sys.stdout.flush()
+
+    def say(self, shown: "RenderableType") -> None:
+        """For a person. Beside JSON it goes to stderr."""
+        from lemmata.client.cli.text import console
+
+        self.end_progress()
+        console(stderr=self.as_json).print(shown)
+
+    def fail(self, message: str, code: int) -> int:
+        from lemmata.client.cli import views
+
+        self.end_progress()
+        views.console(stderr=True).print(views.error(message))
+        if self.as_json:
+            self.print_json({"error": message.encode(errors="replace").decode()})
+        return code
+
+
+def exit_code(status: str) -> int:
+    return 0 if status in (*wire.ACCEPTING, "PUBLISHED") else 3 if status == "ERROR" else 1

@@ -1,0 +1,40 @@
+"""The part of `init` that comes before there is a server: the settings file."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+from lemmata.client.api import Client
+from lemmata.client.local import LocalTransport
+from lemmata.errors import BadInput
+from lemmata.layout import Workspace
+from lemmata.settings import Settings
+from lemmata.wire import SetupDone
+
+_SETTINGS = """\
+# Lemmata's settings, with their defaults. LEMMATA_<KEY> in the environment overrides a key.
+
+# engine = "warm"        # or "lake": slower, and the reference
+# timeout_seconds = 300  # for one file
+# memory_mb = 8192       # for one file
+# url = ""               # a team's server; this folder is then only its client
+"""
+
+
+def own_client(workspace: Workspace) -> Client:
+    """A client of the workspace's own server, whatever URL is set."""
+    return Client(LocalTransport(workspace, Settings.load(workspace)))
+
+
+def initialise(folder: Path, mathlib: bool = False, follow: Callable[[Client], Client] = lambda c: c) -> SetupDone:
+    """Makes a workspace, or adopts a Lake project. It is safe to repeat."""
+    workspace = Workspace(folder.resolve())
+    is_new = not workspace.settings_file.exists()
+    if is_new:
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            workspace.settings_file.write_text(_SETTINGS)
+        except OSError as error:
+            raise BadInput(f"A workspace cannot be made in {folder}: {error.strerror}.") from None
+    done = follow(own_client(workspace)).set_up(mathlib)
+    return replace(done, changed=[workspace.settings_file.name, *done.changed]) if is_new else done

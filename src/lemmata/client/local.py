@@ -1,0 +1,116 @@
+"""The workspace's own server, on its private socket. It is started when it is needed."""
+
+import fcntl
+import http.client
+import os
+import socket
+import sys
+import time
+
+from lemmata.client.transport import Transport
+from lemmata.errors import BadInput, LemmataError
+from lemmata.files import socket_address
+from lemmata.layout import Workspace
+from lemmata.settings import Settings, launch_signature
+from lemmata.wire import SETTINGS_HEADER
+
+_POLL_SECONDS = 0.01
+
+
+class SocketTransport(Transport):
+    """Talks to the server if it is running, whatever its settings."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self.workspace = workspace
+
+    def dial(self) -> http.client.HTTPConnection | None:
+        connection = http.client.HTTPConnection("localhost")
+        connection.sock = socket.socket(socket.AF_UNIX)
+        try:
+            with socket_address(self.workspace.socket) as address:
+                connection.sock.connect(address)
+        except (FileNotFoundError, ConnectionRefusedError):
+            connection.close()
+            return None
+        return connection
+
+    def connect(self) -> http.client.HTTPConnection:
+        if connection := self.dial():
+            return connection
+        raise LemmataError("The workspace's server is not running.")
+
+    def is_running(self) -> bool:
+        """A server holds its lock from before it listens until its last process is gone."""
+        if not self.workspace.server_lock.exists():
+            return False
+        with self.workspace.server_lock.open() as lock:
+            try:
+                fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+            except BlockingIOError:
+                return True
+        return False
+
+    def stop(self, when_idle: bool = False) -> bool:
+        """Says whether there was a server to stop."""
+        while self.is_running():
+            try:
+                identity = self.workspace.socket.stat().st_ctime_ns
+                SocketTransport(self.workspace).call("POST", "/stop", object, when_idle=when_idle)
+            except (LemmataError, FileNotFoundError):
+                time.sleep(_POLL_SECONDS)  # it is starting, or stopping already
+                continue
+            while self.is_running() and not self._replaced(identity):
+                time.sleep(_POLL_SECONDS)
+            return True
+        return False
+
+    def _replaced(self, identity: int) -> bool:
+        try:
+            return self.workspace.socket.stat().st_ctime_ns != identity
+        except FileNotFoundError:
+            return False
+
+
+class LocalTransport(SocketTransport):
+    """Starts the server, and starts it anew when the settings have changed."""
+
+    def __init__(self, workspace: Workspace, settings: Settings) -> None:
+        super().__init__(workspace)
+        self._signature = launch_signature(settings)
+
+    def headers(self) -> dict[str, str]:
+        return {SETTINGS_HEADER: self._signature}
+
+    def recover(self, status: int) -> bool:
+        if status == 412:
+            self.stop(when_idle=True)
+        return status == 412
+
+    def connect(self) -> http.client.HTTPConnection:
+        return self.dial() or self._start()
+
+    def _start(self) -> http.client.HTTPConnection:
+        self.workspace.make_state()
+        server, log_start = None, 0
+        while not (connection := self.dial()):
+            if server is not None and (ended := os.waitpid(server, os.WNOHANG))[0]:
+                server = None
+                # Zero means that another server had the lock.
+                if code := os.waitstatus_to_exitcode(ended[1]):
+                    said = self.workspace.log.read_bytes()[log_start:][-2000:].decode(errors="replace").strip()
+                    raise (BadInput if code == BadInput.exit_code else LemmataError)(f"The server cannot start: {said}")
+            elif server is None and not self.is_running():
+                server, log_start = self._spawn()
+            time.sleep(_POLL_SECONDS)
+        return connection
+
+    def _spawn(self) -> tuple[int, int]:
+        """Gives the process id, and where its part of the log starts."""
+        command = [sys.executable, "-P", "-m", "lemmata.server", str(self.workspace.root)]
+        with self.workspace.log.open("ab") as log:
+            streams = [(os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0)]
+            redirects = [(os.POSIX_SPAWN_DUP2, log.fileno(), stream) for stream in (1, 2)]
+            start = log.tell()
+            return os.posix_spawn(
+                command[0], command, os.environ, file_actions=[*streams, *redirects], setsid=True
+            ), start

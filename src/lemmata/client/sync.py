@@ -1,0 +1,188 @@
+"""`add` and `sync`: sends a folder's files to the server."""
+
+import hashlib
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from lemmata import wire
+from lemmata.client.api import Client
+from lemmata.errors import BadInput
+from lemmata.layout import PROOFS, decode, read_file, without_bom
+
+Report = Callable[[wire.Progress], None]
+_BATCH_BYTES = 2**19
+_JOBS_PER_POLL = 50
+_SUBMISSIONS_IN_FLIGHT = 64
+
+
+@dataclass(frozen=True)
+class Refusal:
+    file: str
+    reason: str
+    error_message: str
+    status: wire.JobStatus = "FAILED"
+
+
+@dataclass(frozen=True)
+class Judged:
+    file: str
+    submission: wire.Submission
+
+
+@dataclass
+class Synced:
+    registered: list[wire.PublishJob] = field(default_factory=list)
+    refused: list[Refusal] = field(default_factory=list)
+    judged: list[Judged] = field(default_factory=list)
+    unchanged: int = 0
+    drift: list[wire.Drift] = field(default_factory=list)
+    restored: list[str] = field(default_factory=list)
+    backups: list[str] = field(default_factory=list)
+
+
+def _lean_files(folder: Path) -> list[Path]:
+    """Editors keep their lock and swap files under names that start with a dot."""
+    return sorted(path for path in folder.rglob("[!.]*.lean") if not path.is_dir())
+
+
+def _batches(uploads: Iterable[wire.Upload]) -> Iterator[list[wire.Upload]]:
+    batch: list[wire.Upload] = []
+    size = 0
+    for upload in uploads:
+        if batch and size + len(upload.content) + 200 > _BATCH_BYTES:
+            yield batch
+            batch, size = [], 0
+        batch.append(upload)
+        size += len(upload.content) + 200
+    if batch:
+        yield batch
+
+
+class Syncer:
+    def __init__(self, client: Client, root: Path | None, report: Report = lambda _: None) -> None:
+        self._client, self._root, self._report = client, root, report
+        self.result = Synced()
+
+    def add(self, paths: list[Path]) -> Synced:
+        uploads = list(self._uploads(paths))
+        # A batch may have been sent ahead of one that it imports from.
+        while (retry := self._publish(uploads)) and len(retry) < len(uploads):
+            uploads = [upload for upload, _ in retry]
+        self.result.refused += [refusal for _, refusal in retry]
+        return self.result
+
+    def sync(self, restore: bool = False) -> Synced:
+        assert self._root is not None
+        if restore:
+            restored = self._client.restore()
+            self.result.restored, self.result.backups = restored.restored, restored.backups
+        listing = self._client.registered_files()
+        self.result.drift = listing.drift
+        known = {file.path: file for file in listing.files}
+        position = {path: number for number, path in enumerate(known)}
+        drifted = {drift.path for drift in listing.drift}
+
+        def unseen(*folders: str) -> list[Path]:
+            paths = {self._name(path): path for folder in folders for path in _lean_files(root / folder)}
+            fresh = [
+                name
+                for name, path in paths.items()
+                if name not in drifted and not self._is_stored(path, known.get(name))
+            ]
+            return [paths[name] for name in sorted(fresh, key=lambda name: position.get(name, len(position)))]
+
+        root = self._root
+        self.add(unseen("Definitions", "Theorems"))
+        proofs = [(path, path.relative_to(root).parts[1]) for path in unseen(PROOFS)]
+        solutions = [
+            (path, path.stem.removeprefix("Sol_"))
+            for path in _lean_files(root / "Solutions")
+            if path.name.startswith("Sol_")
+        ]
+        self._judge(proofs + solutions)
+        return self.result
+
+    def _name(self, path: Path) -> str:
+        """The server learns where a file is only if it is in the workspace."""
+        path = path.parent.resolve() / path.name
+        name = path.relative_to(self._root).as_posix() if self._root and path.is_relative_to(self._root) else path.name
+        return name.encode(errors="replace").decode()
+
+    def _is_stored(self, path: Path, file: wire.RegisteredFile | None) -> bool:
+        stored = bool(file and file.stored and file.sha256 == hashlib.sha256(without_bom(read_file(path))).hexdigest())
+        self.result.unchanged += stored
+        return stored
+
+    def _refuse(self, file: str, error: BadInput) -> None:
+        self.result.refused.append(Refusal(file, "bad_input", str(error)))
+
+    def _uploads(self, paths: list[Path]) -> Iterator[wire.Upload]:
+        for path in paths:
+            try:
+                yield wire.Upload(self._name(path), decode(read_file(path), self._name(path)))
+            except BadInput as error:
+                self._refuse(self._name(path), error)
+
+    def _publish(self, uploads: list[wire.Upload]) -> list[tuple[wire.Upload, Refusal]]:
+        """Gives the files that were refused for an unknown import."""
+        sent: list[tuple[wire.Upload, wire.PublishJob]] = []
+        for batch in _batches(uploads):
+            try:
+                sent += zip(batch, self._client.upload(batch), strict=True)
+            except BadInput as error:
+                for upload in batch:
+                    self._refuse(upload.path, error)
+        retry = []
+        for (upload, _), job in zip(sent, self._settled([job.id for _, job in sent]), strict=True):
+            refusal = Refusal(job.file, job.reason, job.error_message, job.status)
+            if job.status == "PUBLISHED":
+                self.result.registered.append(job)
+            elif job.reason == "unknown_import":
+                retry.append((upload, refusal))
+            else:
+                self.result.refused.append(refusal)
+        return retry
+
+    def _settled(self, ids: list[str]) -> Iterator[wire.PublishJob]:
+        for start in range(0, len(ids), _JOBS_PER_POLL):
+            while True:
+                jobs = self._client.publish_jobs(ids[start : start + _JOBS_PER_POLL], wait=0.5)
+                settled = [job for job in jobs if job.status not in ("PENDING", "COMPILING")]
+                self._report(wire.Progress("Registering", start + len(settled), len(ids)))
+                if len(settled) == len(jobs):
+                    break
+            yield from jobs
+
+    def _judge(self, files: list[tuple[Path, str]]) -> None:
+        in_flight: deque[Judged] = deque()
+        judged: list[Judged] = []
+
+        def collect(leave: int) -> None:
+            while len(in_flight) > leave:
+                sent = in_flight.popleft()
+                judged.append(Judged(sent.file, self._client.verdict(sent.submission)))
+                self._report(wire.Progress("Judging", min(len(judged) + skipped, len(files)), len(files)))
+
+        skipped = 0
+        for path, slug in files:
+            try:
+                submission = self._client.submit(slug, read_file(path), "either", wait=False)
+            except BadInput as error:
+                self._refuse(self._name(path), error)
+                skipped += 1
+                continue
+            if submission.duplicate and submission.status != "PENDING":
+                self.result.unchanged += 1
+                skipped += 1
+            else:
+                in_flight.append(Judged(self._name(path), submission))
+                collect(leave=_SUBMISSIONS_IN_FLIGHT - 1)
+        collect(leave=0)
+        # A later file may have closed the children of an earlier one.
+        for entry in judged:
+            is_sketch = entry.submission.status == "SKETCH_ACCEPTED"
+            self.result.judged.append(
+                Judged(entry.file, self._client.submission(entry.submission.id)) if is_sketch else entry
+            )

@@ -1,0 +1,41 @@
+from fastapi import APIRouter
+
+from lemmata import __version__, activity, wire
+from lemmata.server.context import Serving
+from lemmata.service import doctor, setup, views
+
+router = APIRouter(tags=["workspace"])
+
+
+@router.get("/health")
+async def health() -> wire.Health:
+    return wire.Health("ok", __version__)
+
+
+@router.get("/status")
+def status(server: Serving) -> wire.ProjectStatus:
+    return views.status(server.project)
+
+
+@router.get("/activity")
+async def progress() -> list[wire.Progress]:
+    """The long work under way, such as installing Lean or importing a library."""
+    return [wire.Progress(work.text, work.done, work.total) for work in activity.running()]
+
+
+@router.get("/doctor")
+def diagnose(server: Serving) -> wire.Diagnosis:
+    return doctor.diagnose(server.project)
+
+
+@router.post("/setup")
+def set_up(server: Serving, body: wire.Setup) -> wire.SetupDone:
+    return setup.set_up(server.project, body)
+
+
+@router.post("/stop")
+async def stop(server: Serving, when_idle: bool = False) -> wire.Health:
+    """Ends the server. Submissions without a verdict are judged when it next starts."""
+    server.stop_now |= not when_idle
+    server.stop_when_idle = True
+    return wire.Health("stopping", __version__)

@@ -1,0 +1,1 @@
+"""The use cases: the only code that joins the graph, Lean and the store."""

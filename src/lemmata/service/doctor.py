@@ -1,0 +1,73 @@
+"""`doctor`: what is wrong with this machine or workspace."""
+
+import shutil
+from collections.abc import Callable, Iterator
+
+from lemmata.errors import LemmataError
+from lemmata.lean import sandbox, toolchain
+from lemmata.lean.machinery import require_sandbox
+from lemmata.lean.verdict import Rejection
+from lemmata.service.project import Project
+from lemmata.service.views import conflicts
+from lemmata.settings import NO_SANDBOX, sandbox_is_off
+from lemmata.wire import Diagnosis, Finding
+
+_LOW_DISK = 2**30
+
+
+def _sandbox(project: Project) -> Iterator[Finding]:
+    require_sandbox()
+    if sandbox_is_off():
+        yield Finding("sandbox", "warning", f"It is off ({NO_SANDBOX}), so a checked file can do all that you can.")
+    else:
+        yield Finding("sandbox", "ok", f"Landlock (version {sandbox.landlock_version()}) and seccomp")
+
+
+def _lean(project: Project) -> Iterator[Finding]:
+    lean = toolchain.obtain(toolchain.pinned_version(project.workspace.root))
+    yield Finding("lean", "ok", f"Lean {lean.version} in {lean.prefix}. Supported: {toolchain.SERIES}.x")
+    if toolchain.patch_of(lean.version) == 0:
+        yield Finding(
+            "lean",
+            "warning",
+            "Lean 4.33.1 fixed kernel soundness bugs, and this workspace uses an older release. A file "
+            "written to exploit one could be accepted. Move lean-toolchain to 4.33.1 or later.",
+        )
+
+
+def _judge(project: Project) -> Iterator[Finding]:
+    with project.lean.judging() as checker:
+        checker.header("import Init")
+    yield Finding("judge", "ok", "Lake loads the project, and a worker starts and answers")
+
+
+def _files(project: Project) -> Iterator[Finding]:
+    problems = [Finding("files", "error", drift.message) for drift in project.ledger.drift()]
+    if count := project.ledger.unsynced():
+        text = f"lemmata.lock lists {count} files that the database lacks. Run `lemmata sync`."
+        problems.append(Finding("files", "warning", text))
+    yield from problems or [Finding("files", "ok", "Every registered file is as it was registered")]
+
+
+def _graph(project: Project) -> Iterator[Finding]:
+    with project.database.reading() as session:
+        alarms = [Finding("graph", "error", f"`{name}` is both Proved and Disproved.") for name in conflicts(session)]
+    yield from alarms or [Finding("graph", "ok", "No theorem is both Proved and Disproved")]
+
+
+def _disk(project: Project) -> Iterator[Finding]:
+    free = shutil.disk_usage(project.workspace.root).free
+    yield Finding("disk", "warning" if free < _LOW_DISK else "ok", f"{free / 2**30:.1f} GiB free")
+
+
+_EXAMINATIONS: list[Callable[[Project], Iterator[Finding]]] = [_sandbox, _lean, _judge, _files, _graph, _disk]
+
+
+def diagnose(project: Project) -> Diagnosis:
+    findings: list[Finding] = []
+    for examine in _EXAMINATIONS:
+        try:
+            findings.extend(examine(project))
+        except (LemmataError, Rejection) as error:
+            findings.append(Finding(examine.__name__.strip("_"), "error", str(error)))
+    return Diagnosis(all(finding.level != "error" for finding in findings), findings)

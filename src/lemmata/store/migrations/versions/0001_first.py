@@ -1,0 +1,208 @@
+"""The first schema."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0001"
+down_revision = None
+
+
+def upgrade() -> None:
+    op.create_table(
+        "account",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("uid", sa.String(), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("username", sa.String(), nullable=False),
+        sa.PrimaryKeyConstraint("id"),
+        sa.UniqueConstraint("uid"),
+        sa.UniqueConstraint("username"),
+    )
+    op.create_table(
+        "circle_link",
+        sa.Column("sketch", sa.Integer(), nullable=False),
+        sa.Column("blocked", sa.Integer(), nullable=False),
+        sa.PrimaryKeyConstraint("sketch", "blocked"),
+        sqlite_with_rowid=False,
+    )
+    op.create_table(
+        "closure_member",
+        sa.Column("theorem", sa.Integer(), nullable=False),
+        sa.Column("closure", sa.Integer(), nullable=False),
+        sa.PrimaryKeyConstraint("theorem", "closure"),
+        sqlite_with_rowid=False,
+    )
+    op.create_table(
+        "content",
+        sa.Column("sha256", sa.String(), nullable=False),
+        sa.Column("data", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("sha256"),
+    )
+    op.create_table(
+        "node",
+        sa.Column("id", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("status", sa.Enum("Open", "Proved", "Disproved", name="status", native_enum=False), nullable=False),
+        sa.Column("conflict", sa.Boolean(), nullable=False),
+        sa.Column("closability", sa.Integer(), nullable=False),
+        sa.Column("live_sketches", sa.Integer(), nullable=False),
+        sa.Column("level", sa.BigInteger(), nullable=False),
+        sa.Column("closure", sa.Integer(), nullable=False),
+        sa.Column("closure_size", sa.Integer(), nullable=False),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index("ix_node_closure", "node", ["closure"])
+    op.create_index("ix_node_conflict", "node", ["conflict"])
+    op.create_index("ix_node_status", "node", ["status"])
+    op.create_table(
+        "reach",
+        sa.Column("theorem", sa.Integer(), nullable=False),
+        sa.Column("root", sa.Integer(), nullable=False),
+        sa.Column("uses", sa.Integer(), nullable=False),
+        sa.Column("priority", sa.Integer(), nullable=True),
+        sa.PrimaryKeyConstraint("theorem", "root"),
+        sqlite_with_rowid=False,
+    )
+    op.create_index("ix_reach_frontier", "reach", ["root", "priority", "theorem"])
+    op.create_table(
+        "module",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("uid", sa.String(), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("kind", sa.String(), nullable=False),
+        sa.Column("name", sa.String(), nullable=False),
+        sa.Column("module", sa.String(), nullable=False),
+        sa.Column("folded", sa.String(), nullable=False),
+        sa.Column("sha256", sa.String(), nullable=False),
+        sa.Column("meaning", sa.String(), nullable=False),
+        sa.Column("imports", sa.JSON(), nullable=False),
+        sa.Column("type", sa.String(), nullable=False),
+        sa.Column("title", sa.String(), nullable=False),
+        sa.Column("prose", sa.String(), nullable=False),
+        sa.Column("source", sa.String(), nullable=False),
+        sa.Column("tags", sa.JSON(), nullable=False),
+        sa.Column("preamble_length", sa.Integer(), nullable=False),
+        sa.Column("author_id", sa.Integer(), nullable=False),
+        sa.Column("deprecated_at", sa.DateTime(timezone=True), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["author_id"],
+            ["account.id"],
+        ),
+        sa.ForeignKeyConstraint(
+            ["sha256"],
+            ["content.sha256"],
+        ),
+        sa.PrimaryKeyConstraint("id"),
+        sa.UniqueConstraint("folded"),
+        sa.UniqueConstraint("module"),
+        sa.UniqueConstraint("uid"),
+    )
+    op.create_index("ix_module_name", "module", ["name"])
+    op.create_table(
+        "sketch",
+        sa.Column("id", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("parent", sa.Integer(), nullable=False),
+        sa.Column("disproof", sa.Boolean(), nullable=False),
+        sa.Column("order", sa.Integer(), nullable=False),
+        sa.Column("deprecated", sa.Boolean(), nullable=False),
+        sa.Column("stale", sa.Boolean(), nullable=False),
+        sa.Column("live", sa.Boolean(), nullable=False),
+        sa.Column("circular", sa.Boolean(), nullable=False),
+        sa.Column("complete", sa.Boolean(), nullable=False),
+        sa.Column("unproved_children", sa.Integer(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["parent"],
+            ["node.id"],
+        ),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_index("ix_sketch_parent", "sketch", ["parent"])
+    op.create_table(
+        "edge",
+        sa.Column("sketch", sa.Integer(), nullable=False),
+        sa.Column("ordinal", sa.Integer(), nullable=False),
+        sa.Column("child", sa.Integer(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["child"],
+            ["node.id"],
+        ),
+        sa.ForeignKeyConstraint(
+            ["sketch"],
+            ["sketch.id"],
+        ),
+        sa.PrimaryKeyConstraint("sketch", "ordinal"),
+        sqlite_with_rowid=False,
+    )
+    op.create_index("ix_edge_child", "edge", ["child"])
+    op.create_table(
+        "publish_job",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("uid", sa.String(), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("kind", sa.String(), nullable=False),
+        sa.Column("status", sa.String(), nullable=False),
+        sa.Column("file", sa.String(), nullable=False),
+        sa.Column("sha256", sa.String(), nullable=False),
+        sa.Column("author_id", sa.Integer(), nullable=False),
+        sa.Column("module_id", sa.Integer(), nullable=True),
+        sa.Column("existing", sa.Boolean(), nullable=False),
+        sa.Column("reason", sa.String(), nullable=False),
+        sa.Column("error_message", sa.String(), nullable=False),
+        sa.Column("messages", sa.JSON(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["author_id"],
+            ["account.id"],
+        ),
+        sa.ForeignKeyConstraint(
+            ["module_id"],
+            ["module.id"],
+        ),
+        sa.ForeignKeyConstraint(
+            ["sha256"],
+            ["content.sha256"],
+        ),
+        sa.PrimaryKeyConstraint("id"),
+        sa.UniqueConstraint("uid"),
+    )
+    op.create_index("ix_publish_job_status", "publish_job", ["status"])
+    op.create_table(
+        "submission",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("uid", sa.String(), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("theorem_id", sa.Integer(), nullable=False),
+        sa.Column("author_id", sa.Integer(), nullable=False),
+        sa.Column("sha256", sa.String(), nullable=False),
+        sa.Column("claim", sa.String(), nullable=False),
+        sa.Column("proof_type", sa.String(), nullable=False),
+        sa.Column("engine", sa.String(), nullable=False),
+        sa.Column("explanation", sa.String(), nullable=True),
+        sa.Column("status", sa.String(), nullable=False),
+        sa.Column("reason", sa.String(), nullable=False),
+        sa.Column("retryable", sa.Boolean(), nullable=False),
+        sa.Column("error_message", sa.String(), nullable=False),
+        sa.Column("details", sa.JSON(), nullable=False),
+        sa.Column("toolchain", sa.String(), nullable=False),
+        sa.Column("fingerprint", sa.String(), nullable=False),
+        sa.Column("path", sa.String(), nullable=True),
+        sa.Column("updated_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("accepted_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("deprecated_at", sa.DateTime(timezone=True), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["author_id"],
+            ["account.id"],
+        ),
+        sa.ForeignKeyConstraint(
+            ["sha256"],
+            ["content.sha256"],
+        ),
+        sa.ForeignKeyConstraint(
+            ["theorem_id"],
+            ["module.id"],
+        ),
+        sa.PrimaryKeyConstraint("id"),
+        sa.UniqueConstraint("uid"),
+    )
+    op.create_index("ix_submission_author_id", "submission", ["author_id"])
+    op.create_index("ix_submission_path", "submission", ["path"])
+    op.create_index("ix_submission_status", "submission", ["status"])
+    op.create_index("ix_submission_theorem_content", "submission", ["theorem_id", "sha256"])

@@ -1,0 +1,114 @@
+"""What people and agents have sent. The graph that follows from it is in `graph_tables`.
+
+Rows have a number for joins and a UUID, `uid`, for the API and the lock file.
+"""
+
+import uuid
+from datetime import UTC, datetime
+from typing import Any
+
+from sqlalchemy import JSON, Index, String
+from sqlmodel import Field, SQLModel
+
+from lemmata.layout import Kind
+from lemmata.wire import Claim, JobStatus, ProofType, Verdict
+
+
+def now() -> datetime:
+    return datetime.now(UTC)
+
+
+def new_uid() -> str:
+    return str(uuid.uuid4())
+
+
+def _json(factory: type) -> Any:
+    return Field(default_factory=factory, sa_type=JSON)
+
+
+class Row(SQLModel):
+    id: int = Field(default=None, primary_key=True)
+    uid: str = Field(default_factory=new_uid, unique=True)
+    created_at: datetime = Field(default_factory=now)
+
+
+class User(Row, table=True):
+    __tablename__ = "account"
+
+    username: str = Field(unique=True)
+
+
+class Content(SQLModel, table=True):
+    """The bytes of a file, kept apart so that the other rows stay small."""
+
+    __tablename__ = "content"
+
+    sha256: str = Field(primary_key=True)
+    data: bytes
+
+
+class Module(Row, table=True):
+    """A registered statement or definition file. A statement's `id` is its node's."""
+
+    __tablename__ = "module"
+
+    kind: Kind = Field(sa_type=String)
+    name: str = Field(index=True)
+    module: str = Field(unique=True)
+    folded: str = Field(unique=True)
+    """`module` as a file system that ignores case would see it."""
+    sha256: str = Field(foreign_key="content.sha256")
+    meaning: str
+    imports: list[str] = _json(list)
+    type: str = ""
+    title: str = ""
+    prose: str = ""
+    source: str = ""
+    tags: list[str] = _json(list)
+    preamble_length: int = 0
+    author_id: int = Field(foreign_key="account.id")
+    deprecated_at: datetime | None = None
+
+
+class PublishJob(Row, table=True):
+    __tablename__ = "publish_job"
+
+    kind: Kind = Field(sa_type=String)
+    status: JobStatus = Field(default="PENDING", sa_type=String, index=True)
+    file: str
+    sha256: str = Field(foreign_key="content.sha256")
+    author_id: int = Field(foreign_key="account.id")
+    module_id: int | None = Field(default=None, foreign_key="module.id")
+    existing: bool = False
+    reason: str = ""
+    error_message: str = ""
+    messages: list[dict[str, Any]] = _json(list)
+
+
+class Submission(Row, table=True):
+    """An accepted submission's `id` is its sketch's."""
+
+    __tablename__ = "submission"
+    __table_args__ = (Index("ix_submission_theorem_content", "theorem_id", "sha256"),)
+
+    theorem_id: int = Field(foreign_key="module.id")
+    author_id: int = Field(foreign_key="account.id", index=True)
+    sha256: str = Field(foreign_key="content.sha256")
+    claim: Claim = Field(sa_type=String)
+    proof_type: ProofType = Field(sa_type=String)
+    engine: str
+    explanation: str | None = None
+    status: Verdict = Field(default="PENDING", sa_type=String, index=True)
+    reason: str = ""
+    retryable: bool = False
+    error_message: str = ""
+    details: dict[str, Any] = _json(dict)
+    """The rest of the verdict, under the keys of `wire.Check`."""
+    toolchain: str = ""
+    fingerprint: str = ""
+    """Of the environment and the resolved imports."""
+    path: str | None = Field(default=None, index=True)
+    """Its file in `Proofs/`, once accepted."""
+    updated_at: datetime = Field(default_factory=now)
+    accepted_at: datetime | None = None
+    deprecated_at: datetime | None = None

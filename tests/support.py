@@ -1,0 +1,88 @@
+"""A real workspace, driven through the real CLI and the real client."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import textwrap
+import time
+from pathlib import Path
+
+from lemmata.client.create import initialise, own_client
+from lemmata.client.local import SocketTransport
+from lemmata.client.sync import Syncer
+from lemmata.layout import Workspace, slug_of
+
+REPOSITORY = Path(__file__).parents[1]
+LEMMATA = Path(sys.executable).with_name("lemmata")
+
+
+def cli(*arguments, cwd, env=None):
+    command = [LEMMATA, *map(str, arguments)]
+    return subprocess.run(command, cwd=cwd, env=os.environ | (env or {}), capture_output=True, text=True, timeout=900)
+
+
+def eventually(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.05)
+    return value
+
+
+class Space:
+    def __init__(self, root):
+        self.root = root.resolve()
+        self.workspace = Workspace(self.root)
+
+    def init(self, **settings):
+        self.root.mkdir(parents=True, exist_ok=True)
+        self.configure(**settings)
+        self.write("lean-toolchain", (REPOSITORY / "lean-toolchain").read_text())
+        initialise(self.root)
+        return self
+
+    def configure(self, **settings):
+        self.write("lemmata.toml", "".join(f"{key} = {json.dumps(value)}\n" for key, value in settings.items()))
+
+    @property
+    def client(self):
+        return own_client(self.workspace)
+
+    def write(self, name, content):
+        path = self.root / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(textwrap.dedent(content).encode() if isinstance(content, str) else content)
+        return path
+
+    def copy(self, source, *folders):
+        for folder in folders:
+            shutil.copytree(source / folder, self.root / folder, dirs_exist_ok=True)
+
+    def sync(self):
+        return Syncer(self.client, self.root).sync()
+
+    def state(self, header="", **statements):
+        """Registers `theorem <name> : <type>` for each keyword."""
+        for name, type in statements.items():
+            self.write(f"Theorems/Thm_{slug_of(name)}.lean", f"{header}\ntheorem {name} : {type} := by sorry\n")
+        assert self.sync().refused == []
+
+    def prove(self, theorem, proof, *uses, claim="prove", header=""):
+        """Submits `solution := <proof>`, importing the statements in `uses`."""
+        type = self.client.theorem(theorem).type
+        imports = "".join(f"import Theorems.Thm_{slug_of(name)}\n" for name in uses)
+        type = f"¬({type})" if claim == "disprove" else type
+        return self.client.submit(theorem, f"{imports}{header}\ntheorem solution : {type} := {proof}\n", claim)
+
+    def cli(self, *arguments, env=None):
+        return cli(*arguments, cwd=self.root, env=env)
+
+    def json(self, *arguments, code=0, env=None):
+        done = self.cli(*arguments, "--json", env=env)
+        assert done.returncode == code, done.stdout + done.stderr
+        return json.loads(done.stdout)
+
+    def stop(self):
+        SocketTransport(self.workspace).stop()

@@ -1,0 +1,29 @@
+"""Each file in `cases/` opens with its target and the verdict due. A new test is a new file there."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+HERE = Path(__file__).parent
+
+
+@pytest.fixture(scope="module")
+def seeded(new_shared_space):
+    space = new_shared_space().init()
+    space.copy(HERE, "Definitions", "Theorems")
+    assert space.sync().refused == []
+    return space
+
+
+@pytest.mark.parametrize("case", sorted(HERE.glob("cases/*.lean")), ids=lambda path: path.stem)
+@pytest.mark.parametrize("engine", ["warm", "lake"])
+def test_case(seeded, case, engine):
+    content = case.read_bytes()
+    due = dict(re.findall(r"^-- (target|expect|reason|children|proof_type):[ ]*(.*)$", content.decode(), re.M))
+    verdict = seeded.client.check(due["target"], content, due.get("proof_type", "prove"), engine=engine)
+    assert verdict.status == due["expect"], verdict.error_message
+    assert verdict.reason == due.get("reason", verdict.reason)
+    assert bool(verdict.reason) == bool(verdict.error_message) == ("ACCEPTED" not in verdict.status)
+    if "children" in due:
+        assert sorted(verdict.children) == sorted(due["children"].split())
