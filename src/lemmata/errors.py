@@ -15,6 +15,17 @@ class BadInput(LemmataError):
     exit_code = 2
 
 
+class Refused(LemmataError):
+    """The request is well formed, and the project's state does not allow it."""
+
+    http_status = 409
+    exit_code = 1
+
+
+class Forbidden(BadInput):
+    http_status = 403
+
+
 class NotFound(BadInput):
     http_status = 404
 

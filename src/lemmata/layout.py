@@ -81,6 +81,10 @@ class Workspace:
         return self.state / "server.lock"
 
     @property
+    def database(self) -> Path:
+        return self.state / "lemmata.db"
+
+    @property
     def scratch(self) -> Path:
         return self.state / "scratch"
 

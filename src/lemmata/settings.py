@@ -24,8 +24,8 @@ def _cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def _share_of_memory_mb() -> int:
-    return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 2**20 // 4
+def _memory_mb() -> int:
+    return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 2**20
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,8 @@ class Settings:
     memory_mb: Positive = 8192
     output_mb: Positive = 16
     source_mb: Positive = 16
-    warm_memory_mb: Positive = field(default_factory=_share_of_memory_mb)
+    warm_memory_mb: Positive = field(default_factory=lambda: _memory_mb() // 4)
+    audit_memory_mb: Positive = field(default_factory=lambda: _memory_mb() * 2 // 3)
     idle_seconds: Positive = 900
 
     @classmethod

@@ -1,5 +1,7 @@
 """One method for each thing that the server does."""
 
+from __future__ import annotations
+
 import os
 from pathlib import Path
 from urllib.parse import quote
@@ -35,7 +37,7 @@ class Client:
         self.transport = transport
 
     @classmethod
-    def connect(cls, url: str | None = None, api_key: str | None = None, folder: Path | None = None) -> "Client":
+    def connect(cls, url: str | None = None, api_key: str | None = None, folder: Path | None = None) -> Client:
         """To `url` or `LEMMATA_URL`; or else to the server of the workspace that `folder` is in."""
         if not (url := url or remote_url()):
             workspace = require_workspace(folder)
@@ -122,6 +124,30 @@ class Client:
 
     def activity(self) -> list[wire.Progress]:
         return self.transport.call("GET", "/activity", list[wire.Progress])
+
+    def recheck(self, accept_changes: bool = False) -> wire.Rechecked:
+        """Judges again whatever a change of toolchain or library has made stale."""
+        return self.transport.call("POST", "/recheck", wire.Rechecked, Body.json(wire.Recheck(accept_changes)))
+
+    def restate(self, old: str, content: str) -> wire.Restated:
+        """Registers the next version of a statement or definition, and tries the old one's proofs against it."""
+        return self.transport.call("POST", _theorem(old, "/restate"), wire.Restated, Body.json(wire.Restate(content)))
+
+    def withdraw(self, name: str) -> wire.Withdrawn:
+        return self.transport.call("DELETE", _theorem(name), wire.Withdrawn)
+
+    def deprecate(self, theorem: str, deprecated: bool = True) -> wire.Theorem:
+        return self.transport.call("PATCH", _theorem(theorem), wire.Theorem, Body.json({"deprecated": deprecated}))
+
+    def deprecate_submission(self, id: str, deprecated: bool = True) -> wire.Submission:
+        path = f"/submissions/{quote(id, safe='', errors='replace')}"
+        return self.transport.call("PATCH", path, wire.Submission, Body.json({"deprecated": deprecated}))
+
+    def snapshot(self, message: str = "") -> wire.Snapshot:
+        return self.transport.call("POST", "/snapshot", wire.Snapshot, Body.json(wire.Commit(message)))
+
+    def record_audit(self, certificate: wire.Certificate) -> wire.AuditRecorded:
+        return self.transport.call("POST", "/audits", wire.AuditRecorded, Body.json(certificate))
 
     def set_up(self, mathlib: bool = False) -> wire.SetupDone:
         return self.transport.call("POST", "/setup", wire.SetupDone, Body.json(wire.Setup(mathlib)))

@@ -9,7 +9,7 @@ from pathlib import Path
 from lemmata import wire
 from lemmata.client.api import Client
 from lemmata.errors import BadInput
-from lemmata.layout import PROOFS, decode, read_file, without_bom
+from lemmata.layout import PROOFS, STATEMENT_PREFIX, decode, read_file, without_bom
 
 Report = Callable[[wire.Progress], None]
 _BATCH_BYTES = 2**19
@@ -95,7 +95,7 @@ class Syncer:
 
         root = self._root
         self.add(unseen("Definitions", "Theorems"))
-        proofs = [(path, path.relative_to(root).parts[1]) for path in unseen(PROOFS)]
+        proofs = [(path, STATEMENT_PREFIX + path.relative_to(root).parts[1]) for path in unseen(PROOFS)]
         solutions = [
             (path, path.stem.removeprefix("Sol_"))
             for path in _lean_files(root / "Solutions")
@@ -166,9 +166,9 @@ class Syncer:
                 self._report(wire.Progress("Judging", min(len(judged) + skipped, len(files)), len(files)))
 
         skipped = 0
-        for path, slug in files:
+        for path, theorem in files:
             try:
-                submission = self._client.submit(slug, read_file(path), "either", wait=False)
+                submission = self._client.submit(theorem, read_file(path), "either", wait=False)
             except BadInput as error:
                 self._refuse(self._name(path), error)
                 skipped += 1

@@ -12,7 +12,7 @@ from urllib.parse import urlencode
 
 import msgspec
 
-from lemmata.errors import BadInput, LemmataError, NotFound, TooLarge
+from lemmata.errors import BadInput, Forbidden, LemmataError, NotFound, Refused, TooLarge
 from lemmata.wire import API
 
 T = TypeVar("T")
@@ -99,5 +99,7 @@ def decode_answer(status: int, data: bytes, kind: type[T]) -> T:
         message = msgspec.json.decode(data, type=dict[str, str])["error"]
     except (msgspec.DecodeError, KeyError):
         raise LemmataError(f"The server's answer (HTTP {status}) is not Lemmata's: {data[:200]!r}") from None
-    error = {404: NotFound, 413: TooLarge}.get(status, BadInput if status < 500 else LemmataError)
+    error = {403: Forbidden, 404: NotFound, 409: Refused, 413: TooLarge}.get(
+        status, BadInput if status < 500 else LemmataError
+    )
     raise error(message)

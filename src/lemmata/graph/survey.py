@@ -22,6 +22,7 @@ class Survey:
 
         self.statuses: dict[int, Status] = {theorem.id: theorem.status for theorem in states}
         self.conflicts: list[int] = [theorem.id for theorem in states if theorem.conflict]
+        self.circular: list[int] = [sketch.id for sketch in inserted if sketch.circular]
         self.proofs: dict[int, int] = cascade.proofs
         """One sketch for each Proved theorem, listed after the entries for that sketch's children.
 

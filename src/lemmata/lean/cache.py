@@ -5,7 +5,9 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
-from lemmata.lean.engine import EXPORT, MODULE_PARTS, Stored
+import msgspec
+
+from lemmata.lean.engine import ABOUT, EXPORT, MODULE_PARTS, About, Stored
 
 
 class ModuleCache:
@@ -18,12 +20,13 @@ class ModuleCache:
             return None
         return Stored(folder, tuple(part for part in MODULE_PARTS if (folder / f"module{part}").exists()))
 
-    def put(self, key: str, export: bytes, parts: dict[str, bytes]) -> Stored:
+    def put(self, key: str, export: bytes, about: About, parts: dict[str, bytes]) -> Stored:
         """An entry is never changed, since workers have its files mapped."""
         with tempfile.TemporaryDirectory(dir=self._folder) as staging:
             entry = Path(staging, key)
             entry.mkdir()
-            for name, content in {EXPORT: export, **{f"module{s}": c for s, c in parts.items()}}.items():
+            files = {EXPORT: export, ABOUT: msgspec.json.encode(about)}
+            for name, content in (files | {f"module{suffix}": part for suffix, part in parts.items()}).items():
                 with (entry / name).open("wb") as file:
                     file.write(content)
                     file.flush()

@@ -13,7 +13,7 @@ from lemmata.lean.names import quoted
 from lemmata.lean.scope import Scope
 from lemmata.wire import Goal, Message
 
-EXPORT = "export"
+EXPORT, ABOUT = "export", "about.json"
 OLEAN_PARTS = (".olean", ".olean.server", ".olean.private")
 IR_PARTS = (".ir.sig", ".ir")
 MODULE_PARTS = OLEAN_PARTS + IR_PARTS
@@ -32,6 +32,14 @@ class Timings(dict[str, float]):
             self[name] = round(self.get(name, 0) + 1000 * (time.perf_counter() - started), 1)
 
 
+class About(msgspec.Struct, frozen=True):
+    """Of a statement. All is empty for a definition file."""
+
+    name: str
+    name_parts: list[str]
+    type: str
+
+
 @dataclass(frozen=True)
 class Stored:
     """A registered module in compiled form."""
@@ -45,6 +53,10 @@ class Stored:
     @property
     def export(self) -> Path:
         return self.folder / EXPORT
+
+    @property
+    def about(self) -> About:
+        return msgspec.json.decode((self.folder / ABOUT).read_bytes(), type=About)
 
     @property
     def artifacts(self) -> list[list[str]]:

@@ -1,12 +1,13 @@
 """Has Lean read the headers of files."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import msgspec
 
 from lemmata.lean.engine import Timings
 from lemmata.lean.host import Base
-from lemmata.lean.names import joined
+from lemmata.lean.names import as_source, joined
 from lemmata.lean.pool import Pool
 from lemmata.lean.verdict import compile_error, reject
 from lemmata.lean.watchdog import Limits
@@ -20,6 +21,8 @@ _LIMITS = Limits(seconds=120, memory_mb=4096, output_mb=16)
 class _Parsed(msgspec.Struct, rename="camel"):
     errors: list[Message] = []
     imports: list[list[str]] = []
+    spans: list[tuple[tuple[int, int], tuple[int, int]]] = []
+    """Where each import's name starts and ends, as line and column."""
     is_module: bool = False
     prelude: bool = False
 
@@ -48,6 +51,15 @@ def read_header(pool: Pool, text: str) -> Header:
             raise reject("unknown_import", ".".join(parts)[:200])
         imports.append(module)
     return Header(tuple(imports), parsed.is_module)
+
+
+def redirect_imports(pool: Pool, text: str, moves: Mapping[str, str]) -> str:
+    """The file with some imports replaced, and all else as it was."""
+    parsed, lines = _parse(pool, text.encode()), text.split("\n")
+    for parts, ((line, start), (_, end)) in reversed(list(zip(parsed.imports, parsed.spans, strict=True))):
+        if moved := moves.get(".".join(parts)):
+            lines[line - 1] = lines[line - 1][:start] + as_source(moved) + lines[line - 1][end:]
+    return "\n".join(lines)
 
 
 def read_library_imports(pool: Pool, content: bytes) -> list[str]:

@@ -1,7 +1,7 @@
 """The server's side of the judge, which is the Lean code under native/Lemmata/Judge."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 import msgspec
@@ -21,6 +21,7 @@ class _Fault(msgspec.Struct):
     reason: str
     subject: str
     detail: str
+    file: str
 
 
 class _Ruling(msgspec.Struct):
@@ -68,5 +69,5 @@ class Judge:
                 raise reject("library_clash", detail=str(error)) from None
             raise
         if fault := answer.value.fault:
-            raise reject(fault.reason, fault.subject, fault.detail)
+            raise replace(reject(fault.reason, fault.subject, fault.detail), file=fault.file)
         return Answer(msgspec.convert(answer.value.result, kind), answer.files)

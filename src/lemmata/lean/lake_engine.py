@@ -7,12 +7,14 @@ import msgspec
 import tomlkit
 
 from lemmata.layout import path_of
-from lemmata.lean.engine import EXPORT, IR_PARTS, MODULE_PARTS, OLEAN_PARTS, Description, Elaborated, Job
+from lemmata.lean.engine import EXPORT, MODULE_PARTS, Description, Elaborated, Job, Stored
+from lemmata.lean.host import Base
 from lemmata.lean.names import quoted
 from lemmata.lean.pool import Pool
 from lemmata.lean.toolchain import Toolchain
-from lemmata.lean.warm_engine import bare_base
+from lemmata.lean.warm_engine import bare_base, on_best_host
 from lemmata.lean.watchdog import Limits
+from lemmata.lean.worker import Answer
 from lemmata.wire import Message
 
 _BUILD = Path(".lake/build/lib/lean")
@@ -60,21 +62,28 @@ def _messages(log: str, module: str) -> list[Message]:
     return [Message(m[1], int(m[2]), int(m[3]), m[4].strip()) for m in matches]  # type: ignore[arg-type]
 
 
+def _describe(pool: Pool, base: Base, job: Job, parts: dict[str, bytes], limits: Limits) -> Answer[Description]:
+    """Turns what Lake built into an export. That means mapping the file, so this too is sandboxed."""
+    with pool.worker(base, job.timings) as worker, job.timings.phase("export"):
+        built = Stored(worker.scratch, tuple(parts))
+        for suffix, content in parts.items():
+            built.part(suffix).write_bytes(content)
+        setup = job.setup(built.artifacts)
+        return worker.call("describe", Description, limits, [EXPORT], setup=setup, isModule=job.is_module)
+
+
 def elaborate(pool: Pool, toolchain: Toolchain, job: Job, limits: Limits) -> Elaborated:
-    parts = {f"{_compiled(job.module)}{s}": s for s in (MODULE_PARTS if job.is_module else OLEAN_PARTS[:1])}
+    suffixes = {f"{_compiled(job.module)}{suffix}": suffix for suffix in MODULE_PARTS}
     with pool.worker(bare_base(job), job.timings) as worker, job.timings.phase("elaborate"):
         _lay_out(worker.scratch, job)
         command = [str(toolchain.prefix / "bin/lake"), "build", "--no-ansi", "--no-cache"]
-        built = worker.run(command, limits, list(parts) if job.keep else [])
+        built = worker.run(command, limits, list(suffixes))
         log = worker.output.decode(errors="replace")
         messages = _messages(log, job.module)
         if built.value:
             if "\nerror: Lean exited with code 1\n" in log and any(m.severity == "error" for m in messages):
                 return Elaborated("lake", messages)
             raise worker.crash()
-        artifacts = [[name for name in parts if parts[name] in kind] for kind in (OLEAN_PARTS, IR_PARTS)]
-        described = worker.call(
-            "describe", Description, limits, [EXPORT], setup=job.setup(artifacts), isModule=job.is_module
-        )
-    kept = {parts[name]: content for name, content in built.files.items() if name in parts}
-    return Elaborated("lake", messages, described.value, described.files.get(EXPORT, b""), kept)
+    parts = {suffix: built.files[name] for name, suffix in suffixes.items() if name in built.files}
+    described = on_best_host(job, lambda base: _describe(pool, base, job, parts, limits))
+    return Elaborated("lake", messages, described.value, described.files.get(EXPORT, b""), parts)

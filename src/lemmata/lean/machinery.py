@@ -3,6 +3,7 @@
 import os
 import shutil
 import tempfile
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
@@ -26,24 +27,39 @@ def require_sandbox() -> None:
         )
 
 
+@dataclass(frozen=True)
+class Environment:
+    """What a verdict holds for."""
+
+    toolchain: str
+    imports: tuple[str, ...]
+    library_rev: str
+    digest: str
+    """Of all that, and the compile options."""
+
+
 class Machinery:
-    def __init__(self, root: Path, settings: Settings, scratch: Path, readable: list[Path]) -> None:
-        """`readable` are the folders, besides the library's, that the sandbox may read."""
+    def __init__(self, root: Path, settings: Settings, state: Path) -> None:
+        """Under `state` go `scratch/`, and `compiled/`, which the sandbox may read."""
         require_sandbox()
         self.settings = settings
         self.limits = Limits(settings.timeout_seconds, settings.memory_mb, settings.output_mb)
         self.runtime = Runtime.build(toolchain.obtain(toolchain.pinned_version(root)))
         self._filter = None if sandbox_is_off() else seccomp.build_filter()
-        self._readable = readable
-        for folder in (scratch, *readable):
+        self.compiled, scratch = state / "compiled", state / "scratch"
+        for folder in (self.compiled, scratch):
             folder.mkdir(parents=True, exist_ok=True)
         self._scratch = Path(tempfile.mkdtemp(dir=scratch))
         self.pool = Pool(self._start_host, self._scratch, self._policy, settings.warm_memory_mb)
-        self.library = Library(root, self.runtime.toolchain, partial(read_library_imports, self.pool))
+        read_imports = partial(read_library_imports, self.pool)
+        self.library = Library(root, self.runtime.toolchain, state / "library.memo", read_imports)
 
-    def environment(self, library: Slice) -> str:
-        """What evidence holds for: the toolchain, the compile options and the library's content."""
-        return digest(self.runtime.toolchain.pin, self.library.options, library.fingerprint)
+    def environment(self, library: Slice) -> Environment:
+        pin = self.runtime.toolchain.pin
+        whole = digest(
+            pin, [(o.options, o.arguments) for o in self.library.options.values()], library.imports, library.fingerprint
+        )
+        return Environment(pin, library.imports, library.fingerprint, whole)
 
     def close(self) -> None:
         self.pool.close()
@@ -60,7 +76,7 @@ class Machinery:
         cpu_seconds = 2**31 if base.role == "judge" else (3 * int(self.limits.seconds) + 120) * (os.cpu_count() or 1)
         return sandbox.Policy(
             executable=[str(prefix / "bin"), str(prefix / "lib")],
-            readable=[*map(str, self._readable), *map(str, self.library.build_folders), *base.dynlibs],
+            readable=[str(self.compiled), *map(str, self.library.build_folders), *base.dynlibs],
             seccomp_filter=self._filter,
             file_bytes=MAX_SCRATCH_BYTES,
             cpu_seconds=cpu_seconds,

@@ -12,5 +12,11 @@ def quoted(module: str) -> str:
     return ".".join(f"«{part}»" for part in module.split("."))
 
 
+def as_source(module: str) -> str:
+    """The name for a file that people read: escaped only if it is not plain ASCII."""
+    parts = module.split(".")
+    return ".".join(part if part.isascii() and part.replace("'", "_").isidentifier() else f"«{part}»" for part in parts)
+
+
 def root_of(module: str) -> str:
     return module.partition(".")[0]

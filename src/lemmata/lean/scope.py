@@ -7,7 +7,8 @@ from typing import Protocol
 
 import msgspec
 
-from lemmata.lean.library import WORKSPACE_ROOTS, Library, Slice
+from lemmata.lean.library import Library, Slice
+from lemmata.lean.library_sources import WORKSPACE_ROOTS
 from lemmata.lean.names import root_of
 from lemmata.lean.verdict import reject
 
@@ -45,7 +46,7 @@ class Scope:
 
     @property
     def fingerprint(self) -> str:
-        return digest(self.library.fingerprint, [(m.module, m.sha256) for m in self.modules])
+        return digest(self.library.fingerprint, [(m.module, m.sha256, m.meaning) for m in self.modules])
 
 
 def resolve(imports: Sequence[str], registry: Registry, library: Library) -> Scope:

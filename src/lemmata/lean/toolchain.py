@@ -33,6 +33,10 @@ def patch_of(version: str) -> int | None:
     return int(match[1]) if (match := _SUPPORTED.fullmatch(version)) else None
 
 
+def version_in(pin: str) -> str:
+    return pin.removeprefix("leanprover/lean4:").removeprefix("v")
+
+
 def pin_for(version: str) -> str:
     return f"leanprover/lean4:v{version}"
 
@@ -91,7 +95,7 @@ def pin_of(root: Path) -> str:
 
 def pinned_version(root: Path) -> str:
     pin = pin_of(root)
-    version = pin.removeprefix("leanprover/lean4:").removeprefix("v")
+    version = version_in(pin)
     if patch_of(version) is None:
         raise BadInput(
             f"lean-toolchain pins `{pin}`, and Lemmata supports the releases of Lean {SERIES}.x only. "

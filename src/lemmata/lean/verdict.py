@@ -14,7 +14,8 @@ _REASONS: dict[Verdict, dict[str, str]] = {
         "scratch_full": f"The file wrote more than {MAX_SCRATCH_BYTES >> 20} MB, or too many files.",
         "stack_overflow": "Lean ran out of stack. Look for runaway recursion or a very deep term.",
         "lean_crashed": "Lean stopped before it had finished the file.",
-        "import_broken": "The registered module {subject} no longer compiles as it did when it was registered.",
+        "import_broken": "The registered module {subject} no longer compiles as it did when it was registered. "
+        "See `lemmata recheck`.",
         "environment": "The check could not start.",
         "internal": "Lemmata failed. This is not the file's fault: send it again, and see .lemmata/server.log.",
     },
@@ -31,6 +32,8 @@ _REASONS: dict[Verdict, dict[str, str]] = {
         "library_clash": "The file's imports cannot be loaded together with its target's. Import what the "
         "target imports.",
         "kernel_refused": "Lean's kernel refuses a declaration of this file.",
+        "unlinked": "It needs `{subject}`, which no proof before it provides.",
+        "replaced_statement": "The proof uses an old version of a statement. Import `{subject}` instead.",
         "bad_export": "The declarations of this file are malformed.",
         "unsafe": "The proof rests on `{subject}`, which is unsafe or partial.",
         "axiom": "This rests on the axiom `{subject}`. Only propext, Classical.choice and Quot.sound are "
@@ -59,7 +62,7 @@ _REASONS: dict[Verdict, dict[str, str]] = {
         "`lemmata sync --restore` to get that back, and give a changed statement a new name.",
         "differs_from_lock": "{subject} is not the file that lemmata.lock records. Take it from git.",
         "meaning_changed": "{subject} has the text that lemmata.lock records, and elaborates differently. "
-        "Its toolchain, library or options have changed.",
+        "Its toolchain, library or options have changed: go back to those of the lock, sync, then `lemmata recheck`.",
         "declares_axiom": "The file declares the axiom `{subject}`, and nothing that used it could be accepted. "
         "Register it as a statement.",
     },
@@ -81,6 +84,8 @@ class Rejection(Exception):
     subject: str
     messages: list[Message] = field(default_factory=list)
     goals: list[Goal] = field(default_factory=list)
+    file: str = ""
+    """When proofs are linked, the one at fault."""
 
     def __str__(self) -> str:
         return self.text

@@ -1,7 +1,9 @@
 """The warm engine: each file is elaborated in a new fork of a host that has the library imported."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from typing import TypeVar
 
 import msgspec
 
@@ -14,6 +16,7 @@ from lemmata.lean.watchdog import Limits
 from lemmata.lean.worker import LeanError
 from lemmata.wire import Goal, Message
 
+T = TypeVar("T")
 _IMPORT_SECONDS = 120
 """Imports are not charged to the file."""
 
@@ -29,15 +32,17 @@ def bare_base(job: Job) -> Base:
     return Base("elaborator", dynlibs=job.scope.library.dynlibs, stack_kb=job.options.stack_kb)
 
 
-def elaborate(pool: Pool, job: Job, limits: Limits) -> Elaborated:
+def on_best_host(job: Job, work: Callable[[Base], T]) -> T:
     if not job.is_module:
         library = job.scope.library
         # The graft refuses what it cannot do exactly, and then a real import does it.
         with suppress(LeanError):
-            return _elaborate(
-                pool, replace(bare_base(job), imports=library.imports, plugins=library.plugins), job, limits
-            )
-    return _elaborate(pool, bare_base(job), job, limits)
+            return work(replace(bare_base(job), imports=library.imports, plugins=library.plugins))
+    return work(bare_base(job))
+
+
+def elaborate(pool: Pool, job: Job, limits: Limits) -> Elaborated:
+    return on_best_host(job, lambda base: _elaborate(pool, base, job, limits))
 
 
 def _elaborate(pool: Pool, base: Base, job: Job, limits: Limits) -> Elaborated:

@@ -5,7 +5,7 @@ import logging
 import threading
 import time
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future
 from functools import partial
 from typing import TypeVar
@@ -16,6 +16,7 @@ from lemmata.service.project import Project
 from lemmata.service.types import PublishJob, Submission, Trace
 
 T = TypeVar("T")
+U = TypeVar("U")
 _RETRY_SECONDS = 5
 
 log = logging.getLogger(__name__)
@@ -52,20 +53,36 @@ class Dispatcher:
         if futures and seconds:
             await asyncio.wait(futures, timeout=seconds)
 
-    async def run(self, user: int, work: Callable[[Trace], T]) -> T:
-        """Work that stores nothing, but takes its turn like the rest."""
+    def _start(self, user: int, work: Callable[[], T]) -> Future[T]:
         future: Future[T] = Future()
-        queued = time.monotonic()
 
         def job() -> None:
             if future.set_running_or_notify_cancel():
                 try:
-                    future.set_result(work(_trace_since(queued)))
+                    future.set_result(work())
                 except Exception as error:
                     future.set_exception(error)
 
         self._queue.put(user, job)
-        return await asyncio.wrap_future(future)
+        return future
+
+    async def run(self, user: int, work: Callable[[Trace], T]) -> T:
+        """Work that stores nothing, but takes its turn like the rest."""
+        queued = time.monotonic()
+        return await asyncio.wrap_future(self._start(user, lambda: work(_trace_since(queued))))
+
+    def each(self, user: int, work: Callable[[U], T], items: Sequence[U]) -> Iterator[T]:
+        futures = [self._start(user, partial(work, item)) for item in items]
+        return (future.result() for future in futures)
+
+    def settle(self, submissions: Sequence[Submission]) -> Iterator[Submission]:
+        for submission in submissions:
+            if submission.status == "PENDING":
+                self.judge(submission)
+        for submission in submissions:
+            if future := self._unfinished.get(submission.uid):
+                future.result()
+            yield submission
 
     def judge(self, submission: Submission) -> None:
         queued = time.monotonic()
@@ -74,7 +91,9 @@ class Dispatcher:
             submitting.run(self._project, submission, _trace_since(queued))
             self._finish(submission.uid)
 
-        self._put(submission, job)
+        with self._lock:
+            if submission.uid not in self._unfinished:
+                self._put(submission, job)
 
     def publish(self, jobs: Iterable[PublishJob], may_wait: bool = True) -> None:
         """A job that imports an unknown module waits while its author has others that could provide it."""

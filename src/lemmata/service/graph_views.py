@@ -32,7 +32,7 @@ class _Surroundings:
 
 
 def leaves(project: Project, reference: str, limit: int, offset: int) -> wire.Leaves:
-    with project.database.reading() as session:
+    with project.reading() as session:
         root, graph = project.theorem(session, reference), GraphStore(session)
         page, total = graph.leaves(root.id, limit, offset)
         modules = queries.by_ids(session, Module, [leaf.theorem for leaf in page])
@@ -46,7 +46,7 @@ def leaves(project: Project, reference: str, limit: int, offset: int) -> wire.Le
 
 
 def decompositions(project: Project, reference: str) -> wire.Decompositions:
-    with project.database.reading() as session:
+    with project.reading() as session:
         root = project.theorem(session, reference)
         sketches = [sketch for sketch in GraphStore(session).sketches_of(root.id) if sketch.children]
         near = _Surroundings.of(session, root, sketches)
@@ -58,22 +58,24 @@ def decompositions(project: Project, reference: str) -> wire.Decompositions:
                 proof_type=near.submissions[sketch.id].proof_type,
                 live=sketch.live,
                 circular=sketch.circular,
+                stale=sketch.stale,
                 children=[
                     wire.Child(near.modules[id].uid, near.modules[id].name, near.nodes[id].status.value, ordinal)
                     for ordinal, id in enumerate(sketch.children)
                 ],
             )
             for sketch in sketches
-            if not sketch.deprecated
+            if not sketch.deprecated and near.submissions[sketch.id].stale_reason != "superseded"
         ]
     )
 
 
 def graph(project: Project, reference: str, depth: int) -> wire.Graph:
-    with project.database.reading() as session:
+    with project.reading() as session:
         root = project.theorem(session, reference)
         found, cut = GraphStore(session).descendants(root.id, depth, _MAX_SKETCHES)
-        sketches = _without_deprecated(root.id, found)
+        outdated = queries.superseded_among(session, [sketch.id for sketch in found if sketch.stale])
+        sketches = _reached_without(root.id, found, outdated | {sketch.id for sketch in found if sketch.deprecated})
         near, alarms = _Surroundings.of(session, root, sketches), conflicts(session)
     nodes = [
         wire.GraphNode(
@@ -97,6 +99,7 @@ def graph(project: Project, reference: str, depth: int) -> wire.Graph:
                 proof_type=submission.proof_type,
                 live=sketch.live,
                 circular=sketch.circular,
+                stale=sketch.stale,
             )
         )
         edges += [wire.GraphEdge(near.modules[child].uid, f"sketch-{submission.uid}") for child in sketch.children]
@@ -105,11 +108,10 @@ def graph(project: Project, reference: str, depth: int) -> wire.Graph:
     return wire.Graph(nodes, edges, depth, alarms, warning)
 
 
-def _without_deprecated(root: int, nearest_first: list[SketchState]) -> list[SketchState]:
-    """Also drops what could be reached only through them."""
+def _reached_without(root: int, nearest_first: list[SketchState], hidden: set[int]) -> list[SketchState]:
     by_parent: dict[int, list[SketchState]] = {}
     for sketch in nearest_first:
-        by_parent.setdefault(sketch.parent, []).extend([] if sketch.deprecated else [sketch])
+        by_parent.setdefault(sketch.parent, []).extend([] if sketch.id in hidden else [sketch])
     kept = by_parent.pop(root, [])
     for sketch in kept:
         kept += [below for child in sketch.children for below in by_parent.pop(child, [])]

@@ -3,7 +3,7 @@
 import logging
 import threading
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import lru_cache
 
@@ -25,6 +25,9 @@ class StoredRegistry:
 
     def __init__(self, database: Database) -> None:
         self._database = database
+        self.forget()
+
+    def forget(self) -> None:
         # An exception is not cached, so a module that is registered later is found then.
         self._remembered = lru_cache(maxsize=2**16)(self._load)
 
@@ -46,11 +49,29 @@ class StoredRegistry:
 
 
 class LeanAccess:
-    def __init__(self, workspace: Workspace, settings: Settings, registry: StoredRegistry) -> None:
-        self._workspace, self._settings, self._registry = workspace, settings, registry
+    def __init__(
+        self, workspace: Workspace, settings: Settings, database: Database, on_change: Callable[[Checker], None]
+    ) -> None:
+        self._workspace, self._settings, self._on_change = workspace, settings, on_change
+        self.registry = StoredRegistry(database)
         self._current: Checker | None = None
         self._users: Counter[Checker] = Counter()
         self._lock = threading.Lock()
+        self._epoch = 0
+
+    @property
+    def is_started(self) -> bool:
+        return self._current is not None
+
+    def ticket(self, checker: Checker) -> Callable[[], bool]:
+        """Tells, under the write lock, whether what was judged from now on may still be recorded."""
+        epoch = self._epoch
+        return lambda: checker is self._current and epoch == self._epoch
+
+    def forget_modules(self) -> None:
+        """For when a registered module is withdrawn, replaced, or takes a new meaning."""
+        self.registry.forget()
+        self._epoch += 1
 
     @contextmanager
     def checker(self) -> Iterator[Checker]:
@@ -59,9 +80,10 @@ class LeanAccess:
             if self._current and self._current.machinery.library.has_changed():
                 self._retire()
             if self._current is None:
-                modules = self._workspace.state / "modules"
-                machinery = Machinery(self._workspace.root, self._settings, self._workspace.scratch, [modules])
-                self._current = Checker(machinery, self._registry, modules)
+                machinery = Machinery(self._workspace.root, self._settings, self._workspace.state)
+                fresh = Checker(machinery, self.registry, self._settings.engine)
+                self._on_change(fresh)
+                self._current = fresh
             checker = self._current
             self._users[checker] += 1
         try:

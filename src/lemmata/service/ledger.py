@@ -6,7 +6,7 @@ The database is written first. Whatever a crash leaves out of the files is put b
 import hashlib
 import logging
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from sqlmodel import Session
@@ -33,14 +33,31 @@ def proof_path(target: str, sha256: str, disproof: bool) -> str:
     return f"{PROOFS}/{target.removeprefix(STATEMENT_PREFIX)}/{'disproof' if disproof else 'proof'}_{sha256[:12]}.lean"
 
 
-def _entry(session: Session, row: Module | Submission) -> tuple[Line, bytes]:
-    content = without_bom(queries.content(session, row.sha256))
+def _line(session: Session, row: Module | Submission, content: bytes) -> Line:
+    deprecated = row.deprecated_at is not None
     if isinstance(row, Module):
         kind = StatementLine if row.kind == "problem" else DefinitionLine
-        return kind(path_of(row.module), row.sha256, row.uid, lock.FORMAT, row.name, row.meaning), content
-    target, order = session.get_one(Module, row.theorem_id).module, queries.order_of(session, row.id)
-    disproof = row.proof_type == "disprove"
-    return ProofLine(str(row.path), digest_of(content), row.uid, lock.FORMAT, target, order, disproof), content
+        place = path_of(row.module), row.sha256, lock.FORMAT
+        return kind(*place, row.uid, row.name, row.meaning, row.version, row.replaced_by, deprecated)
+    return ProofLine(
+        path=str(row.path),
+        sha256=digest_of(content),
+        format=lock.FORMAT,
+        target=session.get_one(Module, row.theorem_id).module,
+        order=queries.order_of(session, row.id),
+        children=tuple(row.details["child_modules"]),
+        disproof=row.proof_type == "disprove",
+        deprecated=deprecated,
+        stale=row.stale_reason if row.stale_reason in ("broken", "restated") else "",
+    )
+
+
+def _is_marked(line: Line) -> bool:
+    return line.deprecated or bool(line.stale if isinstance(line, ProofLine) else line.replaced_by)
+
+
+def _content(session: Session, row: Module | Submission) -> bytes:
+    return without_bom(queries.content(session, row.sha256))
 
 
 class Ledger:
@@ -48,7 +65,7 @@ class Ledger:
         self._root, self._lock_file, self._backups = (
             workspace.root,
             workspace.lock_file,
-            workspace.state / "edited",
+            workspace.state / "set-aside",
         )
         self._database = database
         self._lines: dict[str, Line] = {}
@@ -60,17 +77,30 @@ class Ledger:
 
     def refresh(self) -> None:
         """Reads the lock if something else wrote it, and adds the lines that it lacks."""
+        if stamp(self._lock_file) == self._lock_stamp:
+            return
         with self._database.write_lock:
             if stamp(self._lock_file) == self._lock_stamp:
                 return
             self._lines = lock.read_lock(self._lock_file)
-            with self._database.reading() as session:
-                self._rows = {path_of(module): (Module, id) for id, module in queries.module_files(session)}
-                self._rows |= {path: (Submission, id) for id, path in queries.proof_files(session)}
-                missing = [self._row(session, path) for path in self._rows if path not in self._lines]
-                self._write(session, missing)
             orders = (line.order for line in self._lines.values() if isinstance(line, ProofLine))
-            self._last_order = max(orders, default=0)
+            with self._database.reading() as session:
+                self._last_order = max([queries.last_order(session), *orders])
+                self._write(session, [self._row(session, path) for path in self._match_rows(session)])
+
+    def _match_rows(self, session: Session) -> list[str]:
+        """Finds the row behind each line. Gives the paths whose lines are missing or may be out of date."""
+        self._rows, suspect = {}, []
+        for id, module, meaning, marked in queries.module_files(session):
+            self._rows[path := path_of(module)] = (Module, id)
+            line = self._lines.get(path)
+            if marked or not isinstance(line, DefinitionLine) or _is_marked(line) or line.meaning != meaning:
+                suspect.append(path)
+        for id, path, marked in queries.proof_files(session):
+            self._rows[path] = (Submission, id)
+            if marked or path not in self._lines or _is_marked(self._lines[path]):
+                suspect.append(path)
+        return suspect
 
     def line_for(self, path: str) -> Line | None:
         self.refresh()
@@ -80,27 +110,51 @@ class Ledger:
         self._last_order += 1
         return self._last_order
 
-    def enter(self, row: Module | Submission) -> None:
-        """Writes the file and the line of a row that has been committed."""
+    def enter(self, rows: Sequence[Module | Submission]) -> None:
+        """Writes the files and the lines of rows that have been committed."""
+        filed = [row for row in rows if isinstance(row, Module) or (row.path and row.stale_reason != "superseded")]
+        if not filed:
+            return
         with self._database.write_lock, self._database.reading() as session:
             try:
                 self.refresh()
-                self._write(session, [row])
+                self._write(session, filed)
             except (OSError, BadInput):
                 log.exception("the workspace's files are behind the database")
                 self._lock_stamp = "unread"
+
+    def remove(self, path: str) -> str:
+        """Takes a withdrawn file out of the workspace. Gives where it is kept."""
+        with self._database.write_lock:
+            self.refresh()
+            kept = self._set_aside(path) if (self._root / path).exists() else ""
+            (self._root / path).unlink(missing_ok=True)
+            self._lines.pop(path, None)
+            self._rows.pop(path, None)
+            write_atomically(self._lock_file, lock.encode(list(self._lines.values())))
+            self._lock_stamp = stamp(self._lock_file)
+        return kept
+
+    def _set_aside(self, path: str) -> str:
+        content = (self._root / path).read_bytes()
+        write_atomically(copy := self._backups / digest_of(content)[:12] / path, content)
+        return str(copy.relative_to(self._root))
+
+    def _is_taken_in(self, line: Line) -> bool:
+        return line.path in self._rows or (isinstance(line, ProofLine) and line.stale == "broken")
 
     def files(self) -> list[wire.RegisteredFile]:
         with self._database.write_lock:
             self.refresh()
             return [
-                wire.RegisteredFile(path, line.sha256, getattr(line, "target", ""), path in self._rows)
+                wire.RegisteredFile(path, line.sha256, getattr(line, "target", ""), self._is_taken_in(line))
                 for path, line in self._lines.items()
             ]
 
     def unsynced(self) -> int:
-        self.refresh()
-        return len(self._lines) - len(self._rows)
+        with self._database.write_lock:
+            self.refresh()
+            return sum(not self._is_taken_in(self._lines[path]) for path in self._lines.keys() - self._rows.keys())
 
     def drift(self, paths: Iterable[str] | None = None) -> list[wire.Drift]:
         """The files, of all or of these, that are not as they were registered."""
@@ -127,12 +181,10 @@ class Ledger:
                 if drift.path not in self._rows:
                     continue
                 if drift.problem == "edited":
-                    edited = (self._root / drift.path).read_bytes()
-                    backups.append(self._backups / digest_of(edited)[:12] / drift.path)
-                    write_atomically(backups[-1], edited)
-                write_atomically(self._root / drift.path, _entry(session, self._row(session, drift.path))[1])
+                    backups.append(self._set_aside(drift.path))
+                write_atomically(self._root / drift.path, _content(session, self._row(session, drift.path)))
                 restored.append(drift.path)
-        return wire.Restored(restored, [str(path.relative_to(self._root)) for path in backups])
+        return wire.Restored(restored, backups)
 
     def _expected(self, path: str) -> str:
         """The database has the last word on a statement, since its text is what gets checked."""
@@ -145,18 +197,23 @@ class Ledger:
         table, id = self._rows[path]
         return session.get_one(Module, id) if table is Module else session.get_one(Submission, id)
 
-    def _write(self, session: Session, rows: list[Module | Submission]) -> None:
-        new = []
+    def _write(self, session: Session, rows: Sequence[Module | Submission]) -> None:
+        new, rewrite = [], False
         for row in rows:
-            line, content = _entry(session, row)
+            content = _content(session, row)
+            line = _line(session, row, content)
             file = self._root / line.path
             # An edit made in the meantime is left alone, and is reported as drift.
             if not file.exists() or ((found := file.read_bytes()) != content and without_bom(found) == content):
                 write_atomically(file, content)
             self._rows[line.path] = (type(row), row.id)
-            if self._lines.setdefault(line.path, line) is line:
+            if line.path not in self._lines:
                 new.append(line)
-        if new:
+            rewrite |= self._lines.get(line.path, line) != line
+            self._lines[line.path] = line
+        if rewrite:
+            write_atomically(self._lock_file, lock.encode(list(self._lines.values())))
+        elif new:
             _append(self._lock_file, lock.encode(new))
         self._lock_stamp = stamp(self._lock_file)
 

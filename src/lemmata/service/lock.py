@@ -4,7 +4,7 @@ With the files themselves it is enough to rebuild the graph and to audit it.
 """
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import msgspec
 
@@ -18,13 +18,16 @@ Uid = Annotated[str, msgspec.Meta(pattern=r"^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-
 class _Line(msgspec.Struct, frozen=True, tag_field="kind", omit_defaults=True):
     path: Annotated[str, msgspec.Meta(pattern=r"^(Definitions|Theorems|Proofs/[^/.\x00]+)/[^/.\x00]+\.lean\Z")]
     sha256: str
-    id: Uid
     format: int
 
 
 class DefinitionLine(_Line, frozen=True, tag="definition"):
+    id: Uid
     name: str
     meaning: str
+    version: Annotated[int, msgspec.Meta(ge=1, lt=2**31)] = 1
+    replaced_by: str | None = None
+    deprecated: bool = False
 
 
 class StatementLine(DefinitionLine, frozen=True, tag="statement"):
@@ -35,7 +38,11 @@ class ProofLine(_Line, frozen=True, tag="proof"):
     target: str
     """The statement's module."""
     order: Annotated[int, msgspec.Meta(ge=0, lt=2**31)]
+    children: tuple[str, ...] = ()
+    """Their modules. An audit takes this as a hint."""
     disproof: bool = False
+    deprecated: bool = False
+    stale: Literal["", "broken", "restated"] = ""
 
 
 Line = DefinitionLine | StatementLine | ProofLine

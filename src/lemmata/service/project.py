@@ -6,14 +6,19 @@ from collections.abc import Sequence
 
 from sqlmodel import Session
 
-from lemmata.errors import BadInput, NotFound, TooLarge
+from lemmata.errors import BadInput, Forbidden, LemmataError, NotFound, TooLarge
 from lemmata.layout import Workspace
-from lemmata.service.lean_access import LeanAccess, StoredRegistry
+from lemmata.lean.checker import Checker
+from lemmata.lean.toolchain import pin_for, pin_of, version_in
+from lemmata.lean.verdict import Rejection
+from lemmata.service import evidence
+from lemmata.service.lean_access import LeanAccess
 from lemmata.service.ledger import Ledger
 from lemmata.settings import Settings
 from lemmata.store import queries
 from lemmata.store.database import Database
-from lemmata.store.tables import Module, PublishJob, Submission
+from lemmata.store.tables import EnvironmentRow, Module, PublishJob, Submission, User
+from lemmata.wire import StaleReason
 
 
 class Project:
@@ -23,26 +28,69 @@ class Project:
         self.workspace, self.settings = workspace, settings
         workspace.make_state()
         shutil.rmtree(workspace.scratch, ignore_errors=True)
-        self.database = Database(workspace.state / "lemmata.db")
+        self.database = Database(workspace.database)
         self.ledger = Ledger(workspace, self.database)
-        self._registry = StoredRegistry(self.database)
-        self.lean = LeanAccess(workspace, settings, self._registry)
+        self.lean = LeanAccess(workspace, settings, self.database, self._review_evidence)
         with self.database.writing() as session:
-            self.owner = queries.user_named(session, "owner")
-            """Whoever can reach the workspace's own socket."""
+            self.owner = queries.owner(session)
 
-    def theorem(self, session: Session, reference: str) -> Module:
-        found = queries.find_module(session, reference)
-        if found and found.kind == "problem":
+    def reading(self) -> Session:
+        """A session that shows statuses as they stand for the present toolchain and library."""
+        try:
+            if self.lean.is_started or self._has_evidence():
+                with self.lean.checker():
+                    pass
+        except LemmataError:
+            # With no Lean to be had, only the pin can be compared.
+            pin = pin_for(version_in(pin_of(self.workspace.root)))
+            evidence.review(self.database, lambda row: row.current and row.toolchain == pin)
+        return self.database.reading()
+
+    def _has_evidence(self) -> bool:
+        with self.database.reading() as session:
+            return bool(queries.environments(session))
+
+    def _review_evidence(self, checker: Checker) -> None:
+        def holds(row: EnvironmentRow) -> bool:
+            try:
+                library, _ = checker.machinery.library.outline(row.imports)
+            except Rejection:
+                return False
+            return checker.machinery.environment(library).digest == row.digest
+
+        self._enter(evidence.review(self.database, holds))
+
+    def set_stale(self, submissions: list[int], reason: StaleReason) -> None:
+        with self.database.write_lock:
+            with self.database.writing() as session:
+                evidence.set_stale(session, submissions, reason)
+            self._enter(submissions)
+
+    def _enter(self, submissions: list[int]) -> None:
+        with self.database.reading() as session:
+            rows = queries.by_ids(session, Submission, submissions)
+        self.ledger.enter(list(rows.values()))
+
+    def module(self, session: Session, reference: str) -> Module:
+        """A statement or a definition file."""
+        if found := queries.find_module(session, reference):
             return found
-        if found:
-            raise BadInput(f"`{reference}` is a definition file. Only a statement can be proved.")
         close = difflib.get_close_matches(reference[:200], queries.names_near(session, reference), n=1)
         hint = f"Did you mean `{close[0]}`?" if close else "`lemmata sync` registers the files in Theorems/."
         raise NotFound(f"There is no theorem `{reference[:200]}`. {hint}")
 
+    def theorem(self, session: Session, reference: str) -> Module:
+        if (found := self.module(session, reference)).kind != "problem":
+            raise BadInput(f"`{reference}` is a definition file, not a theorem.")
+        return found
+
+    @staticmethod
+    def require_author(user: User, row: Module | Submission) -> None:
+        if not user.is_admin and row.author_id != user.id:
+            raise Forbidden("Only its author or an admin may change this.")
+
     def is_registered(self, module: str) -> bool:
-        return self._registry.find(module) is not None
+        return self.lean.registry.find(module) is not None
 
     def unfinished(self) -> tuple[Sequence[PublishJob], Sequence[Submission]]:
         with self.database.reading() as session:

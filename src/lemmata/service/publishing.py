@@ -1,23 +1,21 @@
-"""Registers statements and definitions: each is compiled first, and is immutable after."""
+"""Publish jobs: each takes one uploaded statement or definition file to its registration, or refusal."""
 
-import unicodedata
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import PurePosixPath
-
-from sqlmodel import Session
 
 from lemmata import wire
 from lemmata.layout import PREFIXES, STATEMENT_PREFIX, Kind, path_of, slug_of, without_bom
-from lemmata.lean.checker import Compiled, Trace
-from lemmata.lean.library import WORKSPACE_ROOTS
-from lemmata.lean.names import joined, root_of
+from lemmata.lean.elaboration import Trace
+from lemmata.lean.library_sources import WORKSPACE_ROOTS
+from lemmata.lean.names import root_of
 from lemmata.lean.verdict import Rejection, reject
-from lemmata.service.ledger import digest_of
 from lemmata.service.lock import DefinitionLine
 from lemmata.service.project import Project
+from lemmata.service.registration import Draft, admit, fold, is_usable, module_for, register
 from lemmata.store import queries
-from lemmata.store.graph import GraphStore
-from lemmata.store.tables import Module, PublishJob, User, new_uid
+from lemmata.store.tables import Module, PublishJob, User
+
+_FOLDERS = tuple(f"{root_of(prefix)}/" for prefix in PREFIXES.values())
 
 
 class AwaitsImport(Exception):
@@ -28,17 +26,12 @@ class AwaitsImport(Exception):
 
 
 def _kind_of(file: str) -> Kind:
-    path = PurePosixPath(file)
-    return "definition" if path.name.startswith("Def_") or path.parts[:1] == ("Definitions",) else "problem"
+    return "definition" if PurePosixPath(file).name.startswith("Def_") or file.startswith("Definitions/") else "problem"
 
 
 def _module_suggested_by(file: str, kind: Kind) -> str:
-    folder, _, marker = PREFIXES[kind].partition(".")
-    return f"{folder}.{marker}{slug_of(PurePosixPath(file).stem.removeprefix(marker))}"
-
-
-def _fold(module: str) -> str:
-    return unicodedata.normalize("NFC", module).casefold()
+    marker = PREFIXES[kind].partition(".")[2]
+    return PREFIXES[kind] + slug_of(PurePosixPath(file).stem.removeprefix(marker))
 
 
 def enqueue(project: Project, author: User, uploads: list[wire.Upload]) -> list[PublishJob]:
@@ -47,12 +40,7 @@ def enqueue(project: Project, author: User, uploads: list[wire.Upload]) -> list[
         project.require_size(content, upload.path)
     with project.database.writing() as session:
         jobs = [
-            PublishJob(
-                kind=_kind_of(u.path),
-                file=u.path,
-                sha256=queries.keep_content(session, c),
-                author_id=author.id,
-            )
+            PublishJob(kind=_kind_of(u.path), file=u.path, sha256=queries.keep_content(session, c), author_id=author.id)
             for u, c in zip(uploads, contents, strict=True)
         ]
         session.add_all(jobs)
@@ -61,112 +49,55 @@ def enqueue(project: Project, author: User, uploads: list[wire.Upload]) -> list[
 
 def run(project: Project, job: PublishJob, may_wait: bool) -> str | None:
     """Settles a job, and gives the module if it is now registered. Raises `AwaitsImport` if it may wait."""
+    published = None
     try:
-        module = _publish(project, job)
+        while (result := _publish(project, job)) is None:
+            pass
+        job.status, job.module_id, job.existing, published = "PUBLISHED", result[0].id, not result[1], result[0].module
     except Rejection as rejection:
         if may_wait and rejection.reason == "unknown_import" and root_of(rejection.subject) in WORKSPACE_ROOTS:
             raise AwaitsImport(rejection.subject) from None
         job.status = "ERROR" if rejection.status == "ERROR" else "FAILED"
         job.reason, job.error_message = rejection.reason, rejection.text
         job.messages = [asdict(message) for message in rejection.messages]
-        with project.database.writing() as session:
-            session.add(job)
-        return None
-    return module.module
-
-
-def _publish(project: Project, job: PublishJob) -> Module:
-    module = _module_suggested_by(job.file, job.kind)
-    with project.database.reading() as session:
-        text = queries.content(session, job.sha256).decode()
-        rival = queries.module_folded(session, _fold(module))
-    if rival and rival.sha256 == job.sha256 and (job.file == path_of(rival.module) or not _in_place(job)):
-        return _settle(project, job, rival)
-    with project.lean.judging() as checker:
-
-        def compile_as(name: str) -> Compiled:
-            return checker.compile_module(name, text, project.settings.engine, Trace())
-
-        compiled, name = None, module.removeprefix(PREFIXES[job.kind])
-        if job.kind == "problem" and not (rival and job.file == path_of(rival.module)):
-            # The file's name is only a guess at the slug. Lean has the last word.
-            compiled = compile_as(module if not rival and _is_usable(module) else STATEMENT_PREFIX + job.sha256[:16])
-            module, name = STATEMENT_PREFIX + slug_of(".".join(compiled.name_parts)), compiled.name
-        with project.database.reading() as session:
-            if same := _admit(project, session, job, module, name):
-                return _settle(project, job, same)
-        if compiled is None or compiled.registered.module != module:
-            compiled = compile_as(module)
-        if job.kind == "problem" and compiled.name != name:
-            raise reject("unstable_name", name)
-        return _register(project, job, name, compiled)
-
-
-def _in_place(job: PublishJob) -> bool:
-    return job.file.startswith(tuple(f"{root_of(prefix)}/" for prefix in PREFIXES.values()))
-
-
-def _is_usable(module: str) -> bool:
-    return module not in PREFIXES.values() and joined(module.split(".")) is not None
-
-
-def _admit(project: Project, session: Session, job: PublishJob, module: str, name: str) -> Module | None:
-    """Refuses a file that cannot have this place. Gives the module there if that is this very file."""
-    path = path_of(module)
-    if not _is_usable(module):
-        raise reject("unusable_name", name[:200])
-    rival = queries.module_folded(session, _fold(module))
-    if rival and rival.sha256 != job.sha256:
-        if job.file == path_of(rival.module):
-            raise reject("edited", job.file)
-        raise reject("name_taken" if rival.name == name else "slug_taken", rival.name)
-    if _in_place(job) and job.file != path:
-        raise reject("misnamed", path)
-    if rival:
-        return rival
-    if (line := project.ledger.line_for(path)) and line.sha256 != job.sha256:
-        raise reject("differs_from_lock", path)
-    occupant = project.workspace.root / path
-    if occupant.exists() and digest_of(occupant.read_bytes()) != job.sha256:
-        raise reject("path_taken", path)
-    return None
-
-
-def _settle(project: Project, job: PublishJob, module: Module) -> Module:
-    job.status, job.module_id, job.existing = "PUBLISHED", module.id, True
     with project.database.writing() as session:
-        session.add(job)
-    return module
+        session.merge(job)
+    return published
 
 
-def _register(project: Project, job: PublishJob, name: str, compiled: Compiled) -> Module:
-    registered = compiled.registered
-    with project.database.write_lock:
+def _publish(project: Project, job: PublishJob) -> tuple[Module, bool] | None:
+    """The module and whether it is new; or None if what the file imports changed while it compiled."""
+    module, in_place = _module_suggested_by(job.file, job.kind), job.file.startswith(_FOLDERS)
+    with project.database.reading() as session:
+        content = queries.content(session, job.sha256)
+        rival = queries.module_folded(session, fold(module))
+    if rival and job.file == path_of(rival.module) and rival.sha256 != job.sha256:
+        raise reject("edited", job.file)
+    if rival and rival.sha256 == job.sha256 and (job.file == path_of(rival.module) or not in_place):
+        return rival, False
+    draft = Draft(job.kind, module.removeprefix(PREFIXES[job.kind]), content, job.author_id)
+    with project.lean.judging() as checker:
+        is_current, compiled = project.lean.ticket(checker), None
+        line = project.ledger.line_for(path_of(module))
+        # A later version keeps its name and has a module of its own, which only the lock can tell.
+        if isinstance(line, DefinitionLine) and line.version > 1 and line.sha256 == job.sha256:
+            draft = replace(draft, name=line.name)
+        elif job.kind == "problem":
+            # The file's name is only a guess at the slug. Lean has the last word.
+            guess = module if not rival and is_usable(module) else STATEMENT_PREFIX + job.sha256[:16]
+            compiled = checker.modules.compile(guess, content.decode(), Trace())
+            module, draft = module_for(compiled.about), replace(draft, name=compiled.about.name)
+        elif not is_usable(module):
+            raise reject("unusable_name", draft.name[:200])
         with project.database.reading() as session:
-            # Another job may have taken the place while this one compiled.
-            if same := _admit(project, session, job, registered.module, name):
-                return _settle(project, job, same)
-        line = project.ledger.line_for(path_of(registered.module))
-        if isinstance(line, DefinitionLine) and line.meaning != registered.meaning:
-            raise reject("meaning_changed", line.path)
-        module = Module(
-            uid=line.id if line else new_uid(),
-            kind=job.kind,
-            name=name,
-            module=registered.module,
-            folded=_fold(registered.module),
-            sha256=registered.sha256,
-            meaning=registered.meaning,
-            imports=list(registered.imports),
-            type=compiled.type if job.kind == "problem" else "",
-            author_id=job.author_id,
-        )
-        with project.database.writing() as session:
-            session.add(module)
-            session.flush()
-            if job.kind == "problem":
-                GraphStore(session).add_theorem(module.id)
-            job.status, job.module_id = "PUBLISHED", module.id
-            session.add(job)
-        project.ledger.enter(module)
-    return module
+            same = admit(project, session, draft, module)
+        if in_place and job.file != path_of(module):
+            raise reject("misnamed", path_of(module))
+        if same:
+            return same, False
+        if compiled is None or compiled.registered.module != module:
+            compiled = checker.modules.compile(module, content.decode(), Trace())
+        if job.kind == "problem" and compiled.about.name != draft.name:
+            raise reject("unstable_name", draft.name)
+        with project.database.write_lock:
+            return register(project, draft, compiled) if is_current() else None

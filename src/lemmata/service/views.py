@@ -15,7 +15,7 @@ from lemmata.lean.toolchain import pin_of
 from lemmata.service.project import Project
 from lemmata.store import queries
 from lemmata.store.graph import GraphStore
-from lemmata.store.tables import Module, PublishJob, Row, Submission, User
+from lemmata.store.tables import EnvironmentRow, Module, PublishJob, Row, Submission, User
 
 R = TypeVar("R", bound=Row)
 _ROOTS_SHOWN = 10
@@ -31,26 +31,38 @@ def conflicts(session: Session) -> list[str]:
     return [row.name for row in queries.by_ids(session, Module, GraphStore(session).conflicts()).values()]
 
 
-def _state(node: TheoremState, submitted: bool) -> wire.State:
+def _state(row: Module, node: TheoremState, submitted: bool, stale: bool) -> wire.State:
+    if row.replaced_by:
+        return "stale"
     if not node.is_open:
-        return "ready-for-verification"
+        return "verified" if row.verified else "ready-for-verification"
     if node.live_sketches:
         return "conditional"
-    return "submitted" if submitted else "open"
+    return "submitted" if submitted else "stale" if stale else "open"
+
+
+def _with_stale_ground(session: Session, rows: Sequence[Module]) -> set[int]:
+    """Those with stale evidence, or that import a file which has been replaced."""
+    imported = queries.modules_named(session, list({module for row in rows for module in row.imports}), missing_ok=True)
+    replaced = {module.module for module in imported if module.replaced_by}
+    pinned = {row.id for row in rows if not replaced.isdisjoint(row.imports)}
+    return pinned | queries.with_stale_evidence(session, [row.id for row in rows])
 
 
 def theorems(project: Project, session: Session, rows: Sequence[Module]) -> list[wire.Theorem]:
     ids = [row.id for row in rows]
     nodes, submitted = GraphStore(session).theorems(ids), queries.awaiting_verdict(session, ids)
     authors = queries.by_ids(session, User, {row.author_id for row in rows})
-    revision = mathlib_revision(project.workspace.root)
+    revision, stale = mathlib_revision(project.workspace.root), _with_stale_ground(session, rows)
     return [
         wire.Theorem(
             theorem_id=row.uid,
             theorem_name=row.name,
             theorem_title=row.title,
             status=nodes[row.id].status.value,
-            state=_state(nodes[row.id], row.id in submitted),
+            state=_state(row, nodes[row.id], row.id in submitted, row.id in stale),
+            version=row.version,
+            replaced_by=row.replaced_by,
             conflict=nodes[row.id].conflict,
             module=row.module,
             path=path_of(row.module),
@@ -71,14 +83,14 @@ def theorems(project: Project, session: Session, rows: Sequence[Module]) -> list
 
 
 def theorem(project: Project, reference: str) -> wire.Theorem:
-    with project.database.reading() as session:
+    with project.reading() as session:
         return theorems(project, session, [project.theorem(session, reference)])[0]
 
 
 def list_theorems(
     project: Project, name: str | None, status: wire.TheoremStatus | None, limit: int, offset: int
 ) -> wire.Theorems:
-    with project.database.reading() as session:
+    with project.reading() as session:
         query = queries.modules_of_kind("problem", name, Status(status) if status else None)
         rows, total = queries.page(session, query, limit, offset)
         return wire.Theorems(theorems(project, session, rows), total)
@@ -87,34 +99,47 @@ def list_theorems(
 def submissions(session: Session, rows: Sequence[Submission]) -> list[wire.Submission]:
     targets = queries.by_ids(session, Module, {row.theorem_id for row in rows})
     authors = queries.by_ids(session, User, {row.author_id for row in rows})
-    # The row's own columns have the protocol's names. Its numbers give way to UUIDs.
-    return [
-        msgspec.convert(
+    environments = queries.by_ids(session, EnvironmentRow, {row.environment_id or 0 for row in rows})
+
+    def shown(row: Submission) -> wire.Submission:
+        target, author, environment = (
+            targets[row.theorem_id],
+            authors[row.author_id],
+            environments.get(row.environment_id or 0),
+        )
+        stale_reason = row.stale_reason or ("restated" if row.path and target.replaced_by else "")
+        # The row's own columns have the protocol's names. Its numbers give way to UUIDs.
+        return msgspec.convert(
             dict(row)
             | row.details
-            | {"id": row.uid, "submission_id": row.uid}
-            | {"theorem_id": targets[row.theorem_id].uid, "theorem_name": targets[row.theorem_id].name}
-            | {"user_id": authors[row.author_id].uid, "username": authors[row.author_id].username},
+            | {"id": row.uid, "submission_id": row.uid, "theorem_id": target.uid, "theorem_name": target.name}
+            | {
+                "user_id": author.uid,
+                "username": author.username,
+                "stale": bool(stale_reason),
+                "stale_reason": stale_reason,
+            }
+            | {"library_rev": environment.library_rev if environment else ""},
             wire.Submission,
         )
-        for row in rows
-    ]
+
+    return [shown(row) for row in rows]
 
 
 def submission(project: Project, uid: str) -> wire.Submission:
-    with project.database.reading() as session:
+    with project.reading() as session:
         return submissions(session, [require(session, Submission, uid, "submission")])[0]
 
 
 def solution(project: Project, uid: str) -> wire.Solution:
-    with project.database.reading() as session:
+    with project.reading() as session:
         return wire.Solution(queries.content(session, require(session, Submission, uid, "submission").sha256).decode())
 
 
 def submissions_of(
     project: Project, reference: str, statuses: Collection[str], limit: int, offset: int
 ) -> wire.Submissions:
-    with project.database.reading() as session:
+    with project.reading() as session:
         query = queries.submissions_of(project.theorem(session, reference).id, statuses)
         rows, total = queries.page(session, query, limit, offset)
         return wire.Submissions(submissions(session, rows), total)
@@ -146,7 +171,7 @@ def publish_jobs(project: Project, uids: Sequence[str]) -> list[wire.PublishJob]
 
 def status(project: Project) -> wire.ProjectStatus:
     drift = project.ledger.drift()
-    with project.database.reading() as session:
+    with project.reading() as session:
         graph = GraphStore(session)
         roots = queries.roots(session, _ROOTS_SHOWN)
         nodes = graph.theorems([root.id for root in roots])
@@ -159,5 +184,6 @@ def status(project: Project) -> wire.ProjectStatus:
             roots=[wire.Root(root.uid, root.name, nodes[root.id].status.value) for root in roots],
             conflicts=conflicts(session),
             drift=drift,
+            stale=queries.count_stale(session),
             unsynced=project.ledger.unsynced(),
         )

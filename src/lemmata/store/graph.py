@@ -4,11 +4,12 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from sqlalchemy import Executable, bindparam, func, select, true
+from sqlalchemy import Executable, bindparam, delete, func, select, true
 from sqlmodel import Session
 
 from lemmata.graph import GraphEditor, Outcome, SketchState, Status, TheoremState, View
 from lemmata.store.graph_source import IS_LEAF, TableSource, edges, nodes, reaches, sketches
+from lemmata.store.graph_tables import ClosureMember
 from lemmata.store.graph_writer import WritableSource
 
 
@@ -81,6 +82,17 @@ class GraphStore:
     def add_theorem(self, id: int) -> None:
         with self.editing() as graph:
             graph.add_theorem(id)
+
+    def remove_theorem(self, id: int) -> None:
+        """The theorem must have no sketch, and be no sketch's child."""
+        members = ClosureMember.__table__  # type: ignore[attr-defined]
+        for table, column in ((reaches, "theorem"), (members, "theorem"), (nodes, "id")):
+            self._session.connection().execute(delete(table).where(table.c[column] == id))
+
+    def closed_with(self, revived: Collection[int]) -> list[int]:
+        """The Open theorems that would close if these stale sketches counted. Nothing is written."""
+        view = View(self._source())
+        return list(GraphEditor(view).set_stale(revived, False).closed)
 
     def add_sketch(self, id: int, parent: int, children: Sequence[int], *, disproof: bool, order: int) -> Outcome:
         with self.editing() as graph:

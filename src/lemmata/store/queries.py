@@ -1,23 +1,26 @@
 """Queries on the tables in `tables`."""
 
 import hashlib
-from collections.abc import Collection, Sequence
-from datetime import datetime
+from collections.abc import Collection, Iterable, Sequence
 from itertools import islice
 from typing import Any, TypeVar
 
-from sqlalchemy import exists, func, update
+import sqlalchemy
+from sqlalchemy import exists, func
 from sqlmodel import Session, col, select
 from sqlmodel.sql.expression import SelectOfScalar
 
 from lemmata.graph import Status
 from lemmata.layout import STATEMENT_PREFIX, Kind, slug_of
 from lemmata.store.graph_tables import Edge, Node, Sketch
-from lemmata.store.tables import Content, Module, PublishJob, Row, Submission, User, now
+from lemmata.store.tables import Content, EnvironmentRow, Module, PublishJob, Row, Submission, User
 from lemmata.wire import Verdict
 
 R = TypeVar("R", bound=Row)
 T = TypeVar("T")
+_NOT_WITHDRAWN = col(Module.withdrawn_at).is_(None)
+_STANDING = select(Module).where(_NOT_WITHDRAWN)
+_HAS_FILE = col(Submission.path).is_not(None) & (Submission.stale_reason != "superseded")
 
 
 def _chunks(items: Collection[T]) -> list[list[T]]:
@@ -44,9 +47,10 @@ def page(session: Session, query: SelectOfScalar[T], limit: int, offset: int) ->
     return session.exec(query.limit(limit).offset(offset)).all(), total
 
 
-def user_named(session: Session, username: str) -> User:
-    if (user := session.exec(select(User).where(User.username == username)).first()) is None:
-        session.add(user := User(username=username))
+def owner(session: Session) -> User:
+    """The account of whoever can reach the workspace's own socket."""
+    if (user := session.exec(select(User).where(User.username == "owner")).first()) is None:
+        session.add(user := User(username="owner", is_admin=True))
         session.flush()
     return user
 
@@ -72,47 +76,59 @@ def module_folded(session: Session, folded: str) -> Module | None:
 
 
 def find_module(session: Session, reference: str) -> Module | None:
-    """By Lean name, id or slug. A statement comes before a definition file of the same name."""
-    named = select(Module).where(Module.name == reference).order_by(col(Module.kind).desc())
-    return (
-        session.exec(named).first()
-        or by_uid(session, Module, reference)
-        or (module_named(session, STATEMENT_PREFIX + reference) if reference == slug_of(reference) else None)
-    )
+    """By Lean name, id, module or slug. A name or slug means the latest version, and a statement first."""
+    latest_first = col(Module.replaced_by).is_not(None), col(Module.kind).desc(), col(Module.version).desc()
+    if found := session.exec(_STANDING.where(Module.name == reference).order_by(*latest_first)).first():
+        return found
+    if found := session.exec(_STANDING.where((Module.uid == reference) | (Module.module == reference))).first():
+        return found
+    found = module_named(session, STATEMENT_PREFIX + reference) if reference == slug_of(reference) else None
+    return found and find_module(session, found.name)
 
 
 def names_near(session: Session, name: str) -> list[str]:
     """Candidates for a suggestion, from the index alone."""
-    statements = select(Module.name).where(Module.kind == "problem").limit(200)
+    statements = select(Module.name).where(Module.kind == "problem", _NOT_WITHDRAWN).limit(200)
     after = statements.where(Module.name >= name).order_by(col(Module.name))
     before = statements.where(Module.name < name).order_by(col(Module.name).desc())
     return [*session.exec(before), *session.exec(after)]
 
 
 def modules_of_kind(kind: Kind, name: str | None = None, status: Status | None = None) -> SelectOfScalar[Module]:
-    query = select(Module).where(Module.kind == kind).order_by(col(Module.id))
+    current = col(Module.replaced_by).is_(None), col(Module.deprecated_at).is_(None)
+    query = _STANDING.where(Module.kind == kind, *current).order_by(col(Module.id))
     query = query.where(Module.name == name) if name else query
     return query.join(Node, col(Node.id) == Module.id).where(Node.status == status) if status else query
 
 
-def module_files(session: Session) -> Sequence[tuple[int, str]]:
-    return session.exec(select(Module.id, Module.module).order_by(col(Module.id))).all()
+def module_files(session: Session) -> Sequence[tuple[int, str, str, bool]]:
+    """Each one's id, module and meaning, and whether its line in the lock carries a mark."""
+    marked = col(Module.replaced_by).is_not(None) | col(Module.deprecated_at).is_not(None)
+    query = select(Module.id, Module.module, Module.meaning, marked).where(_NOT_WITHDRAWN)
+    return session.exec(query.order_by(col(Module.id))).all()
 
 
-def proof_files(session: Session) -> Sequence[tuple[int, Any]]:
-    accepted = select(Submission.id, Submission.path).where(col(Submission.path).is_not(None))
-    return session.exec(accepted.order_by(col(Submission.id))).all()
+def proof_files(session: Session) -> Sequence[tuple[int, Any, bool]]:
+    marked = col(Submission.stale_reason).in_(["broken", "restated"]) | col(Submission.deprecated_at).is_not(None)
+    return session.exec(
+        select(Submission.id, Submission.path, marked).where(_HAS_FILE).order_by(col(Submission.id))
+    ).all()
 
 
 def count_definitions(session: Session) -> int:
-    return session.exec(select(func.count()).where(Module.kind == "definition")).one()
+    return session.exec(select(func.count()).where(Module.kind == "definition", _NOT_WITHDRAWN)).one()
 
 
 def roots(session: Session, limit: int) -> Sequence[Module]:
     """Theorems that have been broken down and that no sketch uses."""
     has_children = exists().where(col(Sketch.parent) == Module.id, col(Edge.sketch) == Sketch.id)
     is_child = exists().where(col(Edge.child) == Module.id)
-    return session.exec(select(Module).where(~is_child, has_children).order_by(col(Module.id)).limit(limit)).all()
+    return session.exec(
+        select(Module)
+        .where(~is_child, has_children, col(Module.replaced_by).is_(None))
+        .order_by(col(Module.id))
+        .limit(limit)
+    ).all()
 
 
 def submissions_of(theorem: int, statuses: Collection[str] = ()) -> SelectOfScalar[Submission]:
@@ -142,17 +158,90 @@ def count_verdicts(session: Session) -> dict[Verdict, int]:
     return dict(counts.all())
 
 
-def set_verdict(session: Session, ids: Collection[int], status: Verdict, accepted_at: datetime | None) -> None:
+def update(session: Session, table: type[Row], ids: Collection[int], **values: object) -> None:
+    """Rows that the session has loaded are not refreshed."""
     for chunk in _chunks(ids):
-        change = update(Submission).where(col(Submission.id).in_(chunk))
-        session.connection().execute(change.values(status=status, accepted_at=accepted_at, updated_at=now()))
+        session.connection().execute(sqlalchemy.update(table).where(col(table.id).in_(chunk)).values(values))
+
+
+def last_order(session: Session) -> int:
+    return session.exec(select(func.max(Sketch.order))).one() or 0
 
 
 def order_of(session: Session, sketch: int) -> int:
     return session.exec(select(Sketch.order).where(Sketch.id == sketch)).one()
 
 
-def modules_named(session: Session, modules: list[str]) -> list[Module]:
+def modules_named(session: Session, modules: list[str], missing_ok: bool = False) -> list[Module]:
     rows = (session.exec(select(Module).where(col(Module.module).in_(chunk))) for chunk in _chunks(modules))
     found = {row.module: row for chunk in rows for row in chunk}
-    return [found[module] for module in modules]
+    return [found[module] for module in modules if module in found or not missing_ok]
+
+
+def predecessor_of(session: Session, module: str) -> Module | None:
+    return session.exec(select(Module).where(Module.replaced_by == module)).first()
+
+
+def imports_of_modules(session: Session) -> Sequence[tuple[int, str, list[str]]]:
+    query = select(Module.id, Module.module, Module.imports).where(_NOT_WITHDRAWN)
+    return session.exec(query.order_by(col(Module.id))).all()  # type: ignore[return-value]
+
+
+def current_proofs(session: Session) -> Iterable[Submission]:
+    """One submission for each file in `Proofs/`."""
+    return session.exec(
+        select(Submission).where(_HAS_FILE).order_by(col(Submission.id)).execution_options(yield_per=500)
+    )
+
+
+def others_at(session: Session, path: str, submission: int) -> Sequence[int]:
+    return session.exec(
+        select(Submission.id).where(Submission.path == path, Submission.id != submission, _HAS_FILE)
+    ).all()
+
+
+def stale_submissions(session: Session, reasons: Collection[str]) -> Sequence[Submission]:
+    return session.exec(
+        select(Submission).where(col(Submission.stale_reason).in_(reasons)).order_by(col(Submission.id))
+    ).all()
+
+
+def superseded_among(session: Session, submissions: Collection[int]) -> set[int]:
+    query = select(Submission.id).where(Submission.stale_reason == "superseded", col(Submission.id).in_(submissions))
+    return set(session.exec(query))
+
+
+def count_stale(session: Session) -> int:
+    return session.exec(select(func.count()).where(Submission.stale_reason == "environment")).one()
+
+
+def with_stale_evidence(session: Session, theorems: Collection[int]) -> set[int]:
+    stale = select(Submission.theorem_id).where(col(Submission.stale_reason).in_(["environment", "restated"]))
+    return set(session.exec(stale.where(col(Submission.theorem_id).in_(theorems))))
+
+
+def environments(session: Session) -> Sequence[EnvironmentRow]:
+    return session.exec(select(EnvironmentRow)).all()
+
+
+def environment_with(session: Session, digest: str) -> EnvironmentRow | None:
+    return session.exec(select(EnvironmentRow).where(EnvironmentRow.digest == digest)).first()
+
+
+def accepted_in(session: Session, environments: Collection[int], stale_reasons: Collection[str]) -> list[int]:
+    query = select(Submission.id).where(_HAS_FILE, col(Submission.stale_reason).in_(stale_reasons))
+    return [
+        id
+        for chunk in _chunks(environments)
+        for id in session.exec(query.where(col(Submission.environment_id).in_(chunk)))
+    ]
+
+
+def modules_of_past_environments(session: Session) -> Sequence[Module]:
+    return session.exec(
+        _STANDING.join(EnvironmentRow).where(~col(EnvironmentRow.current)).order_by(col(Module.id))
+    ).all()
+
+
+def clear_verified(session: Session) -> None:
+    session.connection().execute(sqlalchemy.update(Module).where(col(Module.verified)).values(verified=False))

@@ -11,7 +11,8 @@ from sqlalchemy import JSON, Index, String
 from sqlmodel import Field, SQLModel
 
 from lemmata.layout import Kind
-from lemmata.wire import Claim, JobStatus, ProofType, Verdict
+from lemmata.settings import Engine
+from lemmata.wire import Claim, JobStatus, ProofType, StaleReason, Verdict
 
 
 def now() -> datetime:
@@ -36,6 +37,7 @@ class User(Row, table=True):
     __tablename__ = "account"
 
     username: str = Field(unique=True)
+    is_admin: bool = False
 
 
 class Content(SQLModel, table=True):
@@ -45,6 +47,18 @@ class Content(SQLModel, table=True):
 
     sha256: str = Field(primary_key=True)
     data: bytes
+
+
+class EnvironmentRow(Row, table=True):
+    """A toolchain, compile options and part of the library, for which some verdict holds."""
+
+    __tablename__ = "environment"
+
+    digest: str = Field(unique=True)
+    toolchain: str
+    imports: list[str] = _json(list)
+    library_rev: str
+    current: bool = True
 
 
 class Module(Row, table=True):
@@ -67,7 +81,13 @@ class Module(Row, table=True):
     tags: list[str] = _json(list)
     preamble_length: int = 0
     author_id: int = Field(foreign_key="account.id")
+    environment_id: int = Field(default=None, foreign_key="environment.id")
+    version: int = 1
+    replaced_by: str | None = Field(default=None, index=True)
+    """The next version's module."""
+    verified: bool = False
     deprecated_at: datetime | None = None
+    withdrawn_at: datetime | None = None
 
 
 class PublishJob(Row, table=True):
@@ -96,7 +116,7 @@ class Submission(Row, table=True):
     sha256: str = Field(foreign_key="content.sha256")
     claim: Claim = Field(sa_type=String)
     proof_type: ProofType = Field(sa_type=String)
-    engine: str
+    engine: Engine = Field(sa_type=String)
     explanation: str | None = None
     status: Verdict = Field(default="PENDING", sa_type=String, index=True)
     reason: str = ""
@@ -105,6 +125,8 @@ class Submission(Row, table=True):
     details: dict[str, Any] = _json(dict)
     """The rest of the verdict, under the keys of `wire.Check`."""
     toolchain: str = ""
+    environment_id: int | None = Field(default=None, foreign_key="environment.id")
+    stale_reason: StaleReason = Field(default="", sa_type=String, index=True)
     fingerprint: str = ""
     """Of the environment and the resolved imports."""
     path: str | None = Field(default=None, index=True)
@@ -112,3 +134,11 @@ class Submission(Row, table=True):
     updated_at: datetime = Field(default_factory=now)
     accepted_at: datetime | None = None
     deprecated_at: datetime | None = None
+
+
+class Audit(Row, table=True):
+    __tablename__ = "audit"
+
+    author_id: int = Field(foreign_key="account.id")
+    certificate: dict[str, Any] = _json(dict)
+    """Without its lists of files."""

@@ -11,7 +11,8 @@ import msgspec
 import lemmata
 from lemmata import wire
 from lemmata.client.api import Client
-from lemmata.client.cli import views
+from lemmata.client.audit import audit
+from lemmata.client.cli import history_views, views
 from lemmata.client.cli.session import Session
 from lemmata.client.create import initialise, own_client
 from lemmata.client.local import SocketTransport
@@ -45,7 +46,9 @@ class _Tour:
 class Toured:
     theorem_name: str
     status: wire.TheoremStatus
+    state: wire.State
     submissions: list[wire.Submission]
+    audit: wire.Certificate
 
 
 def _narrate(session: Session, text: str) -> None:
@@ -75,6 +78,19 @@ def _take(session: Session, client: Client, root: str, step: _Step) -> wire.Subm
     return submission
 
 
+def _audit(session: Session, client: Client, workspace: Workspace, root: str) -> wire.Certificate:
+    _narrate(
+        session,
+        "The nightly audit trusts none of those verdicts. It has Lake build each proof, and links them in the kernel.",
+    )
+    certificate = audit(workspace, root, report=session.show_activity)
+    session.say(history_views.certificate(certificate))
+    if not certificate.verified:
+        raise LemmataError("The demo's audit failed.")
+    client.record_audit(certificate)
+    return certificate
+
+
 def run_demo(session: Session, folder: Path) -> Toured:
     tour = msgspec.convert(tomllib.loads((_SUBMISSIONS / "tour.toml").read_text(encoding="utf-8")), _Tour)
     workspace = Workspace(folder.resolve())
@@ -83,6 +99,8 @@ def run_demo(session: Session, folder: Path) -> Toured:
         client = session.follow(own_client(workspace))
         _seed(session, client, workspace)
         submissions = [_take(session, client, tour.root, step) for step in tour.step]
-        return Toured(tour.root, client.theorem(tour.root).status, submissions)
+        certificate = _audit(session, client, workspace, tour.root)
+        final = client.theorem(tour.root)
+        return Toured(tour.root, final.status, final.state, submissions, certificate)
     finally:
         SocketTransport(workspace).stop()

@@ -1,5 +1,7 @@
 """What every command shares: its client, its progress display, and its two ways to print a result."""
 
+from __future__ import annotations
+
 import sys
 from collections.abc import Callable
 from contextlib import suppress
@@ -35,7 +37,7 @@ class Session:
         def look() -> None:
             client.transport.while_waiting = None
             with suppress(LemmataError):
-                self._show(client.activity())
+                self.show_activity(client.activity())
             client.transport.while_waiting = look
 
         client.transport.while_waiting = look
@@ -43,9 +45,9 @@ class Session:
 
     def report(self, progress: wire.Progress) -> None:
         self._own_progress = [progress]
-        self._show(None)
+        self.show_activity(None)
 
-    def _show(self, activity: list[wire.Progress] | None) -> None:
+    def show_activity(self, activity: list[wire.Progress] | None) -> None:
         from lemmata.client.cli.progress import Display
 
         self._display = self._display or Display()
@@ -56,7 +58,7 @@ class Session:
             self._display.close()
         self._display, self._own_progress = None, []
 
-    def print(self, value: object, view: Callable[[ModuleType], "RenderableType"]) -> None:
+    def print(self, value: object, view: Callable[[ModuleType], RenderableType]) -> None:
         """`view` is given the module of views, which is imported only for a person."""
         if self.as_json:
             self.print_json(value)
@@ -71,12 +73,18 @@ class Session:
         sys.stdout.buffer.write(msgspec.json.encode(value) + b"\n")
         sys.stdout.flush()
 
-    def say(self, shown: "RenderableType") -> None:
+    def say(self, shown: RenderableType) -> None:
         """For a person. Beside JSON it goes to stderr."""
         from lemmata.client.cli.text import console
 
         self.end_progress()
         console(stderr=self.as_json).print(shown)
+
+    def warn(self, message: str) -> None:
+        from lemmata.client.cli.text import console, plain
+
+        self.end_progress()
+        console(stderr=True).print(plain(message, "yellow"))
 
     def fail(self, message: str, code: int) -> int:
         from lemmata.client.cli import views

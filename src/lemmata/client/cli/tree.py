@@ -14,7 +14,15 @@ _MARKS = {"Proved": "✓", "Disproved": "✗", "Open": "○"}
 def _sketch_label(sketch: wire.GraphNode, children: list[wire.GraphNode]) -> Text:
     kind = "disproof" if sketch.proof_type == "disprove" else "proof" if sketch.status == "ACCEPTED" else "sketch"
     dead = any(child.status == "Disproved" for child in children)
-    note = " (circular)" if sketch.circular else " (rests on a false statement)" if dead else ""
+    note = (
+        " (stale)"
+        if sketch.stale
+        else " (circular)"
+        if sketch.circular
+        else " (rests on a false statement)"
+        if dead
+        else ""
+    )
     return plain(f"{kind} {str(sketch.submission_id)[:8]}{note}", "dim")
 
 
@@ -39,7 +47,7 @@ def tree(graph: wire.Graph) -> Tree:
         for sketch in sketches:
             # The one way to a theorem needs no line of its own.
             usual = len(below[key]) == 1 and nodes[sketch].proof_type == "prove"
-            usual = usual and (nodes[sketch].live or nodes[sketch].status == "ACCEPTED")
+            usual = usual and not nodes[sketch].stale and (nodes[sketch].live or nodes[sketch].status == "ACCEPTED")
             children = [nodes[child] for child in below[sketch]]
             parent = branch if usual else branch.add(_sketch_label(nodes[sketch], children))
             for child in below[sketch]:

@@ -22,10 +22,10 @@ def error(message: str) -> Text:
     return Text.assemble(("error: ", "bold red"), plain(message))
 
 
-def _names(label: str, names: list[str], style: str = "") -> Iterator[Text]:
-    if names:
-        more = f" and {len(names) - _NAMES_SHOWN:,} more" if len(names) > _NAMES_SHOWN else ""
-        yield Text.assemble((f"  {label} ", "dim"), plain(", ".join(names[:_NAMES_SHOWN]), style), more)
+def names(label: str, listed: list[str], style: str = "") -> Iterator[Text]:
+    if listed:
+        more = f" and {len(listed) - _NAMES_SHOWN:,} more" if len(listed) > _NAMES_SHOWN else ""
+        yield Text.assemble((f"  {label} ", "dim"), plain(", ".join(listed[:_NAMES_SHOWN]), style), more)
 
 
 def _alarms(conflicts: list[str]) -> Iterator[Text]:
@@ -38,7 +38,7 @@ def _alarms(conflicts: list[str]) -> Iterator[Text]:
 
 def _excerpt(file: str, source: str, line: int, column: int, label: str, style: str) -> Iterator[Text]:
     yield Text.assemble("\n  ", plain(f"{file}:{line}:{column}", "bold"), " ", (label, style))
-    for text in source.split("\n")[max(line - 1, 0) : line]:
+    for text in source.split("\n")[max(line - 1, 0) : line] if source else []:
         start = max(column - 100, 0)
         yield Text.assemble((f"  {line:>4} │ ", "dim"), plain(text.rstrip()[start : start + 200]))
         yield Text.assemble(("       │ ", "dim"), (" " * (column - start) + "^", style))
@@ -64,9 +64,9 @@ def verdict(check: wire.Check, file: str, source: str = "") -> Iterator[Text]:
     for goal in check.goals:
         yield from _excerpt(file, source, goal.line, goal.column, "sorry", "yellow")
         yield indented(goal.goal, "cyan", by=4)
-    yield from _names("uses", check.children)
-    yield from _names("closed", check.closed, "green")
-    yield from _names("unused imports", check.unused_imports)
+    yield from names("uses", check.children)
+    yield from names("closed", check.closed, "green")
+    yield from names("unused imports", check.unused_imports)
     for warning in check.warnings:
         yield Text.assemble("  ", badge("warning"), " ", plain(warning))
 
@@ -135,7 +135,7 @@ def theorem(shown: wire.Theorem, graph: wire.Graph, attempts: wire.Submissions) 
     if attempts.total:
         yield plain(f"\n{counted(attempts.total, 'submission')}", "dim")
     for attempt in attempts.submissions:
-        summary = attempt.error_message.partition("\n")[0]
+        summary = f"stale ({attempt.stale_reason})" if attempt.stale else attempt.error_message.partition("\n")[0]
         yield Text.assemble(
             "  ", badge(attempt.status), plain(f"  {attempt.id}  {attempt.username}  ", "dim"), plain(summary)
         )
@@ -158,6 +158,11 @@ def status(project: wire.ProjectStatus) -> Iterator[RenderableType]:
         yield Text.assemble("  root         ", plain(root.theorem_name), "  ", badge(root.status))
     for drift in project.drift:
         yield Text.assemble((f"{drift.problem} ", "bold red"), plain(drift.message))
+    if project.stale:
+        yield plain(
+            f"The toolchain or library has changed: {counted(project.stale, 'proof')} stale. Run `lemmata recheck`.",
+            "yellow",
+        )
     if project.unsynced:
         yield plain(
             f"lemmata.lock lists {counted(project.unsynced, 'file')} not yet taken in. Run `lemmata sync`.",
@@ -177,5 +182,5 @@ def diagnosis(found: wire.Diagnosis) -> Iterator[Text]:
 def set_up(done: wire.SetupDone) -> Iterator[Text]:
     mathlib = f", Mathlib {done.mathlib_rev[:10]}" if done.mathlib_rev else ""
     yield Text.assemble(("Ready: ", "bold green"), plain(f"{done.workspace} ({done.toolchain}{mathlib})"))
-    yield from _names("wrote", done.changed)
+    yield from names("wrote", done.changed)
     yield plain("Put a theorem with a `sorry` body in Theorems/Thm_<name>.lean, then run `lemmata sync`.")

@@ -1,6 +1,6 @@
 import Lemmata.Engine.Elaborate
 import Lemmata.Header
-import Lemmata.Judge.Proof
+import Lemmata.Judge.Link
 import Lemmata.Judge.Register
 
 /-!
@@ -35,7 +35,8 @@ unsafe def handle (request : Json) : IO Json := do
   | "elaborate" =>
     let some file ← openedRef.swap none | throw (IO.userError "no file is open")
     toJson <$> elaborate file (← field request "keep")
-  | "describe" => toJson <$> describeBuilt (← field request "setup") (← field request "isModule")
+  | "describe" => toJson <$> describeBuilt (← field request "setup") (← field request "isModule") (← baseRef.get)
+  | "link" => judge request fun request _ => link request
   | "judge_proof" => judge request judgeProof
   | "judge_registration" => judge request judgeRegistration
   | op => throw (IO.userError s!"unknown operation {op}")

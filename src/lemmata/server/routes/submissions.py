@@ -7,7 +7,7 @@ from fastapi.concurrency import run_in_threadpool
 
 from lemmata import wire
 from lemmata.server.context import Caller, Serving, Wait
-from lemmata.service import submitting, views
+from lemmata.service import judging, submitting, views
 from lemmata.settings import Engine
 
 router = APIRouter(tags=["submissions"])
@@ -19,11 +19,11 @@ def _attempt(
     file: UploadFile,
     proof_type: Annotated[wire.Claim, Form()] = "prove",
     engine: Annotated[Engine | None, Form()] = None,
-) -> submitting.Attempt:
-    return submitting.prepare(server.project, theorem_id, file.file.read(), proof_type, engine)
+) -> judging.Attempt:
+    return judging.prepare(server.project, theorem_id, file.file.read(), proof_type, engine)
 
 
-Attempt = Annotated[submitting.Attempt, Depends(_attempt)]
+Attempt = Annotated[judging.Attempt, Depends(_attempt)]
 
 
 @router.post("/verify")
@@ -37,7 +37,7 @@ async def submit(
     """Stores a file for judging. The same file, sent again, gets the first submission."""
 
     def enqueue() -> tuple[str, bool]:
-        submission, is_new = submitting.enqueue(server.project, caller, attempt, explanation)
+        submission, is_new = submitting.enqueue(server.project, caller.id, attempt, explanation)
         if is_new:
             server.dispatcher.judge(submission)
         return submission.uid, is_new
@@ -49,7 +49,7 @@ async def submit(
 @router.post("/check")
 async def check(server: Serving, caller: Caller, attempt: Attempt) -> wire.Check:
     """The verdict that a file would get, with the goal at each `sorry`. Nothing is recorded."""
-    return await server.dispatcher.run(caller.id, partial(submitting.check, server.project, attempt))
+    return await server.dispatcher.run(caller.id, partial(judging.check, server.project, attempt))
 
 
 @router.get("/verify")

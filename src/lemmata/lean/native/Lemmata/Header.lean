@@ -12,12 +12,18 @@ open Lean Elab
 def partsOf (name : Name) : List String := name.components.map (·.toString (escape := false))
 
 def readHeader (text : String) : IO Json := do
-  let (header, _, log) ← Parser.parseHeader (Parser.mkInputContext text "")
+  let input := Parser.mkInputContext text ""
+  let (header, _, log) ← Parser.parseHeader input
   let errors ← log.toArray.mapM fun message => return json% {
     severity: "error", line: $(message.pos.line), column: $(message.pos.column), text: $(← message.data.toString) }
   if !errors.isEmpty then return json% { errors: $errors }
+  let names := header.raw[2].getArgs.map (·.getArgs.back!)
+  let positionOf (position : Option String.Pos.Raw) :=
+    let { line, column } := input.fileMap.toPosition (position.getD 0)
+    [line, column]
   return json% {
     imports: $((HeaderSyntax.imports header (includeInit := false)).map (partsOf ·.module)),
+    spans: $(names.map fun name => [positionOf name.getPos?, positionOf name.getTailPos?]),
     isModule: $(HeaderSyntax.isModule header),
     prelude: $(!header.raw[1].isNone) }
 

@@ -14,6 +14,7 @@ def upgrade() -> None:
         sa.Column("uid", sa.String(), nullable=False),
         sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
         sa.Column("username", sa.String(), nullable=False),
+        sa.Column("is_admin", sa.Boolean(), nullable=False),
         sa.PrimaryKeyConstraint("id"),
         sa.UniqueConstraint("uid"),
         sa.UniqueConstraint("username"),
@@ -37,6 +38,20 @@ def upgrade() -> None:
         sa.Column("sha256", sa.String(), nullable=False),
         sa.Column("data", sa.LargeBinary(), nullable=False),
         sa.PrimaryKeyConstraint("sha256"),
+    )
+    op.create_table(
+        "environment",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("uid", sa.String(), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("digest", sa.String(), nullable=False),
+        sa.Column("toolchain", sa.String(), nullable=False),
+        sa.Column("imports", sa.JSON(), nullable=False),
+        sa.Column("library_rev", sa.String(), nullable=False),
+        sa.Column("current", sa.Boolean(), nullable=False),
+        sa.PrimaryKeyConstraint("id"),
+        sa.UniqueConstraint("digest"),
+        sa.UniqueConstraint("uid"),
     )
     op.create_table(
         "node",
@@ -64,6 +79,20 @@ def upgrade() -> None:
     )
     op.create_index("ix_reach_frontier", "reach", ["root", "priority", "theorem"])
     op.create_table(
+        "audit",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("uid", sa.String(), nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("author_id", sa.Integer(), nullable=False),
+        sa.Column("certificate", sa.JSON(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["author_id"],
+            ["account.id"],
+        ),
+        sa.PrimaryKeyConstraint("id"),
+        sa.UniqueConstraint("uid"),
+    )
+    op.create_table(
         "module",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("uid", sa.String(), nullable=False),
@@ -82,10 +111,19 @@ def upgrade() -> None:
         sa.Column("tags", sa.JSON(), nullable=False),
         sa.Column("preamble_length", sa.Integer(), nullable=False),
         sa.Column("author_id", sa.Integer(), nullable=False),
+        sa.Column("environment_id", sa.Integer(), nullable=False),
+        sa.Column("version", sa.Integer(), nullable=False),
+        sa.Column("replaced_by", sa.String(), nullable=True),
+        sa.Column("verified", sa.Boolean(), nullable=False),
         sa.Column("deprecated_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("withdrawn_at", sa.DateTime(timezone=True), nullable=True),
         sa.ForeignKeyConstraint(
             ["author_id"],
             ["account.id"],
+        ),
+        sa.ForeignKeyConstraint(
+            ["environment_id"],
+            ["environment.id"],
         ),
         sa.ForeignKeyConstraint(
             ["sha256"],
@@ -97,6 +135,7 @@ def upgrade() -> None:
         sa.UniqueConstraint("uid"),
     )
     op.create_index("ix_module_name", "module", ["name"])
+    op.create_index("ix_module_replaced_by", "module", ["replaced_by"])
     op.create_table(
         "sketch",
         sa.Column("id", sa.Integer(), autoincrement=False, nullable=False),
@@ -182,6 +221,8 @@ def upgrade() -> None:
         sa.Column("error_message", sa.String(), nullable=False),
         sa.Column("details", sa.JSON(), nullable=False),
         sa.Column("toolchain", sa.String(), nullable=False),
+        sa.Column("environment_id", sa.Integer(), nullable=True),
+        sa.Column("stale_reason", sa.String(), nullable=False),
         sa.Column("fingerprint", sa.String(), nullable=False),
         sa.Column("path", sa.String(), nullable=True),
         sa.Column("updated_at", sa.DateTime(timezone=True), nullable=False),
@@ -190,6 +231,10 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(
             ["author_id"],
             ["account.id"],
+        ),
+        sa.ForeignKeyConstraint(
+            ["environment_id"],
+            ["environment.id"],
         ),
         sa.ForeignKeyConstraint(
             ["sha256"],
@@ -204,5 +249,6 @@ def upgrade() -> None:
     )
     op.create_index("ix_submission_author_id", "submission", ["author_id"])
     op.create_index("ix_submission_path", "submission", ["path"])
+    op.create_index("ix_submission_stale_reason", "submission", ["stale_reason"])
     op.create_index("ix_submission_status", "submission", ["status"])
     op.create_index("ix_submission_theorem_content", "submission", ["theorem_id", "sha256"])

@@ -76,10 +76,14 @@ def elaborate (file : Opened) (keep : Bool) : IO Compiled := do
   return { notes, goals, description }
 
 /-- Describes a module that Lake built, seeing its imports as the file itself saw them. -/
-unsafe def describeBuilt (setup : Setup) (isModule : Bool) : IO Description := do
-  enableInitializersExecution
-  let env ← importModules #[{ module := setup.module, importAll := isModule, isMeta := isModule }] {} 1024
-    setup.plugins (leakEnv := true) (loadExts := true) (if isModule then .exported else .private) setup.artifacts
+unsafe def describeBuilt (setup : Setup) (isModule : Bool) (base? : Option Base) : IO Description := do
+  let imports : Array Import := #[{ module := setup.module, importAll := isModule, isMeta := isModule }]
+  let env ← match base? with
+    | some base => base.graft imports setup.artifacts #[] {}
+    | none =>
+      enableInitializersExecution
+      importModules imports {} 1024 setup.plugins (leakEnv := true) (loadExts := true)
+        (if isModule then .exported else .private) setup.artifacts
   let some data := env.header.moduleData.back? | throw (.userError "nothing was imported")
   describe env (← Language.Lean.reparseOptions setup.rawOptions) data.constants setup.registered
 

@@ -14,7 +14,7 @@ is anonymous and level 0 is zero. Free variables, metavariables and metadata can
 | reference | `L` name (library) · `O` name (own) · `M` module name (a registered module's) |
 | level | `+` level · `m` level level · `i` level level · `u` name |
 | expression | `v` index · `s` level · `c` reference levels · `a` function argument · `l`, `p` binder info type body · `e` binder type value body · `n` digits · `t` string · `j` reference index structure |
-| declaration | `A` signature · `T`, `Q` signature value · `D` signature value height · `I` universes parameters types |
+| declaration | `A` signature · `T`, `Q` signature value mutuals · `D` signature value mutuals height · `I` universes parameters types |
 | note | `U` name (unsafe or partial, so left out) · `S` reference (the solution) |
 
 A signature is a name, a list of universe names and a type.

@@ -13,6 +13,7 @@ structure Context where
   /-- The prefix for the file's own names. -/
   module : String
   inLibrary : Name → Bool
+  rename : String → Name → Name
 
 structure State where
   position : Nat
@@ -64,7 +65,7 @@ def reference : M Name := earlier (·.references)
 def level : M Level := earlier (·.levels)
 def expr : M Expr := earlier (·.exprs)
 
-def ownName : M Name := return qualify (← read).module (← name)
+def ownName : M Name := return (← read).rename (← read).module (← name)
 
 def libraryName : M Name := do
   let n ← name
@@ -76,7 +77,7 @@ def note (f : Export → Export) : M Unit := modify fun s => { s with result := 
 def registeredName : M Name := do
   let module ← string
   note fun e => if e.modules.contains module then e else { e with modules := e.modules.push module }
-  return qualify module (← name)
+  return (← read).rename module (← name)
 
 def binderInfo : M BinderInfo := do
   match ← byte with
@@ -135,9 +136,11 @@ def record : M Unit := do
   | 'i' => addLevel (.imax (← level) (← level))
   | 'u' => addLevel (.param (← name))
   | 'A' => let s ← signature; declare (.axiomDecl { s with isUnsafe := false })
-  | 'T' => let s ← signature; declare (.thmDecl { s with value := ← expr })
-  | 'Q' => let s ← signature; declare (.opaqueDecl { s with value := ← expr, isUnsafe := false })
-  | 'D' => let s ← signature; declare (.defnDecl { s with value := ← expr, hints := ← hints, safety := .safe })
+  | 'T' => let s ← signature; declare (.thmDecl { s with value := ← expr, all := ← list ownName })
+  | 'Q' => let s ← signature; declare (.opaqueDecl { s with value := ← expr, all := ← list ownName, isUnsafe := false })
+  | 'D' =>
+    let s ← signature
+    declare (.defnDecl { s with value := ← expr, all := ← list ownName, hints := ← hints, safety := .safe })
   | 'I' =>
     let universes ← list name
     let parameters ← number
@@ -150,11 +153,12 @@ def record : M Unit := do
 end Read
 
 /-- Parses the export of `module`. -/
-def Export.read (bytes : ByteArray) (module : String) (inLibrary : Lean.Name → Bool) : Except String Export :=
+def Export.read (bytes : ByteArray) (module : String) (inLibrary : Lean.Name → Bool) (rename := qualify) :
+    Except String Export :=
   let records : Read.M Unit := do
     unless bytes.extract 0 magic.size == magic do throw "not an export"
     while (← get).position < bytes.size do Read.record
-  match records { bytes, module, inLibrary } { position := magic.size } with
+  match records { bytes, module, inLibrary, rename } { position := magic.size } with
   | .ok _ s => .ok s.result
   | .error e _ => .error e
 

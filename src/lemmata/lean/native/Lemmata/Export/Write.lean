@@ -104,6 +104,9 @@ partial def expr (e : Expr) : M Nat := do
 partial def signature (c : ConstantVal) : M (List Nat) :=
   return (← ownName c.name) :: counted (← c.levelParams.mapM name) ++ [← expr c.type]
 
+partial def body (value : Expr) (mutuals : List Name) : M (List Nat) :=
+  return (← expr value) :: counted (← mutuals.mapM ownName)
+
 partial def inductiveType (n : Name) : M (List Nat) := do
   let some (.inductInfo type) := (← read).own[n]? | throw s!"`{n}` is not an inductive type of this file"
   let constructors ← type.ctors.mapM fun c => do
@@ -120,9 +123,9 @@ partial def declaration (n : Name) : M Unit := do
   if info.isUnsafe || info.isPartial then return
   match info with
   | .axiomInfo a => emit 'A' (← signature a.toConstantVal)
-  | .thmInfo t => emit 'T' ((← signature t.toConstantVal) ++ [← expr t.value])
-  | .opaqueInfo o => emit 'Q' ((← signature o.toConstantVal) ++ [← expr o.value])
-  | .defnInfo d => emit 'D' ((← signature d.toConstantVal) ++ [← expr d.value, hints d.hints])
+  | .thmInfo t => emit 'T' ((← signature t.toConstantVal) ++ (← body t.value t.all))
+  | .opaqueInfo o => emit 'Q' ((← signature o.toConstantVal) ++ (← body o.value o.all))
+  | .defnInfo d => emit 'D' ((← signature d.toConstantVal) ++ (← body d.value d.all) ++ [hints d.hints])
   | .inductInfo i =>
     let types ← i.all.mapM inductiveType
     emit 'I' (counted (← i.levelParams.mapM name) ++ [i.numParams, types.length] ++ types.flatten)

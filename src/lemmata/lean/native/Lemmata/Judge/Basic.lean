@@ -15,17 +15,23 @@ structure Fault where
   reason : String
   subject : String := ""
   detail : String := ""
+  /-- In an audit, the proof at fault. -/
+  file : String := ""
   deriving ToJson
 
 structure Judge.Context where
   library : Environment
   /-- Where the export of each registered module is stored. -/
   stored : Std.HashMap String System.FilePath
+  /-- Anything else is for comparator, which does its own judging. -/
+  rename : String → Name → Name := qualify
 
 structure Judge.State where
   env : Kernel.Environment
   /-- All that `env` has beyond the library, in order. -/
   added : Array Declaration := #[]
+  /-- For hints: the library, with so many of `added`. -/
+  forHints : Environment × Nat
   loaded : Std.HashSet String := {}
   /-- The statement of each loaded module that has one. -/
   statements : Std.HashMap String ConstantVal := {}
@@ -33,14 +39,15 @@ structure Judge.State where
 abbrev JudgeM := ReaderT Judge.Context (StateRefT Judge.State (ExceptT Fault IO))
 
 def JudgeM.run {α} (act : JudgeM α) (context : Judge.Context) : IO (Except Fault α) :=
-  (act context).run' { env := context.library.toKernelEnv } |>.run
+  (act context).run' { env := context.library.toKernelEnv, forHints := (context.library, 0) } |>.run
 
 def reject {α} (reason : String) (subject : Name := .anonymous) (detail := "") : JudgeM α :=
   let subject := if subject.isAnonymous then "" else toString (privateToUserName (sourceName subject))
   throwThe Fault { reason, subject, detail }
 
-def parse (bytes : ByteArray) (module : String) : JudgeM (Except String Export) :=
-  return Export.read bytes module ((← read).library.toKernelEnv.find? · |>.isSome)
+def parse (bytes : ByteArray) (module : String) : JudgeM (Except String Export) := do
+  let { library, rename, .. } ← read
+  return Export.read bytes module (library.toKernelEnv.find? · |>.isSome) rename
 
 def rejectKernel {α} (name : Name) (omitted : Array Name) : Kernel.Exception → JudgeM α
   | .deepRecursion => reject "stack_overflow" name
@@ -96,20 +103,25 @@ initialize soundRef : IO.Ref (Std.HashSet Name) ← IO.mkRef {}
 def isNative (name : Name) : Bool :=
   name.components.contains `_native || [`Lean.ofReduceBool, `Lean.ofReduceNat, `Lean.trustCompiler].contains name
 
+def requirePermitted (axiomName user : Name) : JudgeM Unit := do
+  if axiomName == ``sorryAx then reject (if (unqualify? user).isSome then "sorry" else "library_sorry") user
+  unless permittedAxioms.contains axiomName do
+    reject (if isNative axiomName then "native_code" else "axiom") axiomName
+
+def walkFrom (roots : Array Name) (skip : Std.HashSet Name) : JudgeM Reached := do
+  match walk (← get).env roots skip with
+  | .ok reached => return reached
+  | .error e => reject "kernel_refused" (detail := e)
+
 /-- The modules of the registered statements that `roots` rest on. Any other axiom must be permitted. -/
 def statementsUsed (roots : Array Name) : JudgeM (Array String) := do
-  let { env, statements, .. } ← get
-  let reached ← match walk env roots (← soundRef.get) with
-    | .ok reached => pure reached
-    | .error e => reject "kernel_refused" (detail := e)
+  let statements := (← get).statements
+  let reached ← walkFrom roots (← soundRef.get)
   let mut used := #[]
   for (name, user) in reached.axioms do
-    if let some (module, _) := unqualify? name then
-      if statements[module]?.any (·.name == name) then
-        used := used.push module
-        continue
-    if name == ``sorryAx then reject (if (unqualify? user).isSome then "sorry" else "library_sorry") user
-    unless permittedAxioms.contains name do reject (if isNative name then "native_code" else "axiom") name
+    match (unqualify? name).filter fun (module, _) => statements[module]?.any (·.name == name) with
+    | some (module, _) => used := used.push module
+    | none => requirePermitted name user
   soundRef.modify fun sound =>
     reached.constants.fold (fun sound n => if n.getRoot == privateRoot then sound else sound.insert n) sound
   return used

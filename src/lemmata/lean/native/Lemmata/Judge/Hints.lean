@@ -10,8 +10,10 @@ namespace Lemmata
 open Lean Meta
 
 def runMeta {α} (act : MetaM α) : JudgeM (Option α) := do
-  let env := (← get).added.foldl (init := (← read).library) fun env declaration =>
+  let { added, forHints := (env, start), .. } ← get
+  let env := added.foldl (init := env) (start := start) fun env declaration =>
     (env.addDeclCore 0 0 declaration none (doCheck := false)).toOption.getD env
+  modify ({ · with forHints := (env, added.size) })
   let context : Core.Context := { fileName := "", fileMap := default, initHeartbeats := ← IO.getNumHeartbeats }
   return (← (act.run'.run' context { env }).toBaseIO).toOption
 
@@ -20,7 +22,7 @@ def spellOut (e : Expr) (explicit := true) : JudgeM String := do
   let text ← runMeta <| withOptions (·.setBool `pp.explicit explicit |>.setBool `pp.fieldNotation false) (ppExpr e)
   return (text.elim "" toString).replace s!"{privateRoot}." ""
 
-/-- Levels for the universes `names` that make `a` and `b` equal, with zero for those left open. -/
+/-- Levels that make the types of `a` and `b` equal, with zero for those left open. -/
 def unifyLevels (a b : ConstantVal) (fixed : Bool) : JudgeM (Option (List Level × List Level)) := do
   let found ← runMeta <| withTransparency .all do
     let us ← mkFreshLevelMVars a.levelParams.length

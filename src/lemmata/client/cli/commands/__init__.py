@@ -1,0 +1,1 @@
+"""The commands, by subject. A function here is the command of the same name."""

@@ -1,0 +1,35 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from lemmata.client.api import require_workspace
+from lemmata.client.cli.options import Json, Url
+from lemmata.client.cli.session import Session, exit_code
+from lemmata.client.sync import Synced, Syncer
+from lemmata.layout import Workspace
+
+
+def _finish_sync(session: Session, result: Synced) -> None:
+    session.print(result, lambda views: views.synced(result))
+    codes = [2 if refusal.reason == "bad_input" else exit_code(refusal.status) for refusal in result.refused]
+    codes += [exit_code(entry.submission.status) for entry in result.judged]
+    raise typer.Exit(max([*codes, int(bool(result.drift))]))
+
+
+def add(context: typer.Context, files: list[Path], url: Url = None, json: Json = False) -> None:
+    """Register statements, and definition files (Def_<name>.lean)."""
+    session: Session = context.obj
+    workspace = Workspace.find()
+    _finish_sync(session, Syncer(session.client(), workspace.root if workspace else None, session.report).add(files))
+
+
+def sync(
+    context: typer.Context,
+    restore: Annotated[bool, typer.Option("--restore", help="First put edited and missing files back.")] = False,
+    url: Url = None,
+    json: Json = False,
+) -> None:
+    """Register what is new in Definitions/ and Theorems/, then judge what is new in Proofs/ and Solutions/."""
+    session: Session = context.obj
+    _finish_sync(session, Syncer(session.client(), require_workspace().root, session.report).sync(restore))

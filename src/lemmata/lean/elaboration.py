@@ -1,0 +1,82 @@
+"""The untrusted half of a check: picks the engine, and reads what it reports."""
+
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+
+from lemmata.lean import lake_engine, warm_engine
+from lemmata.lean.engine import Description, Elaborated, Job, Timings
+from lemmata.lean.machinery import Machinery
+from lemmata.lean.verdict import Rejection, compile_error, reject
+from lemmata.lean.watchdog import Limits
+from lemmata.lean.worker import LeanError
+from lemmata.settings import Engine
+from lemmata.wire import Goal, Message
+
+MAX_MESSAGE_LENGTH = 20_000
+_MAX_MESSAGES = 100
+_SORRY_WARNING = "declaration uses `sorry`"
+
+
+@dataclass
+class Trace:
+    """How a check went, whatever its verdict."""
+
+    engine: str = ""
+    timings: Timings = field(default_factory=Timings)
+    limits: Limits | None = None
+    """In place of the workspace's."""
+
+
+def elaborate(machinery: Machinery, job: Job, engine: Engine, trace: Trace) -> Elaborated:
+    pool, limits = machinery.pool, trace.limits or machinery.limits
+    if engine == "warm" and not job.options.needs_lake:
+        trace.engine = "warm"
+        # When a fork does not get to the end, the reference engine decides whether the file is at fault.
+        try:
+            return warm_engine.elaborate(pool, job, limits)
+        except LeanError:
+            pass
+        except Rejection as rejection:
+            if rejection.reason != "lean_crashed":
+                raise
+    trace.engine = "lake"
+    try:
+        return lake_engine.elaborate(pool, machinery.runtime.toolchain, job, limits)
+    except LeanError as error:
+        raise reject("lean_crashed", detail=str(error)[:MAX_MESSAGE_LENGTH]) from None
+
+
+def goals_of(machinery: Machinery, job: Job, elaborated: Elaborated) -> list[Goal]:
+    """Lake keeps no goals, so for them the file is elaborated once more."""
+    if elaborated.engine == "lake":
+        with suppress(Rejection, LeanError):
+            return warm_engine.elaborate(machinery.pool, job, machinery.limits).goals
+    return elaborated.goals
+
+
+def messages_of(elaborated: Elaborated) -> list[Message]:
+    """Errors first, and not so much that it buries them."""
+    order = ("error", "warning", "info")
+    kept = sorted(elaborated.messages, key=lambda m: (order.index(m.severity), m.line, m.column))[:_MAX_MESSAGES]
+    return [replace(m, text=m.text[:MAX_MESSAGE_LENGTH], goal=m.goal[:MAX_MESSAGE_LENGTH]) for m in kept]
+
+
+def description_of(elaborated: Elaborated) -> Description:
+    if elaborated.description is None:
+        raise compile_error(messages_of(elaborated))
+    return elaborated.description
+
+
+def refuse_sorry(elaborated: Elaborated) -> None:
+    if sorried := description_of(elaborated).sorried:
+        raise reject("sorry", f"`{sorried[0][:200]}`")
+    # An `example` leaves only this warning behind.
+    for message in elaborated.messages:
+        if message.severity == "warning" and message.text.startswith(_SORRY_WARNING):
+            raise reject("sorry", f"The declaration on line {message.line}")
+
+
+def export_of(elaborated: Elaborated) -> bytes:
+    if defect := description_of(elaborated).defect:
+        raise reject("bad_export", detail=defect[:MAX_MESSAGE_LENGTH])
+    return elaborated.export

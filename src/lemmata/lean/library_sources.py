@@ -1,0 +1,78 @@
+"""The library's source files: their hashes and imports, remembered between runs."""
+
+import hashlib
+import os
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+
+from lemmata.files import stamp, write_atomically
+from lemmata.layout import LEAN_FOLDERS, PROOFS, path_of
+from lemmata.lean.names import root_of
+from lemmata.lean.verdict import reject
+
+WORKSPACE_ROOTS = frozenset({*LEAN_FOLDERS, PROOFS})
+
+
+class Source(msgspec.Struct, frozen=True, array_like=True):
+    path: str
+    stamp: tuple[int, int, int] | None
+    sha256: str
+    imports: list[str]
+
+
+class Sources:
+    """The toolchain's modules have no entry here, and count as importing nothing."""
+
+    def __init__(self, folders: list[Path], memo: Path, read_imports: Callable[[bytes], list[str]]) -> None:
+        self._folders, self._memo_file, self._read_imports = list(map(str, folders)), memo, read_imports
+        self.known: dict[str, Source] = {}
+        self._memo: dict[str, Source] = {}
+        with suppress(FileNotFoundError, msgspec.DecodeError):
+            self._memo = msgspec.msgpack.decode(memo.read_bytes(), type=dict[str, Source])
+
+    def read(self, imports: Iterable[str]) -> None:
+        """Reads headers before Lake is run, because Lake would build an agent's file unsandboxed."""
+        found: dict[str, Source] = {}
+        absent: set[str] = set()
+        todo = list(imports)
+        while todo:
+            module = todo.pop()
+            if module in self.known or module in found or module in absent:
+                continue
+            if (source := self._source_of(module)) is None:
+                absent.add(module)
+                continue
+            if any(root_of(imported) in WORKSPACE_ROOTS for imported in source.imports):
+                raise reject("library_uses_workspace", module)
+            found[module] = source
+            todo += source.imports
+        self.known = self.known | found
+        if any(self._memo.get(module) is not source for module, source in found.items()):
+            self._memo |= found
+            write_atomically(self._memo_file, msgspec.msgpack.encode(self._memo))
+
+    def extend(self, closure: set[str], module: str) -> bool:
+        """Adds `module` and what it imports. Says whether any was new."""
+        size = len(closure)
+        todo = [module]
+        while todo:
+            if (module := todo.pop()) not in closure:
+                closure.add(module)
+                todo += self.known[module].imports if module in self.known else []
+        return len(closure) > size
+
+    def have_changed(self) -> bool:
+        return any(stamp(source.path) != source.stamp for source in self.known.values())
+
+    def _source_of(self, module: str) -> Source | None:
+        paths = (os.path.join(folder, path_of(module)) for folder in self._folders)
+        if (path := next(filter(os.path.isfile, paths), None)) is None:
+            return None
+        current, remembered = stamp(path), self._memo.get(module)
+        if remembered and (remembered.path, remembered.stamp) == (path, current):
+            return remembered
+        content = Path(path).read_bytes()
+        return Source(path, current, hashlib.sha256(content).hexdigest(), self._read_imports(content))

@@ -1,0 +1,95 @@
+"""Statements and definitions: compiles them, and keeps them ready for other files to import."""
+
+import hashlib
+import threading
+from collections import defaultdict
+from dataclasses import dataclass
+
+from lemmata.layout import STATEMENT_PREFIX
+from lemmata.lean.cache import ModuleCache
+from lemmata.lean.elaboration import MAX_MESSAGE_LENGTH, Trace, description_of, elaborate, export_of
+from lemmata.lean.engine import About, Job, Stored
+from lemmata.lean.headers import Header, read_header
+from lemmata.lean.judge import Declared, Judge
+from lemmata.lean.machinery import Environment, Machinery
+from lemmata.lean.names import root_of
+from lemmata.lean.scope import Registered, Registry, Scope, digest, resolve
+from lemmata.lean.verdict import Rejection, reject
+from lemmata.settings import Engine
+
+
+@dataclass(frozen=True)
+class Compiled:
+    """A statement or definition file that may be registered."""
+
+    registered: Registered
+    about: About
+    environment: Environment
+
+
+class Modules:
+    def __init__(self, machinery: Machinery, registry: Registry, engine: Engine) -> None:
+        self._machinery, self._registry, self._engine = machinery, registry, engine
+        self._cache = ModuleCache(machinery.compiled)
+        self._stored: dict[Registered, Stored] = {}
+        self._compiling: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
+        self.cache_hits = 0
+
+    def scope(self, imports: tuple[str, ...]) -> Scope:
+        return resolve(imports, self._registry, self._machinery.library)
+
+    def job(self, module: str, text: str, header: Header, scope: Scope, trace: Trace, keep: bool) -> Job:
+        options = self._machinery.library.options[root_of(module)]
+        return Job(module, text, header.is_module, scope, self.stored(scope, trace), options, keep, trace.timings)
+
+    def compile(self, module: str, text: str, trace: Trace) -> Compiled:
+        """Takes a file through an engine and the judge."""
+        machinery = self._machinery
+        header = read_header(machinery.pool, text)
+        scope = self.scope(header.imports)
+        library = machinery.library.slice(sorted(scope.library.imports))
+        machinery.pool.prepare(Judge.base_for(library))
+        job = self.job(module, text, header, scope, trace, keep=True)
+        elaborated = elaborate(machinery, job, self._engine, trace)
+        request = {"module": module, "imports": scope.names, "isStatement": module.startswith(STATEMENT_PREFIX)}
+        judge = Judge(machinery.pool, trace.limits or machinery.limits, library, job.stored, trace.timings)
+        answer = judge.ask("judge_registration", Declared, export_of(elaborated), request, ["stored", "meaning"])
+        sha256, meaning = (hashlib.sha256(data).hexdigest() for data in (text.encode(), answer.files["meaning"]))
+        registered = Registered(module, sha256, header.imports, meaning)
+        type = description_of(elaborated).type[:MAX_MESSAGE_LENGTH] if answer.value.name else ""
+        about = About(answer.value.name, answer.value.parts, type)
+        self._cache.put(self._key(registered, scope), answer.files["stored"], about, elaborated.parts)
+        return Compiled(registered, about, machinery.environment(library))
+
+    def stored(self, scope: Scope, trace: Trace) -> dict[str, Stored]:
+        """The compiled form of each module in scope. One that is missing is made again."""
+        for registered in scope.modules:
+            if not self._is_at_hand(registered):
+                with self._compiling[registered.module]:
+                    if not self._is_at_hand(registered):
+                        self._stored[registered] = self._find_or_compile(registered, trace)
+        return {registered.module: self._stored[registered] for registered in scope.modules}
+
+    def _is_at_hand(self, registered: Registered) -> bool:
+        return registered in self._stored and self._stored[registered].export.exists()
+
+    def _find_or_compile(self, registered: Registered, trace: Trace) -> Stored:
+        key = self._key(registered, self.scope(registered.imports))
+        if stored := self._cache.get(key):
+            self.cache_hits += 1
+            return stored
+        try:
+            with trace.timings.phase("import"):
+                self.compile(registered.module, self._registry.text_of(registered.module), Trace(limits=trace.limits))
+        except Rejection as rejection:
+            if rejection.status == "ERROR":
+                raise
+            raise reject("import_broken", registered.module, rejection.text) from None
+        # The key holds the meaning, so a module that now means something else is not found.
+        if (stored := self._cache.get(key)) is None:
+            raise reject("import_broken", registered.module, "Its text is the same, and it elaborates differently.")
+        return stored
+
+    def _key(self, registered: Registered, scope: Scope) -> str:
+        environment = self._machinery.environment(scope.library).digest
+        return digest(self._machinery.runtime.judge_version, environment, registered, scope.fingerprint)[:32]

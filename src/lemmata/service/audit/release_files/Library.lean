@@ -1,0 +1,3 @@
+$library
+
+/-! All that the statements and proofs import from the library. -/

@@ -1,0 +1,62 @@
+"""Which accepted submissions count as evidence, and what follows when that changes."""
+
+from collections.abc import Callable, Collection
+
+from sqlmodel import Session
+
+from lemmata.graph import Outcome
+from lemmata.lean.machinery import Environment
+from lemmata.store import queries
+from lemmata.store.database import Database
+from lemmata.store.graph import GraphStore
+from lemmata.store.tables import EnvironmentRow, Module, Submission, now
+from lemmata.wire import StaleReason
+
+
+def apply_outcome(session: Session, outcome: Outcome) -> None:
+    """A sketch is `ACCEPTED` for just as long as all its children are Proved."""
+    queries.update(session, Submission, outcome.completed, status="ACCEPTED", updated_at=now(), accepted_at=now())
+    queries.update(
+        session, Submission, outcome.uncompleted, status="SKETCH_ACCEPTED", updated_at=now(), accepted_at=None
+    )
+    queries.update(session, Module, outcome.reopened, verified=False)
+
+
+def set_stale(session: Session, submissions: Collection[int], reason: StaleReason) -> None:
+    if submissions:
+        queries.update(session, Submission, submissions, stale_reason=reason, updated_at=now())
+        apply_outcome(session, GraphStore(session).set_stale(submissions, bool(reason)))
+
+
+def environment_id(session: Session, environment: Environment) -> int:
+    if (row := queries.environment_with(session, environment.digest)) is None:
+        row = EnvironmentRow(
+            digest=environment.digest,
+            toolchain=environment.toolchain,
+            imports=list(environment.imports),
+            library_rev=environment.library_rev,
+        )
+        session.add(row)
+        session.flush()
+    return row.id
+
+
+def review(database: Database, holds: Callable[[EnvironmentRow], bool]) -> list[int]:
+    """Sets aside the evidence for environments that are gone, and takes back that for any that return.
+
+    Gives the submissions that it took back.
+    """
+    with database.reading() as session:
+        changed = [row for row in queries.environments(session) if holds(row) != row.current]
+    if not changed:
+        return []
+    gone, back = [row.id for row in changed if row.current], [row.id for row in changed if not row.current]
+    with database.writing() as session:
+        queries.update(session, EnvironmentRow, gone, current=False)
+        queries.update(session, EnvironmentRow, back, current=True)
+        returning = queries.accepted_in(session, back, ["environment", "broken"])
+        set_stale(session, returning, "")
+        if lapsed := queries.accepted_in(session, gone, [""]):
+            set_stale(session, lapsed, "environment")
+            queries.clear_verified(session)
+    return returning

@@ -1,0 +1,104 @@
+"""Gives a compiled statement or definition its place: in the database, the graph, its file and the lock."""
+
+import unicodedata
+from dataclasses import dataclass
+
+from sqlmodel import Session
+
+from lemmata.layout import PREFIXES, STATEMENT_PREFIX, Kind, path_of, slug_of
+from lemmata.lean.engine import About
+from lemmata.lean.modules import Compiled
+from lemmata.lean.names import joined
+from lemmata.lean.verdict import reject
+from lemmata.service import evidence
+from lemmata.service.ledger import digest_of
+from lemmata.service.lock import DefinitionLine
+from lemmata.service.project import Project
+from lemmata.store import queries
+from lemmata.store.graph import GraphStore
+from lemmata.store.tables import Module, now
+
+_CARRIED_TO_NEXT_VERSION = ("title", "prose", "source", "tags")
+
+
+@dataclass(frozen=True)
+class Draft:
+    kind: Kind
+    name: str
+    content: bytes
+    author_id: int
+    replaces: Module | None = None
+
+
+def fold(module: str) -> str:
+    return unicodedata.normalize("NFC", module).casefold()
+
+
+def is_usable(module: str) -> bool:
+    return module not in PREFIXES.values() and joined(module.split(".")) is not None
+
+
+def module_for(statement: About) -> str:
+    if not is_usable(module := STATEMENT_PREFIX + slug_of(".".join(statement.name_parts))):
+        raise reject("unusable_name", statement.name[:200])
+    return module
+
+
+def admit(project: Project, session: Session, draft: Draft, module: str) -> Module | None:
+    """Refuses a file that cannot have this place. Gives the module there if that is this very file."""
+    path, sha256 = path_of(module), digest_of(draft.content)
+    if rival := queries.module_folded(session, fold(module)):
+        if rival.sha256 != sha256:
+            raise reject("name_taken" if rival.name == draft.name else "slug_taken", rival.name)
+        return rival
+    if (line := project.ledger.line_for(path)) and line.sha256 != sha256:
+        raise reject("differs_from_lock", path)
+    occupant = project.workspace.root / path
+    if occupant.exists() and digest_of(occupant.read_bytes()) != sha256:
+        raise reject("path_taken", path)
+    return None
+
+
+def register(project: Project, draft: Draft, compiled: Compiled) -> tuple[Module, bool]:
+    """Says whether the module is new. The caller holds the write lock."""
+    registered = compiled.registered
+    with project.database.reading() as session:
+        # Another job may have taken the place while this one compiled.
+        if same := admit(project, session, draft, registered.module):
+            if draft.replaces:
+                raise reject("name_taken", same.name)
+            return same, False
+    module = Module(
+        kind=draft.kind,
+        name=draft.name,
+        module=registered.module,
+        folded=fold(registered.module),
+        sha256=registered.sha256,
+        meaning=registered.meaning,
+        imports=list(registered.imports),
+        type=compiled.about.type,
+        author_id=draft.author_id,
+    )
+    if isinstance(line := project.ledger.line_for(path_of(registered.module)), DefinitionLine):
+        if line.meaning != registered.meaning:
+            raise reject("meaning_changed", line.path)
+        module.uid, module.version, module.replaced_by = line.id, line.version, line.replaced_by
+        module.deprecated_at = now() if line.deprecated else None
+    changed = [module]
+    with project.database.writing() as session:
+        queries.keep_content(session, draft.content)
+        module.environment_id = evidence.environment_id(session, compiled.environment)
+        if draft.replaces:
+            changed.append(old := session.get_one(Module, draft.replaces.id))
+            if old.replaced_by or old.withdrawn_at:
+                raise reject("name_taken", old.name)
+            old.replaced_by, module.version = module.module, old.version + 1
+            module.sqlmodel_update({key: getattr(old, key) for key in _CARRIED_TO_NEXT_VERSION})
+        session.add(module)
+        session.flush()
+        if draft.kind == "problem":
+            GraphStore(session).add_theorem(module.id)
+    if draft.replaces:
+        project.lean.forget_modules()
+    project.ledger.enter(changed)
+    return module, True

@@ -1,0 +1,60 @@
+"""`snapshot`: commits the registered and accepted files, in a state that matches the lock."""
+
+import os
+import subprocess
+import tempfile
+from pathlib import Path
+
+from lemmata import wire
+from lemmata.errors import BadInput, Refused
+from lemmata.layout import LEAN_FOLDERS, PROOFS
+from lemmata.lean.library import CONFIGURATION
+from lemmata.service.project import Project
+
+_SUPPORTING = (*CONFIGURATION, "lemmata.toml", "lemmata.lock", ".gitattributes", ".gitignore")
+
+
+def _git(root: Path, *arguments: str, stdin: str = "", index: str = "", check: bool = True) -> str:
+    environment = {
+        key: value for key, value in os.environ.items() if key not in ("GIT_DIR", "GIT_INDEX_FILE", "GIT_WORK_TREE")
+    }
+    environment |= {"GIT_INDEX_FILE": index} if index else {}
+    try:
+        done = subprocess.run(
+            ["git", *arguments],
+            cwd=root,
+            env=environment,
+            input=stdin,
+            capture_output=True,
+            text=True,
+            errors="replace",
+        )
+    except FileNotFoundError:
+        raise BadInput("A snapshot is a git commit, and git is not installed.") from None
+    if check and done.returncode:
+        raise BadInput(f"`git {arguments[0]}` failed in {root}: {(done.stderr or done.stdout).strip()}")
+    return done.stdout.strip()
+
+
+def snapshot(project: Project, request: wire.Commit) -> wire.Snapshot:
+    root = project.workspace.root
+    if not _git(root, "rev-parse", "--git-dir", check=False):
+        raise BadInput(f"{root} is not in a git repository. Run `git init` there.")
+    # No verdict is recorded meanwhile. An index of our own leaves out whatever the user has staged.
+    with project.database.write_lock, tempfile.TemporaryDirectory() as folder:
+        if drift := project.ledger.drift():
+            raise Refused(drift[0].message)
+        files = [file.path for file in project.ledger.files()]
+        index, head = str(Path(folder, "index")), _git(root, "rev-parse", "--verify", "--quiet", "HEAD", check=False)
+        _git(root, "read-tree", head or "--empty", index=index)
+        tracked = _git(root, "ls-files", "-z", "--", "Definitions", "Theorems", PROOFS, index=index).split("\0")
+        withdrawn = [path for path in tracked if path and not (root / path).exists()]
+        paths = "\0".join([*files, *withdrawn, *_SUPPORTING, *(f"{name}/.gitkeep" for name in LEAN_FOLDERS)])
+        stage = ("update-index", "--add", "--remove", "-z", "--stdin")
+        _git(root, *stage, stdin=paths, index=index)
+        created = not head or _git(root, "write-tree", index=index) != _git(root, "rev-parse", "HEAD^{tree}")
+        if created:
+            message = request.message.strip() or f"Snapshot of {len(files)} registered and accepted files"
+            _git(root, "commit", "--quiet", "--file=-", stdin=message, index=index)
+            _git(root, *stage, stdin=paths)
+        return wire.Snapshot(_git(root, "rev-parse", "HEAD"), created, len(files))

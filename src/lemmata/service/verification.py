@@ -1,0 +1,35 @@
+"""Takes note of an audit: the theorems that it linked become `verified`."""
+
+import msgspec
+
+from lemmata import wire
+from lemmata.errors import Refused
+from lemmata.layout import path_of
+from lemmata.service.project import Project
+from lemmata.store import queries
+from lemmata.store.graph import GraphStore
+from lemmata.store.tables import Audit, Module, User
+
+
+def _holds_here(project: Project, certificate: wire.Certificate) -> bool:
+    with project.lean.checker() as checker:
+        library, _ = checker.machinery.library.outline(certificate.library_imports)
+        here = checker.machinery.environment(library)
+    return (here.toolchain, here.library_rev) == (certificate.toolchain, certificate.library_rev)
+
+
+def record_audit(project: Project, user: User, certificate: wire.Certificate) -> wire.AuditRecorded:
+    linked = certificate.linked if certificate.passed else []
+    if linked and not _holds_here(project, certificate):
+        raise Refused("The audit was made with another toolchain or library than this server's.")
+    audited = {(file.path, file.sha256, file.meaning) for file in certificate.files}
+    with project.database.writing() as session:
+        modules = queries.modules_named(session, linked, missing_ok=True)
+        same = [module.id for module in modules if (path_of(module.module), module.sha256, module.meaning) in audited]
+        closed = [node.id for node in GraphStore(session).theorems(same).values() if not node.is_open]
+        queries.update(session, Module, closed, verified=True)
+        if not certificate.passed and (root := queries.find_module(session, certificate.theorem_name)):
+            root.verified = False
+        summary = msgspec.to_builtins(certificate) | {"files": [], "linked": []}
+        session.add(Audit(author_id=user.id, certificate=summary))
+    return wire.AuditRecorded(len(closed))

@@ -1,0 +1,159 @@
+"""`restate` and `withdraw`: the two ways to be rid of a wrong statement or definition."""
+
+from functools import partial
+from itertools import count
+
+from lemmata import wire
+from lemmata.activity import doing
+from lemmata.errors import BadInput, LemmataError, Refused
+from lemmata.files import write_atomically
+from lemmata.layout import DEFINITION_PREFIX, decode, path_of, without_bom
+from lemmata.lean.elaboration import Trace
+from lemmata.lean.verdict import Rejection
+from lemmata.service import registration, submitting, views
+from lemmata.service.ledger import digest_of
+from lemmata.service.project import Project
+from lemmata.service.registration import Draft
+from lemmata.service.runner import Runner
+from lemmata.store import queries
+from lemmata.store.graph import GraphStore
+from lemmata.store.tables import Module, Submission, User, now
+
+
+def _free_module(project: Project, old: Module) -> str:
+    stem = old.module.removesuffix(f"_v{old.version}") if old.version > 1 else old.module
+    with project.database.reading() as session:
+        names = (f"{stem}_v{number}" for number in count(old.version + 1))
+        return next(name for name in names if not queries.module_folded(session, registration.fold(name)))
+
+
+def _next_version(project: Project, author: User, old: Module, text: str) -> Module:
+    module = _free_module(project, old)
+    while True:
+        with project.lean.judging() as checker:
+            is_current = project.lean.ticket(checker)
+            compiled = checker.modules.compile(module, text, Trace())
+            name = compiled.about.name or old.name
+            if name != old.name:
+                compiled = checker.modules.compile(registration.module_for(compiled.about), text, Trace())
+        draft = Draft(old.kind, name, text.encode(), author.id, replaces=old)
+        with project.database.write_lock:
+            if is_current():
+                return registration.register(project, draft, compiled)[0]
+
+
+def _successor(project: Project, runner: Runner, author: User, old: Module, text: str) -> Module:
+    """A restatement that was cut short goes on from where it stopped."""
+    if old.replaced_by is None:
+        return next(runner.each(author.id, partial(_next_version, project, author, old), [text]))
+    with project.database.reading() as session:
+        return queries.modules_named(session, [old.replaced_by])[0]
+
+
+def _carry_modules(project: Project, runner: Runner, author: User, versions: dict[str, Module]) -> list[wire.Broken]:
+    """Gives each file that imports a replaced one a next version that imports the new one."""
+    with project.database.reading() as session:
+        modules = queries.imports_of_modules(session)
+    failures = []
+    for id, name, imports in modules:
+        moves = {old: new.module for old, new in versions.items()}
+        if moves.keys().isdisjoint(imports) or name in moves.values():
+            continue
+        with project.database.reading() as session:
+            importer = session.get_one(Module, id)
+        try:
+            with project.lean.judging() as checker:
+                text = checker.redirect_imports(project.lean.registry.text_of(name), moves)
+            successor = _successor(project, runner, author, importer, text)
+            if successor.sha256 == digest_of(text.encode()):  # and not some earlier restatement of its own
+                versions[name] = successor
+        except Rejection as rejection:
+            failures.append(wire.Broken(importer.name, path_of(name), rejection.text))
+    return failures
+
+
+def _carry_proofs(
+    project: Project, runner: Runner, versions: dict[str, Module]
+) -> tuple[list[wire.Submission], list[wire.Pinned]]:
+    moves = {old: new.module for old, new in versions.items()}
+    definitions = {module for module in moves if module.startswith(DEFINITION_PREFIX)}
+    with project.database.reading() as session:
+        ids = {module.id: versions[module.module] for module in queries.modules_named(session, list(versions))}
+        affected = [
+            proof
+            for proof in queries.current_proofs(session)
+            if proof.theorem_id in ids
+            or not moves.keys().isdisjoint(proof.details["child_modules"])
+            or not definitions.isdisjoint(proof.details["imports"])
+        ]
+    # A proof of an old version stays good for that version.
+    project.set_stale([proof.id for proof in affected if proof.theorem_id not in ids], "restated")
+    retries = [submitting.resubmit(project, proof, moves, ids.get(proof.theorem_id)) for proof in affected]
+    with doing("Trying proofs against the new version", len(retries)) as progress:
+        for _ in runner.settle(retries):
+            progress.done += 1
+    with project.database.reading() as session:
+        rows = queries.by_ids(session, Submission, [retry.id for retry in retries])
+        shown = views.submissions(session, [rows[retry.id] for retry in retries])
+    stale = [
+        wire.Pinned(proof.uid, retry.theorem_name, str(proof.path), retry)
+        for proof, retry in zip(affected, shown, strict=True)
+        if retry.status not in wire.ACCEPTING
+    ]
+    return [retry for retry in shown if retry.status in wire.ACCEPTING], stale
+
+
+def restate(project: Project, runner: Runner, author: User, reference: str, request: wire.Restate) -> wire.Restated:
+    content = without_bom(request.content.encode())
+    project.require_size(content, "The file")
+    sha256 = digest_of(content)
+    with project.reading() as session:
+        old = project.module(session, reference)
+        if old.sha256 == sha256 and (earlier := queries.predecessor_of(session, old.module)):
+            old = earlier
+        successor = old.replaced_by and queries.module_named(session, old.replaced_by)
+    project.require_author(author, old)
+    if old.sha256 == sha256:
+        raise BadInput(f"This file is what `{old.name}` says already.")
+    if successor and successor.sha256 != sha256:
+        raise BadInput(f"That version of `{old.name}` has been replaced. Restate {successor.module} instead.")
+    try:
+        versions = {old.module: _successor(project, runner, author, old, decode(content, "The file"))}
+    except Rejection as rejection:
+        raise (LemmataError if rejection.status == "ERROR" else Refused)(rejection.text) from None
+    # If the correction was made in the old file itself, it now has a file of its own.
+    if (file := project.workspace.root / path_of(old.module)).exists() and digest_of(file.read_bytes()) == sha256:
+        write_atomically(file, project.lean.registry.text_of(old.module).encode())
+    with doing("Restating the files that import it"):
+        not_carried = _carry_modules(project, runner, author, versions)
+    shown = [
+        wire.Version(new.name, new.uid, new.version, new.module, path_of(new.module), replaced)
+        for replaced, new in versions.items()
+    ]
+    return wire.Restated(shown, not_carried, *_carry_proofs(project, runner, versions))
+
+
+def withdraw(project: Project, user: User, reference: str) -> wire.Withdrawn:
+    """Frees the name. The row stays, for the rejected submissions that refer to it."""
+    with project.database.write_lock:
+        with project.database.writing() as session:
+            module = project.module(session, reference)
+            project.require_author(user, module)
+            name, imported = module.name, module.module
+            users = [path_of(m) for _, m, imports in queries.imports_of_modules(session) if imported in imports]
+            users += [
+                str(proof.path)
+                for proof in queries.current_proofs(session)
+                if proof.theorem_id == module.id or imported in proof.details["imports"]
+            ]
+            if module.version > 1 or module.replaced_by:
+                raise Refused(f"`{name}` has other versions, so it stays. Restate or deprecate it.")
+            if users:
+                raise Refused(f"`{name}` is used by {users[0]}, so it stays. Restate or deprecate it.")
+            if queries.awaiting_verdict(session, [module.id]):
+                raise Refused(f"A submission for `{name}` is being judged. Try again when it has its verdict.")
+            module.withdrawn_at = now()
+            module.module = module.folded = f"withdrawn {module.uid}"
+            GraphStore(session).remove_theorem(module.id)
+        project.lean.forget_modules()
+        return wire.Withdrawn(name, project.ledger.remove(path_of(imported)))

@@ -1,0 +1,27 @@
+"""What passes between server and client. The keys are the Prove2Me protocol's, with more added.
+
+One set of models serves the API, the client and the CLI. They are plain dataclasses, which the server
+validates with Pydantic, and each module is imported on first use, so that the CLI starts quickly.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+_MODULES = ("common", "verdicts", "theorems", "publishing", "workspace", "history", "audits")
+
+if TYPE_CHECKING:
+    from lemmata.wire.audits import *  # noqa: F403
+    from lemmata.wire.common import *  # noqa: F403
+    from lemmata.wire.history import *  # noqa: F403
+    from lemmata.wire.publishing import *  # noqa: F403
+    from lemmata.wire.theorems import *  # noqa: F403
+    from lemmata.wire.verdicts import *  # noqa: F403
+    from lemmata.wire.workspace import *  # noqa: F403
+else:
+
+    def __getattr__(name):
+        for module in () if name.startswith("__") else _MODULES:
+            if (found := getattr(import_module(f"{__name__}.{module}"), name, None)) is not None:
+                globals()[name] = found
+                return found
+        raise AttributeError(name)

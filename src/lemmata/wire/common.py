@@ -1,0 +1,30 @@
+"""The words that all models share."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+API = "/api/v1"
+SETTINGS_HEADER = "Lemmata-Settings"
+
+Verdict = Literal["PENDING", "ERROR", "CE", "SORRY", "FAILED", "WA", "SKETCH_ACCEPTED", "ACCEPTED"]
+ACCEPTING: tuple[Verdict, ...] = ("SKETCH_ACCEPTED", "ACCEPTED")
+TheoremStatus = Literal["Open", "Proved", "Disproved"]
+State = Literal["open", "submitted", "conditional", "ready-for-verification", "verified", "stale"]
+ProofType = Literal["prove", "disprove"]
+Claim = Literal["prove", "disprove", "either"]
+StaleReason = Literal["", "environment", "broken", "superseded", "restated"]
+"""Why an accepted submission is no longer evidence. docs/changes.md explains each."""
+JobStatus = Literal["PENDING", "COMPILING", "PUBLISHED", "FAILED", "ERROR"]
+
+
+class Strict:
+    """A request, in which an unknown key is an error."""
+
+    __pydantic_config__ = {"extra": "forbid"}  # noqa: RUF012
+
+
+@dataclass(frozen=True)
+class Progress:
+    text: str
+    done: int
+    total: int

@@ -1,0 +1,74 @@
+"""Registration, and the registered files."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from lemmata.layout import Kind
+from lemmata.wire.common import JobStatus, Strict
+from lemmata.wire.verdicts import Message
+
+
+@dataclass(frozen=True)
+class Upload(Strict):
+    """A statement or definition file. A `path` inside the workspace's own folders must be the right one."""
+
+    path: str
+    content: str
+
+
+@dataclass(frozen=True)
+class Uploads(Strict):
+    files: list[Upload]
+
+
+@dataclass(frozen=True, kw_only=True)
+class PublishJob:
+    id: str
+    kind: Kind
+    status: JobStatus
+    file: str
+    name: str
+    path: str
+    theorem_id: str | None
+    reason: str
+    error_message: str
+    messages: list[Message]
+    existing: bool
+    """Whether the same file was registered already."""
+
+
+@dataclass(frozen=True)
+class PublishJobs:
+    jobs: list[PublishJob]
+    total: int
+
+
+@dataclass(frozen=True)
+class Drift:
+    """A registered file that is not as it was registered."""
+
+    path: str
+    problem: Literal["edited", "missing"]
+    message: str
+
+
+@dataclass(frozen=True)
+class RegisteredFile:
+    path: str
+    sha256: str
+    target: str
+    """For a proof, its statement's module."""
+    stored: bool
+    """False for a line of the lock that this server has yet to take in."""
+
+
+@dataclass(frozen=True)
+class RegisteredFiles:
+    files: list[RegisteredFile]
+    drift: list[Drift]
+
+
+@dataclass(frozen=True)
+class Restored:
+    restored: list[str]
+    backups: list[str]

@@ -1,0 +1,77 @@
+"""Verdicts and submissions."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Literal
+
+from lemmata.wire.common import ProofType, StaleReason, Verdict
+
+
+@dataclass(frozen=True)
+class Message:
+    severity: Literal["error", "warning", "info"]
+    line: int
+    column: int
+    text: str
+    goal: str = ""
+
+
+@dataclass(frozen=True)
+class Goal:
+    line: int
+    column: int
+    goal: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Check:
+    """A verdict on a file."""
+
+    id: str | None = None
+    theorem_id: str
+    theorem_name: str
+    proof_type: ProofType
+    status: Verdict
+    reason: str = ""
+    retryable: bool = False
+    error_message: str = ""
+    messages: list[Message] = field(default_factory=list)
+    goals: list[Goal] = field(default_factory=list)
+    children: list[str] = field(default_factory=list)
+    unused_imports: list[str] = field(default_factory=list)
+    closed: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    engine: str = ""
+    timings_ms: dict[str, float] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Submission(Check):
+    id: str
+    submission_id: str
+    user_id: str
+    username: str
+    explanation: str | None
+    sha256: str
+    toolchain: str
+    library_rev: str
+    """A hash of the library sources that the verdict holds for."""
+    stale: bool
+    stale_reason: StaleReason
+    created_at: datetime
+    updated_at: datetime
+    accepted_at: datetime | None
+    deprecated_at: datetime | None
+    duplicate: bool = False
+    """Whether this answers a file that had been sent before."""
+
+
+@dataclass(frozen=True)
+class Submissions:
+    submissions: list[Submission]
+    total: int
+
+
+@dataclass(frozen=True)
+class Solution:
+    content: str

@@ -1,0 +1,63 @@
+"""The workspace as a whole."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from lemmata.wire.common import Strict, TheoremStatus, Verdict
+from lemmata.wire.publishing import Drift
+
+
+@dataclass(frozen=True)
+class Health:
+    status: str
+    version: str
+
+
+@dataclass(frozen=True)
+class Root:
+    theorem_id: str
+    theorem_name: str
+    status: TheoremStatus
+
+
+@dataclass(frozen=True, kw_only=True)
+class ProjectStatus:
+    workspace: str
+    toolchain: str
+    theorems: dict[TheoremStatus, int]
+    definitions: int
+    submissions: dict[Verdict, int]
+    roots: list[Root]
+    conflicts: list[str]
+    """Theorems both Proved and Disproved. Any at all is an alarm."""
+    drift: list[Drift]
+    stale: int
+    """Accepted submissions that wait for `recheck`."""
+    unsynced: int
+    """Lines of the lock that this server has yet to take in."""
+
+
+@dataclass(frozen=True)
+class Finding:
+    subject: str
+    level: Literal["ok", "warning", "error"]
+    text: str
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    ok: bool
+    findings: list[Finding]
+
+
+@dataclass(frozen=True)
+class Setup(Strict):
+    mathlib: bool = False
+
+
+@dataclass(frozen=True)
+class SetupDone:
+    workspace: str
+    toolchain: str
+    mathlib_rev: str
+    changed: list[str]
