@@ -35,9 +35,16 @@ class Timings(dict[str, float]):
 class About(msgspec.Struct, frozen=True):
     """Of a statement. All is empty for a definition file."""
 
-    name: str
-    name_parts: list[str]
-    type: str
+    name: str = ""
+    name_parts: list[str] = []
+    type: str = ""
+    """As an editor shows it."""
+    type_key: str = ""
+    """Equal for two statements with the same type, up to the names of binders and universes."""
+    constants: list[str] = []
+    doc: str = ""
+    span: list[int] = []
+    """Offsets into its text: the theorem's start, its name's start and end, and its end. May be empty."""
 
 
 @dataclass(frozen=True)
@@ -95,6 +102,8 @@ class Description(msgspec.Struct, frozen=True, rename="camel"):
 
     sorried: list[str]
     type: str
+    doc: str
+    span: list[tuple[int, int]]
     near_misses: list[str]
     defect: str
 

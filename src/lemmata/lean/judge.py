@@ -39,6 +39,7 @@ class Declared(msgspec.Struct, frozen=True):
 
     name: str
     parts: list[str]
+    constants: list[str]
 
 
 @dataclass(frozen=True)

@@ -4,17 +4,19 @@ import hashlib
 import threading
 from collections import defaultdict
 from dataclasses import dataclass
+from itertools import accumulate
 
 from lemmata.layout import STATEMENT_PREFIX
 from lemmata.lean.cache import ModuleCache
 from lemmata.lean.elaboration import MAX_MESSAGE_LENGTH, Trace, description_of, elaborate, export_of
-from lemmata.lean.engine import About, Job, Stored
+from lemmata.lean.engine import About, Description, Job, Stored
 from lemmata.lean.headers import Header, read_header
 from lemmata.lean.judge import Declared, Judge
 from lemmata.lean.machinery import Environment, Machinery
 from lemmata.lean.names import root_of
 from lemmata.lean.scope import Registered, Registry, Scope, digest, resolve
 from lemmata.lean.verdict import Rejection, reject
+from lemmata.lean.worker import Answer
 from lemmata.settings import Engine
 
 
@@ -25,6 +27,20 @@ class Compiled:
     registered: Registered
     about: About
     environment: Environment
+
+
+def _about(text: str, judged: Answer[Declared], description: Description) -> About:
+    starts = [0, *accumulate(len(line) + 1 for line in text.split("\n"))]
+    span = [starts[line - 1] + column for line, column in description.span if 0 < line < len(starts)]
+    return About(
+        name=judged.value.name,
+        name_parts=judged.value.parts,
+        type=description.type[:MAX_MESSAGE_LENGTH],
+        type_key=hashlib.sha256(judged.files["normal"]).hexdigest(),
+        constants=judged.value.constants,
+        doc=description.doc[:MAX_MESSAGE_LENGTH].strip(),
+        span=span if len(span) == 4 and span == sorted(span) and 0 <= span[0] <= span[-1] <= len(text) else [],
+    )
 
 
 class Modules:
@@ -53,11 +69,12 @@ class Modules:
         elaborated = elaborate(machinery, job, self._engine, trace)
         request = {"module": module, "imports": scope.names, "isStatement": module.startswith(STATEMENT_PREFIX)}
         judge = Judge(machinery.pool, trace.limits or machinery.limits, library, job.stored, trace.timings)
-        answer = judge.ask("judge_registration", Declared, export_of(elaborated), request, ["stored", "meaning"])
+        answer = judge.ask(
+            "judge_registration", Declared, export_of(elaborated), request, ["stored", "meaning", "normal"]
+        )
         sha256, meaning = (hashlib.sha256(data).hexdigest() for data in (text.encode(), answer.files["meaning"]))
         registered = Registered(module, sha256, header.imports, meaning)
-        type = description_of(elaborated).type[:MAX_MESSAGE_LENGTH] if answer.value.name else ""
-        about = About(answer.value.name, answer.value.parts, type)
+        about = _about(text, answer, description_of(elaborated)) if request["isStatement"] else About()
         self._cache.put(self._key(registered, scope), answer.files["stored"], about, elaborated.parts)
         return Compiled(registered, about, machinery.environment(library))
 

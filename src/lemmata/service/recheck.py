@@ -33,6 +33,7 @@ def _adopt(project: Project, module: Module, compiled: Compiled) -> None:
         with project.database.writing() as session:
             module = session.get_one(Module, module.id)
             module.meaning, module.type = compiled.registered.meaning, compiled.about.type
+            module.type_key = compiled.about.type_key
             module.environment_id = evidence.environment_id(session, compiled.environment)
             module.verified &= not changed
         if changed:

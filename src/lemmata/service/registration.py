@@ -77,6 +77,7 @@ def register(project: Project, draft: Draft, compiled: Compiled) -> tuple[Module
         meaning=registered.meaning,
         imports=list(registered.imports),
         type=compiled.about.type,
+        type_key=compiled.about.type_key,
         author_id=draft.author_id,
     )
     if isinstance(line := project.ledger.line_for(path_of(registered.module)), DefinitionLine):

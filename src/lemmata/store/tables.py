@@ -75,6 +75,7 @@ class Module(Row, table=True):
     meaning: str
     imports: list[str] = _json(list)
     type: str = ""
+    type_key: str = Field(default="", index=True)
     title: str = ""
     prose: str = ""
     source: str = ""

@@ -105,6 +105,7 @@ def upgrade() -> None:
         sa.Column("meaning", sa.String(), nullable=False),
         sa.Column("imports", sa.JSON(), nullable=False),
         sa.Column("type", sa.String(), nullable=False),
+        sa.Column("type_key", sa.String(), nullable=False),
         sa.Column("title", sa.String(), nullable=False),
         sa.Column("prose", sa.String(), nullable=False),
         sa.Column("source", sa.String(), nullable=False),
@@ -136,6 +137,7 @@ def upgrade() -> None:
     )
     op.create_index("ix_module_name", "module", ["name"])
     op.create_index("ix_module_replaced_by", "module", ["replaced_by"])
+    op.create_index("ix_module_type_key", "module", ["type_key"])
     op.create_table(
         "sketch",
         sa.Column("id", sa.Integer(), autoincrement=False, nullable=False),

@@ -14,6 +14,10 @@ structure Description where
   sorried : Array String := #[]
   /-- The type of `solution`, or failing that of the first declaration with a `sorry`. -/
   type : String := ""
+  /-- That declaration's docstring. -/
+  doc : String := ""
+  /-- As line and column: where it starts, where its name starts and ends, and where it ends. -/
+  span : Array (Nat × Nat) := #[]
   /-- Declarations such as `Work.solution`, which a forgotten namespace hides. -/
   nearMisses : Array String := #[]
   /-- Why there is no export. -/
@@ -44,9 +48,13 @@ def describe (env : Environment) (opts : Options) (own : Array ConstantInfo) (re
     | .ok bytes => IO.FS.writeBinFile "export" bytes; pure ""
     | .error e => pure e
   let display (names : Array Name) := names.map (toString <| privateToUserName ·)
+  let main? := if own.any (some ·.name == solution?) then solution? else sorried[0]?
+  let span := (main? >>= (declRangeExt.find? (level := .server) env ·)).elim #[] fun { range, selectionRange } =>
+    #[range.pos, selectionRange.pos, selectionRange.endPos, range.endPos].map fun p => (p.line, p.column)
   return {
-    defect, sorried := display sorried
-    type := ← (if own.any (some ·.name == solution?) then solution? else sorried[0]?).elim (pure "") (showType env opts)
+    defect, span, sorried := display sorried
+    type := ← main?.elim (pure "") (showType env opts)
+    doc := (← main?.bindM (findSimpleDocString? env ·)).getD ""
     nearMisses := display (own.map (·.name) |>.filter (· matches .str _ "solution")) }
 
 end Lemmata

@@ -1,3 +1,5 @@
+import Lean.Util.CollectLevelParams
+import Lean.Util.InstantiateLevelParams
 import Lemmata.Export.Write
 import Lemmata.Judge.Basic
 
@@ -19,6 +21,8 @@ structure Registration where
   /-- The statement's name as Lean prints it, and its parts. -/
   name : String := ""
   parts : List String := []
+  /-- The constants in its type, for search. -/
+  constants : Array String := #[]
   deriving ToJson
 
 /-- Whether Lean made this constant for a pattern match, a tactic or a notation. -/
@@ -55,7 +59,22 @@ def writeOwn (module : String) (constants : Array ConstantInfo) (path : System.F
     | none => (.library, name)
   IO.FS.writeBinFile path (← IO.ofExcept (Export.write constants locate))
 
-/-- Writes `stored`, the export that later checks read, and `meaning`, the same without proofs. -/
+/-- A statement's type without what its author was free to choose: the names of binders, universes and helpers. -/
+partial def normalType (own : Array ConstantInfo) (statement : ConstantInfo) : ConstantInfo :=
+  let rec normal (e : Expr) : Expr := e.replace fun
+    | .lam _ t b _ => some (.lam .anonymous (normal t) (normal b) .default)
+    | .forallE _ t b _ => some (.forallE .anonymous (normal t) (normal b) .default)
+    | .letE _ t v b _ => some (.letE .anonymous (normal t) (normal v) (normal b) false)
+    | .const n levels => (own.find? fun c => c.name == n && c.hasValue (allowOpaque := true)).map fun helper =>
+      normal ((helper.value! (allowOpaque := true)).instantiateLevelParams helper.levelParams levels)
+    | _ => none
+  let type := normal statement.type
+  let universes := (collectLevelParams {} type).params.toList
+  let type := type.instantiateLevelParams universes (universes.mapIdx fun i _ => .param (.num .anonymous i))
+  .axiomInfo { name := `statement, levelParams := [], type, isUnsafe := false }
+
+/-- Writes `stored`, the export that later checks read, and `meaning`, the same without proofs.
+For a statement it also writes `normal`, which is equal for two that say the same. -/
 def judgeRegistration (request : RegisterRequest) (bytes : ByteArray) : JudgeM Registration := do
   discard <| replay bytes request.module request.imports
   let mut own := (← get).env.constants.map₂.toArray.map (·.2)
@@ -68,7 +87,10 @@ def judgeRegistration (request : RegisterRequest) (bytes : ByteArray) : JudgeM R
     discard <| statementsUsed (constantsIn #[statement.type])
     own := own.map fun info => if info.name == statement.name then assumed info else info
     let name := sourceName statement.name
-    registration := { name := toString name, parts := name.components.map (·.toString (escape := false)) }
+    let named := (constantsIn #[statement.type]).map sourceName |>.filter (!·.isInternalDetail)
+    let constants := (named.map toString).qsort (· < ·) |>.eraseReps
+    registration := { name := toString name, parts := name.components.map (·.toString (escape := false)), constants }
+    writeOwn request.module #[normalType own statement] "normal"
   else if let some info := own.find? holdsSorry then
     reject "sorry_in_definition" info.name
   writeOwn request.module own "stored"
