@@ -10,7 +10,7 @@ import msgspec
 from lemmata.activity import doing
 from lemmata.files import write_atomically
 from lemmata.layout import path_of
-from lemmata.lean.checker import Checker
+from lemmata.lean.checker import Candidate, Checker
 from lemmata.lean.elaboration import Trace
 from lemmata.lean.headers import read_header
 from lemmata.lean.machinery import Machinery
@@ -81,11 +81,14 @@ class Builder:
             return rejection
         return None
 
-    def _build(self, line: ProofLine, trace: Trace) -> Built:
+    def prepare(self, line: ProofLine) -> tuple[Candidate, str]:
+        """A proof, and its key in the cache: a hash of the file, all that it imports, the toolchain and the judge."""
         candidate = self.checker.candidate(self._checkout.text(line), line.target)
-        key = digest(
-            self._machinery.runtime.judge_version, candidate.fingerprint, line.sha256, line.target, line.disproof
-        )
+        judge = self._machinery.runtime.judge_version
+        return candidate, digest(judge, candidate.fingerprint, line.sha256, line.target, line.disproof)
+
+    def _build(self, line: ProofLine, trace: Trace) -> Built:
+        candidate, key = self.prepare(line)
         export, children = (self._machinery.compiled / "proofs" / f"{key}.{part}" for part in ("export", "json"))
         # The second file is written last, so an interrupted audit leaves no half of an entry.
         if not (cached := children.exists() and export.exists()):

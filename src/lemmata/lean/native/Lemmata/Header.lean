@@ -17,7 +17,7 @@ def readHeader (text : String) : IO Json := do
   let errors ← log.toArray.mapM fun message => return json% {
     severity: "error", line: $(message.pos.line), column: $(message.pos.column), text: $(← message.data.toString) }
   if !errors.isEmpty then return json% { errors: $errors }
-  let names := header.raw[2].getArgs.map (·.getArgs.back!)
+  let names := header.raw[2].getArgs.filterMap (·.find? (·.isIdent))
   let positionOf (position : Option String.Pos.Raw) :=
     let { line, column } := input.fileMap.toPosition (position.getD 0)
     [line, column]

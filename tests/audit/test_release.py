@@ -1,0 +1,79 @@
+import json
+import shutil
+
+import pytest
+
+from lemmata.errors import LemmataError
+
+
+@pytest.fixture(scope="module")
+def released(audited, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("release") / "top"
+    assert audited.json("release", "top", folder)["release"] == str(folder)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def built(released, lean):
+    return released, lean.lake(released, "build")
+
+
+@pytest.fixture
+def copy(built, tmp_path):
+    return shutil.copytree(built[0], tmp_path / "copy", symlinks=True)
+
+
+def test_plain_lake_build_replays_the_terms_and_compiles_no_proof(built):
+    folder, log = built
+    assert "top is proved. Its axioms: [Quot.sound, propext]" in log
+    assert sorted(path.stem for path in folder.glob("sources/Solutions/*.lean")) == [
+        "Sol_bound",
+        "Sol_left",
+        "Sol_right",
+        "Sol_top",
+    ]
+    assert list(folder.rglob("Sol_*.olean")) == []
+
+
+def test_the_sources_and_the_module_for_comparator_build(copy, lean):
+    lean.lake(copy, "build", "Solutions", "Solution")
+    assert len(list(copy.rglob("Sol_*.olean"))) == 4
+    (copy / "Look.lean").write_text("import Solution\nexample : half.val = 1 ∧ 2 + 2 = 4 := top\n#print axioms top\n")
+    assert lean.lake(copy, "env", "lean", "Look.lean").strip() == "'top' depends on axioms: [propext, Quot.sound]"
+    assert json.loads((copy / "comparator.json").read_text())["theorem_names"] == ["top", "bound"]
+
+
+def edit_plan(folder, change):
+    plan = json.loads((folder / "terms/plan.json").read_text())
+    change(plan["steps"])
+    (folder / "terms/plan.json").write_text(json.dumps(plan))
+
+
+def replace_in(path, old, new):
+    assert old in path.read_text()
+    path.write_text(path.read_text().replace(old, new))
+
+
+@pytest.mark.parametrize(
+    ("tamper", "reason"),
+    [
+        (lambda r: replace_in(r / "sources/Theorems/Thm_top.lean", "= 4", "= 5"), "wrong_type"),
+        (lambda r: replace_in(r / "sources/Definitions/Def_Half.lean", "⟨1, bound⟩", "0"), "kernel_refused"),
+        (lambda r: edit_plan(r, lambda steps: steps.pop(0)), "unlinked"),
+        (lambda r: edit_plan(r, lambda steps: steps[0].update(module="Definitions.Def_Half")), "bad_export"),
+        (lambda r: (r / "terms/Theorems.Thm_left.proof").write_bytes(b"lemmata export 1\n\xff"), "bad_export"),
+    ],
+    ids=["statement", "definition", "missing step", "prefix", "terms"],
+)
+def test_the_build_fails_once_it_is_tampered_with(copy, lean, tamper, reason):
+    tamper(copy)
+    with pytest.raises(LemmataError, match=reason):
+        lean.lake(copy, "build")
+
+
+def test_nothing_is_written_over_a_folder_or_for_a_failed_audit(clone, tmp_path):
+    (tmp_path / "notes.txt").write_text("mine")
+    assert "not empty" in clone.json("release", "top", tmp_path, code=2)["error"]
+    clone.write("Theorems/Thm_left.lean", "theorem left : True := sorry")
+    assert not clone.json("release", "top", tmp_path / "out", code=1)["verified"]
+    assert [path.name for path in tmp_path.iterdir()] == ["notes.txt"]
