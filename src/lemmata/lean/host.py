@@ -56,7 +56,7 @@ class Host:
         }
         with theirs:
             command = [sys.executable, "-SP", "-m", "lemmata.lean.host_main"]
-            self._process = subprocess.Popen(command, stdin=theirs.fileno(), cwd="/", env=environment)
+            self._process = subprocess.Popen(command, stdin=theirs.fileno(), cwd="/", env=environment, process_group=0)
         request = {
             "searchPath": [str(folder) for folder in search_path],
             "imports": [quoted(module) for module in base.imports],

@@ -65,7 +65,7 @@ def _work(lean: Lean, fork: Fork, inherited: list[int], pipes: list[int]) -> Non
     requests, replies, output = pipes
     os.dup2(output, 1)
     os.dup2(output, 2)
-    os.setsid()
+    os.setpgid(0, 0)
     os.chdir(fork.scratch)
     os.environ["HOME"] = os.environ["TMPDIR"] = fork.scratch
     # Lean's event loop lives in a thread of the host. With its descriptors made useless, a file that

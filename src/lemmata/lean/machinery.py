@@ -50,7 +50,7 @@ class Machinery:
         for folder in (self.compiled, scratch):
             folder.mkdir(parents=True, exist_ok=True)
         self._scratch = Path(tempfile.mkdtemp(dir=scratch))
-        self.pool = Pool(self._start_host, self._scratch, self._policy, settings.warm_memory_mb)
+        self.pool = Pool(self._start_host, self._scratch, self._policy, settings)
         read_imports = partial(read_library_imports, self.pool)
         self.library = Library(root, self.runtime.toolchain, state / "library.memo", read_imports)
 

@@ -1,7 +1,8 @@
 """Keeps hosts warm within a memory budget, each with workers forked ahead of need."""
 
 import threading
-from collections import OrderedDict
+import time
+from collections import OrderedDict, deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
@@ -12,8 +13,12 @@ from lemmata.activity import doing
 from lemmata.lean.engine import Timings
 from lemmata.lean.host import Base, Host, HostDied
 from lemmata.lean.sandbox import Policy
+from lemmata.lean.watchdog import Limits
 from lemmata.lean.worker import Worker
+from lemmata.settings import Settings
 
+_REHEARSAL = Limits(seconds=60, memory_mb=2**20, output_mb=16)
+_LULL_SECONDS = 0.03
 _CALLS_PER_JUDGE = 500
 """A judge runs no submitted code, so it serves many checks. It is replaced now and then to return memory."""
 
@@ -22,24 +27,34 @@ _CALLS_PER_JUDGE = 500
 class _Slot:
     base: Base
     host: Host | None = None
-    idle: list[Worker] = field(default_factory=list)
+    idle: deque[Worker] = field(default_factory=deque)
+    """The readiest first."""
     users: int = 0
     starting: threading.Lock = field(default_factory=threading.Lock)
+    stocking: threading.Lock = field(default_factory=threading.Lock)
+
+
+@contextmanager
+def _unless_held(lock: threading.Lock) -> Iterator[bool]:
+    """For a chore that need not be done twice at once."""
+    acquired = lock.acquire(blocking=False)
+    try:
+        yield acquired
+    finally:
+        if acquired:
+            lock.release()
 
 
 class Pool:
     def __init__(
-        self,
-        start: Callable[[Base], Host],
-        scratch: Path,
-        policy: Callable[[Base], Policy | None],
-        budget_mb: int,
+        self, start: Callable[[Base], Host], scratch: Path, policy: Callable[[Base], Policy | None], settings: Settings
     ) -> None:
         self._start, self._scratch, self._policy = start, scratch, policy
-        self._budget = budget_mb * 2**20
+        self._budget, self._cores = settings.warm_memory_mb * 2**20, settings.workers
         self._slots: OrderedDict[Base, _Slot] = OrderedDict()
-        self._lock = threading.Lock()
-        self._chores = ThreadPoolExecutor(4, thread_name_prefix="pool")
+        self._busy: set[Worker] = set()
+        self._lock, self._rehearsing = threading.Lock(), threading.Lock()
+        self._chores = ThreadPoolExecutor(4 + settings.workers, thread_name_prefix="pool")
 
     @contextmanager
     def worker(self, base: Base, timings: Timings) -> Iterator[Worker]:
@@ -49,22 +64,24 @@ class Pool:
                 slot, host = stack.enter_context(self._slot(base))
                 worker = self._take_idle(slot, host) or host.fork(self._scratch, self._policy(base))
             if base.role == "elaborator":
-                self._chores.submit(self._fork_ahead, base)
+                self._chores.submit(self._stock, base)
             reusable = False
+            self._busy.add(worker)
             try:
                 yield worker
                 reusable = base.role == "judge" and worker.calls < _CALLS_PER_JUDGE
             finally:
+                self._busy.remove(worker)
                 if reusable:
-                    slot.idle.append(worker)
+                    slot.idle.appendleft(worker)
                 else:
                     worker.kill()
-                    self._chores.submit(host.bury, worker)
+                    self._chores.submit(self._after, slot, host, worker)
 
     def prepare(self, base: Base) -> None:
         """Starts a host in the background, if it is not running."""
         if base not in self._slots:
-            self._chores.submit(self._fork_ahead, base)
+            self._chores.submit(self._stock, base)
 
     def close(self) -> None:
         """No worker may be in use."""
@@ -72,14 +89,39 @@ class Pool:
         while self._slots:
             self._empty(self._slots.popitem()[1])
 
-    def _fork_ahead(self, base: Base) -> None:
+    def _stock(self, base: Base) -> None:
+        spares = min(max(2, self._cores), 8) if base.role == "elaborator" else 1
         # A failure shows again, with its cause, when the worker is needed.
+        with suppress(Exception), self._slot(base) as (slot, host), _unless_held(slot.stocking) as ours:
+            while ours and len(slot.idle) < spares:
+                slot.idle.append(host.fork(self._scratch, self._policy(base)))
+
+    def _after(self, slot: _Slot, host: Host, used: Worker) -> None:
+        host.bury(used)
+        if slot.base.role == "elaborator" and slot.base.imports:
+            with _unless_held(self._rehearsing) as ours:
+                if ours:
+                    time.sleep(_LULL_SECONDS)
+                    self._rehearse(slot.base)
+
+    def _rehearse(self, base: Base) -> None:
+        """A fork has none of the library's pages mapped. A core with nothing to do can see to that."""
+        if base not in self._slots or len(self._busy) + 1 >= self._cores:
+            return
         with suppress(Exception), self._slot(base) as (slot, host):
-            slot.idle.append(host.fork(self._scratch, self._policy(base)))
+            if worker := self._take_idle(slot, host):
+                try:
+                    if not worker.calls:
+                        worker.call("rehearse", type(None), _REHEARSAL)
+                except Exception:
+                    worker.kill()
+                    host.bury(worker)
+                else:
+                    slot.idle.appendleft(worker)
 
     def _take_idle(self, slot: _Slot, host: Host) -> Worker | None:
         with suppress(IndexError):
-            while not (worker := slot.idle.pop()).is_alive():
+            while not (worker := slot.idle.popleft()).is_alive():
                 host.bury(worker)
             return worker
         return None

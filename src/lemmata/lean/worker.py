@@ -71,6 +71,9 @@ class Worker:
         return not poller.poll(0)
 
     def kill(self) -> None:
+        # Unmapping a library takes about as long as a proof, and nobody is waiting for it.
+        with suppress(OSError):
+            os.setpriority(os.PRIO_PGRP, self.pid, 19)
         # The process first, in case it has not yet made its own group.
         for send in (os.kill, os.killpg):
             with suppress(ProcessLookupError):

@@ -35,6 +35,7 @@ unsafe def handle (request : Json) : IO Json := do
   | "elaborate" =>
     let some file ← openedRef.swap none | throw (IO.userError "no file is open")
     toJson <$> elaborate file (← field request "keep")
+  | "rehearse" => (← baseRef.get).forM rehearse; return .null
   | "describe" => toJson <$> describeBuilt (← field request "setup") (← field request "isModule") (← baseRef.get)
   | "link" => judge request fun request _ => link request
   | "judge_proof" => judge request judgeProof
@@ -53,8 +54,10 @@ unsafe def start (request : String) : BaseIO String := reply (request := request
   (← field (α := Array System.FilePath) request "dynlibs").forM (loadDynlib ·)
   let modules : Array Name ← field request "imports"
   unless modules.isEmpty do
-    let base ← Base.import (modules.map ({ module := · })) (← field request "plugins") (← field request "extensions")
-    baseRef.set (← Runtime.markPersistent base)
+    let extensions ← field request "extensions"
+    let base ← Base.import modules (← field request "plugins") extensions
+    baseRef.set base
+    if extensions then rehearse base
   return .null
 
 /-- Serves a request in a worker, on a thread that has the stack which `lean` gives its own. -/

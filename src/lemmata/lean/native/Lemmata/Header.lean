@@ -1,5 +1,6 @@
 import Lean.Data.Json.Elab
 import Lean.Elab.Import
+import Lemmata.ParseHeader
 
 /-!
 Reads headers with Lean's own parser. No code of the file runs.
@@ -13,7 +14,7 @@ def partsOf (name : Name) : List String := name.components.map (·.toString (esc
 
 def readHeader (text : String) : IO Json := do
   let input := Parser.mkInputContext text ""
-  let (header, _, log) ← Parser.parseHeader input
+  let (header, _, log) ← parseHeader input
   let errors ← log.toArray.mapM fun message => return json% {
     severity: "error", line: $(message.pos.line), column: $(message.pos.column), text: $(← message.data.toString) }
   if !errors.isEmpty then return json% { errors: $errors }

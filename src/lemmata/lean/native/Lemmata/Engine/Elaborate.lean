@@ -2,6 +2,7 @@ import Lean.Elab.Frontend
 import Lemmata.Engine.Describe
 import Lemmata.Engine.Graft
 import Lemmata.Engine.Messages
+import Lemmata.ParseHeader
 
 /-!
 Untrusted: compiles a file as `lean` does under `lake build`, or reads back what Lake compiled.
@@ -34,7 +35,7 @@ structure Opened where
 /-- Processes the header: over `base?` if there is one, which may throw, or else by a real import. -/
 unsafe def openFile (setup : Setup) (text : String) (base? : Option Base) (early : Array Name) : IO Opened := do
   let input := Parser.mkInputContext text s!"{modToFilePath "." setup.module "lean"}"
-  let (header, parser, log) ← Parser.parseHeader input
+  let (header, parser, log) ← parseHeader input
   let imports := HeaderSyntax.imports header
   let start := HeaderSyntax.startPos header
   let opts := setup.rawOptions
@@ -74,6 +75,23 @@ def elaborate (file : Opened) (keep : Bool) : IO Compiled := do
   let own := env.toKernelEnv.constants.foldStage2 (fun own _ info => own.push info) #[]
   let description ← describe env file.commands.scopes.head!.opts own file.setup.registered
   return { notes, goals, description }
+
+/--
+Elaborates a file of our own and forgets it. In a host, that runs Lean's lazy initialisers once for all
+workers. In a worker that is waiting, it maps the pages that its file is likely to need.
+-/
+unsafe def rehearse (base : Base) : IO Unit := do
+  let text := "theorem solution (a b : Nat) (h : a < b) : a + 1 ≤ b ∧ [a].length + b = b + 1 := by
+    constructor
+    · have : a ≠ b := by omega
+      exact h
+    · rw [Nat.add_comm]; simp"
+  let setup := { module := `Rehearsal, package := "", options := #[], plugins := #[], artifacts := {}, registered := {} }
+  let file ← openFile setup text base #[]
+  let state ← IO.processCommands file.input file.parser file.commands
+  let env := state.commandState.env
+  discard <| showType env {} `solution
+  discard <| IO.ofExcept <| Export.write (env.constants.map₂.toArray.map (·.2)) fun name => (.library, name)
 
 /-- Describes a module that Lake built, seeing its imports as the file itself saw them. -/
 unsafe def describeBuilt (setup : Setup) (isModule : Bool) (base? : Option Base) : IO Description := do

@@ -1,0 +1,33 @@
+import argparse
+import os
+from pathlib import Path
+
+from benchmarks import audits, verdicts
+from benchmarks.harness import HEADING
+
+SUITES = {
+    "latency": verdicts.latency,
+    "throughput": verdicts.throughput,
+    "large": verdicts.large_files,
+    "memory": verdicts.memory,
+    "audit": audits.audits,
+}
+
+parser = argparse.ArgumentParser(prog="python -m benchmarks", description="Time Lemmata beside its baselines.")
+parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"of {', '.join(SUITES)}; all by default")
+parser.add_argument("--workspace", type=Path, help="use this workspace's library; the workspace is not changed")
+parser.add_argument("--imports", nargs="*", default=["Lean"], metavar="MODULE", help="what every file imports")
+parser.add_argument("--repl", type=Path, help="the Lean REPL's executable")
+parser.add_argument("--comparator", type=Path, help="comparator's executable")
+parser.add_argument("--fraction", type=float, default=1, help="shrink every size, for a quick look")
+options = parser.parse_args()
+if unknown := set(options.suites) - SUITES.keys():
+    parser.error(f"no such suite: {', '.join(unknown)}")
+options.size = lambda full: max(3, round(full * options.fraction))
+
+# Probes would prove the statements behind our back, and take the cores.
+os.environ["LEMMATA_PROBES"] = "false"
+print(HEADING)
+for suite in options.suites or SUITES:
+    for row in SUITES[suite](options):
+        print(row, flush=True)

@@ -1,0 +1,164 @@
+"""Scratch workspaces, baselines and the report."""
+
+import json
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+from lemmata.client.create import initialise, own_client
+from lemmata.client.local import SocketTransport
+from lemmata.client.sync import Syncer
+from lemmata.layout import LEAN_FOLDERS, PROOFS, Workspace
+from lemmata.lean import toolchain
+from lemmata.lean.library import CONFIGURATION
+
+LEMMATA = Path(sys.executable).with_name("lemmata")
+_NOT_THE_LIBRARY = {*LEAN_FOLDERS, PROOFS, ".git", ".lake", ".lemmata", "lemmata.toml", "lemmata.lock", "SKILL.md"}
+
+
+@dataclass(frozen=True)
+class Row:
+    work: str
+    ours: float
+    baseline: str
+    theirs: float
+    target: float | None
+    """The least that `theirs / ours` should be."""
+    unit: str = "ms"
+
+    def __str__(self):
+        ratio = self.theirs / self.ours
+        verdict = "" if self.target is None else f"{self.target:.2g}: {'met' if ratio >= self.target else 'MISSED'}"
+        ours, theirs = (f"{value:,.{1 if value < 100 else 0}f} {self.unit}" for value in (self.ours, self.theirs))
+        return f"| {self.work} | {ours} | {self.baseline} | {theirs} | {ratio:.2f} | {verdict} |"
+
+
+HEADING = "| Work | Lemmata | Baseline | Its cost | Ratio | Target |\n|---|--:|---|--:|--:|---|"
+
+
+def milliseconds(work, *arguments):
+    started = time.perf_counter()
+    work(*arguments)
+    return 1000 * (time.perf_counter() - started)
+
+
+def median_ms(work, inputs):
+    return statistics.median(milliseconds(work, each) for each in inputs)
+
+
+def tree_memory_mb(pid):
+    """Proportional anonymous memory, so that pages shared between forks count once."""
+    root, total = psutil.Process(pid), 0
+    for process in [root, *root.children(recursive=True)]:
+        try:
+            lines = Path(f"/proc/{process.pid}/smaps_rollup").read_text().splitlines()
+        except OSError:
+            continue
+        total += sum(int(line.split()[1]) for line in lines if line.startswith("Pss_Anon:"))
+    return total / 1024
+
+
+class Bench:
+    """A scratch workspace whose files all start with `header`."""
+
+    def __init__(self, root, options):
+        self.root, self.options = root, options
+        self.header = "".join(f"import {module}\n" for module in options.imports)
+        self.workspace = Workspace(root)
+        initialise(root)
+        self.lean = toolchain.obtain(toolchain.pinned_version(root))
+        self.client = own_client(self.workspace)
+
+    def write(self, name, text):
+        path = self.root / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(self.header + text)
+        return path
+
+    def sync(self):
+        result = Syncer(self.client, self.root).sync()
+        assert not result.refused, result.refused[0]
+        assert all("ACCEPTED" in entry.submission.status for entry in result.judged)
+        return result
+
+    def lake(self, *arguments):
+        return self.lean.lake(self.root, *arguments)
+
+    def cli(self, *arguments):
+        done = subprocess.run([LEMMATA, *map(str, arguments), "--json"], cwd=self.root, capture_output=True)
+        assert done.returncode == 0, done
+        return json.loads(done.stdout)
+
+    @contextmanager
+    def served(self):
+        yield self.client
+
+    def server_pid(self):
+        servers = (
+            p for p in psutil.process_iter(["cmdline"]) if p.info["cmdline"] and "lemmata.server" in p.info["cmdline"]
+        )
+        return next(process.pid for process in servers if str(self.root) in process.info["cmdline"])
+
+
+def _borrow_library(base, root):
+    for entry in base.iterdir():
+        if entry.name in CONFIGURATION:
+            shutil.copyfile(entry, root / entry.name)
+        elif entry.name not in _NOT_THE_LIBRARY and not entry.name.startswith(".git"):
+            (root / entry.name).symlink_to(entry)
+    if (base / ".lake/packages").exists():
+        (root / ".lake").mkdir()
+        (root / ".lake/packages").symlink_to(base / ".lake/packages")
+
+
+@contextmanager
+def scratch(options):
+    base = options.workspace.resolve() if options.workspace else None
+    # Beside the base, so that a dependency given by a relative path is still found.
+    with tempfile.TemporaryDirectory(prefix="lemmata-bench-", dir=base.parent if base else None) as folder:
+        root = Path(folder).resolve()
+        if base:
+            _borrow_library(base, root)
+        try:
+            yield Bench(root, options)
+        finally:
+            SocketTransport(Workspace(root)).stop()
+
+
+@contextmanager
+def repl(bench):
+    """Sends commands to the Lean REPL, as a server built on it does."""
+    command = [bench.lean.prefix / "bin/lake", "env", bench.options.repl.resolve()]
+    with subprocess.Popen(command, cwd=bench.root, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
+
+        def ask(**request):
+            process.stdin.write(json.dumps(request) + "\n\n")
+            process.stdin.flush()
+            reply = json.loads("".join(iter(process.stdout.readline, "\n")))
+            assert "env" in reply and all(m["severity"] != "error" for m in reply.get("messages", [])), reply
+            return reply["env"]
+
+        try:
+            yield ask
+        finally:
+            process.stdin.close()
+
+
+def comparator(bench, challenge, solution, theorem):
+    """It finds landrun and lean4export as its README says."""
+    config = bench.root / "comparator.json"
+    axioms = ["propext", "Quot.sound", "Classical.choice"]
+    modules = {"challenge_module": challenge, "solution_module": solution}
+    config.write_text(
+        json.dumps(modules | {"theorem_names": [theorem], "permitted_axioms": axioms, "enable_nanoda": False})
+    )
+    assert "okay" in bench.lake("env", os.fspath(bench.options.comparator.resolve()), config.name)
