@@ -30,7 +30,7 @@ def _memory_mb() -> int:
 
 @dataclass(frozen=True)
 class Settings:
-    """docs/reference.md explains each key."""
+    """docs/workspace.md explains each key."""
 
     url: str = ""
     engine: Engine = "warm"

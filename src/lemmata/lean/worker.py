@@ -50,6 +50,7 @@ class Worker:
         self.output = bytearray()
         """What it wrote to stdout and stderr during the last call."""
         self.calls = 0
+        self._answered = False
         self._folder = scratch
         self._requests, self._replies, self._output = requests, replies, output
         for pipe in (requests, replies, output):
@@ -71,9 +72,10 @@ class Worker:
         return not poller.poll(0)
 
     def kill(self) -> None:
-        # Unmapping a library takes about as long as a proof, and nobody is waiting for it.
-        with suppress(OSError):
-            os.setpriority(os.PRIO_PGRP, self.pid, 19)
+        if self._answered:
+            # Unmapping a library takes about as long as a proof, and nobody is waiting for it.
+            with suppress(OSError):
+                os.setpriority(os.PRIO_PGRP, self.pid, 10)
         # The process first, in case it has not yet made its own group.
         for send in (os.kill, os.killpg):
             with suppress(ProcessLookupError):
@@ -87,9 +89,11 @@ class Worker:
 
     def _ask(self, request: Request, kind: type[T], limits: Limits) -> Answer[T]:
         self.calls += 1
+        self._answered = False
         self.output.clear()
         try:
             reply = msgspec.msgpack.decode(self._exchange(frame(request), limits), type=Reply)
+            self._answered = True
             return Answer(unwrap(reply, kind), reply.files)
         except (msgspec.MsgspecError, UnicodeError, RecursionError, BrokenPipeError):
             raise self.crash() from None
