@@ -3,16 +3,21 @@
 import json
 import os
 import shutil
+import socket
+import struct
 import subprocess
 import sys
 import textwrap
 import time
 from pathlib import Path
 
+import psutil
+
 from lemmata.client.create import initialise, own_client
 from lemmata.client.local import SocketTransport
 from lemmata.client.sync import Syncer
 from lemmata.layout import Workspace, slug_of
+from lemmata.lean import toolchain
 
 REPOSITORY = Path(__file__).parents[1]
 LEMMATA = Path(sys.executable).with_name("lemmata")
@@ -86,3 +91,67 @@ class Space:
 
     def stop(self):
         SocketTransport(self.workspace).stop()
+
+
+ENGINES = ["warm", "lake"]
+
+
+def lean():
+    """The toolchain that the repository pins."""
+    return toolchain.obtain(toolchain.pinned_version(REPOSITORY))
+
+
+def git(folder, *arguments):
+    identity = ["-c", "user.name=Test", "-c", "user.email=test@example.org"]
+    environment = os.environ | {"GIT_CONFIG_GLOBAL": os.devnull}
+    command = ["git", *identity, *map(str, arguments)]
+    return subprocess.run(command, cwd=folder, env=environment, check=True, capture_output=True, text=True).stdout
+
+
+def commit_all(folder):
+    """Makes the folder a repository with one commit, and gives that commit."""
+    git(folder, "init", "--initial-branch=main")
+    git(folder, "add", ".")
+    git(folder, "commit", "--message=Start")
+    return git(folder, "rev-parse", "HEAD").strip()
+
+
+def server_of(space):
+    """The process that listens on the workspace's socket."""
+    connection = SocketTransport(space.workspace).connect()
+    credentials = connection.sock.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12)
+    connection.close()
+    return psutil.Process(struct.unpack("3i", credentials)[0])
+
+
+def has_ended(process):
+    try:
+        return not process.is_running() or process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+def printed(verdict):
+    """What a file's `#eval`s wrote."""
+    return "\n".join(message.text for message in verdict.messages if message.severity == "info")
+
+
+class Gate:
+    """Holds up each file that contains `wait`, so that a test can act while a check is under way."""
+
+    def __init__(self, space):
+        self._scratch = space.workspace.scratch
+        # The sandbox may read the library's build folder.
+        self._key = space.root / ".lake/build/lib/lean" / os.urandom(4).hex()
+        self._mark = f"waiting-{self._key.name}"
+        self.wait = textwrap.dedent(f"""
+            #eval show IO Unit from do
+              IO.FS.writeFile "{self._mark}" ""
+              while !(← System.FilePath.pathExists "{self._key}") do IO.sleep 20
+            """)
+
+    def await_arrival(self):
+        eventually(lambda: any(self._mark in files for _, _, files in os.walk(self._scratch)))
+
+    def open(self):
+        self._key.touch()
