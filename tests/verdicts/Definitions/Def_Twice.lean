@@ -1,0 +1,3 @@
+module
+
+@[expose] public def twice (n : Nat) : Nat := n + n

@@ -1,0 +1,3 @@
+import Definitions.Def_Witness
+
+theorem witness_large : 50 ≤ witness * witness := by sorry

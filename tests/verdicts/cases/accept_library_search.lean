@@ -1,0 +1,3 @@
+-- target: auto_param
+-- expect: ACCEPTED
+theorem solution (n : Nat) (h : 0 < n) : n ≠ 0 := by exact?

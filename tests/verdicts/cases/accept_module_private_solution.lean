@@ -1,0 +1,5 @@
+-- target: swap
+-- expect: ACCEPTED
+module
+
+theorem solution (a b : Nat) : a + b = b + a := by omega

@@ -1,0 +1,6 @@
+-- target: swap
+-- expect: ERROR
+-- reason: stack_overflow
+partial def deep (n : Nat) : Nat := deep (n + 1) + 1
+#eval deep 0
+theorem solution (a b : Nat) : a + b = b + a := by omega

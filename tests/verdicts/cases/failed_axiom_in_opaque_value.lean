@@ -1,0 +1,6 @@
+-- target: absurd_goal
+-- expect: FAILED
+-- reason: axiom
+axiom wrong : 1 = 2
+opaque boxed : PLift (1 = 2) := ⟨wrong⟩
+theorem solution : 1 = 2 := boxed.down

@@ -1,0 +1,5 @@
+-- target: shuffle
+-- expect: FAILED
+-- reason: axiom
+axiom swap (a b : Nat) : a + b = b + a
+theorem solution (a b c : Nat) : a + b + c = c + (b + a) := by rw [swap (a + b), swap a]

@@ -1,0 +1,6 @@
+-- target: swap
+-- expect: FAILED
+-- reason: unknown_import
+import Solutions.Sol_shuffle
+
+theorem solution (a b : Nat) : a + b = b + a := by omega

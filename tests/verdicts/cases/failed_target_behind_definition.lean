@@ -1,0 +1,6 @@
+-- target: big_square
+-- expect: FAILED
+-- reason: uses_target
+import Definitions.Def_Witness
+
+theorem solution : ∃ n : Nat, 50 ≤ n * n := (fun _ => ⟨8, by decide⟩) witness

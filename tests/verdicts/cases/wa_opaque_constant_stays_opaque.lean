@@ -1,0 +1,6 @@
+-- target: hidden_three
+-- expect: WA
+-- reason: wrong_type
+import Definitions.Def_Wrap
+
+theorem solution : 3 = 3 := rfl
