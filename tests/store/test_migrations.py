@@ -1,0 +1,42 @@
+"""The migrations make the tables that the code declares, and a database that they cannot serve is left alone."""
+
+import sqlite3
+from contextlib import closing
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+from sqlmodel import SQLModel
+
+from lemmata.store import graph_tables, tables
+from lemmata.store.database import Database
+
+
+def test_the_migrated_schema_is_the_declared_one(tmp_path):
+    declared = {getattr(value, "__tablename__", None) for m in (tables, graph_tables) for value in vars(m).values()}
+    assert declared >= SQLModel.metadata.tables.keys()
+    with closing(Database(tmp_path / "new.db")) as database, database.engine.connect() as connection:
+        assert compare_metadata(MigrationContext.configure(connection), SQLModel.metadata) == []
+
+
+@pytest.fixture
+def bare(new_space):
+    space = new_space()
+    space.configure()
+    space.workspace.make_state()
+    return space
+
+
+def test_a_database_from_a_newer_version_is_refused_and_kept(bare):
+    path = bare.workspace.state / "lemmata.db"
+    Database(path).close()
+    with closing(sqlite3.connect(path, isolation_level=None)) as connection:
+        connection.execute("UPDATE alembic_version SET version_num = '9999'")
+        assert "newer Lemmata" in bare.json("status", code=3)["error"]
+        assert connection.execute("SELECT version_num FROM alembic_version").fetchall() == [("9999",)]
+
+
+def test_a_damaged_database_is_refused_with_the_way_to_rebuild_it(bare):
+    path = bare.write(".lemmata/lemmata.db", "not a database" * 100)
+    assert "lemmata sync" in bare.json("status", code=3)["error"]
+    assert path.read_text() == "not a database" * 100
