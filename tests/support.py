@@ -131,6 +131,15 @@ def has_ended(process):
         return True
 
 
+def kill_server(space):
+    """Its threads keep the socket open for a moment after the process has died."""
+    server_of(space).kill()
+    transport = SocketTransport(space.workspace)
+    eventually(lambda: not transport.is_running())
+    while connection := transport.dial():
+        connection.close()
+
+
 def printed(verdict):
     """What a file's `#eval`s wrote."""
     return "\n".join(message.text for message in verdict.messages if message.severity == "info")

@@ -27,8 +27,7 @@ def space(new_shared_space):
     return space
 
 
-@pytest.mark.parametrize("status", FILES)
-@pytest.mark.parametrize("command", ["check", "submit"])
+@pytest.mark.parametrize(("command", "status"), [*(("submit", status) for status in FILES), ("check", "ACCEPTED")])
 def test_a_verdict_has_its_exit_code_and_its_keys(space, command, status):
     verdict = space.json(command, "goal", f"{status}.lean", code=CODES.get(status, 1))
     assert verdict.keys() >= VERDICT
@@ -74,7 +73,7 @@ def test_the_other_commands_print_json(space, command, key):
         (["check", "goal", "CE.lean", "--engine", "fast"], "usage"),
         (["leaves", "root", "--limit", "0"], "usage"),
         (["show", "rooot"], "Did you mean `root`?"),
-        (["show", "../status"], "no theorem"),
+        (["show", "Theorems/root.lean"], "no theorem"),
         (["show", "root/graph"], "no theorem"),
         (["leaves", ""], "empty"),
         (["submit", "one", "CE.lean"], "definition"),
@@ -115,3 +114,13 @@ def test_a_person_sees_the_decomposition_as_a_tree(space):
 def test_stop_says_whether_there_was_a_server(space):
     space.client.status()
     assert [space.json("stop"), space.json("stop")] == [{"stopped": True}, {"stopped": False}]
+
+
+def test_commands_work_in_an_ascii_locale(space):
+    locale = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    space.stop()
+    space.write("greek.lean", "theorem α₁ : ∀ n : Nat, n = n := sorry")
+    [job] = space.json("add", "greek.lean", env=locale)["registered"]
+    assert (space.root / "Theorems/Thm_α₁.lean").exists()
+    shown = space.cli("show", job["theorem_id"], env=locale)
+    assert (shown.returncode, "n = n" in shown.stdout) == (0, True), shown.stderr

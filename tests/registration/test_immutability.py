@@ -37,7 +37,7 @@ def test_the_registered_text_is_what_is_checked(space, engine):
 
 def test_a_module_that_must_be_compiled_again_is_taken_from_the_database(space):
     space.write(DEFINITION, "def level := 2\n")
-    for entry in (space.workspace.state / "modules").iterdir():
+    for entry in (space.workspace.state / "compiled").iterdir():
         shutil.rmtree(entry)
     assert space.client.check("easy", f"{HEADER}theorem solution : level = 1 := rfl").status == "ACCEPTED"
 

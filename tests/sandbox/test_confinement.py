@@ -27,7 +27,7 @@ ATTEMPTS = {
     "hard_link_into_scratch": 'IO.FS.hardLink "{victim}/linked" "linked"',
     "delete": 'IO.FS.removeFile "{victim}/deleted"',
     "write_in_library": 'IO.FS.writeFile "{root}/.lake/build/lib/lean/new" "x"',
-    "write_in_module_cache": 'IO.FS.writeFile "{root}/.lemmata/modules/new" "x"',
+    "write_in_module_cache": 'IO.FS.writeFile "{root}/.lemmata/compiled/new" "x"',
     "read_workspace": 'discard <| IO.FS.readFile "{root}/lemmata.toml"',
     "read_database": 'discard <| IO.FS.readBinFile "{root}/.lemmata/lemmata.db"',
     "list_other_checks": 'discard <| System.FilePath.readDir "{root}/.lemmata/scratch"',

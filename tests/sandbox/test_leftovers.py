@@ -3,7 +3,7 @@
 import psutil
 import pytest
 
-from tests.support import ENGINES, Gate, eventually, has_ended, printed, server_of
+from tests.support import ENGINES, Gate, eventually, has_ended, kill_server, printed, server_of
 
 PROOF = "theorem solution : True := trivial\n"
 LOOK = """
@@ -79,7 +79,7 @@ def test_no_process_is_left_when_the_server_ends_in_the_middle_of_checks(space, 
     if ending == "stop":
         assert space.json("stop") == {"stopped": True}
     else:
-        server.kill()
+        kill_server(space)
     assert eventually(lambda: all(map(has_ended, processes)))
     for gate in gates.values():
         gate.open()

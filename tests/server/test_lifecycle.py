@@ -7,7 +7,7 @@ import pytest
 
 from lemmata import wire
 from lemmata.client.local import SocketTransport
-from tests.support import Gate, cli, eventually, has_ended, server_of
+from tests.support import Gate, cli, eventually, has_ended, kill_server, server_of
 
 PROOF = "theorem solution : True := trivial\n"
 
@@ -26,9 +26,7 @@ def test_work_that_was_pending_when_the_server_was_killed_is_done_once_by_the_ne
     queued = client.submit("parent", "import Theorems.Thm_goal\ntheorem solution : True := goal", wait=False)
     [job] = client.upload([wire.Upload("late.lean", "theorem late : True := sorry")])
     assert (running.status, queued.status, job.status) == ("PENDING",) * 3
-    server = server_of(space)
-    server.kill()
-    eventually(lambda: has_ended(server))
+    kill_server(space)
     gate.open()
 
     assert client.publish_jobs([job.id], wait=120)[0].status == "PUBLISHED"

@@ -19,6 +19,10 @@ rev = "main"
 
 [[lean_lib]]
 name = "Own"  # ours
+
+[[lean_lib]]
+name = "Native"
+precompileModules = true
 """
 
 
@@ -37,6 +41,7 @@ def space(new_shared_space, dependency):
     space.write("lakefile.toml", LAKEFILE.format(url=dependency.as_uri()))
     space.write(".gitignore", "*.log")
     space.write("Own/Basic.lean", "import Dependency\ndef four := double 2\ntheorem unfinished : four = 4 := sorry\n")
+    space.write("Native.lean", "module\npublic def native := 4\n")
     space.init()
     space.state("import Own.Basic", goal="four = 4")
     space.state(plain="True")
@@ -71,6 +76,13 @@ def test_the_lakefiles_options_apply(space, engine):
     text = "theorem solution : True := (fun _ => trivial) (show (List.replicate 150 0).length = 150 by decide)\n"
     assert space.client.check("plain", text, engine=engine).status == "ACCEPTED"
     assert space.client.check("plain", f"set_option maxRecDepth 512\n{text}", engine=engine).status == "CE"
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_a_precompiled_library_is_importable(space, engine):
+    # A `module` file is imported for real by the warm engine too.
+    verdict = space.client.check("plain", "module\nimport Native\ntheorem solution : True := trivial\n", engine=engine)
+    assert (verdict.status, verdict.engine) == ("ACCEPTED", engine), verdict.error_message
 
 
 def test_a_library_module_may_not_import_an_agents_file(space):

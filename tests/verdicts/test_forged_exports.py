@@ -5,8 +5,8 @@ from contextlib import closing
 
 import pytest
 
-from lemmata.lean.checker import Trace
-from lemmata.lean.judge import Acceptance
+from lemmata.lean.elaboration import Trace
+from lemmata.lean.judge import Acceptance, Judge
 from lemmata.lean.verdict import Rejection
 from lemmata.service.project import Project
 from lemmata.settings import Settings
@@ -29,7 +29,7 @@ NEW_NAME, NEW_REFERENCE, NEW_EXPRESSION = 5, 4, 4
 
 
 def proves(type, value, *records):
-    return OPENING + b"".join(records) + record("T", 4, 0, type, value) + record("S", SOLUTION)
+    return OPENING + b"".join(records) + record("T", 4, 0, type, value, 0) + record("S", SOLUTION)
 
 
 def constant(name, tag, *module):
@@ -57,7 +57,7 @@ FORGED = {
         "axiom",
     ),
     "own_false": (
-        proves(NEW_EXPRESSION, INTRO, constant("False", "O"), record("s", 0), record("D", NEW_NAME, 0, 5, TRUE, 1)),
+        proves(NEW_EXPRESSION, INTRO, constant("False", "O"), record("s", 0), record("D", NEW_NAME, 0, 5, TRUE, 0, 1)),
         "wrong_type",
     ),
     "solution_not_declared": (OPENING + record("S", SOLUTION), "no_solution"),
@@ -74,8 +74,9 @@ def ruling(new_shared_space):
 
         def ask(theorem, export):
             target = f"Theorems.Thm_{theorem}"
-            scope = checker.scope([target])
-            judge = checker.judge(scope.library, checker.stored(scope, Trace()), Trace())
+            scope = checker.modules.scope((target,))
+            stored, machinery = checker.modules.stored(scope, Trace()), checker.machinery
+            judge = Judge(machinery.pool, machinery.limits, scope.library, stored, Trace().timings)
             request = {"module": "Solutions.Sol_forged", "imports": [], "target": target, "negations": [False]}
             try:
                 judge.ask("judge_proof", Acceptance, export, request)
