@@ -21,6 +21,8 @@ _WAIT_SECONDS = 60
 def _theorem(reference: str, rest: str = "") -> str:
     if not reference:
         raise BadInput("A theorem's name cannot be empty.")
+    if "/" in reference:  # the server would take it for another route, escaped or not
+        raise BadInput(f"There is no theorem `{reference[:200]}`. Give a Lean name or an id, not a path.")
     return f"/theorems/{quote(reference, safe='', errors='replace')}{rest}"
 
 

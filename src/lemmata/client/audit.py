@@ -25,7 +25,7 @@ def audit(
     report: Callable[[list[wire.Progress]], None] = lambda _: None,
 ) -> wire.Certificate:
     order = wire.AuditOrder(str(workspace.root), theorem, partial, fresh, str(release.resolve()) if release else "")
-    command = [sys.executable, "-P", "-m", "lemmata.server.audit_main", msgspec.json.encode(order).decode()]
+    command = [sys.executable, "-P", "-Xutf8", "-m", "lemmata.server.audit_main", msgspec.json.encode(order).decode()]
     with subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, start_new_session=True) as process:
         assert process.stdout
         for line in process.stdout:

@@ -106,7 +106,7 @@ class LocalTransport(SocketTransport):
 
     def _spawn(self) -> tuple[int, int]:
         """Gives the process id, and where its part of the log starts."""
-        command = [sys.executable, "-P", "-m", "lemmata.server", str(self.workspace.root)]
+        command = [sys.executable, "-P", "-Xutf8", "-m", "lemmata.server", str(self.workspace.root)]
         with self.workspace.log.open("ab") as log:
             streams = [(os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0)]
             redirects = [(os.POSIX_SPAWN_DUP2, log.fileno(), stream) for stream in (1, 2)]

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from lemmata import wire
 from lemmata.client.api import Client
-from lemmata.errors import BadInput
+from lemmata.errors import BadInput, NotFound
 from lemmata.layout import PROOFS, STATEMENT_PREFIX, decode, read_file, without_bom
 
 Report = Callable[[wire.Progress], None]
@@ -155,6 +155,16 @@ class Syncer:
                     break
             yield from jobs
 
+    def _submit(self, theorem: str, content: bytes) -> wire.Submission:
+        try:
+            return self._client.submit(theorem, content, "either", wait=False)
+        except NotFound:
+            # Prove2Me names a theorem's second proof `Sol_<slug>_2.lean`.
+            slug, _, number = theorem.rpartition("_")
+            if not (slug and number.isdecimal()):
+                raise
+            return self._client.submit(slug, content, "either", wait=False)
+
     def _judge(self, files: list[tuple[Path, str]]) -> None:
         in_flight: deque[Judged] = deque()
         judged: list[Judged] = []
@@ -168,7 +178,7 @@ class Syncer:
         skipped = 0
         for path, theorem in files:
             try:
-                submission = self._client.submit(theorem, read_file(path), "either", wait=False)
+                submission = self._submit(theorem, read_file(path))
             except BadInput as error:
                 self._refuse(self._name(path), error)
                 skipped += 1

@@ -41,6 +41,8 @@ class Base:
     plugins: tuple[str, ...] = ()
     """Each as the JSON that Lake gave."""
     stack_kb: int = 0
+    readable: tuple[str, ...] = ()
+    """Plugins that its workers load for themselves."""
 
 
 class Host:

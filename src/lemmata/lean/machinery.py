@@ -76,7 +76,7 @@ class Machinery:
         cpu_seconds = 2**31 if base.role == "judge" else (3 * int(self.limits.seconds) + 120) * (os.cpu_count() or 1)
         return sandbox.Policy(
             executable=[str(prefix / "bin"), str(prefix / "lib")],
-            readable=[str(self.compiled), *map(str, self.library.build_folders), *base.dynlibs],
+            readable=[str(self.compiled), *map(str, self.library.build_folders), *base.dynlibs, *base.readable],
             seccomp_filter=self._filter,
             file_bytes=MAX_SCRATCH_BYTES,
             cpu_seconds=cpu_seconds,

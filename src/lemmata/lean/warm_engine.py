@@ -29,7 +29,9 @@ class _Compiled(msgspec.Struct):
 
 def bare_base(job: Job) -> Base:
     """A host with nothing imported, whose workers import for real."""
-    return Base("elaborator", dynlibs=job.scope.library.dynlibs, stack_kb=job.options.stack_kb)
+    library = job.scope.library
+    plugins = tuple(p if isinstance(p, str) else p["path"] for p in map(msgspec.json.decode, library.plugins))
+    return Base("elaborator", dynlibs=library.dynlibs, stack_kb=job.options.stack_kb, readable=plugins)
 
 
 def on_best_host(job: Job, work: Callable[[Base], T]) -> T:

@@ -100,7 +100,10 @@ class Worker:
 
     def crash(self) -> Rejection:
         said = self.output[-2000:].decode(errors="replace").strip()
-        return reject("stack_overflow" if "Stack overflow" in said else "lean_crashed", detail=said)
+        # Lean's interpreter follows its message with every frame of the stack.
+        if b"Stack overflow" in self.output or b"deep recursion was detected" in self.output:
+            return reject("stack_overflow")
+        return reject("lean_crashed", detail=said)
 
     def _drain_output(self, limits: Limits) -> None:
         with suppress(BlockingIOError):
