@@ -1,0 +1,62 @@
+"""Asks Lean about a file without judging it. The file's own code runs, in the sandbox, and can forge the answers."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TypeVar
+
+import msgspec
+
+from lemmata.layout import SOLUTION_PREFIX
+from lemmata.lean.checker import Checker
+from lemmata.lean.elaboration import MAX_MESSAGE_LENGTH, Trace
+from lemmata.lean.engine import Job
+from lemmata.lean.host import Base
+from lemmata.lean.machinery import Machinery
+from lemmata.lean.names import quoted
+from lemmata.lean.verdict import reject
+from lemmata.lean.warm_engine import on_best_host
+from lemmata.lean.worker import Answer, LeanError
+from lemmata.wire import TracedDeclaration
+
+T = TypeVar("T")
+_PATIENCE = 3
+"""Here a file's proofs are elaborated one after another, and more is made of them."""
+
+
+class Fingerprints(msgspec.Struct, frozen=True):
+    error: str
+    """The file's first error."""
+    hashes: dict[str, str]
+    """Equal for two constants that mean the same. Fingerprint.lean has the details."""
+
+
+def ask(
+    machinery: Machinery, job: Job, op: str, kind: type[T], collect: Sequence[str] = (), **fields: object
+) -> Answer[T]:
+    limits = replace(machinery.limits, seconds=_PATIENCE * machinery.limits.seconds)
+
+    def on(base: Base) -> Answer[T]:
+        with machinery.pool.worker(base, job.timings) as worker:
+            (worker.scratch / "source").write_bytes(job.text.encode())
+            worker.call("open", type(None), limits, setup=job.setup(), early=[*map(quoted, job.scope.early)])
+            return worker.call(op, kind, limits, collect, **fields)
+
+    try:
+        return on_best_host(job, on)
+    except LeanError as error:
+        raise reject("compile_error", detail=str(error)[:MAX_MESSAGE_LENGTH]) from None
+
+
+def job_for(checker: Checker, text: str, module: str = f"{SOLUTION_PREFIX}inspected") -> Job:
+    """For a file that imports only registered modules and the library."""
+    header = checker.header(text)
+    return checker.modules.job(module, text, header, checker.modules.scope(header.imports), Trace(), keep=False)
+
+
+def fingerprints(machinery: Machinery, job: Job, names: Sequence[str]) -> Fingerprints:
+    """Leaves out a name that the file neither declares nor imports."""
+    return ask(machinery, job, "fingerprints", Fingerprints, names=names).value
+
+
+def tactics(machinery: Machinery, job: Job) -> list[TracedDeclaration]:
+    return ask(machinery, job, "tactics", list[TracedDeclaration]).value

@@ -1,0 +1,157 @@
+"""Lean's view of someone's own files: their commands, what each declares, and what each needs."""
+
+import tomllib
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Literal
+
+import msgspec
+
+from lemmata.errors import BadInput
+from lemmata.lean import inspection
+from lemmata.lean.checker import Checker
+from lemmata.lean.elaboration import Trace
+from lemmata.lean.engine import MODULE_PARTS, Job, Stored, Timings
+from lemmata.lean.headers import Header
+from lemmata.lean.host import Base
+from lemmata.lean.lakefile import Option
+from lemmata.lean.machinery import Machinery
+from lemmata.lean.names import quoted
+
+Span = tuple[int, int]
+"""All positions are offsets into the file's bytes."""
+
+
+class _Model(msgspec.Struct, frozen=True, rename="camel"):
+    pass
+
+
+class Constant(_Model, frozen=True):
+    id: str
+    """Its module, a slash, and its name in the kernel."""
+    name: str
+    """As its author would write it."""
+    parts: list[str]
+    universes: list[str]
+    is_private: bool
+    generated: bool
+    """Whether Lean makes it wherever it is needed, as it does `match_1` and `eq_1`."""
+    is_fact: bool
+    """A theorem, or an axiom that is a proposition."""
+    is_axiom: bool
+    holds_sorry: bool
+    type_holds_sorry: bool
+    defeq: str
+    """The attribute that a proof by `rfl` has earned it."""
+    type_uses: list[str]
+    uses: list[str]
+    """Neither list has the library's constants."""
+
+
+class Declaration(_Model, frozen=True):
+    constant: str
+    start: int
+    after_doc: int
+    attributes: int | None
+    """Just after `@[`."""
+    keyword: Span
+    name_at: int
+    """Where its name ends, or would stand."""
+    named: bool
+    signature_end: int | None
+    local_attributes: list[str]
+
+
+class Mention(_Model, frozen=True):
+    constant: str
+    stop: int
+    spelled: bool
+    """Whether the text before `stop` is the last part of its name."""
+
+
+class Command(_Model, frozen=True):
+    role: Literal["open", "close", "context", "content", "prose", "example", "query"]
+    """`open` and `close` are of sections and namespaces. The effect of `context` ends with its section."""
+    start: int
+    core: int
+    """Where it starts after any `open ... in`."""
+    stop: int
+    line: int
+    scopes: list[str]
+    """The names of the sections that are open after it, outermost first."""
+    opens: list[str]
+    error: str
+    privates: list[Span]
+    publics: list[Span]
+    """The words that matter only in a `module` file."""
+    constants: list[Constant]
+    declarations: list[Declaration]
+    mentions: list[Mention]
+
+
+class Outline(_Model, frozen=True):
+    header: Span
+    commands: list[Command]
+
+
+@dataclass(frozen=True)
+class _Built:
+    stored: Stored
+    loads: tuple[str, ...]
+    """What importing it loads, in order: outlined files, and the other modules that they import."""
+
+
+class Outliner:
+    """Compiles files that import each other, into `folder`, which the sandbox must be able to read."""
+
+    def __init__(self, checker: Checker, folder: Path) -> None:
+        self._checker, self._folder = checker, folder
+        self._built: dict[str, _Built] = {}
+
+    def outline(self, module: str, text: str, header: Header, options: Sequence[Option]) -> Outline:
+        job = self._job(module, text, header, options)
+        names = {f"module{suffix}": suffix for suffix in MODULE_PARTS}
+        answer = inspection.ask(self._checker.machinery, job, "outline", Outline, list(names))
+        stored = Stored(self._folder / module, tuple(names[name] for name in names if name in answer.files))
+        stored.folder.mkdir(exist_ok=True)
+        for suffix in stored.parts:
+            stored.part(suffix).write_bytes(answer.files[f"module{suffix}"])
+        self._built[module] = _Built(stored, (*self._loads(header.imports), module))
+        return answer.value
+
+    def fingerprints(self, module: str, constants: Sequence[Constant]) -> dict[str, str]:
+        """By id. They are taken from outside the file, where a `module` hides no definition."""
+        names = {constant.id.partition("/")[2]: constant.id for constant in constants}
+        job = self._job("Solutions.Original", f"import {quoted(module)}", Header((module,), False), ())
+        job = replace(job, scope=replace(job.scope, early=()))
+        found = inspection.fingerprints(self._checker.machinery, job, list(names)).hashes
+        return {id: found[name] for name, id in names.items() if name in found}
+
+    def _loads(self, imports: Sequence[str]) -> list[str]:
+        return list(dict.fromkeys(m for i in imports for m in (self._built[i].loads if i in self._built else [i])))
+
+    def _job(self, module: str, text: str, header: Header, options: Sequence[Option]) -> Job:
+        loads, modules = self._loads(header.imports), self._checker.modules
+        scope = modules.scope(tuple(m for m in loads if m not in self._built))
+        stored = modules.stored(scope, Trace()) | {m: self._built[m].stored for m in loads if m in self._built}
+        last = max((number for number, m in enumerate(loads) if m not in self._built), default=0)
+        scope = replace(scope, early=(*scope.early, *(m for m in loads[:last] if m in self._built)))
+        compiling = replace(self._checker.machinery.library.options["Theorems"], options=tuple(options))
+        return Job(module, text, header.is_module, scope, stored, compiling, True, Timings())
+
+
+def read_foreign_lakefile(machinery: Machinery, name: str, text: str) -> dict[str, Any]:
+    """A `lakefile.lean` is code, so Lake translates it in the sandbox."""
+    if name.endswith(".lean"):
+        with machinery.pool.worker(Base("elaborator"), Timings()) as worker:
+            (worker.scratch / "lakefile.lean").write_bytes(text.encode())
+            lake = str(machinery.runtime.toolchain.prefix / "bin/lake")
+            done = worker.run([lake, "--no-ansi", "translate-config", "toml", "out"], machinery.limits, ["out"])
+            if "out" not in done.files:
+                raise BadInput(f"Lake cannot read lakefile.lean:\n{worker.output.decode(errors='replace')[-2000:]}")
+        text = done.files["out"].decode(errors="replace")
+    try:
+        return tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        raise BadInput(f"The project's lakefile is not valid TOML: {error}") from None

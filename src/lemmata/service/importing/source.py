@@ -1,0 +1,104 @@
+"""An outlined file as a list of pieces, each a command with its comments and the context that it stands in."""
+
+from dataclasses import dataclass, field
+
+from lemmata.lean.lakefile import Option
+from lemmata.lean.outline import Command, Constant, Declaration, Outline
+
+
+@dataclass(eq=False)
+class Source:
+    module: str
+    path: str
+    data: bytes
+    imports: tuple[str, ...]
+    options: list[Option]
+    """Those that it was compiled with and that the workspace would not give it."""
+    notice: str = ""
+    """The comment above its header, which is where a copyright stands."""
+    pieces: list["Piece"] = field(default_factory=list)
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    """One command of a piece's context, which must be repeated wherever the piece goes."""
+
+    piece: "Piece"
+    depth: int
+    """How many sections are open after it."""
+    closer: str = ""
+    """The `end` of the section that it opens."""
+    text: str = ""
+    """In place of the command's own."""
+    outer: "Frame | None" = None
+
+
+@dataclass(eq=False)
+class Piece:
+    source: Source
+    command: Command
+    start: int
+    stop: int
+    innermost: Frame | None
+
+    @property
+    def context(self) -> list[Frame]:
+        frames, frame = [], self.innermost
+        while frame:
+            frames.append(frame)
+            frame = frame.outer
+        return frames[::-1]
+
+    @property
+    def declared(self) -> list[tuple[Declaration, Constant]]:
+        constants = {constant.id: constant for constant in self.command.constants}
+        return [(declaration, constants[declaration.constant]) for declaration in self.command.declarations]
+
+    @property
+    def named(self) -> list[Constant]:
+        """The constants that other commands may rely on it for."""
+        declared = {declaration.constant for declaration in self.command.declarations}
+        return [constant for constant in self.command.constants if constant.id in declared or not constant.generated]
+
+    @property
+    def holds_sorry(self) -> bool:
+        return any(constant.holds_sorry for constant in self.command.constants)
+
+    def keyword(self, declaration: Declaration) -> str:
+        return self.source.data[slice(*declaration.keyword)].decode()
+
+
+def _with_trailing_comment(data: bytes, stop: int) -> int:
+    end = data.find(b"\n", stop)
+    end = len(data) if end < 0 else end
+    return end if data[stop:end].lstrip().startswith(b"--") else stop
+
+
+def _close(frame: Frame | None, scopes: list[str]) -> Frame | None:
+    while frame and frame.depth > len(scopes):
+        outer_depth = frame.outer.depth if frame.outer else 0
+        if frame.closer and outer_depth < len(scopes):
+            # `end B` has closed half of `namespace A.B`.
+            name = ".".join(scopes[outer_depth:])
+            text = frame.piece.source.data[frame.piece.command.start : frame.piece.command.stop].decode()
+            whole = frame.closer.removeprefix("end ")
+            return Frame(frame.piece, len(scopes), f"end {name}", text.removesuffix(whole) + name, frame.outer)
+        frame = frame.outer
+    return frame
+
+
+def cut(source: Source, outline: Outline) -> None:
+    data, frame = source.data, None
+    start, stop = outline.header
+    source.notice, position = data[:start].decode().strip(), _with_trailing_comment(data, stop) if stop else 0
+    for command in outline.commands:
+        piece = Piece(source, command, min(position, command.start), _with_trailing_comment(data, command.stop), frame)
+        source.pieces.append(piece)
+        position, depth = piece.stop, len(command.scopes)
+        if command.role == "open":
+            closer = f"end {'.'.join(command.scopes[frame.depth if frame else 0 :])}".strip()
+            frame = Frame(piece, depth, closer, outer=frame)
+        elif command.role == "close":
+            frame = _close(frame, command.scopes)
+        elif command.role == "context" or any(declaration.local_attributes for declaration in command.declarations):
+            frame = Frame(piece, depth, outer=frame)

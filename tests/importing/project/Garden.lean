@@ -1,0 +1,2 @@
+import Garden.Sums
+import Garden.Sealed
