@@ -20,5 +20,5 @@ bench: $(BIN)/lemmata
 
 $(BIN)/lemmata: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev,dojo]'
 	touch $@
