@@ -53,6 +53,26 @@ def test_a_statement_whose_type_would_change_is_not_registered(space, source):
     assert "Thm_weighs.lean" not in [path.name for path in (space.root / "Theorems").iterdir()]
 
 
+def test_a_librarys_own_keyword_and_a_lemma_that_cannot_be_a_statement(space, source):
+    long = "long" * 70
+    file = source.write(
+        "Own.lean",
+        f"""
+        -- A notice.
+
+        syntax (name := lemma) declModifiers group("lemma " declId declSig declVal) : command
+        @[macro «lemma»] def expand : Lean.Macro := fun stx =>
+          let body := (stx[1].setArg 0 (Lean.mkAtomFrom stx[1][0] "theorem")).setKind `Lean.Parser.Command.theorem
+          pure ((stx.setArg 1 body).setKind `Lean.Parser.Command.declaration)
+        lemma {long} : 3 = 3 := by decide
+        lemma short : 3 = 3 := {long}
+        """,
+    )
+    found = outcomes(import_lean(space.client, file))
+    assert (found[long], found["short"]) == (("definition", "unusable_name"), ("proved", ""))
+    assert (space.root / "Theorems/Thm_short.lean").read_text().startswith("-- A notice.\n\nimport Definitions.")
+
+
 def test_a_lakefile_in_lean_gives_the_options_and_is_not_run_in_place(space, source):
     source.write(
         "lakefile.lean",

@@ -90,7 +90,12 @@ def _close(frame: Frame | None, scopes: list[str]) -> Frame | None:
 def cut(source: Source, outline: Outline) -> None:
     data, frame = source.data, None
     start, stop = outline.header
-    source.notice, position = data[:start].decode().strip(), _with_trailing_comment(data, stop) if stop else 0
+    position = _with_trailing_comment(data, stop)
+    if not stop:  # With no header, a blank line sets the notice apart from the first command's own comment.
+        start = position = max(data.rfind(b"\n\n", 0, outline.commands[0].start), 0)
+        if data.count(b"/-", 0, start) != data.count(b"-/", 0, start):
+            start = position = 0
+    source.notice = data[:start].decode().strip()
     for command in outline.commands:
         piece = Piece(source, command, min(position, command.start), _with_trailing_comment(data, command.stop), frame)
         source.pieces.append(piece)

@@ -184,7 +184,7 @@ def outline (file : Opened) : IO Json := do
     let made := newConstants step.after.env known
     return (commands.push (← commandOf file step made), known.insertMany (made.map (·.name)))
   writeModule env "module.olean"
-  let (header, _, _) ← Parser.parseHeader file.input
+  let (header, _, _) ← parseHeader file.input
   return json% { commands: $commands, header: $((startOf header, stopOf header)) }
 
 end Lemmata
