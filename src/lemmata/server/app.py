@@ -8,7 +8,7 @@ from lemmata import __version__
 from lemmata.errors import LemmataError
 from lemmata.server.context import Server
 from lemmata.server.guard import Guard, error_response, refuse_unknown_parameters
-from lemmata.server.routes import history, publishing, submissions, theorems, workspace
+from lemmata.server.routes import history, importing, publishing, submissions, tactics, theorems, workspace
 from lemmata.wire import API
 
 
@@ -16,7 +16,7 @@ def create_app(server: Server) -> FastAPI:
     app = FastAPI(title="Lemmata", version=__version__, dependencies=[Depends(refuse_unknown_parameters)])
     app.state.server = server
     app.add_middleware(Guard, server=server)
-    for routes in (submissions, theorems, publishing, history, workspace):
+    for routes in (submissions, theorems, publishing, history, workspace, importing, tactics):
         app.include_router(routes.router, prefix=API)
 
     @app.exception_handler(LemmataError)

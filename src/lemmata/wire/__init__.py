@@ -7,13 +7,15 @@ validates with Pydantic, and each module is imported on first use, so that the C
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-_MODULES = ("common", "verdicts", "theorems", "publishing", "workspace", "history", "audits")
+_MODULES = ("common", "verdicts", "theorems", "publishing", "workspace", "history", "audits", "importing", "tactics")
 
 if TYPE_CHECKING:
     from lemmata.wire.audits import *  # noqa: F403
     from lemmata.wire.common import *  # noqa: F403
     from lemmata.wire.history import *  # noqa: F403
+    from lemmata.wire.importing import *  # noqa: F403
     from lemmata.wire.publishing import *  # noqa: F403
+    from lemmata.wire.tactics import *  # noqa: F403
     from lemmata.wire.theorems import *  # noqa: F403
     from lemmata.wire.verdicts import *  # noqa: F403
     from lemmata.wire.workspace import *  # noqa: F403

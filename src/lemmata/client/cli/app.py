@@ -15,6 +15,7 @@ _COMMANDS = {
     "Set up": {"workspace": ["init", "demo", "doctor", "stop"]},
     "Prove": {"registering": ["add", "sync"], "proving": ["submit", "check"], "reading": ["leaves", "show", "status"]},
     "Confirm": {"auditing": ["audit", "release", "snapshot"]},
+    "Exchange": {"importing": ["import_"], "exporting": ["export"]},
     "Change": {"changing": ["recheck", "restate", "withdraw", "deprecate"]},
 }
 
@@ -41,8 +42,9 @@ def _build(first_argument: str) -> typer.Typer:
         for module, names in modules.items()
         for name in names
     ]
-    for panel, module, name in [entry for entry in every if entry[2] == first_argument] or every:
-        app.command(name, rich_help_panel=panel)(getattr(import_module(f"{__package__}.commands.{module}"), name))
+    for panel, module, name in [entry for entry in every if entry[2].rstrip("_") == first_argument] or every:
+        command = getattr(import_module(f"{__package__}.commands.{module}"), name)
+        app.command(name.rstrip("_"), rich_help_panel=panel)(command)
     return app
 
 

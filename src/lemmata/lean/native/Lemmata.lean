@@ -1,4 +1,7 @@
 import Lemmata.Engine.Elaborate
+import Lemmata.Engine.Fingerprint
+import Lemmata.Engine.Outline
+import Lemmata.Engine.Tactics
 import Lemmata.Header
 import Lemmata.Judge.Link
 import Lemmata.Judge.Register
@@ -25,6 +28,9 @@ def judge {ρ α} [FromJson ρ] [ToJson α] (request : Json) (act : ρ → ByteA
   | .ok result => return json% { result: $result }
   | .error fault => return json% { fault: $fault }
 
+def takeOpened : IO Opened := do
+  (← openedRef.swap none).getDM (throw (IO.userError "no file is open"))
+
 unsafe def handle (request : Json) : IO Json := do
   match ← field request "op" with
   | "header" => readHeader (← IO.FS.readFile "source")
@@ -32,9 +38,10 @@ unsafe def handle (request : Json) : IO Json := do
     let file ← openFile (← field request "setup") (← IO.FS.readFile "source") (← baseRef.get) (← field request "early")
     openedRef.set file
     return .null
-  | "elaborate" =>
-    let some file ← openedRef.swap none | throw (IO.userError "no file is open")
-    toJson <$> elaborate file (← field request "keep")
+  | "elaborate" => toJson <$> elaborate (← takeOpened) (← field request "keep")
+  | "outline" => outline (← takeOpened)
+  | "fingerprints" => fingerprints (← takeOpened) (← field request "names")
+  | "tactics" => toJson <$> traceTactics (← takeOpened)
   | "rehearse" => (← baseRef.get).forM rehearse; return .null
   | "describe" => toJson <$> describeBuilt (← field request "setup") (← field request "isModule") (← baseRef.get)
   | "link" => judge request fun request _ => link request
