@@ -1,15 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
+INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt --editable
 
 .PHONY: demo test lint bench
 
 demo: $(BIN)/lemmata
 	$(BIN)/lemmata demo
 
-test: $(BIN)/lemmata
+test: $(BIN)/pytest
 	$(BIN)/pytest -n 2 --dist loadfile
 
-lint: $(BIN)/lemmata
+lint: $(BIN)/pytest
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -20,5 +21,9 @@ bench: $(BIN)/lemmata
 
 $(BIN)/lemmata: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev,dojo]'
+	$(INSTALL) .
+	touch $@
+
+$(BIN)/pytest: $(BIN)/lemmata
+	$(INSTALL) '.[dev,dojo]'
 	touch $@

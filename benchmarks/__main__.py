@@ -2,7 +2,7 @@ import argparse
 import os
 from pathlib import Path
 
-from benchmarks import audits, verdicts
+from benchmarks import audits, scale, verdicts
 from benchmarks.harness import HEADING
 
 SUITES = {
@@ -10,6 +10,7 @@ SUITES = {
     "throughput": verdicts.throughput,
     "large": verdicts.large_files,
     "memory": verdicts.memory,
+    "scale": scale.scale,
     "audit": audits.audits,
 }
 

@@ -14,6 +14,7 @@ from pathlib import Path
 
 import psutil
 
+from lemmata.client import Client
 from lemmata.client.create import initialise, own_client
 from lemmata.client.local import SocketTransport
 from lemmata.client.sync import Syncer
@@ -100,7 +101,16 @@ class Bench:
 
     @contextmanager
     def served(self):
-        yield self.client
+        """A client of `lemmata serve`, over TCP with an agent's key."""
+        with subprocess.Popen(
+            [LEMMATA, "serve", "--port", "0", "--json"], cwd=self.root, stdout=subprocess.PIPE
+        ) as server:
+            try:
+                yield Client.connect(
+                    json.loads(server.stdout.readline())["url"], self.cli("key", "create", "bench")["api_key"]
+                )
+            finally:
+                server.terminate()
 
     def server_pid(self):
         servers = (

@@ -43,6 +43,8 @@ def without_bom(content: bytes) -> bytes:
 
 
 def decode(content: bytes, name: str) -> str:
+    if b"\r" in content and b"\n" not in content:
+        raise BadInput(f"{name} ends its lines with CR alone, which Lean cannot read. Save it with LF or CRLF.")
     try:
         return without_bom(content).decode()
     except UnicodeDecodeError as error:
