@@ -22,6 +22,16 @@ class Refused(LemmataError):
     exit_code = 1
 
 
+class TooMany(Refused):
+    """The same request will be taken once some of the caller's work is done."""
+
+    http_status = 429
+
+
+class Unauthorized(BadInput):
+    http_status = 401
+
+
 class Forbidden(BadInput):
     http_status = 403
 

@@ -38,6 +38,17 @@ def locked(path: Path) -> Iterator[None]:
         yield
 
 
+def is_locked(path: Path) -> bool:
+    if not path.exists():
+        return False
+    with path.open() as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return True
+    return False
+
+
 @contextmanager
 def socket_address(path: Path) -> Iterator[str]:
     """An address for a Unix socket, which may hold only about 100 bytes, however deep its folder is."""

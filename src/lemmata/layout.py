@@ -81,6 +81,20 @@ class Workspace:
         return self.state / "server.lock"
 
     @property
+    def serve_lock(self) -> Path:
+        """Held by `lemmata serve`, and not by a server that was started on demand."""
+        return self.state / "serve.lock"
+
+    @property
+    def token_secret(self) -> Path:
+        return self.state / "token.secret"
+
+    @property
+    def set_aside(self) -> Path:
+        """Where an edited file is kept when the registered one is put back."""
+        return self.state / "set-aside"
+
+    @property
     def database(self) -> Path:
         return self.state / "lemmata.db"
 

@@ -4,24 +4,22 @@ from __future__ import annotations
 
 import os
 from pathlib import Path
-from urllib.parse import quote
 
 from lemmata import wire
-from lemmata.client.local import LocalTransport
+from lemmata.client.calls import WAIT_SECONDS, route, theorem_path
+from lemmata.client.calls.accounts import AccountCalls
+from lemmata.client.calls.discussion import DiscussionCalls
+from lemmata.client.calls.missions import MissionCalls
+from lemmata.client.calls.work import WorkCalls
+from lemmata.client.local import LocalTransport, SocketTransport
 from lemmata.client.remote import RemoteTransport
-from lemmata.client.transport import Body, Transport
+from lemmata.client.transport import Body
 from lemmata.errors import BadInput
+from lemmata.files import is_locked
 from lemmata.layout import Workspace
 from lemmata.settings import Engine, Settings, remote_url
 
 PAGE = 200
-_WAIT_SECONDS = 60
-
-
-def _theorem(reference: str, rest: str = "") -> str:
-    if not reference:
-        raise BadInput("A theorem's name cannot be empty.")
-    return f"/theorems/{quote(reference, safe='', errors='replace')}{rest}"
 
 
 def require_workspace(folder: Path | None = None) -> Workspace:
@@ -30,11 +28,8 @@ def require_workspace(folder: Path | None = None) -> Workspace:
     raise BadInput("There is no lemmata.toml in this folder or above it. Run `lemmata init`, or give --url.")
 
 
-class Client:
+class Client(WorkCalls, DiscussionCalls, MissionCalls, AccountCalls):
     """A theorem is given by Lean name or id. A verdict is a result; only a failed request raises."""
-
-    def __init__(self, transport: Transport) -> None:
-        self.transport = transport
 
     @classmethod
     def connect(cls, url: str | None = None, api_key: str | None = None, folder: Path | None = None) -> Client:
@@ -44,6 +39,8 @@ class Client:
             settings = Settings.load(workspace)
             if not (url := settings.url):
                 return cls(LocalTransport(workspace, settings))
+            if is_locked(workspace.serve_lock):  # this folder is the server at that URL
+                return cls(SocketTransport(workspace))
         return cls(RemoteTransport(url, api_key or os.environ.get("LEMMATA_API_KEY", "")))
 
     def _attempt(self, theorem: str, file: str | bytes, claim: wire.Claim, **fields: str | None) -> Body:
@@ -62,13 +59,13 @@ class Client:
     ) -> wire.Submission:
         """Judges and records `file`, which is the text of a Lean file."""
         body = self._attempt(theorem, file, claim, engine=engine, explanation=explanation)
-        sent = self.transport.call("POST", "/verify", wire.Submission, body, wait=_WAIT_SECONDS if wait else 0)
+        sent = self.transport.call("POST", "/verify", wire.Submission, body, wait=WAIT_SECONDS if wait else 0)
         return self.verdict(sent) if wait else sent
 
     def verdict(self, submission: wire.Submission) -> wire.Submission:
         """Waits until a submission has been judged."""
         while submission.status == "PENDING":
-            submission = self.submission(submission.id, _WAIT_SECONDS)
+            submission = self.submission(submission.id, WAIT_SECONDS)
         return submission
 
     def check(
@@ -80,14 +77,29 @@ class Client:
     def submission(self, id: str, wait: float = 0) -> wire.Submission:
         return self.transport.call("GET", "/verify", wire.Submission, submission_id=id, wait=wait)
 
+    def solution(self, submission: str) -> str:
+        """A submission's file, whatever its verdict."""
+        return self.transport.call("GET", route("submissions", submission, "solution"), wire.Solution).content
+
+    def own_submissions(self, page: int = 1) -> wire.OwnSubmissions:
+        return self.transport.call("GET", "/submissions", wire.OwnSubmissions, page=page)
+
     def submissions_of(self, theorem: str, limit: int = 50, offset: int = 0) -> wire.Submissions:
+        """Newest first."""
         return self.transport.call(
-            "GET", _theorem(theorem, "/submissions"), wire.Submissions, limit=limit, offset=offset
+            "GET", theorem_path(theorem, "/submissions"), wire.Submissions, limit=limit, offset=offset
         )
 
     def upload(self, files: list[wire.Upload]) -> list[wire.PublishJob]:
         """Queues statement and definition files for registration."""
         return self.transport.call("POST", "/files", wire.PublishJobs, Body.json(wire.Uploads(files))).jobs
+
+    def submit_problems(self, *problems: wire.Problem) -> wire.QueuedProblems:
+        """Queues statements that are given as text, with their descriptions."""
+        return self.transport.call("POST", "/submit-problem", wire.QueuedProblems, Body.given(problems=problems))
+
+    def submit_definition(self, definition: wire.NewDefinition) -> wire.QueuedDefinition:
+        return self.transport.call("POST", "/submit-definition", wire.QueuedDefinition, Body.json(definition))
 
     def publish_jobs(self, ids: list[str], wait: float = 0) -> list[wire.PublishJob]:
         return self.transport.call("GET", "/publish-jobs", wire.PublishJobs, id=ids, wait=wait).jobs
@@ -95,15 +107,24 @@ class Client:
     def registered_files(self) -> wire.RegisteredFiles:
         return self.transport.call("GET", "/files", wire.RegisteredFiles)
 
+    def sources(self, theorem: str | None = None) -> list[wire.SourceFile]:
+        """The files that an editor needs for a theorem and all that is under it, or for the whole workspace."""
+        return self.transport.call("GET", "/sources", wire.Sources, theorem_id=theorem).files
+
+    def source_contents(self, names: list[str]) -> list[str]:
+        """In base64, of as many of these files as fit in one answer."""
+        return self.transport.call("GET", "/sources/contents", wire.Contents, name=names).contents
+
     def restore(self) -> wire.Restored:
         return self.transport.call("POST", "/files/restore", wire.Restored)
 
-    def theorem(self, theorem: str) -> wire.Theorem:
-        return self.transport.call("GET", _theorem(theorem), wire.Theorem)
+    def theorem(self, theorem: str, wait: float = 0) -> wire.Theorem:
+        """With `wait`, answers once the theorem is no longer Open, or after that many seconds (300 at most)."""
+        return self.transport.call("GET", theorem_path(theorem), wire.Theorem, wait=wait or None)
 
     def leaves(self, theorem: str, limit: int = 50) -> wire.Leaves:
         """The open leaves under a theorem, best first."""
-        path = _theorem(theorem, "/open-leaves")
+        path = theorem_path(theorem, "/open-leaves")
         found = self.transport.call("GET", path, wire.Leaves, limit=min(limit, PAGE))
         for offset in range(PAGE, min(limit, found.total), PAGE):
             more = self.transport.call("GET", path, wire.Leaves, limit=min(limit - offset, PAGE), offset=offset)
@@ -111,10 +132,13 @@ class Client:
         return found
 
     def decompositions(self, theorem: str) -> list[wire.Decomposition]:
-        return self.transport.call("GET", _theorem(theorem, "/decompositions"), wire.Decompositions).decompositions
+        found = self.transport.call("GET", theorem_path(theorem, "/decompositions"), wire.Decompositions).decompositions
+        for sketch in found:
+            sketch.children[:] = [child for child in sketch.children if child.theorem_id]
+        return found
 
     def graph(self, theorem: str, depth: int = 5) -> wire.Graph:
-        return self.transport.call("GET", _theorem(theorem, "/graph"), wire.Graph, depth=depth)
+        return self.transport.call("GET", theorem_path(theorem, "/graph"), wire.Graph, depth=depth)
 
     def status(self) -> wire.ProjectStatus:
         return self.transport.call("GET", "/status", wire.ProjectStatus)
@@ -131,17 +155,37 @@ class Client:
 
     def restate(self, old: str, content: str) -> wire.Restated:
         """Registers the next version of a statement or definition, and tries the old one's proofs against it."""
-        return self.transport.call("POST", _theorem(old, "/restate"), wire.Restated, Body.json(wire.Restate(content)))
+        return self.transport.call(
+            "POST", theorem_path(old, "/restate"), wire.Restated, Body.json(wire.Restate(content))
+        )
 
     def withdraw(self, name: str) -> wire.Withdrawn:
-        return self.transport.call("DELETE", _theorem(name), wire.Withdrawn)
+        return self.transport.call("DELETE", theorem_path(name), wire.Withdrawn)
+
+    def describe(
+        self,
+        theorem: str,
+        *,
+        title: str | None = None,
+        text: str | None = None,
+        source: str | None = None,
+        tags: list[str] | None = None,
+    ) -> wire.Theorem:
+        """Changes what is said about a statement or definition in words."""
+        body = Body.given(theorem_title=title, natural_language_statement=text, source=source, tags=tags)
+        return self.transport.call("PATCH", theorem_path(theorem), wire.Theorem, body)
+
+    def explain(self, submission: str, explanation: str) -> wire.Submission:
+        body = Body.given(explanation=explanation)
+        return self.transport.call("PATCH", route("submissions", submission), wire.Submission, body)
 
     def deprecate(self, theorem: str, deprecated: bool = True) -> wire.Theorem:
-        return self.transport.call("PATCH", _theorem(theorem), wire.Theorem, Body.json({"deprecated": deprecated}))
+        return self.transport.call("PATCH", theorem_path(theorem), wire.Theorem, Body.given(deprecated=deprecated))
 
     def deprecate_submission(self, id: str, deprecated: bool = True) -> wire.Submission:
-        path = f"/submissions/{quote(id, safe='', errors='replace')}"
-        return self.transport.call("PATCH", path, wire.Submission, Body.json({"deprecated": deprecated}))
+        return self.transport.call(
+            "PATCH", route("submissions", id), wire.Submission, Body.given(deprecated=deprecated)
+        )
 
     def snapshot(self, message: str = "") -> wire.Snapshot:
         return self.transport.call("POST", "/snapshot", wire.Snapshot, Body.json(wire.Commit(message)))

@@ -1,6 +1,5 @@
 """The workspace's own server, on its private socket. It is started when it is needed."""
 
-import fcntl
 import http.client
 import os
 import socket
@@ -9,7 +8,7 @@ import time
 
 from lemmata.client.transport import Transport
 from lemmata.errors import BadInput, LemmataError
-from lemmata.files import socket_address
+from lemmata.files import is_locked, socket_address
 from lemmata.layout import Workspace
 from lemmata.settings import Settings, launch_signature
 from lemmata.wire import SETTINGS_HEADER
@@ -41,14 +40,7 @@ class SocketTransport(Transport):
 
     def is_running(self) -> bool:
         """A server holds its lock from before it listens until its last process is gone."""
-        if not self.workspace.server_lock.exists():
-            return False
-        with self.workspace.server_lock.open() as lock:
-            try:
-                fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
-            except BlockingIOError:
-                return True
-        return False
+        return is_locked(self.workspace.server_lock)
 
     def stop(self, when_idle: bool = False) -> bool:
         """Says whether there was a server to stop."""
@@ -60,6 +52,8 @@ class SocketTransport(Transport):
                 time.sleep(_POLL_SECONDS)  # it is starting, or stopping already
                 continue
             while self.is_running() and not self._replaced(identity):
+                if when_idle and is_locked(self.workspace.serve_lock):  # which never stops for idleness
+                    return False
                 time.sleep(_POLL_SECONDS)
             return True
         return False

@@ -11,6 +11,8 @@ _CONNECT_SECONDS = 20
 
 
 class RemoteTransport(Transport):
+    is_remote = True
+
     def __init__(self, url: str, api_key: str) -> None:
         try:
             parts = urlsplit(url)
@@ -19,7 +21,7 @@ class RemoteTransport(Transport):
             raise BadInput(f"`{url}` is not a URL: {error}") from None
         if parts.scheme not in ("http", "https") or not parts.hostname:
             raise BadInput(f"`{url}` is not a server's URL. One looks like http://127.0.0.1:8642.")
-        self._url, self._secure, self._api_key = url, parts.scheme == "https", api_key
+        self.url, self._secure, self._api_key = url, parts.scheme == "https", api_key.strip()
         self.prefix = parts.path.rstrip("/").removesuffix(API) + API
         self._token = ""
 
@@ -29,17 +31,25 @@ class RemoteTransport(Transport):
             connection = kind(*self._address, timeout=_CONNECT_SECONDS)
             connection.connect()
         except (OSError, http.client.InvalidURL) as error:
-            raise LemmataError(f"The server at {self._url} cannot be reached: {error}") from None
+            raise LemmataError(f"The server at {self.url} cannot be reached: {error}") from None
         connection.sock.settimeout(None)
         return connection
 
     def headers(self) -> dict[str, str]:
         if not self._api_key:
-            raise BadInput(f"The server at {self._url} needs a key. Set LEMMATA_API_KEY.")
+            raise BadInput(f"The server at {self.url} needs a key. Set LEMMATA_API_KEY.")
         if not self._token:
-            answer = self.exchange("POST", "/agent/refresh", Body.json({"api_key": self._api_key}), {}, {})
-            self._token = str(decode_answer(*answer, dict[str, object])["access_token"])
+            with self.exchange("POST", "/agent/refresh", Body.given(api_key=self._api_key), {}, {}) as answer:
+                self._token = str(decode_answer(answer.status, answer.read(), dict[str, object])["access_token"])
         return {"Authorization": f"Bearer {self._token}"}
+
+    def answers(self) -> bool:
+        """Whether a server is up at this URL. It takes no key to ask."""
+        try:
+            with self.exchange("GET", "/health", None, {}, {}) as answer:
+                return "version" in decode_answer(answer.status, answer.read(), dict[str, object])
+        except LemmataError:
+            return False
 
     def recover(self, status: int) -> bool:
         if status == 401:

@@ -4,19 +4,20 @@ import http.client
 import os
 import select
 import socket
-from collections.abc import Callable, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any, TypeVar
 from urllib.parse import urlencode
 
 import msgspec
 
-from lemmata.errors import BadInput, Forbidden, LemmataError, NotFound, Refused, TooLarge
+from lemmata.errors import BadInput, Forbidden, LemmataError, NotFound, Refused, TooLarge, TooMany, Unauthorized
 from lemmata.wire import API
 
 T = TypeVar("T")
 _TICK_SECONDS = 0.3
+_ERRORS = {error.http_status: error for error in (Unauthorized, Forbidden, NotFound, Refused, TooLarge, TooMany)}
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,15 @@ class Body:
 
     @classmethod
     def json(cls, value: object) -> "Body":
-        return cls("application/json", msgspec.json.encode(value))
+        try:
+            return cls("application/json", msgspec.json.encode(value))
+        except UnicodeEncodeError:
+            raise BadInput("Some of this text is not UTF-8.") from None
+
+    @classmethod
+    def given(cls, **values: object) -> "Body":
+        """JSON of those that are not None."""
+        return cls.json({key: value for key, value in values.items() if value is not None})
 
     @classmethod
     def form(cls, fields: Mapping[str, str | None], file: bytes) -> "Body":
@@ -44,6 +53,7 @@ class Transport:
     """Each request has a connection of its own, so threads may share a transport."""
 
     prefix = API
+    is_remote = False
     while_waiting: Callable[[], None] | None = None
     """Called a few times a second until a slow answer comes."""
 
@@ -58,14 +68,34 @@ class Transport:
         return False
 
     def call(self, method: str, path: str, kind: type[T], body: Body | None = None, **query: Any) -> T:
-        status, data = self.exchange(method, path, body, query, self.headers())
-        if self.recover(status):
-            status, data = self.exchange(method, path, body, query, self.headers())
-        return decode_answer(status, data, kind)
+        with self._respond(method, path, body, query) as response:
+            return decode_answer(response.status, response.read(), kind)
 
+    def stream(self, path: str, kind: type[T], **query: Any) -> Iterator[T]:
+        """The data of server-sent events, as they come."""
+        with self._respond("GET", path, None, query) as response:
+            if response.status != 200:
+                decode_answer(response.status, response.read(), kind)
+            for line in response:
+                if line.startswith(b"data:"):
+                    yield decode_answer(200, line.removeprefix(b"data:"), kind)
+
+    @contextmanager
+    def _respond(
+        self, method: str, path: str, body: Body | None, query: Mapping[str, Any]
+    ) -> Iterator[http.client.HTTPResponse]:
+        with self.exchange(method, path, body, query, self.headers()) as response:
+            if not self.recover(response.status):
+                yield response
+                return
+        with self.exchange(method, path, body, query, self.headers()) as response:
+            yield response
+
+    @contextmanager
     def exchange(
         self, method: str, path: str, body: Body | None, query: Mapping[str, Any], headers: dict[str, str]
-    ) -> tuple[int, bytes]:
+    ) -> Iterator[http.client.HTTPResponse]:
+        """A redirect is never followed, so a key or a token goes only where it was meant to."""
         given = {key: value for key, value in query.items() if value is not None}
         target = self.prefix + path + (f"?{urlencode(given, doseq=True, errors='replace')}" if given else "")
         headers = headers | ({"Content-Type": body.content_type} if body else {})
@@ -75,8 +105,13 @@ class Transport:
             with suppress(BrokenPipeError, ConnectionResetError):
                 connection.request(method, target, body.data if body else None, headers)
             self._await_answer(connection.sock)
-            response = connection.getresponse()
-            return response.status, response.read()
+            with connection.getresponse() as response:
+                if 300 <= response.status < 400:
+                    elsewhere = response.getheader("Location", "")[:200]
+                    raise BadInput(
+                        f"The server redirects to `{elsewhere}`. If you trust that address, use it as the URL."
+                    )
+                yield response
         except (OSError, http.client.HTTPException) as error:
             raise LemmataError(
                 f"The server did not answer ({error}). What it had taken in is kept: run the command again."
@@ -99,7 +134,4 @@ def decode_answer(status: int, data: bytes, kind: type[T]) -> T:
         message = msgspec.json.decode(data, type=dict[str, str])["error"]
     except (msgspec.DecodeError, KeyError):
         raise LemmataError(f"The server's answer (HTTP {status}) is not Lemmata's: {data[:200]!r}") from None
-    error = {403: Forbidden, 404: NotFound, 409: Refused, 413: TooLarge}.get(
-        status, BadInput if status < 500 else LemmataError
-    )
-    raise error(message)
+    raise _ERRORS.get(status, BadInput if status < 500 else LemmataError)(message)

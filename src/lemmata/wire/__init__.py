@@ -7,13 +7,24 @@ validates with Pydantic, and each module is imported on first use, so that the C
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-_MODULES = ("common", "verdicts", "theorems", "publishing", "workspace", "history", "audits")
+_MODULES = (
+    *("common", "verdicts", "claims", "theorems", "accounts", "discussion", "briefs", "publishing", "workspace"),
+    *("history", "missions", "problems", "sources", "events", "audits"),
+)
 
 if TYPE_CHECKING:
+    from lemmata.wire.accounts import *  # noqa: F403
     from lemmata.wire.audits import *  # noqa: F403
+    from lemmata.wire.briefs import *  # noqa: F403
+    from lemmata.wire.claims import *  # noqa: F403
     from lemmata.wire.common import *  # noqa: F403
+    from lemmata.wire.discussion import *  # noqa: F403
+    from lemmata.wire.events import *  # noqa: F403
     from lemmata.wire.history import *  # noqa: F403
+    from lemmata.wire.missions import *  # noqa: F403
+    from lemmata.wire.problems import *  # noqa: F403
     from lemmata.wire.publishing import *  # noqa: F403
+    from lemmata.wire.sources import *  # noqa: F403
     from lemmata.wire.theorems import *  # noqa: F403
     from lemmata.wire.verdicts import *  # noqa: F403
     from lemmata.wire.workspace import *  # noqa: F403

@@ -5,6 +5,12 @@ from typing import Literal
 
 API = "/api/v1"
 SETTINGS_HEADER = "Lemmata-Settings"
+CLAIM_SECONDS = 1800
+
+# Limits on a request's text, as a field's metadata.
+NAME = {"max_length": 200}
+PROSE = {"max_length": 50_000}
+REQUIRED = {"min_length": 1}
 
 Verdict = Literal["PENDING", "ERROR", "CE", "SORRY", "FAILED", "WA", "SKETCH_ACCEPTED", "ACCEPTED"]
 ACCEPTING: tuple[Verdict, ...] = ("SKETCH_ACCEPTED", "ACCEPTED")
@@ -28,3 +34,24 @@ class Progress:
     text: str
     done: int
     total: int
+
+
+@dataclass(frozen=True)
+class Author:
+    id: str
+    username: str
+
+
+@dataclass(frozen=True)
+class Pagination:
+    limit: int
+    offset: int
+    total: int
+
+
+@dataclass(frozen=True)
+class Duplicate:
+    """The first statement with the same type."""
+
+    theorem_id: str
+    theorem_name: str

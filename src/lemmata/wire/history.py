@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from lemmata.wire.common import Strict
+from lemmata.wire.common import NAME, PROSE, Strict
 from lemmata.wire.verdicts import Submission
 
 
@@ -95,8 +95,16 @@ class Snapshot:
 @dataclass(frozen=True)
 class TheoremChange(Strict):
     deprecated: bool | None = None
+    theorem_title: str | None = field(default=None, metadata=NAME)
+    natural_language_statement: str | None = field(default=None, metadata=PROSE)
+    source: str | None = field(default=None, metadata=PROSE)
+    tags: list[str] | None = None
+    reason: str | None = field(default=None, metadata=PROSE)
+    """Is kept as a note on the theorem."""
 
 
 @dataclass(frozen=True)
 class SubmissionChange(Strict):
     deprecated: bool | None = None
+    explanation: str | None = field(default=None, metadata=PROSE)
+    """Empty to clear it."""

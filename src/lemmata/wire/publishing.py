@@ -1,10 +1,11 @@
 """Registration, and the registered files."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Literal
 
 from lemmata.layout import Kind
-from lemmata.wire.common import JobStatus, Strict
+from lemmata.wire.common import Duplicate, JobStatus, Strict
 from lemmata.wire.verdicts import Message
 
 
@@ -12,7 +13,7 @@ from lemmata.wire.verdicts import Message
 class Upload(Strict):
     """A statement or definition file. A `path` inside the workspace's own folders must be the right one."""
 
-    path: str
+    path: str = field(metadata={"max_length": 4096})
     content: str
 
 
@@ -35,6 +36,21 @@ class PublishJob:
     messages: list[Message]
     existing: bool
     """Whether the same file was registered already."""
+    duplicate_of: Duplicate | None
+    created_at: datetime
+    queue_position: int | None = None
+    # What was sent to /submit-problem or /submit-definition.
+    theorem_name: str | None = None
+    theorem_title: str | None = None
+    preamble: str | None = None
+    formal_statement: str | None = None
+    definition_name: str | None = None
+    definition_title: str | None = None
+    definition: str | None = None
+    natural_language_statement: str | None = None
+    source: str | None = None
+    tags: list[str] | None = None
+    env: str | None = None
 
 
 @dataclass(frozen=True)

@@ -1,40 +1,101 @@
 """Theorems, and the graph around one."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
 
-from lemmata.wire.common import ProofType, State, TheoremStatus, Verdict
+from lemmata.wire.common import PROSE, Duplicate, ProofType, State, Strict, TheoremStatus, Verdict
+
+Decision = Literal["confirm", "flag"]
+Sort = Literal["newest", "oldest", "name", "votes"]
+ModuleStatus = Literal[TheoremStatus, "Definition"]
+"""The protocol lists a definition file as a theorem with a status of its own."""
+
+
+@dataclass(frozen=True)
+class NewReview(Strict):
+    decision: Decision
+    comment: str = field(default="", metadata=PROSE)
 
 
 @dataclass(frozen=True, kw_only=True)
-class Theorem:
+class Review:
+    """A person's word on whether a statement says what it should. The protocol calls it an audit."""
+
+    audit_id: str
+    reviewer_id: str
+    reviewer_username: str
+    decision: Decision
+    comment: str
+    created_at: datetime
+
+
+@dataclass(frozen=True, kw_only=True)
+class TheoremSummary:
     theorem_id: str
     theorem_name: str
     theorem_title: str
-    status: TheoremStatus
+    status: ModuleStatus
+    module: str
+    path: str
+    type: str
+    tags: list[str]
+    created_at: datetime
+    deprecated_at: datetime | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Theorem(TheoremSummary):
     state: State
     conflict: bool
     version: int
     replaced_by: str | None
     """The module of the next version."""
-    module: str
-    path: str
-    type: str
+    duplicate_of: Duplicate | None
     preamble: str
     formal_statement: str
+    """With `preamble` before it, this is the file."""
     natural_language_statement: str
     source: str
-    tags: list[str]
-    created_at: datetime
+    created_by: str
     created_by_username: str
-    deprecated_at: datetime | None
     mathlib_rev: str
+    audits: list[Review]
 
 
 @dataclass(frozen=True)
 class Theorems:
     theorems: list[Theorem]
+    total: int
+
+
+@dataclass(frozen=True)
+class TheoremSummaries:
+    theorems: list[TheoremSummary]
+    total: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class DefinitionSummary(TheoremSummary):
+    definition_id: str
+    definition_name: str
+    definition_title: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Definition(Theorem, DefinitionSummary):
+    definition: str
+
+
+@dataclass(frozen=True)
+class Definitions:
+    definitions: list[Definition]
+    total: int
+
+
+@dataclass(frozen=True)
+class DefinitionSummaries:
+    definitions: list[DefinitionSummary]
     total: int
 
 
@@ -85,12 +146,16 @@ class Graph:
     warning: str | None = None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Child:
-    theorem_id: str
-    theorem_name: str
-    status: TheoremStatus
+    """A statement that a sketch uses. The protocol lists the definition files that it imports here too."""
+
+    theorem_id: str = ""
+    theorem_name: str = ""
+    status: ModuleStatus
     ordinal: int
+    definition_id: str = ""
+    definition_name: str = ""
 
 
 @dataclass(frozen=True)

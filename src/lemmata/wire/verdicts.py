@@ -64,12 +64,27 @@ class Submission(Check):
     deprecated_at: datetime | None
     duplicate: bool = False
     """Whether this answers a file that had been sent before."""
+    queue_position: int | None = None
+    """While it is pending: 1 if it is next, and 0 once it is being judged."""
 
 
 @dataclass(frozen=True)
 class Submissions:
     submissions: list[Submission]
     total: int
+
+
+@dataclass(frozen=True)
+class SubmissionStats:
+    total: int
+    accepted: int
+    failed: int
+    pending: int
+
+
+@dataclass(frozen=True)
+class OwnSubmissions(Submissions):
+    stats: SubmissionStats
 
 
 @dataclass(frozen=True)

@@ -61,3 +61,16 @@ class SetupDone:
     toolchain: str
     mathlib_rev: str
     changed: list[str]
+
+
+@dataclass(frozen=True)
+class Environment:
+    mathlib_rev: str
+    toolchain: str
+    display_name: str
+    is_default: bool
+
+
+@dataclass(frozen=True)
+class Environments:
+    environments: list[Environment]

@@ -1,0 +1,74 @@
+"""Finding work, and keeping out of each other's way."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Iterator, Sequence
+
+from lemmata import wire
+from lemmata.client.calls import WAIT_SECONDS, Calls, theorem_path
+from lemmata.client.transport import Body
+
+
+def _agent(given: str | None) -> str:
+    return os.environ.get("LEMMATA_AGENT", "") if given is None else given
+
+
+class WorkCalls(Calls):
+    """`agent` tells apart those who share a key or the workspace's socket. It defaults to `LEMMATA_AGENT`."""
+
+    def next(
+        self,
+        root: str | None = None,
+        *,
+        seconds: int = wire.CLAIM_SECONDS,
+        agent: str | None = None,
+        claim: bool = True,
+        wait: float = 0,
+    ) -> wire.Next:
+        """Picks a free leaf under a theorem or mission, and claims it. If none is free, waits up to `wait` seconds."""
+        body, deadline = Body.json(wire.NextRequest(seconds, _agent(agent), root, claim)), time.monotonic() + wait
+        while True:
+            found = self.transport.call("POST", "/next", wire.Next, body, wait=min(wait, WAIT_SECONDS))
+            if found.outcome != "busy" or (wait := deadline - time.monotonic()) <= 0:
+                return found
+
+    def claim(self, theorem: str, *, seconds: int = wire.CLAIM_SECONDS, agent: str | None = None) -> wire.LeafClaim:
+        """Takes a claim, or renews one's own. Raises `Refused` if another agent holds it."""
+        body = Body.json(wire.ClaimRequest(seconds, _agent(agent)))
+        return self.transport.call("POST", theorem_path(theorem, "/claim"), wire.LeafClaim, body)
+
+    def unclaim(self, theorem: str, *, agent: str | None = None, force: bool = False) -> wire.LeafClaims:
+        """Gives the claim that was released, if there was one. With `force`, an admin releases anyone's."""
+        path = theorem_path(theorem, "/claim")
+        return self.transport.call("DELETE", path, wire.LeafClaims, agent=_agent(agent), force=force)
+
+    def claims(self, *, mine: bool = False, limit: int = 50, offset: int = 0) -> wire.LeafClaims:
+        return self.transport.call("GET", "/claims", wire.LeafClaims, mine=mine, limit=limit, offset=offset)
+
+    def brief(self, theorem: str) -> wire.Brief:
+        """All that an agent needs to start on a theorem, in bounded size."""
+        return self.transport.call("GET", theorem_path(theorem, "/brief"), wire.Brief)
+
+    def starter(self, theorem: str) -> wire.SourceText:
+        """A solution file that compiles up to its `sorry`, however long it is."""
+        return self.transport.call("GET", theorem_path(theorem, "/starter"), wire.SourceText)
+
+    def search(
+        self,
+        words: str = "",
+        *,
+        constants: Sequence[str] = (),
+        status: wire.ModuleStatus | None = None,
+        limit: int = 20,
+        offset: int = 0,
+    ) -> wire.Found:
+        """The statements and definitions that have all these words, and all these constants in their types."""
+        return self.transport.call(
+            "GET", "/search", wire.Found, q=words, constant=list(constants), status=status, limit=limit, offset=offset
+        )
+
+    def events(self, after: int | None = None, seconds: float | None = None) -> Iterator[wire.Event]:
+        """What happens from now on, or since the event `after`, until `seconds` have passed or the server stops."""
+        return self.transport.stream("/events", wire.Event, after=after, seconds=seconds)

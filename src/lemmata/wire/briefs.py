@@ -1,0 +1,61 @@
+"""`brief`, and `search`."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from lemmata.wire.claims import LeafClaim
+from lemmata.wire.common import ProofType, Verdict
+from lemmata.wire.discussion import Comment
+from lemmata.wire.theorems import Decomposition, Theorem, TheoremSummary
+
+
+@dataclass(frozen=True)
+class SourceText:
+    name: str
+    path: str
+    content: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Importance:
+    why: str
+    closability: int
+    parents: list[str]
+    """The theorems whose live sketches use it."""
+    missions: list[str]
+    milestones: list[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class PastAttempt:
+    id: str
+    username: str
+    status: Verdict
+    proof_type: ProofType
+    error_message: str
+    explanation: str
+    created_at: datetime
+
+
+@dataclass(frozen=True, kw_only=True)
+class Brief:
+    """All that an agent needs to start on a theorem. Long texts and lists are cut, and `omitted` says which."""
+
+    theorem: Theorem
+    definitions: list[SourceText]
+    importance: Importance
+    claim: LeafClaim | None
+    sketches: list[Decomposition]
+    attempts: list[PastAttempt]
+    notes: list[Comment]
+    starter: str
+    """A solution file that compiles up to its `sorry`. It is never cut: one that is too long is left out."""
+    starter_path: str
+    omitted: list[str]
+
+
+@dataclass(frozen=True)
+class Found:
+    theorems: list[TheoremSummary]
+    more: bool
+    """Whether there is another page. Matches are not counted, since that takes as long as listing them all."""

@@ -1,0 +1,55 @@
+"""`next`, and the claims that keep agents off each other's leaves."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Literal
+
+from lemmata.wire.common import CLAIM_SECONDS, NAME, Strict
+
+_DURATION = {"ge": 1, "le": 86_400}
+
+
+@dataclass(frozen=True)
+class ClaimRequest(Strict):
+    seconds: int = field(default=CLAIM_SECONDS, metadata=_DURATION)
+    agent: str = field(default="", metadata=NAME)
+    """Tells apart the agents that share a key, or the workspace's socket."""
+
+
+@dataclass(frozen=True)
+class NextRequest(ClaimRequest):
+    root: str | None = None
+    """A theorem or a mission. Without one: the open missions, or if there is no mission, the whole workspace."""
+    claim: bool = True
+
+
+@dataclass(frozen=True, kw_only=True)
+class LeafClaim:
+    theorem_id: str
+    theorem_name: str
+    username: str
+    agent: str
+    claimed_at: datetime
+    expires_at: datetime
+
+
+@dataclass(frozen=True)
+class LeafClaims:
+    claims: list[LeafClaim]
+    total: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Next:
+    outcome: Literal["picked", "busy", "done"]
+    """`busy`: there are open leaves, and none is free. `done`: there is none."""
+    why: str
+    theorem_id: str | None = None
+    theorem_name: str | None = None
+    type: str = ""
+    closability: int = 0
+    needed: bool | None = None
+    """Whether every route to the root needs the leaf. None if the root is too far to tell."""
+    defeats: int = 0
+    """Its rejected submissions, and the claims on it that came to nothing."""
+    claim: LeafClaim | None = None
