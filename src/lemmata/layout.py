@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 from lemmata.errors import BadInput
+from lemmata.files import write_atomically
 
 Kind = Literal["problem", "definition"]
 """The protocol's words for a statement and a definition file."""
@@ -90,11 +91,6 @@ class Workspace:
         return self.state / "token.secret"
 
     @property
-    def set_aside(self) -> Path:
-        """Where an edited file is kept when the registered one is put back."""
-        return self.state / "set-aside"
-
-    @property
     def database(self) -> Path:
         return self.state / "lemmata.db"
 
@@ -111,3 +107,12 @@ class Workspace:
         self.state.mkdir(mode=0o700, exist_ok=True)
         self.state.chmod(0o700)
         (self.state / ".gitignore").write_text("*\n")
+
+    def set_aside(self, path: str) -> str:
+        """Copies a file that is about to be replaced. Gives where the copy is."""
+        import hashlib  # slow to import, and the CLI seldom needs it
+
+        self.make_state()
+        content = (self.root / path).read_bytes()
+        write_atomically(copy := self.state / "set-aside" / hashlib.sha256(content).hexdigest()[:12] / path, content)
+        return str(copy.relative_to(self.root))

@@ -28,6 +28,14 @@ def _memory_mb() -> int:
     return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 2**20
 
 
+def _written_in(workspace: Workspace) -> dict[str, Any]:
+    path = workspace.settings_file
+    try:
+        return tomllib.loads(decode(path.read_bytes(), path.name))
+    except tomllib.TOMLDecodeError as error:
+        raise BadInput(f"{path.name} is not valid TOML: {error}") from None
+
+
 @dataclass(frozen=True)
 class Settings:
     """docs/workspace.md explains each key."""
@@ -46,10 +54,7 @@ class Settings:
     @classmethod
     def load(cls, workspace: Workspace) -> "Settings":
         path = workspace.settings_file
-        try:
-            values: dict[str, Any] = tomllib.loads(decode(path.read_bytes(), path.name))
-        except tomllib.TOMLDecodeError as error:
-            raise BadInput(f"{path.name} is not valid TOML: {error}") from None
+        values = _written_in(workspace)
         keys = [setting.name for setting in fields(cls)]
         if unknown := sorted(values.keys() - keys):
             raise BadInput(f"{path.name}: unknown setting `{unknown[0]}`. The settings are {', '.join(keys)}.")
@@ -69,6 +74,11 @@ def launch_signature(settings: Settings) -> str:
 def remote_url() -> str:
     """The one setting that works outside a workspace."""
     return os.environ.get("LEMMATA_URL", "")
+
+
+def named_url(workspace: Workspace) -> str:
+    """The server that the workspace itself names, whatever the environment says."""
+    return str(_written_in(workspace).get("url", ""))
 
 
 def sandbox_is_off() -> bool:

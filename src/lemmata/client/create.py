@@ -6,9 +6,11 @@ from pathlib import Path
 
 from lemmata.client.api import Client
 from lemmata.client.local import LocalTransport
+from lemmata.client.pull import join, make_client_folder
 from lemmata.errors import BadInput
+from lemmata.files import is_locked
 from lemmata.layout import Workspace
-from lemmata.settings import Settings
+from lemmata.settings import Settings, named_url
 from lemmata.wire import SetupDone
 
 _SETTINGS = """\
@@ -26,9 +28,12 @@ def own_client(workspace: Workspace) -> Client:
     return Client(LocalTransport(workspace, Settings.load(workspace)))
 
 
-def initialise(folder: Path, mathlib: bool = False, follow: Callable[[Client], Client] = lambda c: c) -> SetupDone:
-    """Makes a workspace, or adopts a Lake project. It is safe to repeat."""
+def initialise(
+    folder: Path, mathlib: bool = False, follow: Callable[[Client], Client] = lambda c: c, url: str | None = None
+) -> SetupDone:
+    """Makes a workspace, or adopts a Lake project. With a `url` it is that server's client. It is safe to repeat."""
     workspace = Workspace(folder.resolve())
+    written = make_client_folder(workspace, url) if url else []
     is_new = not workspace.settings_file.exists()
     if is_new:
         try:
@@ -36,5 +41,9 @@ def initialise(folder: Path, mathlib: bool = False, follow: Callable[[Client], C
             workspace.settings_file.write_text(_SETTINGS)
         except OSError as error:
             raise BadInput(f"A workspace cannot be made in {folder}: {error.strerror}.") from None
+    if named_url(workspace) and not is_locked(workspace.serve_lock):
+        if mathlib:
+            raise BadInput("This folder is a server's client, so its library is the server's. Leave out --mathlib.")
+        return join(workspace, written)
     done = follow(own_client(workspace)).set_up(mathlib)
     return replace(done, changed=[workspace.settings_file.name, *done.changed]) if is_new else done

@@ -16,6 +16,10 @@ from lemmata.wire import SETTINGS_HEADER
 _POLL_SECONDS = 0.01
 
 
+def server_command(workspace: Workspace) -> list[str]:
+    return [sys.executable, "-P", "-m", "lemmata.server", str(workspace.root)]
+
+
 class SocketTransport(Transport):
     """Talks to the server if it is running, whatever its settings."""
 
@@ -100,7 +104,7 @@ class LocalTransport(SocketTransport):
 
     def _spawn(self) -> tuple[int, int]:
         """Gives the process id, and where its part of the log starts."""
-        command = [sys.executable, "-P", "-m", "lemmata.server", str(self.workspace.root)]
+        command = server_command(self.workspace)
         with self.workspace.log.open("ab") as log:
             streams = [(os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0)]
             redirects = [(os.POSIX_SPAWN_DUP2, log.fileno(), stream) for stream in (1, 2)]

@@ -1,6 +1,7 @@
 """`add` and `sync`: sends a folder's files to the server."""
 
 import hashlib
+import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
@@ -8,7 +9,8 @@ from pathlib import Path
 
 from lemmata import wire
 from lemmata.client.api import Client
-from lemmata.errors import BadInput
+from lemmata.client.pull import Puller
+from lemmata.errors import BadInput, TooMany
 from lemmata.layout import PROOFS, STATEMENT_PREFIX, decode, read_file, without_bom
 
 Report = Callable[[wire.Progress], None]
@@ -75,14 +77,16 @@ class Syncer:
 
     def sync(self, restore: bool = False) -> Synced:
         assert self._root is not None
+        # A server with a URL has files of its own, and how they stand is not this folder's concern.
+        is_remote = self._client.transport.is_remote
         if restore:
-            restored = self._client.restore()
+            restored = Puller(self._client, self._root).restore() if is_remote else self._client.restore()
             self.result.restored, self.result.backups = restored.restored, restored.backups
         listing = self._client.registered_files()
-        self.result.drift = listing.drift
+        self.result.drift = [] if is_remote else listing.drift
         known = {file.path: file for file in listing.files}
         position = {path: number for number, path in enumerate(known)}
-        drifted = {drift.path for drift in listing.drift}
+        drifted = {drift.path for drift in self.result.drift}
 
         def unseen(*folders: str) -> list[Path]:
             paths = {self._name(path): path for folder in folders for path in _lean_files(root / folder)}
@@ -165,10 +169,17 @@ class Syncer:
                 judged.append(Judged(sent.file, self._client.verdict(sent.submission)))
                 self._report(wire.Progress("Judging", min(len(judged) + skipped, len(files)), len(files)))
 
+        def send(path: Path, theorem: str) -> wire.Submission:
+            while True:
+                try:
+                    return self._client.submit(theorem, read_file(path), "either", wait=False)
+                except TooMany:  # others share this key
+                    time.sleep(1)
+
         skipped = 0
         for path, theorem in files:
             try:
-                submission = self._client.submit(theorem, read_file(path), "either", wait=False)
+                submission = send(path, theorem)
             except BadInput as error:
                 self._refuse(self._name(path), error)
                 skipped += 1

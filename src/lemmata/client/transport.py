@@ -40,7 +40,9 @@ class Body:
     @classmethod
     def form(cls, fields: Mapping[str, str | None], file: bytes) -> "Body":
         boundary = os.urandom(16).hex()
-        parts = [(f'name="{key}"', value.encode()) for key, value in fields.items() if value is not None]
+        parts = [
+            (f'name="{key}"', value.encode(errors="replace")) for key, value in fields.items() if value is not None
+        ]
         parts.append(('name="file"; filename="solution.lean"', file))
         data = b"".join(
             f"--{boundary}\r\nContent-Disposition: form-data; {head}\r\n\r\n".encode() + content + b"\r\n"

@@ -1,29 +1,36 @@
-"""A workspace's own server: `python -m lemmata.server ROOT`. The CLI starts it when it is needed."""
+"""A workspace's server: `python -m lemmata.server ROOT [HOST PORT [--json]]`.
+
+The CLI starts it when it is needed, on the workspace's socket alone. With a host and a port it is `lemmata serve`.
+"""
 
 import asyncio
 import fcntl
 import gc
+import json
 import logging
 import os
 import shutil
 import signal
 import socket
 import sys
+import time
 from contextlib import suppress
 from pathlib import Path
-from typing import NoReturn
+from typing import IO, NoReturn
 
 import psutil
 import uvicorn
 
-from lemmata.errors import LemmataError
-from lemmata.files import socket_address
+from lemmata.errors import BadInput, LemmataError
+from lemmata.files import is_locked, socket_address
 from lemmata.layout import Workspace
 from lemmata.server.app import create_app
 from lemmata.server.context import Server
-from lemmata.server.dispatch import Dispatcher
+from lemmata.server.guard import Guard
 from lemmata.service.project import Project
-from lemmata.settings import Settings, launch_signature
+from lemmata.settings import NO_SANDBOX, Settings, launch_signature, named_url, sandbox_is_off
+
+_BACKLOG = 1024
 
 
 def _listen(path: Path) -> socket.socket:
@@ -31,7 +38,18 @@ def _listen(path: Path) -> socket.socket:
     listener = socket.socket(socket.AF_UNIX)
     with socket_address(path) as address:
         listener.bind(address)
-    listener.listen(1024)
+    listener.listen(_BACKLOG)
+    return listener
+
+
+def _listen_on_tcp(host: str, port: int) -> socket.socket:
+    try:
+        family, *_, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
+        listener = socket.create_server(address, family=family, backlog=_BACKLOG)
+    except (OSError, UnicodeError) as error:
+        raise BadInput(f"Port {port} of `{host}` cannot be listened on: {error}") from None
+    # Or each answer on a connection that is kept open waits 40 ms for an acknowledgement.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
 
 
@@ -48,41 +66,96 @@ def _shut_down(project: Project) -> NoReturn:
         os._exit(0)
 
 
-async def _serve(server: Server) -> NoReturn:
+async def _start(guard: Guard, listener: socket.socket) -> None:
     config = uvicorn.Config(
-        create_app(server), lifespan="off", log_config=None, access_log=False, timeout_keep_alive=3600
+        guard, lifespan="off", ws="none", log_config=None, access_log=False, timeout_keep_alive=600, backlog=_BACKLOG
     )
     web = uvicorn.Server(config)
     config.load()
     web.lifespan = config.lifespan_class(config)
-    await web.startup([_listen(server.project.workspace.socket)])
+    await web.startup([listener])
+
+
+def _announce(workspace: Workspace, listener: socket.socket, as_json: bool) -> None:
+    host, port, *_ = listener.getsockname()
+    url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+    text = (
+        f"Serving {workspace.root} at {url}\n  The API is described at {url}/docs\n"
+        "  Each agent needs a key: lemmata key create NAME\n  Ctrl-C or `lemmata stop` ends it."
+    )
+    print(json.dumps({"url": url, "workspace": str(workspace.root)}) if as_json else text, flush=True)
+
+
+async def _serve(project: Project, tcp: socket.socket | None = None, as_json: bool = False) -> NoReturn:
+    server = Server(project, None if tcp else launch_signature(project.settings))
     for number in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(number, setattr, server, "stop_now", True)
+    app = create_app(server)
+    await _start(Guard(app, server, on_socket=True), _listen(project.workspace.socket))
+    if tcp:
+        await _start(Guard(app, server, on_socket=False), tcp)
+        _announce(project.workspace, tcp, as_json)
     gc.freeze()
-    while not server.should_stop:
+    while not server.should_stop():
         await asyncio.sleep(0.05)
-    _shut_down(server.project)
+    _shut_down(project)
 
 
-def main(root: Path) -> int:
+def _take(lock: IO[str]) -> bool:
+    try:
+        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
+
+
+def _on_demand(workspace: Workspace) -> None:
+    with workspace.server_lock.open("a") as lock:
+        if not is_locked(workspace.serve_lock) and _take(lock):
+            if url := named_url(workspace):
+                raise BadInput(
+                    f"This folder is a client of {url}, as its lemmata.toml says. It has no server of its own."
+                )
+            asyncio.run(_serve(Project(workspace, Settings.load(workspace))))
+
+
+def _in_the_foreground(workspace: Workspace, host: str, port: int, as_json: bool) -> None:
+    if sandbox_is_off():
+        raise BadInput(f"`serve` checks other people's files, so it does not run with {NO_SANDBOX} set.")
+    settings = Settings.load(workspace)
+    workspace.make_state()
+    with workspace.serve_lock.open("a") as serving, workspace.server_lock.open("a") as lock:
+        # A client that only looks at the lock holds it for an instant.
+        while not _take(serving):
+            if is_locked(workspace.serve_lock):
+                raise BadInput("This workspace is being served already. `lemmata stop` ends that.")
+        tcp = _listen_on_tcp(host, port)
+        while not _take(lock):
+            workspace.socket.unlink(missing_ok=True)
+            time.sleep(0.02)
+        logging.root.addHandler(file := logging.FileHandler(workspace.log))
+        file.setFormatter(logging.root.handlers[0].formatter)
+        asyncio.run(_serve(Project(workspace, settings), tcp, as_json))
+
+
+def main(root: str, *serve: str) -> int:
     logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(name)s: %(message)s")
-    workspace = Workspace(root)
+    workspace, as_json = Workspace(Path(root)), "--json" in serve[2:]
     # Whoever started us may be waiting for a pipe of theirs to close, or may unmount their folder.
     os.closerange(3, 4096)
     os.chdir("/")
-    with workspace.server_lock.open("a") as lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            return 0
-        try:
-            settings = Settings.load(workspace)
-            project = Project(workspace, settings)
-        except LemmataError as error:
-            print(error, file=sys.stderr)
-            return error.exit_code
-        asyncio.run(_serve(Server(project, Dispatcher(project), launch_signature(settings))))
+    try:
+        if serve:
+            _in_the_foreground(workspace, serve[0], int(serve[1]), as_json)
+        else:
+            _on_demand(workspace)
+    except LemmataError as error:
+        print(error, file=sys.stderr)
+        if as_json:
+            print(json.dumps({"error": str(error)}))
+        return error.exit_code
+    return 0
 
 
 if __name__ == "__main__":
-    sys.exit(main(Path(sys.argv[1])))
+    sys.exit(main(*sys.argv[1:]))

@@ -1,4 +1,7 @@
-"""The FastAPI application."""
+"""The FastAPI application. It is served only behind a `Guard`."""
+
+from dataclasses import dataclass
+from typing import Any
 
 from fastapi import Depends, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
@@ -7,16 +10,73 @@ from starlette.exceptions import HTTPException
 from lemmata import __version__
 from lemmata.errors import LemmataError
 from lemmata.server.context import Server
-from lemmata.server.guard import Guard, error_response, refuse_unknown_parameters
-from lemmata.server.routes import history, publishing, submissions, theorems, workspace
+from lemmata.server.guard import NO_ROUTE, PUBLIC, error_response
+from lemmata.server.routes import (
+    accounts,
+    definitions,
+    discussion,
+    history,
+    missions,
+    publishing,
+    submissions,
+    theorems,
+    work,
+    workspace,
+)
+from lemmata.server.strictness import be_strict
 from lemmata.wire import API
+
+_DESCRIPTION = (
+    "The Prove2Me agent protocol, and more. Exchange an API key for a token at `/agent/refresh`, and send that as "
+    "`Authorization: Bearer <token>`. Wherever a route takes the id of a theorem or a mission, its name will do."
+)
+
+
+@dataclass(frozen=True)
+class Error:
+    error: str
+
+
+class _Application(FastAPI):
+    def openapi(self) -> dict[str, Any]:
+        """Says what `Guard` asks for, which FastAPI cannot see."""
+        schema = super().openapi()
+        schema["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
+        for path, operations in schema["paths"].items():
+            for operation in operations.values():
+                operation["security"] = [] if path in PUBLIC else [{"token": []}]
+        return schema
+
+
+def _fault(fault: dict[str, Any]) -> str:
+    if fault["type"] == "json_invalid":
+        return f"The body is not valid JSON: {fault['ctx']['error']}"
+    cause = "there is no such key" if fault["type"] == "unexpected_keyword_argument" else fault["msg"]
+    return f"`{'.'.join(map(str, fault['loc'][1:]))[:200] or 'body'}`: {cause}"
 
 
 def create_app(server: Server) -> FastAPI:
-    app = FastAPI(title="Lemmata", version=__version__, dependencies=[Depends(refuse_unknown_parameters)])
+    app = _Application(
+        title="Lemmata",
+        description=_DESCRIPTION,
+        version=__version__,
+        redoc_url=None,
+        dependencies=[Depends(be_strict)],
+        responses={"4XX": {"model": Error, "description": "The request is refused, and this says why."}},
+    )
     app.state.server = server
-    app.add_middleware(Guard, server=server)
-    for routes in (submissions, theorems, publishing, history, workspace):
+    for routes in (
+        submissions,
+        work,
+        theorems,
+        publishing,
+        discussion,
+        missions,
+        definitions,
+        history,
+        accounts,
+        workspace,
+    ):
         app.include_router(routes.router, prefix=API)
 
     @app.exception_handler(LemmataError)
@@ -25,15 +85,16 @@ def create_app(server: Server) -> FastAPI:
 
     @app.exception_handler(HTTPException)
     async def of_http(_: Request, error: HTTPException) -> Response:
-        return error_response(error.status_code, error.detail)
+        message = NO_ROUTE if error.status_code == 404 else error.detail
+        return error_response(error.status_code, message, dict(error.headers or {}))
 
     @app.exception_handler(RequestValidationError)
     async def invalid(_: Request, error: RequestValidationError) -> Response:
-        faults = [f"`{'.'.join(map(str, fault['loc'][1:])) or 'body'}`: {fault['msg']}" for fault in error.errors()]
-        return error_response(400, "; ".join(faults[:5]))
+        return error_response(400, "; ".join(map(_fault, error.errors()[:5])))
 
     @app.exception_handler(Exception)
-    async def unexpected(_: Request, error: Exception) -> Response:
-        return error_response(500, f"Lemmata failed ({type(error).__name__}: {error}). See .lemmata/server.log.")
+    async def unexpected(request: Request, error: Exception) -> Response:
+        cause = f" ({type(error).__name__}: {error})" if request.scope["user"] and request.user.is_admin else ""
+        return error_response(500, f"Lemmata failed{cause}. See .lemmata/server.log.")
 
     return app

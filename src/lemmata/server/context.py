@@ -1,35 +1,53 @@
 """What a route is given: the project, the dispatcher and the caller."""
 
 import time
-from dataclasses import dataclass, field
-from typing import Annotated
+from collections import Counter
+from dataclasses import replace
+from typing import Annotated, Any, TypeVar
 
 from fastapi import Depends, Query, Request
 
+from lemmata.errors import Forbidden
 from lemmata.server.dispatch import Dispatcher
+from lemmata.server.news import News
+from lemmata.service.accounts import Accounts
+from lemmata.service.picking import Picker
 from lemmata.service.project import Project
 from lemmata.service.types import User
 
+T = TypeVar("T", bound=Any)
+_DRAIN_SECONDS = 5
 
-@dataclass
+
 class Server:
-    project: Project
-    dispatcher: Dispatcher
-    signature: str
-    requests: int = 0
-    """How many are under way."""
-    last_request: float = field(default_factory=time.monotonic)
-    stop_now: bool = False
-    stop_when_idle: bool = False
+    def __init__(self, project: Project, signature: str | None) -> None:
+        """To be made on the event loop. With no `signature` this is `serve`, which stops only when it is told to."""
+        self.project, self.signature = project, signature
+        self.accounts = Accounts(project)
+        self.picker = Picker(project)
+        self.news = News(project.events, lambda: self.is_closing)
+        self.dispatcher = Dispatcher(project)
+        self.requests = 0
+        """How many are under way."""
+        self.checks: Counter[int] = Counter()
+        """For each caller, how many of those are checks."""
+        self.stop_now = self.stop_when_idle = False
+        self.last_request = self._last_reachable = time.monotonic()
+        self._is_reachable = True
 
     @property
+    def is_closing(self) -> bool:
+        return self.stop_when_idle or not self._is_reachable
+
     def should_stop(self) -> bool:
-        if self.requests or not self.dispatcher.is_idle:
-            self.last_request = time.monotonic()
-        elif self.stop_when_idle:
-            return True
-        unused = time.monotonic() - self.last_request > self.project.settings.idle_seconds
-        return self.stop_now or unused or not self.project.workspace.socket.exists()
+        """Taking the socket away ends a server too, once it has had a moment to answer. So `serve` takes over."""
+        moment, busy = time.monotonic(), self.requests or not self.dispatcher.is_idle
+        self._is_reachable = self.project.workspace.socket.exists()
+        self._last_reachable = moment if self._is_reachable else self._last_reachable
+        self.last_request = moment if busy else self.last_request
+        unused = self.signature is not None and moment - self.last_request > self.project.settings.idle_seconds
+        drained = (self.is_closing and not busy) or moment - self._last_reachable > _DRAIN_SECONDS
+        return self.stop_now or unused or drained
 
 
 async def _server(request: Request) -> Server:
@@ -38,11 +56,26 @@ async def _server(request: Request) -> Server:
 
 
 async def _caller(request: Request) -> User:
-    return (await _server(request)).project.owner
+    """`Guard` has found out."""
+    caller: User = request.scope["user"]
+    return caller
 
 
+async def _admin(request: Request) -> None:
+    if not (await _caller(request)).is_admin:
+        raise Forbidden("This is for an admin. `lemmata key create NAME --admin` makes an admin's key.")
+
+
+async def cleared(request: Request, body: T, *keys: str) -> T:
+    """The protocol clears a text with `null`, which a model cannot tell from a missing key. This makes it empty."""
+    sent = await request.json()
+    return replace(body, **{key: "" for key in keys if sent.get(key, "") is None})
+
+
+ADMIN = [Depends(_admin)]
 Serving = Annotated[Server, Depends(_server)]
 Caller = Annotated[User, Depends(_caller)]
 Wait = Annotated[float, Query(ge=0, le=300, description="Seconds to wait for the result before answering.")]
 Limit = Annotated[int, Query(ge=1, le=200)]
 Offset = Annotated[int, Query(ge=0, lt=2**31)]
+Words = Annotated[str, Query(max_length=500)]

@@ -47,6 +47,12 @@ class Dispatcher:
     def is_idle(self) -> bool:
         return not self._unfinished
 
+    def position(self, uid: str) -> int | None:
+        return self._queue.position(uid)
+
+    def running(self) -> list[str]:
+        return self._queue.running()
+
     async def wait(self, uids: Iterable[str], seconds: float) -> None:
         """Until all these jobs are finished, or the time is up."""
         futures = [asyncio.wrap_future(future) for uid in uids if (future := self._unfinished.get(uid))]
@@ -130,7 +136,7 @@ class Dispatcher:
             except Exception:
                 # The result could not be stored, perhaps for a full disk. The row is still pending.
                 log.exception("job %s will be tried again", uid)
-                retry = threading.Timer(_RETRY_SECONDS, self._queue.put, [author, persistently])
+                retry = threading.Timer(_RETRY_SECONDS, self._queue.put, [author, persistently, uid])
                 retry.daemon = True
                 retry.start()
 
@@ -138,7 +144,7 @@ class Dispatcher:
             if uid not in self._unfinished:
                 self._unfinished[uid] = Future()
                 self._unfinished[uid].set_running_or_notify_cancel()  # so that no waiter can cancel it
-        self._queue.put(author, persistently)
+        self._queue.put(author, persistently, uid)
 
     def _finish(self, uid: str) -> None:
         with self._lock:

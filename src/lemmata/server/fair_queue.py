@@ -3,27 +3,57 @@
 import threading
 from collections import OrderedDict, deque
 from collections.abc import Callable
+from typing import NamedTuple
+
+
+class _Entry(NamedTuple):
+    number: int
+    """One more than that of its user's job before it."""
+    key: str
+    job: Callable[[], None]
 
 
 class FairQueue:
     def __init__(self, workers: int) -> None:
-        self._waiting: OrderedDict[int, deque[Callable[[], None]]] = OrderedDict()
+        self._waiting: OrderedDict[int, deque[_Entry]] = OrderedDict()
+        self._places: dict[str, tuple[int, int]] = {}
+        self._running: dict[int, str] = {}
         self._changed = threading.Condition()
         for number in range(workers):
-            threading.Thread(target=self._work, name=f"check-{number}", daemon=True).start()
+            threading.Thread(target=self._work, args=[number], name=f"check-{number}", daemon=True).start()
 
-    def put(self, user: int, job: Callable[[], None]) -> None:
+    def put(self, user: int, job: Callable[[], None], key: str = "") -> None:
         """`job` must not raise."""
         with self._changed:
-            self._waiting.setdefault(user, deque()).append(job)
+            jobs = self._waiting.setdefault(user, deque())
+            jobs.append(_Entry(jobs[-1].number + 1 if jobs else 0, key, job))
+            self._places[key] = user, jobs[-1].number
             self._changed.notify()
 
-    def _work(self) -> None:
+    def running(self) -> list[str]:
+        with self._changed:
+            return list(self._running.values())
+
+    def position(self, key: str) -> int | None:
+        """1 for the job that starts next, if nobody new comes; 0 for one that has started."""
+        with self._changed:
+            if key not in self._places:
+                return 0 if key in self._running.values() else None
+            owner, number = self._places[key]
+            position, turns = 0, number - self._waiting[owner][0].number + 1
+            for user, jobs in self._waiting.items():
+                position += min(len(jobs), turns)
+                turns -= user == owner
+            return position
+
+    def _work(self, worker: int) -> None:
         while True:
             with self._changed:
+                self._running.pop(worker, None)
                 self._changed.wait_for(lambda: self._waiting)
                 user, jobs = self._waiting.popitem(last=False)
-                job = jobs.popleft()
+                _, self._running[worker], job = jobs.popleft()
+                self._places.pop(self._running[worker], None)
                 if jobs:
                     self._waiting[user] = jobs
             job()

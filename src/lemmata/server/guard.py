@@ -1,56 +1,76 @@
-"""What every request goes through before its route."""
+"""What every request goes through before any of its body is read."""
 
 import time
 
-from fastapi import Request
-from fastapi.dependencies.utils import get_flat_params
 from fastapi.responses import JSONResponse
 from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from lemmata.errors import BadInput
+from lemmata.errors import LemmataError, NotFound, TooLarge
 from lemmata.server.context import Server
-from lemmata.wire import SETTINGS_HEADER
+from lemmata.service.types import User
+from lemmata.wire import API, SETTINGS_HEADER
+
+PUBLIC = frozenset({f"{API}/health", f"{API}/agent/refresh", "/docs", "/openapi.json"})
+"""All that is served over TCP without a token. None of it tells anything about the workspace."""
+NO_ROUTE = (
+    "There is no such route: /docs lists them. Lemmata serves one team, so the public site's social routes are "
+    "left out: sign-up, votes, ratings, bookmarks, leaderboards, proposals and private content."
+)
+_SIGNING_UP = frozenset(f"{API}/{name}" for name in ("register", "signup", "login", "refresh"))
+_PUBLIC_BYTES = 4096
 
 
-def error_response(status: int, message: str) -> JSONResponse:
-    return JSONResponse({"error": message.encode(errors="replace").decode()}, status)
+def error_response(status: int, message: str, headers: dict[str, str] | None = None) -> JSONResponse:
+    headers = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "1"}}.get(status, headers)
+    return JSONResponse({"error": message.encode(errors="replace").decode()}, status, headers)
 
 
-async def refuse_unknown_parameters(request: Request) -> None:
-    """A parameter that is silently ignored gives a wrong answer that looks right."""
-    if request.query_params:
-        known = {parameter.alias for parameter in get_flat_params(request.scope["route"].dependant)}
-        if unknown := sorted(request.query_params.keys() - known):
-            raise BadInput(f"Unknown parameter `{unknown[0]}`. This route takes: {', '.join(sorted(known))}.")
+def token_in(headers: Headers) -> str:
+    scheme, _, token = headers.get("authorization", "").partition(" ")
+    return token.strip() if scheme.lower() == "bearer" else ""
 
 
 class Guard:
-    """Limits the size of a body, turns away a client with other settings, and counts requests."""
+    """Finds the caller, limits the size of a body, turns away a client with other settings, and counts requests."""
 
-    def __init__(self, app: ASGIApp, server: Server) -> None:
-        self._app, self._server = app, server
-        source_mb = server.project.settings.source_mb
+    def __init__(self, app: ASGIApp, server: Server, on_socket: bool) -> None:
+        """Each listener has a guard of its own, so nothing in a request can claim to have come by the socket."""
+        self._app, self._server, self._on_socket = app, server, on_socket
+        self._source_mb = server.project.settings.source_mb
+        self._too_large = f"The request is too large. A file may have {self._source_mb} MiB (`source_mb`)."
+
+    def _caller(self, path: str, headers: Headers) -> User | None:
+        if self._on_socket:
+            return self._server.project.owner
+        if path in _SIGNING_UP:
+            raise NotFound(f"{NO_ROUTE} An admin makes you a key with `lemmata key create`.")
+        return None if path in PUBLIC else self._server.accounts.caller(token_in(headers))
+
+    def _limit(self, caller: User | None, headers: Headers) -> int:
         # JSON's escapes can double a file's size.
-        self._limit = (2 * source_mb + 1) * 2**20
-        self._too_large = f"The request is too large. A file may have {source_mb} MiB (`source_mb`)."
+        copies = 1 if headers.get("content-type", "").startswith("multipart/") else 2
+        return (copies * self._source_mb + 1) * 2**20 if caller else _PUBLIC_BYTES
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        headers, size = Headers(scope=scope), 0
+        headers, size, limit, app = Headers(scope=scope), 0, 0, self._app
 
         async def receive_within_limit() -> Message:
             nonlocal size
             message = await receive()
-            if (size := size + len(message.get("body", b""))) > self._limit:
+            if (size := size + len(message.get("body", b""))) > limit:
                 raise HTTPException(413, self._too_large)
             return message
 
-        app = self._app
-        if headers.get(SETTINGS_HEADER, self._server.signature) != self._server.signature:
+        try:
+            scope["user"] = caller = self._caller(scope["path"], headers)
+            if int(headers.get("content-length", 0)) > (limit := self._limit(caller, headers)):
+                raise TooLarge(self._too_large)
+        except LemmataError as error:
+            app = error_response(error.http_status, str(error))
+        if (signature := self._server.signature) and headers.get(SETTINGS_HEADER, signature) != signature:
             app = error_response(412, "The server was started with other settings.")
-        elif int(headers.get("content-length", 0)) > self._limit:
-            app = error_response(413, self._too_large)
         self._server.requests += 1
         try:
             await app(scope, receive_within_limit, send)

@@ -3,10 +3,13 @@
 from datetime import datetime
 
 from lemmata import wire
-from lemmata.service import evidence, views
+from lemmata.errors import BadInput
+from lemmata.service import discussion, evidence, terms, views
+from lemmata.service.events import announce
 from lemmata.service.project import Project
 from lemmata.store.graph import GraphStore
-from lemmata.store.tables import Submission, User, now
+from lemmata.store.tables import Module, Submission, User, now
+from lemmata.store.team_tables import Review
 
 
 def _since(deprecated: bool | None, before: datetime | None) -> datetime | None:
@@ -14,13 +17,37 @@ def _since(deprecated: bool | None, before: datetime | None) -> datetime | None:
 
 
 def change_theorem(project: Project, user: User, reference: str, change: wire.TheoremChange) -> wire.Theorem:
+    """Or a definition file."""
+    tags = None if change.tags is None else terms.tags_of(change.tags)
+    given = {
+        "title": change.theorem_title,
+        "prose": change.natural_language_statement,
+        "source": change.source,
+        "tags": tags,
+    }
     with project.database.write_lock:
         with project.database.writing() as session:
-            theorem = project.theorem(session, reference)
+            theorem = project.module(session, reference)
             project.require_author(user, theorem)
             theorem.deprecated_at = _since(change.deprecated, theorem.deprecated_at)
+            theorem.sqlmodel_update({key: value for key, value in given.items() if value is not None})
+            terms.index_module(session, theorem)
+            what = {True: "Deprecated", False: "Restored", None: "Changed the description"}[change.deprecated]
+            discussion.record_reason(session, user, theorem, what, change.reason)
+            announce(session, "changed", theorem, username=user.username)
         project.ledger.enter([theorem])
     return views.theorem(project, theorem.uid)
+
+
+def review(project: Project, user: User, reference: str, request: wire.NewReview) -> wire.Review:
+    if request.decision == "flag" and not request.comment.strip():
+        raise BadInput("A flag needs a comment that says what is wrong.")
+    with project.database.writing() as session:
+        theorem = project.module(session, reference)
+        row = Review(theorem_id=theorem.id, author_id=user.id, decision=request.decision, comment=request.comment)
+        session.add(row)
+        announce(session, "changed", theorem, status=request.decision, username=user.username)
+    return views.review(row, wire.Author(user.uid, user.username))
 
 
 def change_submission(project: Project, user: User, uid: str, change: wire.SubmissionChange) -> wire.Submission:
@@ -30,6 +57,10 @@ def change_submission(project: Project, user: User, uid: str, change: wire.Submi
             project.require_author(user, submission)
             submission.deprecated_at = _since(change.deprecated, submission.deprecated_at)
             submission.updated_at = now()
+            if change.explanation is not None:
+                submission.explanation = change.explanation or None
+            theorem = session.get_one(Module, submission.theorem_id)
+            announce(session, "changed", theorem, subject_id=uid, username=user.username)
             if submission.path:
                 deprecated = submission.deprecated_at is not None
                 evidence.apply_outcome(session, GraphStore(session).set_deprecated(submission.id, deprecated))

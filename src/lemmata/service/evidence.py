@@ -4,13 +4,14 @@ from collections.abc import Callable, Collection
 
 from sqlmodel import Session
 
-from lemmata.graph import Outcome
+from lemmata.graph import Outcome, Status
 from lemmata.lean.machinery import Environment
-from lemmata.store import queries
+from lemmata.service.events import KEPT, announce
+from lemmata.store import queries, team_queries
 from lemmata.store.database import Database
 from lemmata.store.graph import GraphStore
 from lemmata.store.tables import EnvironmentRow, Module, Submission, now
-from lemmata.wire import StaleReason
+from lemmata.wire import EventType, StaleReason
 
 
 def apply_outcome(session: Session, outcome: Outcome) -> None:
@@ -20,6 +21,13 @@ def apply_outcome(session: Session, outcome: Outcome) -> None:
         session, Submission, outcome.uncompleted, status="SKETCH_ACCEPTED", updated_at=now(), accepted_at=None
     )
     queries.update(session, Module, outcome.reopened, verified=False)
+    team_queries.drop_claims(session, outcome.closed)
+    # One more than is kept tells a listener that it has missed some.
+    changed = [*outcome.reopened, *outcome.closed][-KEPT - 1 :]
+    labels = queries.labels(session, changed)
+    for uid, name, status in (labels[id] for id in changed):
+        type: EventType = "reopened" if status == Status.OPEN else "closed"
+        announce(session, type, theorem_id=uid, theorem_name=name, status=status.value)
 
 
 def set_stale(session: Session, submissions: Collection[int], reason: StaleReason) -> None:

@@ -7,6 +7,7 @@ from sqlmodel import Session
 
 from lemmata import wire
 from lemmata.graph import SketchState, TheoremState
+from lemmata.layout import DEFINITION_PREFIX
 from lemmata.service.project import Project
 from lemmata.service.views import conflicts
 from lemmata.store import queries
@@ -45,29 +46,41 @@ def leaves(project: Project, reference: str, limit: int, offset: int) -> wire.Le
     return result
 
 
+def sketches_of(session: Session, root: Module, with_definitions: bool = False) -> list[wire.Decomposition]:
+    sketches = [sketch for sketch in GraphStore(session).sketches_of(root.id) if sketch.children]
+    near = _Surroundings.of(session, root, sketches)
+
+    def children(sketch: SketchState) -> list[wire.Child]:
+        statements = [
+            wire.Child(theorem_id=module.uid, theorem_name=module.name, status=near.nodes[id].status.value, ordinal=n)
+            for n, id in enumerate(sketch.children)
+            for module in [near.modules[id]]
+        ]
+        imports = near.submissions[sketch.id].details.get("imports", []) if with_definitions else []
+        definitions = [name for name in dict.fromkeys(imports) if name.startswith(DEFINITION_PREFIX)]
+        return statements + [
+            wire.Child(definition_id=module.uid, definition_name=module.name, status="Definition", ordinal=n)
+            for n, module in enumerate(queries.modules_named(session, definitions), start=len(statements))
+        ]
+
+    return [
+        wire.Decomposition(
+            submission_id=submission.uid,
+            status=submission.status,
+            proof_type=submission.proof_type,
+            live=sketch.live,
+            circular=sketch.circular,
+            stale=sketch.stale,
+            children=children(sketch),
+        )
+        for sketch in sketches
+        if not sketch.deprecated and (submission := near.submissions[sketch.id]).stale_reason != "superseded"
+    ]
+
+
 def decompositions(project: Project, reference: str) -> wire.Decompositions:
     with project.reading() as session:
-        root = project.theorem(session, reference)
-        sketches = [sketch for sketch in GraphStore(session).sketches_of(root.id) if sketch.children]
-        near = _Surroundings.of(session, root, sketches)
-    return wire.Decompositions(
-        [
-            wire.Decomposition(
-                submission_id=near.submissions[sketch.id].uid,
-                status=near.submissions[sketch.id].status,
-                proof_type=near.submissions[sketch.id].proof_type,
-                live=sketch.live,
-                circular=sketch.circular,
-                stale=sketch.stale,
-                children=[
-                    wire.Child(near.modules[id].uid, near.modules[id].name, near.nodes[id].status.value, ordinal)
-                    for ordinal, id in enumerate(sketch.children)
-                ],
-            )
-            for sketch in sketches
-            if not sketch.deprecated and near.submissions[sketch.id].stale_reason != "superseded"
-        ]
-    )
+        return wire.Decompositions(sketches_of(session, project.theorem(session, reference), with_definitions=True))
 
 
 def graph(project: Project, reference: str, depth: int) -> wire.Graph:

@@ -62,11 +62,7 @@ def _content(session: Session, row: Module | Submission) -> bytes:
 
 class Ledger:
     def __init__(self, workspace: Workspace, database: Database) -> None:
-        self._root, self._lock_file, self._backups = (
-            workspace.root,
-            workspace.lock_file,
-            workspace.state / "set-aside",
-        )
+        self._root, self._lock_file, self._set_aside = workspace.root, workspace.lock_file, workspace.set_aside
         self._database = database
         self._lines: dict[str, Line] = {}
         self._rows: dict[str, tuple[type[Module] | type[Submission], int]] = {}
@@ -134,11 +130,6 @@ class Ledger:
             write_atomically(self._lock_file, lock.encode(list(self._lines.values())))
             self._lock_stamp = stamp(self._lock_file)
         return kept
-
-    def _set_aside(self, path: str) -> str:
-        content = (self._root / path).read_bytes()
-        write_atomically(copy := self._backups / digest_of(content)[:12] / path, content)
-        return str(copy.relative_to(self._root))
 
     def _is_taken_in(self, line: Line) -> bool:
         return line.path in self._rows or (isinstance(line, ProofLine) and line.stale == "broken")

@@ -9,15 +9,18 @@ from sqlmodel import Session
 from lemmata.errors import BadInput, Forbidden, LemmataError, NotFound, TooLarge
 from lemmata.layout import Workspace
 from lemmata.lean.checker import Checker
+from lemmata.lean.lakefile import mathlib_revision
 from lemmata.lean.toolchain import pin_for, pin_of, version_in
 from lemmata.lean.verdict import Rejection
 from lemmata.service import evidence
+from lemmata.service.events import Events
 from lemmata.service.lean_access import LeanAccess
 from lemmata.service.ledger import Ledger
 from lemmata.settings import Settings
-from lemmata.store import queries
+from lemmata.store import queries, team_queries
 from lemmata.store.database import Database
 from lemmata.store.tables import EnvironmentRow, Module, PublishJob, Submission, User
+from lemmata.store.team_tables import Comment, Mission
 from lemmata.wire import StaleReason
 
 
@@ -29,6 +32,8 @@ class Project:
         workspace.make_state()
         shutil.rmtree(workspace.scratch, ignore_errors=True)
         self.database = Database(workspace.database)
+        self.events = Events()
+        self.database.after_commit = self.events.send
         self.ledger = Ledger(workspace, self.database)
         self.lean = LeanAccess(workspace, settings, self.database, self._review_evidence)
         with self.database.writing() as session:
@@ -36,6 +41,11 @@ class Project:
 
     def reading(self) -> Session:
         """A session that shows statuses as they stand for the present toolchain and library."""
+        self.review()
+        return self.database.reading()
+
+    def review(self) -> None:
+        """Brings the statuses in line with the toolchain and library. Not to be called inside a transaction."""
         try:
             if self.lean.is_started or self._has_evidence():
                 with self.lean.checker():
@@ -44,7 +54,6 @@ class Project:
             # With no Lean to be had, only the pin can be compared.
             pin = pin_for(version_in(pin_of(self.workspace.root)))
             evidence.review(self.database, lambda row: row.current and row.toolchain == pin)
-        return self.database.reading()
 
     def _has_evidence(self) -> bool:
         with self.database.reading() as session:
@@ -85,7 +94,28 @@ class Project:
         return found
 
     @staticmethod
-    def require_author(user: User, row: Module | Submission) -> None:
+    def latest(session: Session, module: Module) -> Module:
+        while module.replaced_by and (successor := queries.module_named(session, module.replaced_by)):
+            module = successor
+        return module
+
+    @staticmethod
+    def mission(session: Session, reference: str) -> Mission:
+        if found := team_queries.find_mission(session, reference):
+            return found
+        raise NotFound(f"There is no mission `{reference[:200]}`. `lemmata mission list` shows them.")
+
+    @staticmethod
+    def refuse_private(private: bool) -> None:
+        if private:
+            raise BadInput("`private` is refused: Lemmata serves one team, and all of it sees everything.")
+
+    def require_environment(self, env: str | None) -> None:
+        if env and env != mathlib_revision(self.workspace.root):
+            raise BadInput(f"`env` is `{env[:200]}`, and this workspace has another. See GET /environments.")
+
+    @staticmethod
+    def require_author(user: User, row: Module | Submission | Mission | Comment) -> None:
         if not user.is_admin and row.author_id != user.id:
             raise Forbidden("Only its author or an admin may change this.")
 

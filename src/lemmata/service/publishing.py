@@ -1,7 +1,8 @@
 """Publish jobs: each takes one uploaded statement or definition file to its registration, or refusal."""
 
-from dataclasses import asdict, replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import PurePosixPath
+from typing import Any
 
 from lemmata import wire
 from lemmata.layout import PREFIXES, STATEMENT_PREFIX, Kind, path_of, slug_of, without_bom
@@ -16,6 +17,7 @@ from lemmata.store import queries
 from lemmata.store.tables import Module, PublishJob, User
 
 _FOLDERS = tuple(f"{root_of(prefix)}/" for prefix in PREFIXES.values())
+_QUOTES = str.maketrans("", "", "«»")
 
 
 class AwaitsImport(Exception):
@@ -34,17 +36,60 @@ def _module_suggested_by(file: str, kind: Kind) -> str:
     return PREFIXES[kind] + slug_of(PurePosixPath(file).stem.removeprefix(marker))
 
 
-def enqueue(project: Project, author: User, uploads: list[wire.Upload]) -> list[PublishJob]:
-    contents = [without_bom(upload.content.encode()) for upload in uploads]
-    for upload, content in zip(uploads, contents, strict=True):
-        project.require_size(content, upload.path)
+@dataclass(frozen=True)
+class Order:
+    kind: Kind
+    file: str
+    text: str
+    request: dict[str, Any] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, upload: wire.Upload) -> "Order":
+        return cls(_kind_of(upload.path), upload.path, upload.content)
+
+
+def enqueue(project: Project, author: User, orders: list[Order]) -> list[PublishJob]:
+    contents = [without_bom(order.text.encode()) for order in orders]
+    for order, content in zip(orders, contents, strict=True):
+        project.require_size(content, order.file)
     with project.database.writing() as session:
         jobs = [
-            PublishJob(kind=_kind_of(u.path), file=u.path, sha256=queries.keep_content(session, c), author_id=author.id)
-            for u, c in zip(uploads, contents, strict=True)
+            PublishJob(
+                kind=order.kind,
+                file=order.file,
+                sha256=queries.keep_content(session, content),
+                author_id=author.id,
+                request=order.request,
+            )
+            for order, content in zip(orders, contents, strict=True)
         ]
         session.add_all(jobs)
     return jobs
+
+
+def _description(request: dict[str, Any], text: str) -> dict[str, Any]:
+    given = {
+        "title": request.get("theorem_title") or request.get("definition_title"),
+        "prose": request.get("natural_language_statement"),
+        "source": request.get("source"),
+        "tags": request.get("tags"),
+    }
+    split = (
+        {"preamble_length": max(len(text) - len(request["formal_statement"]), 0)}
+        if "formal_statement" in request
+        else {}
+    )
+    return {key: value for key, value in given.items() if value} | split
+
+
+def _require_name(job: PublishJob, declared: str) -> None:
+    """Lean quotes a name only where it must."""
+    asked = job.request.get("theorem_name", declared)
+    if asked.translate(_QUOTES) != declared.translate(_QUOTES):
+        text = (
+            f"`theorem_name` is `{asked}`, and the statement declares `{declared}`. Give the name with its namespace."
+        )
+        raise Rejection("FAILED", "wrong_name", text, False, declared)
 
 
 def run(project: Project, job: PublishJob, may_wait: bool) -> str | None:
@@ -74,8 +119,10 @@ def _publish(project: Project, job: PublishJob) -> tuple[Module, bool] | None:
     if rival and job.file == path_of(rival.module) and rival.sha256 != job.sha256:
         raise reject("edited", job.file)
     if rival and rival.sha256 == job.sha256 and (job.file == path_of(rival.module) or not in_place):
+        _require_name(job, rival.name)
         return rival, False
-    draft = Draft(job.kind, module.removeprefix(PREFIXES[job.kind]), content, job.author_id)
+    description = _description(job.request, content.decode())
+    draft = Draft(job.kind, module.removeprefix(PREFIXES[job.kind]), content, job.author_id, description=description)
     with project.lean.judging() as checker:
         is_current, compiled = project.lean.ticket(checker), None
         line = project.ledger.line_for(path_of(module))
@@ -86,6 +133,7 @@ def _publish(project: Project, job: PublishJob) -> tuple[Module, bool] | None:
             # The file's name is only a guess at the slug. Lean has the last word.
             guess = module if not rival and is_usable(module) else STATEMENT_PREFIX + job.sha256[:16]
             compiled = checker.modules.compile(guess, content.decode(), Trace())
+            _require_name(job, compiled.about.name)
             module, draft = module_for(compiled.about), replace(draft, name=compiled.about.name)
         elif not is_usable(module):
             raise reject("unusable_name", draft.name[:200])

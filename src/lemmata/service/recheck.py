@@ -10,7 +10,7 @@ from lemmata.layout import path_of
 from lemmata.lean.elaboration import Trace
 from lemmata.lean.modules import Compiled
 from lemmata.lean.verdict import Rejection
-from lemmata.service import evidence, submitting, views
+from lemmata.service import evidence, registration, submitting, terms, views
 from lemmata.service.project import Project
 from lemmata.service.runner import Runner
 from lemmata.store import queries
@@ -32,8 +32,9 @@ def _adopt(project: Project, module: Module, compiled: Compiled) -> None:
     with project.database.write_lock:
         with project.database.writing() as session:
             module = session.get_one(Module, module.id)
-            module.meaning, module.type = compiled.registered.meaning, compiled.about.type
-            module.type_key = compiled.about.type_key
+            module.meaning = compiled.registered.meaning
+            registration.take_note(module, compiled.about)
+            terms.index_module(session, module)
             module.environment_id = evidence.environment_id(session, compiled.environment)
             module.verified &= not changed
         if changed:

@@ -1,7 +1,8 @@
 """Gives a compiled statement or definition its place: in the database, the graph, its file and the lock."""
 
 import unicodedata
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 from sqlmodel import Session
 
@@ -10,11 +11,12 @@ from lemmata.lean.engine import About
 from lemmata.lean.modules import Compiled
 from lemmata.lean.names import joined
 from lemmata.lean.verdict import reject
-from lemmata.service import evidence
+from lemmata.service import evidence, missions, terms
+from lemmata.service.events import announce
 from lemmata.service.ledger import digest_of
 from lemmata.service.lock import DefinitionLine
 from lemmata.service.project import Project
-from lemmata.store import queries
+from lemmata.store import queries, team_queries
 from lemmata.store.graph import GraphStore
 from lemmata.store.tables import Module, now
 
@@ -28,6 +30,14 @@ class Draft:
     content: bytes
     author_id: int
     replaces: Module | None = None
+    description: dict[str, Any] = field(default_factory=dict)
+    """Columns of its module, such as `title`, that the file alone does not give."""
+
+
+def take_note(module: Module, about: About) -> None:
+    """Of what Lean says about a statement."""
+    module.type, module.type_key, module.constants = about.type, about.type_key, about.constants
+    module.span = about.span
 
 
 def fold(module: str) -> str:
@@ -76,10 +86,12 @@ def register(project: Project, draft: Draft, compiled: Compiled) -> tuple[Module
         sha256=registered.sha256,
         meaning=registered.meaning,
         imports=list(registered.imports),
-        type=compiled.about.type,
-        type_key=compiled.about.type_key,
+        preamble_length=compiled.about.span[0] if compiled.about.span else 0,
+        prose=compiled.about.doc,
         author_id=draft.author_id,
     )
+    take_note(module, compiled.about)
+    module.sqlmodel_update(draft.description)
     if isinstance(line := project.ledger.line_for(path_of(registered.module)), DefinitionLine):
         if line.meaning != registered.meaning:
             raise reject("meaning_changed", line.path)
@@ -94,11 +106,17 @@ def register(project: Project, draft: Draft, compiled: Compiled) -> tuple[Module
             if old.replaced_by or old.withdrawn_at:
                 raise reject("name_taken", old.name)
             old.replaced_by, module.version = module.module, old.version + 1
-            module.sqlmodel_update({key: getattr(old, key) for key in _CARRIED_TO_NEXT_VERSION})
+            module.sqlmodel_update({key: getattr(module, key) or getattr(old, key) for key in _CARRIED_TO_NEXT_VERSION})
         session.add(module)
         session.flush()
         if draft.kind == "problem":
             GraphStore(session).add_theorem(module.id)
+        terms.index_module(session, module)
+        if draft.replaces:
+            missions.follow_restatement(session, draft.replaces, module)
+            team_queries.drop_claims(session, [draft.replaces.id])
+            announce(session, "changed", draft.replaces)
+        announce(session, "registered", module)
     if draft.replaces:
         project.lean.forget_modules()
     project.ledger.enter(changed)

@@ -6,17 +6,20 @@ import msgspec
 from sqlmodel import Session
 
 from lemmata import wire
+from lemmata.errors import TooMany
 from lemmata.layout import decode
 from lemmata.lean.elaboration import Trace
 from lemmata.lean.verdict import Rejection
 from lemmata.service import evidence
+from lemmata.service.events import announce
 from lemmata.service.judging import Attempt, Judged, judge
 from lemmata.service.lock import ProofLine
 from lemmata.service.project import Project
-from lemmata.store import queries
+from lemmata.store import queries, team_queries
 from lemmata.store.graph import GraphStore
-from lemmata.store.tables import Module, Submission, now
+from lemmata.store.tables import Module, Submission, User, now
 
+MAX_PENDING = 100
 _COLUMNS = ("status", "reason", "retryable", "error_message", "proof_type", "engine")
 _DETAILS = ("messages", "goals", "children", "unused_imports", "warnings", "timings_ms")
 
@@ -29,6 +32,11 @@ def _answers(earlier: Submission, claim: wire.Claim) -> bool:
     return claim in ("either", earlier.proof_type)
 
 
+def _announce(session: Session, type: wire.EventType, submission: Submission, attempt: Attempt) -> None:
+    username = session.get_one(User, submission.author_id).username
+    announce(session, type, attempt.theorem, subject_id=submission.uid, status=submission.status, username=username)
+
+
 def _circumstances(project: Project, attempt: Attempt) -> tuple[str, str]:
     """What the file's imports resolve to now, or else what is wrong with its header."""
     try:
@@ -38,7 +46,9 @@ def _circumstances(project: Project, attempt: Attempt) -> tuple[str, str]:
         return "", rejection.text
 
 
-def enqueue(project: Project, author_id: int, attempt: Attempt, explanation: str | None) -> tuple[Submission, bool]:
+def enqueue(
+    project: Project, author_id: int, attempt: Attempt, explanation: str | None, limited: bool = False
+) -> tuple[Submission, bool]:
     """Stores a submission, or finds the one that it repeats. Says whether it is new."""
     present = None
     while True:
@@ -50,6 +60,10 @@ def enqueue(project: Project, author_id: int, attempt: Attempt, explanation: str
                 if first.status == "PENDING" or present == then:
                     return first, False
             if present or not earlier:
+                if limited and queries.count_pending(session, author_id) >= MAX_PENDING:
+                    raise TooMany(
+                        f"You have {MAX_PENDING} submissions pending. Wait for a verdict, then send this again."
+                    )
                 submission = Submission(
                     theorem_id=attempt.theorem.id,
                     author_id=author_id,
@@ -60,6 +74,7 @@ def enqueue(project: Project, author_id: int, attempt: Attempt, explanation: str
                     explanation=explanation,
                 )
                 session.add(submission)
+                _announce(session, "submitted", submission, attempt)
                 return submission, True
         # Lean is needed only for bytes seen before, and is not run inside the transaction.
         present = _circumstances(project, attempt)
@@ -111,6 +126,8 @@ def record(project: Project, id: int, attempt: Attempt, judged: Judged) -> None:
         if verdict.status in wire.ACCEPTING:
             submission.path = attempt.path(verdict.proof_type)
             _enter_sketch(project, session, submission, judged, line if isinstance(line, ProofLine) else None)
+            session.refresh(submission, ["status"])
+        _announce(session, "verdict", submission, attempt)
     project.ledger.enter([submission])
 
 
@@ -135,6 +152,8 @@ def _enter_sketch(
     }
     session.flush()
     evidence.apply_outcome(session, outcome)
+    if judged.children and not disproof and graph.is_live(submission.id):
+        team_queries.drop_claims(session, [submission.theorem_id])
     if submission.deprecated_at:
         graph.set_deprecated(submission.id, True)
     if line and line.stale == "restated":

@@ -5,6 +5,9 @@ import msgspec
 from lemmata import wire
 from lemmata.errors import Refused
 from lemmata.layout import path_of
+from lemmata.lean.names import joined
+from lemmata.lean.verdict import Rejection
+from lemmata.service.events import announce
 from lemmata.service.project import Project
 from lemmata.store import queries
 from lemmata.store.graph import GraphStore
@@ -13,7 +16,12 @@ from lemmata.store.tables import Audit, Module, User
 
 def _holds_here(project: Project, certificate: wire.Certificate) -> bool:
     with project.lean.checker() as checker:
-        library, _ = checker.machinery.library.outline(certificate.library_imports)
+        if not all(joined(name.split(".")) for name in certificate.library_imports):
+            return False
+        try:
+            library, _ = checker.machinery.library.outline(certificate.library_imports)
+        except Rejection:
+            return False
         here = checker.machinery.environment(library)
     return (here.toolchain, here.library_rev) == (certificate.toolchain, certificate.library_rev)
 
@@ -32,4 +40,6 @@ def record_audit(project: Project, user: User, certificate: wire.Certificate) ->
             root.verified = False
         summary = msgspec.to_builtins(certificate) | {"files": [], "linked": []}
         session.add(Audit(author_id=user.id, certificate=summary))
+        result = "passed" if certificate.passed else "failed"
+        announce(session, "audit", theorem_name=certificate.theorem_name, status=result, username=user.username)
     return wire.AuditRecorded(len(closed))

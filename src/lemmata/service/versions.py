@@ -11,11 +11,12 @@ from lemmata.layout import DEFINITION_PREFIX, decode, path_of, without_bom
 from lemmata.lean.elaboration import Trace
 from lemmata.lean.verdict import Rejection
 from lemmata.service import registration, submitting, views
+from lemmata.service.events import announce
 from lemmata.service.ledger import digest_of
 from lemmata.service.project import Project
 from lemmata.service.registration import Draft
 from lemmata.service.runner import Runner
-from lemmata.store import queries
+from lemmata.store import queries, team_queries
 from lemmata.store.graph import GraphStore
 from lemmata.store.tables import Module, Submission, User, now
 
@@ -152,6 +153,13 @@ def withdraw(project: Project, user: User, reference: str) -> wire.Withdrawn:
                 raise Refused(f"`{name}` is used by {users[0]}, so it stays. Restate or deprecate it.")
             if queries.awaiting_verdict(session, [module.id]):
                 raise Refused(f"A submission for `{name}` is being judged. Try again when it has its verdict.")
+            if rooted := team_queries.missions_rooted_at(session, module.id):
+                raise Refused(
+                    f"`{name}` is the goal of the mission `{rooted[0].name}`. Restate it, or edit the mission."
+                )
+            team_queries.relink_milestones(session, module.id, None)
+            team_queries.drop_claims(session, [module.id])
+            announce(session, "withdrawn", module, username=user.username)
             module.withdrawn_at = now()
             module.module = module.folded = f"withdrawn {module.uid}"
             GraphStore(session).remove_theorem(module.id)

@@ -1,21 +1,22 @@
 """Reads the project as the API shows it."""
 
-from collections.abc import Collection, Sequence
-from typing import TypeVar
+from collections.abc import Collection, Iterable, Sequence
+from typing import Any, Protocol, TypeVar, get_args
 
 import msgspec
 from sqlmodel import Session
 
 from lemmata import wire
-from lemmata.errors import NotFound
-from lemmata.graph import Status, TheoremState
-from lemmata.layout import path_of
+from lemmata.errors import BadInput, NotFound
+from lemmata.graph import TheoremState
+from lemmata.layout import Kind, path_of
 from lemmata.lean.lakefile import mathlib_revision
-from lemmata.lean.toolchain import pin_of
+from lemmata.lean.toolchain import pin_of, version_in
 from lemmata.service.project import Project
-from lemmata.store import queries
+from lemmata.store import queries, team_queries
 from lemmata.store.graph import GraphStore
 from lemmata.store.tables import EnvironmentRow, Module, PublishJob, Row, Submission, User
+from lemmata.store.team_tables import Review
 
 R = TypeVar("R", bound=Row)
 _ROOTS_SHOWN = 10
@@ -31,10 +32,10 @@ def conflicts(session: Session) -> list[str]:
     return [row.name for row in queries.by_ids(session, Module, GraphStore(session).conflicts()).values()]
 
 
-def _state(row: Module, node: TheoremState, submitted: bool, stale: bool) -> wire.State:
+def _state(row: Module, node: TheoremState | None, submitted: bool, stale: bool) -> wire.State:
     if row.replaced_by:
         return "stale"
-    if not node.is_open:
+    if node is None or not node.is_open:
         return "verified" if row.verified else "ready-for-verification"
     if node.live_sketches:
         return "conditional"
@@ -49,51 +50,116 @@ def _with_stale_ground(session: Session, rows: Sequence[Module]) -> set[int]:
     return pinned | queries.with_stale_evidence(session, [row.id for row in rows])
 
 
+class _Authored(Protocol):
+    author_id: int
+
+
+def authors(session: Session, rows: Iterable[_Authored]) -> dict[int, wire.Author]:
+    users = queries.by_ids(session, User, {row.author_id for row in rows})
+    return {id: wire.Author(user.uid, user.username) for id, user in users.items()}
+
+
+def _nodes(session: Session, rows: Sequence[Module]) -> dict[int, TheoremState]:
+    return GraphStore(session).theorems([row.id for row in rows if row.kind == "problem"])
+
+
+def _summary(row: Module, node: TheoremState | None) -> wire.TheoremSummary:
+    return wire.TheoremSummary(
+        theorem_id=row.uid,
+        theorem_name=row.name,
+        theorem_title=row.title,
+        status=node.status.value if node else "Definition",
+        module=row.module,
+        path=path_of(row.module),
+        type=row.type,
+        tags=row.tags,
+        created_at=row.created_at,
+        deprecated_at=row.deprecated_at,
+    )
+
+
+def summaries(session: Session, rows: Sequence[Module]) -> list[wire.TheoremSummary]:
+    nodes = _nodes(session, rows)
+    return [_summary(row, nodes.get(row.id)) for row in rows]
+
+
+def review(row: Review, author: wire.Author) -> wire.Review:
+    return wire.Review(
+        audit_id=row.uid,
+        reviewer_id=author.id,
+        reviewer_username=author.username,
+        decision=row.decision,
+        comment=row.comment,
+        created_at=row.created_at,
+    )
+
+
+def duplicates(session: Session, rows: Collection[Module]) -> dict[int, wire.Duplicate]:
+    return {
+        id: wire.Duplicate(first.uid, first.name) for id, first in queries.first_with_same_type(session, rows).items()
+    }
+
+
 def theorems(project: Project, session: Session, rows: Sequence[Module]) -> list[wire.Theorem]:
     ids = [row.id for row in rows]
-    nodes, submitted = GraphStore(session).theorems(ids), queries.awaiting_verdict(session, ids)
-    authors = queries.by_ids(session, User, {row.author_id for row in rows})
+    nodes, submitted = _nodes(session, rows), queries.awaiting_verdict(session, ids)
+    reviews, repeats = team_queries.reviews(session, ids), duplicates(session, rows)
+    people = authors(session, [*rows, *reviews])
     revision, stale = mathlib_revision(project.workspace.root), _with_stale_ground(session, rows)
     return [
         wire.Theorem(
-            theorem_id=row.uid,
-            theorem_name=row.name,
-            theorem_title=row.title,
-            status=nodes[row.id].status.value,
-            state=_state(row, nodes[row.id], row.id in submitted, row.id in stale),
+            **vars(_summary(row, node)),
+            state=_state(row, node, row.id in submitted, row.id in stale),
             version=row.version,
             replaced_by=row.replaced_by,
-            conflict=nodes[row.id].conflict,
-            module=row.module,
-            path=path_of(row.module),
-            type=row.type,
+            duplicate_of=repeats.get(row.id),
+            conflict=node is not None and node.conflict,
             preamble=text[: row.preamble_length],
             formal_statement=text[row.preamble_length :],
             natural_language_statement=row.prose,
             source=row.source,
-            tags=row.tags,
-            created_at=row.created_at,
-            created_by_username=authors[row.author_id].username,
-            deprecated_at=row.deprecated_at,
+            created_by=people[row.author_id].id,
+            created_by_username=people[row.author_id].username,
             mathlib_rev=revision,
+            audits=[review(found, people[found.author_id]) for found in reviews if found.theorem_id == row.id],
         )
         for row in rows
-        for text in [queries.content(session, row.sha256).decode()]
+        for node, text in [(nodes.get(row.id), queries.content(session, row.sha256).decode())]
     ]
 
 
 def theorem(project: Project, reference: str) -> wire.Theorem:
+    """Or a definition file."""
     with project.reading() as session:
-        return theorems(project, session, [project.theorem(session, reference)])[0]
+        return theorems(project, session, [project.module(session, reference)])[0]
 
 
-def list_theorems(
-    project: Project, name: str | None, status: wire.TheoremStatus | None, limit: int, offset: int
-) -> wire.Theorems:
-    with project.reading() as session:
-        query = queries.modules_of_kind("problem", name, Status(status) if status else None)
-        rows, total = queries.page(session, query, limit, offset)
-        return wire.Theorems(theorems(project, session, rows), total)
+def _definition_keys(shown: wire.TheoremSummary) -> dict[str, Any]:
+    names = {"definition_name": shown.theorem_name, "definition_title": shown.theorem_title}
+    return vars(shown) | names | {"definition_id": shown.theorem_id}
+
+
+def definition_summary(shown: wire.TheoremSummary) -> wire.DefinitionSummary:
+    return wire.DefinitionSummary(**_definition_keys(shown))
+
+
+def as_definition(shown: wire.Theorem) -> wire.Definition:
+    return wire.Definition(**_definition_keys(shown), definition=shown.formal_statement)
+
+
+def definition_id(project: Project, reference: str) -> str:
+    """A statement may have the same name."""
+    with project.database.reading() as session:
+        named = session.exec(queries.discoverable("definition", None, True).where(Module.name == reference)).first()
+        if (found := named or queries.find_module(session, reference)) and found.kind == "definition":
+            return found.uid
+    raise NotFound(f"There is no definition `{reference[:200]}`.")
+
+
+def environments(project: Project) -> wire.Environments:
+    revision, pin = mathlib_revision(project.workspace.root), pin_of(project.workspace.root)
+    name = f"Mathlib {revision[:7]} (Lean {version_in(pin)})" if revision else f"Lean {version_in(pin)}"
+    return wire.Environments([wire.Environment(revision, pin, name, is_default=True)])
 
 
 def submissions(session: Session, rows: Sequence[Submission]) -> list[wire.Submission]:
@@ -137,36 +203,72 @@ def solution(project: Project, uid: str) -> wire.Solution:
 
 
 def submissions_of(
-    project: Project, reference: str, statuses: Collection[str], limit: int, offset: int
+    project: Project, reference: str, statuses: Collection[str], first: bool, limit: int, offset: int
 ) -> wire.Submissions:
+    if unknown := sorted(set(statuses).difference(get_args(wire.Verdict))):
+        raise BadInput(f"`status`: `{unknown[0][:200]}` is not one of {', '.join(get_args(wire.Verdict))}.")
     with project.reading() as session:
-        query = queries.submissions_of(project.theorem(session, reference).id, statuses)
-        rows, total = queries.page(session, query, limit, offset)
+        theorem = project.theorem(session, reference).id
+        if first:
+            total = len(rows := queries.first_accepted(session, theorem))
+        else:
+            rows, total = queries.page(session, queries.submissions_of(theorem, statuses), limit, offset)
         return wire.Submissions(submissions(session, rows), total)
 
 
-def publish_jobs(project: Project, uids: Sequence[str]) -> list[wire.PublishJob]:
-    with project.database.reading() as session:
-        found = {job.uid: job for job in queries.by_uids(session, PublishJob, uids)}
-        jobs = [found.get(uid) or require(session, PublishJob, uid, "publish job") for uid in uids]
-        modules = queries.by_ids(session, Module, {job.module_id for job in jobs if job.module_id})
+def own_submissions(project: Project, user: User, limit: int, offset: int) -> wire.OwnSubmissions:
+    with project.reading() as session:
+        rows, total = queries.page(session, queries.submissions_by(user.id), limit, offset)
+        counts = queries.count_verdicts(session, user.id)
+        accepted, failed = (sum(counts.get(status, 0) for status in kind) for kind in (wire.ACCEPTING, wire.REJECTING))
+        stats = wire.SubmissionStats(total, accepted, failed, counts.get("PENDING", 0))
+        return wire.OwnSubmissions(submissions(session, rows), total, stats)
+
+
+def _jobs(session: Session, jobs: Sequence[PublishJob]) -> list[wire.PublishJob]:
+    modules = queries.by_ids(session, Module, {job.module_id for job in jobs if job.module_id})
+    repeats = duplicates(session, modules.values())
     return [
         wire.PublishJob(
             id=job.uid,
             kind=job.kind,
             status=job.status,
             file=job.file,
-            name=module.name if module else "",
+            name=module.name if module else job.request.get("theorem_name") or job.request.get("definition_name", ""),
             path=path_of(module.module) if module else "",
             theorem_id=module.uid if module else None,
             reason=job.reason,
             error_message=job.error_message,
             messages=msgspec.convert(job.messages, list[wire.Message]),
             existing=job.existing,
+            duplicate_of=repeats.get(job.module_id or 0),
+            created_at=job.created_at,
+            **{key: value for key, value in job.request.items() if key in wire.PublishJob.__dataclass_fields__},
         )
         for job in jobs
         for module in [modules.get(job.module_id or 0)]
     ]
+
+
+def publish_jobs(project: Project, uids: Sequence[str]) -> wire.PublishJobs:
+    with project.database.reading() as session:
+        found = {job.uid: job for job in queries.by_uids(session, PublishJob, uids)}
+        jobs = [found.get(uid) or require(session, PublishJob, uid, "publish job") for uid in uids]
+        return wire.PublishJobs(_jobs(session, jobs), len(jobs))
+
+
+def own_publish_jobs(
+    project: Project,
+    user: User,
+    kind: Kind | None,
+    status: wire.JobStatus | None,
+    running: Collection[str],
+    limit: int,
+    offset: int,
+) -> wire.PublishJobs:
+    with project.database.reading() as session:
+        jobs, total = queries.page(session, queries.jobs_by(user.id, kind, status, running), limit, offset)
+        return wire.PublishJobs(_jobs(session, jobs), total)
 
 
 def status(project: Project) -> wire.ProjectStatus:

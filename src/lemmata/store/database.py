@@ -1,7 +1,7 @@
 """Opens a workspace's database, bringing it up to date, and hands out transactions."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -11,6 +11,7 @@ from sqlalchemy.exc import DatabaseError
 from sqlmodel import Session
 
 from lemmata.errors import LemmataError
+from lemmata.store import text_index
 
 MIGRATIONS = Path(__file__).with_name("migrations")
 REVISIONS = sorted(path.name[:4] for path in MIGRATIONS.glob("versions/[0-9]*.py"))
@@ -55,9 +56,12 @@ class Database:
     def __init__(self, path: Path) -> None:
         self.engine = _sqlite(path)
         self.write_lock = threading.RLock()
+        self.after_commit: Callable[[Session], None] = lambda _: None
         try:
             with self.engine.begin() as connection:
                 _migrate(connection)
+                for index in (text_index.MODULES, text_index.COMMENTS):
+                    index.create(connection)
         except DatabaseError as error:
             raise LemmataError(
                 f"{path} cannot be opened: {error.orig}. Move it aside, and `lemmata sync` rebuilds the "
@@ -70,8 +74,10 @@ class Database:
     @contextmanager
     def writing(self) -> Iterator[Session]:
         """One writer at a time, which is what the graph's updates rely on."""
-        with self.write_lock, self.reading() as session, session.begin():
-            yield session
+        with self.write_lock, self.reading() as session:
+            with session.begin():
+                yield session
+            self.after_commit(session)
 
     def close(self) -> None:
         self.engine.dispose()

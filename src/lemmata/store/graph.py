@@ -8,7 +8,7 @@ from sqlalchemy import Executable, bindparam, delete, func, select, true
 from sqlmodel import Session
 
 from lemmata.graph import GraphEditor, Outcome, SketchState, Status, TheoremState, View
-from lemmata.store.graph_source import IS_LEAF, TableSource, edges, nodes, reaches, sketches
+from lemmata.store.graph_source import IS_LEAF, TableSource, edges, leaf_counts, nodes, reaches, sketches
 from lemmata.store.graph_tables import ClosureMember
 from lemmata.store.graph_writer import WritableSource
 
@@ -47,7 +47,7 @@ def _select_leaves_by_walking() -> Executable:
 
 _ALL_LEAVES_BY_WALKING = _select_leaves_by_walking()
 _is_watched_leaf = (reaches.c.root == bindparam("root")) & reaches.c.priority.is_not(None)
-_WATCHED_LEAF_COUNT = select(func.count()).where(_is_watched_leaf)
+_WATCHED_LEAF_COUNT = select(leaf_counts.c.leaves).where(leaf_counts.c.root == bindparam("root"))
 _WATCHED_LEAVES = (
     select(reaches.c.theorem, -reaches.c.priority)
     .where(_is_watched_leaf)
@@ -86,7 +86,7 @@ class GraphStore:
     def remove_theorem(self, id: int) -> None:
         """The theorem must have no sketch, and be no sketch's child."""
         members = ClosureMember.__table__  # type: ignore[attr-defined]
-        for table, column in ((reaches, "theorem"), (members, "theorem"), (nodes, "id")):
+        for table, column in ((reaches, "theorem"), (leaf_counts, "root"), (members, "theorem"), (nodes, "id")):
             self._session.connection().execute(delete(table).where(table.c[column] == id))
 
     def closed_with(self, revived: Collection[int]) -> list[int]:
@@ -113,6 +113,9 @@ class GraphStore:
 
     def is_watched(self, root: int) -> bool:
         return root in self._source().roots_above(root)
+
+    def is_live(self, sketch: int) -> bool:
+        return bool(self._session.connection().scalar(select(sketches.c.live).where(sketches.c.id == sketch)))
 
     def leaves(self, root: int, limit: int, offset: int = 0) -> tuple[list[Leaf], int]:
         """A page of the open leaves under a theorem, best first, and how many there are in all."""

@@ -12,11 +12,11 @@ from sqlalchemy import ColumnElement, Connection, Executable, bindparam, select
 from sqlmodel import SQLModel
 
 from lemmata.graph import SketchState, Status, TheoremState
-from lemmata.store.graph_tables import CircleLink, ClosureMember, Edge, Node, Reach, Sketch
+from lemmata.store.graph_tables import CircleLink, ClosureMember, Edge, LeafCount, Node, Reach, Sketch
 
-nodes, sketches, edges, closure_members, circle_links, reaches = (
+nodes, sketches, edges, closure_members, circle_links, reaches, leaf_counts = (
     SQLModel.metadata.tables[str(model.__tablename__)]
-    for model in (Node, Sketch, Edge, ClosureMember, CircleLink, Reach)
+    for model in (Node, Sketch, Edge, ClosureMember, CircleLink, Reach, LeafCount)
 )
 
 IS_LEAF = (nodes.c.live_sketches == 0) & (nodes.c.status == Status.OPEN)

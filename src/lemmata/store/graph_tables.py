@@ -17,9 +17,10 @@ class Node(SQLModel, table=True):
     """A theorem's place in the graph. `TheoremState` explains the columns."""
 
     __tablename__ = "node"
+    __table_args__ = (Index("ix_node_frontier", "status", "live_sketches", "closability", "id"),)
 
     id: int = Field(primary_key=True, sa_column_kwargs=_SUPPLIED_BY_CALLER)
-    status: Status = Field(sa_column=Column(_STATUS_AS_TEXT, nullable=False, index=True))
+    status: Status = Field(sa_column=Column(_STATUS_AS_TEXT, nullable=False))
     conflict: bool = Field(index=True)
     closability: int
     """0 unless the theorem is a leaf."""
@@ -90,3 +91,12 @@ class Reach(SQLModel, table=True):
     """How many live sketches under the root have the theorem as a child."""
     priority: int | None = None
     """For a leaf, minus its closability, so that an ascending index lists the best first."""
+
+
+class LeafCount(SQLModel, table=True):
+    """How many leaves a watched root has."""
+
+    __tablename__ = "leaf_count"
+
+    root: int = Field(primary_key=True, sa_column_kwargs=_SUPPLIED_BY_CALLER)
+    leaves: int

@@ -1,5 +1,6 @@
 """Saves a view of the graph, by writing the rows that differ from what was read."""
 
+from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 from itertools import islice
 from operator import attrgetter
@@ -14,6 +15,7 @@ from lemmata.store.graph_source import (
     circle_links,
     closure_members,
     edges,
+    leaf_counts,
     nodes,
     reaches,
     sketches,
@@ -60,6 +62,11 @@ _priority = select(case((IS_LEAF, -nodes.c.closability))).where(nodes.c.id == re
 _REFRESH_PRIORITY = (
     update(reaches).where(reaches.c.theorem == bindparam("id")).values(priority=_priority.scalar_subquery())
 )
+_COUNT_LEAVES = (
+    update(leaf_counts)
+    .where(leaf_counts.c.root == bindparam("id"))
+    .values(leaves=leaf_counts.c.leaves + bindparam("change"))
+)
 
 
 class WritableSource(TableSource):
@@ -72,10 +79,12 @@ class WritableSource(TableSource):
         self._closure_members: _Rows = {}
         self._circle_links: _Rows = {}
         self._reaches: _Rows = {}
+        self._leaves: set[int] = set()
 
     def theorems(self, ids: Collection[int]) -> list[TheoremState]:
         found = super().theorems(ids)
         self._nodes |= _state_rows(_NODES, found)
+        self._leaves.update(theorem.id for theorem in found if theorem.is_leaf)
         return found
 
     def sketches(self, ids: Collection[int]) -> list[SketchState]:
@@ -104,6 +113,7 @@ class WritableSource(TableSource):
 
     def save(self, view: View) -> None:
         connection = self._connection
+        self._count_leaves(view)
         for sketch in view.new_sketches:
             # A reused id must fail as a duplicate, and not overwrite the sketch that has it.
             self._sketches.pop((sketch.id,), None)
@@ -115,6 +125,17 @@ class WritableSource(TableSource):
         added_reaches, _ = _REACHES.write(connection, self._reaches, _reach_rows(view.roots_above))
         reranked = {row[:1] for row in changed_nodes + added_reaches}
         _execute_many(connection, _REFRESH_PRIORITY, ["id"], reranked)
+
+    def _count_leaves(self, view: View) -> None:
+        """A theorem that has come under a root, or left it, has been loaded. So has one that changed."""
+        changes: Counter[int] = Counter()
+        for id, theorem in view.theorems.items():
+            if theorem.is_leaf != (id in self._leaves) or id in view.roots_above:
+                changes.update(dict.fromkeys(view.roots_above[id], int(theorem.is_leaf)))
+        changes.subtract(root for theorem, root in self._reaches if theorem in self._leaves)
+        watched = [(id, 0) for id, roots in view.roots_above.items() if id in roots and (id, id) not in self._reaches]
+        _execute_many(self._connection, insert(leaf_counts), ["root", "leaves"], watched)
+        _execute_many(self._connection, _COUNT_LEAVES, ["id", "change"], (item for item in changes.items() if item[1]))
 
     def _remember(self, found: list[SketchState]) -> list[SketchState]:
         self._sketches |= _state_rows(_SKETCHES, found)

@@ -1,12 +1,13 @@
 """Queries on the tables in `tables`."""
 
 import hashlib
+import json
 from collections.abc import Collection, Iterable, Sequence
 from itertools import islice
 from typing import Any, TypeVar
 
 import sqlalchemy
-from sqlalchemy import exists, func
+from sqlalchemy import ColumnElement, String, bindparam, cast, exists, func, or_
 from sqlmodel import Session, col, select
 from sqlmodel.sql.expression import SelectOfScalar
 
@@ -14,7 +15,7 @@ from lemmata.graph import Status
 from lemmata.layout import STATEMENT_PREFIX, Kind, slug_of
 from lemmata.store.graph_tables import Edge, Node, Sketch
 from lemmata.store.tables import Content, EnvironmentRow, Module, PublishJob, Row, Submission, User
-from lemmata.wire import Verdict
+from lemmata.wire import JobStatus, Sort, Verdict
 
 R = TypeVar("R", bound=Row)
 T = TypeVar("T")
@@ -23,7 +24,7 @@ _STANDING = select(Module).where(_NOT_WITHDRAWN)
 _HAS_FILE = col(Submission.path).is_not(None) & (Submission.stale_reason != "superseded")
 
 
-def _chunks(items: Collection[T]) -> list[list[T]]:
+def chunks(items: Collection[T]) -> list[list[T]]:
     """Databases limit the number of parameters in a statement."""
     remaining = iter(items)
     return list(iter(lambda: list(islice(remaining, 5000)), []))
@@ -34,11 +35,11 @@ def by_uid(session: Session, table: type[R], uid: str) -> R | None:
 
 
 def by_uids(session: Session, table: type[R], uids: Collection[str]) -> list[R]:
-    return [row for chunk in _chunks(uids) for row in session.exec(select(table).where(col(table.uid).in_(chunk)))]
+    return [row for chunk in chunks(uids) for row in session.exec(select(table).where(col(table.uid).in_(chunk)))]
 
 
 def by_ids(session: Session, table: type[R], ids: Collection[int]) -> dict[int, R]:
-    rows = (session.exec(select(table).where(col(table.id).in_(chunk))) for chunk in _chunks(ids))
+    rows = (session.exec(select(table).where(col(table.id).in_(chunk))) for chunk in chunks(ids))
     return {row.id: row for found in rows for row in found}
 
 
@@ -94,11 +95,44 @@ def names_near(session: Session, name: str) -> list[str]:
     return [*session.exec(before), *session.exec(after)]
 
 
-def modules_of_kind(kind: Kind, name: str | None = None, status: Status | None = None) -> SelectOfScalar[Module]:
-    current = col(Module.replaced_by).is_(None), col(Module.deprecated_at).is_(None)
-    query = _STANDING.where(Module.kind == kind, *current).order_by(col(Module.id))
-    query = query.where(Module.name == name) if name else query
-    return query.join(Node, col(Node.id) == Module.id).where(Node.status == status) if status else query
+def has_tag(tags: Any, tag: str) -> ColumnElement[bool]:
+    return cast(tags, String).contains(json.dumps(tag), autoescape=True)
+
+
+def has_words(words: str, *columns: Any) -> list[ColumnElement[bool]]:
+    """Each word is part of one of the columns. This reads every row."""
+    return [or_(*(column.icontains(word, autoescape=True) for column in columns)) for word in words.split()]
+
+
+def discoverable(
+    kind: Kind | None, status: Status | None = None, include_deprecated: bool = False
+) -> SelectOfScalar[Module]:
+    """Current versions."""
+    query = _STANDING.where(col(Module.replaced_by).is_(None))
+    if kind:
+        query = query.where(Module.kind == kind)
+    if status:
+        query = query.where(select(Node.status).where(Node.id == Module.id).scalar_subquery() == status)
+    return query if include_deprecated else query.where(col(Module.deprecated_at).is_(None))
+
+
+def browse(
+    query: SelectOfScalar[Module], name: str | None, words: str, tags: Collection[str], sort: Sort
+) -> SelectOfScalar[Module]:
+    wanted = [col(Module.name) == name] if name else has_words(words, Module.name, Module.title, Module.prose)
+    order = {"oldest": col(Module.id), "name": col(Module.name)}.get(sort, col(Module.id).desc())
+    return query.where(*wanted, *(has_tag(Module.tags, tag) for tag in tags)).order_by(order)
+
+
+def first_with_same_type(session: Session, statements: Collection[Module]) -> dict[int, Module]:
+    """For each that repeats an earlier statement, the earliest that is still current."""
+    first = {}
+    for key in {statement.type_key for statement in statements} - {""}:
+        first[key] = session.exec(_FIRST_WITH_TYPE, params={"key": key}).first()
+    return {s.id: found for s in statements if (found := first.get(s.type_key)) and found.id < s.id}
+
+
+_FIRST_WITH_TYPE = discoverable(None).where(Module.type_key == bindparam("key")).order_by(col(Module.id)).limit(1)
 
 
 def module_files(session: Session) -> Sequence[tuple[int, str, str, bool]]:
@@ -132,17 +166,55 @@ def roots(session: Session, limit: int) -> Sequence[Module]:
 
 
 def submissions_of(theorem: int, statuses: Collection[str] = ()) -> SelectOfScalar[Submission]:
-    query = select(Submission).where(Submission.theorem_id == theorem).order_by(col(Submission.id))
+    """Newest first."""
+    query = select(Submission).where(Submission.theorem_id == theorem).order_by(col(Submission.id).desc())
     return query.where(col(Submission.status).in_(statuses)) if statuses else query
 
 
+def first_accepted(session: Session, theorem: int) -> Sequence[Submission]:
+    query = submissions_of(theorem, ["ACCEPTED"]).order_by(None)
+    return session.exec(query.order_by(col(Submission.accepted_at), col(Submission.id)).limit(1)).all()
+
+
+def submissions_by(author: int) -> SelectOfScalar[Submission]:
+    return select(Submission).where(Submission.author_id == author).order_by(col(Submission.id).desc())
+
+
+def count_pending(session: Session, author: int) -> int:
+    return session.exec(
+        select(func.count()).where(Submission.author_id == author, Submission.status == "PENDING")
+    ).one()
+
+
+def jobs_by(
+    author: int, kind: Kind | None, status: JobStatus | None, running: Collection[str]
+) -> SelectOfScalar[PublishJob]:
+    """Newest first. A job that is `running` is stored as `PENDING` and shown as `COMPILING`."""
+    query = select(PublishJob).where(PublishJob.author_id == author).order_by(col(PublishJob.id).desc())
+    query = query.where(PublishJob.kind == kind) if kind else query
+    if status in ("PENDING", "COMPILING"):
+        is_running = col(PublishJob.uid).in_(running)
+        return query.where(PublishJob.status == "PENDING", is_running if status == "COMPILING" else ~is_running)
+    return query.where(PublishJob.status == status) if status else query
+
+
+def labels(session: Session, theorems: Collection[int]) -> dict[int, tuple[str, str, Status]]:
+    """Each one's UUID, name and status."""
+    query = select(Module.id, Module.uid, Module.name, Node.status).join(Node, col(Node.id) == Module.id)
+    rows = (row for chunk in chunks(theorems) for row in session.exec(query.where(col(Module.id).in_(chunk))))
+    return {id: (uid, name, Status(status)) for id, uid, name, status in rows}
+
+
 def same_bytes(session: Session, theorem: int, sha256: str) -> Sequence[Submission]:
-    return session.exec(submissions_of(theorem).where(Submission.sha256 == sha256)).all()
+    """Oldest first."""
+    return session.exec(submissions_of(theorem).where(Submission.sha256 == sha256)).all()[::-1]
 
 
 def awaiting_verdict(session: Session, theorems: Collection[int]) -> set[int]:
     pending = select(Submission.theorem_id).where(Submission.status == "PENDING")
-    return set(session.exec(pending)).intersection(theorems)
+    return {
+        id for chunk in chunks(theorems) for id in session.exec(pending.where(col(Submission.theorem_id).in_(chunk)))
+    }
 
 
 def pending_submissions(session: Session) -> Sequence[Submission]:
@@ -153,14 +225,14 @@ def pending_jobs(session: Session) -> Sequence[PublishJob]:
     return session.exec(select(PublishJob).where(PublishJob.status == "PENDING").order_by(col(PublishJob.id))).all()
 
 
-def count_verdicts(session: Session) -> dict[Verdict, int]:
-    counts = session.exec(select(col(Submission.status), func.count()).group_by(Submission.status))
-    return dict(counts.all())
+def count_verdicts(session: Session, author: int | None = None) -> dict[Verdict, int]:
+    query = select(col(Submission.status), func.count()).group_by(Submission.status)
+    return dict(session.exec(query if author is None else query.where(Submission.author_id == author)).all())
 
 
 def update(session: Session, table: type[Row], ids: Collection[int], **values: object) -> None:
     """Rows that the session has loaded are not refreshed."""
-    for chunk in _chunks(ids):
+    for chunk in chunks(ids):
         session.connection().execute(sqlalchemy.update(table).where(col(table.id).in_(chunk)).values(values))
 
 
@@ -173,7 +245,7 @@ def order_of(session: Session, sketch: int) -> int:
 
 
 def modules_named(session: Session, modules: list[str], missing_ok: bool = False) -> list[Module]:
-    rows = (session.exec(select(Module).where(col(Module.module).in_(chunk))) for chunk in _chunks(modules))
+    rows = (session.exec(select(Module).where(col(Module.module).in_(chunk))) for chunk in chunks(modules))
     found = {row.module: row for chunk in rows for row in chunk}
     return [found[module] for module in modules if module in found or not missing_ok]
 
@@ -184,6 +256,11 @@ def predecessor_of(session: Session, module: str) -> Module | None:
 
 def imports_of_modules(session: Session) -> Sequence[tuple[int, str, list[str]]]:
     query = select(Module.id, Module.module, Module.imports).where(_NOT_WITHDRAWN)
+    return session.exec(query.order_by(col(Module.id))).all()  # type: ignore[return-value]
+
+
+def module_sources(session: Session) -> Sequence[tuple[str, str, list[str]]]:
+    query = select(Module.module, Module.sha256, Module.imports).where(_NOT_WITHDRAWN)
     return session.exec(query.order_by(col(Module.id))).all()  # type: ignore[return-value]
 
 
@@ -232,7 +309,7 @@ def accepted_in(session: Session, environments: Collection[int], stale_reasons: 
     query = select(Submission.id).where(_HAS_FILE, col(Submission.stale_reason).in_(stale_reasons))
     return [
         id
-        for chunk in _chunks(environments)
+        for chunk in chunks(environments)
         for id in session.exec(query.where(col(Submission.environment_id).in_(chunk)))
     ]
 

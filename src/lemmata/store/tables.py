@@ -7,12 +7,14 @@ import uuid
 from datetime import UTC, datetime
 from typing import Any
 
-from sqlalchemy import JSON, Index, String
+from sqlalchemy import JSON, Index, String, text
 from sqlmodel import Field, SQLModel
 
 from lemmata.layout import Kind
 from lemmata.settings import Engine
 from lemmata.wire import Claim, JobStatus, ProofType, StaleReason, Verdict
+
+_REPLACED = text("replaced_by IS NOT NULL")
 
 
 def now() -> datetime:
@@ -23,7 +25,7 @@ def new_uid() -> str:
     return str(uuid.uuid4())
 
 
-def _json(factory: type) -> Any:
+def json_field(factory: type) -> Any:
     return Field(default_factory=factory, sa_type=JSON)
 
 
@@ -56,7 +58,7 @@ class EnvironmentRow(Row, table=True):
 
     digest: str = Field(unique=True)
     toolchain: str
-    imports: list[str] = _json(list)
+    imports: list[str] = json_field(list)
     library_rev: str
     current: bool = True
 
@@ -65,6 +67,10 @@ class Module(Row, table=True):
     """A registered statement or definition file. A statement's `id` is its node's."""
 
     __tablename__ = "module"
+    # If it held the nulls too, a query for current versions would be lured into reading them all.
+    __table_args__ = (
+        Index("ix_module_replaced_by", "replaced_by", sqlite_where=_REPLACED, postgresql_where=_REPLACED),
+    )
 
     kind: Kind = Field(sa_type=String)
     name: str = Field(index=True)
@@ -73,18 +79,21 @@ class Module(Row, table=True):
     """`module` as a file system that ignores case would see it."""
     sha256: str = Field(foreign_key="content.sha256")
     meaning: str
-    imports: list[str] = _json(list)
+    imports: list[str] = json_field(list)
     type: str = ""
     type_key: str = Field(default="", index=True)
     title: str = ""
     prose: str = ""
     source: str = ""
-    tags: list[str] = _json(list)
+    tags: list[str] = json_field(list)
+    constants: list[str] = json_field(list)
+    span: list[int] = json_field(list)
+    """As in `About`."""
     preamble_length: int = 0
     author_id: int = Field(foreign_key="account.id")
     environment_id: int = Field(default=None, foreign_key="environment.id")
     version: int = 1
-    replaced_by: str | None = Field(default=None, index=True)
+    replaced_by: str | None = None
     """The next version's module."""
     verified: bool = False
     deprecated_at: datetime | None = None
@@ -98,22 +107,28 @@ class PublishJob(Row, table=True):
     status: JobStatus = Field(default="PENDING", sa_type=String, index=True)
     file: str
     sha256: str = Field(foreign_key="content.sha256")
-    author_id: int = Field(foreign_key="account.id")
+    author_id: int = Field(foreign_key="account.id", index=True)
+    request: dict[str, Any] = json_field(dict)
+    """What was sent to `/submit-problem` or `/submit-definition`. It is empty for a file."""
     module_id: int | None = Field(default=None, foreign_key="module.id")
     existing: bool = False
     reason: str = ""
     error_message: str = ""
-    messages: list[dict[str, Any]] = _json(list)
+    messages: list[dict[str, Any]] = json_field(list)
 
 
 class Submission(Row, table=True):
     """An accepted submission's `id` is its sketch's."""
 
     __tablename__ = "submission"
-    __table_args__ = (Index("ix_submission_theorem_content", "theorem_id", "sha256"),)
+    __table_args__ = (
+        Index("ix_submission_theorem_content", "theorem_id", "sha256"),
+        Index("ix_submission_theorem_status", "theorem_id", "status"),
+        Index("ix_submission_author_status", "author_id", "status"),
+    )
 
     theorem_id: int = Field(foreign_key="module.id")
-    author_id: int = Field(foreign_key="account.id", index=True)
+    author_id: int = Field(foreign_key="account.id")
     sha256: str = Field(foreign_key="content.sha256")
     claim: Claim = Field(sa_type=String)
     proof_type: ProofType = Field(sa_type=String)
@@ -123,7 +138,7 @@ class Submission(Row, table=True):
     reason: str = ""
     retryable: bool = False
     error_message: str = ""
-    details: dict[str, Any] = _json(dict)
+    details: dict[str, Any] = json_field(dict)
     """The rest of the verdict, under the keys of `wire.Check`."""
     toolchain: str = ""
     environment_id: int | None = Field(default=None, foreign_key="environment.id")
@@ -141,5 +156,5 @@ class Audit(Row, table=True):
     __tablename__ = "audit"
 
     author_id: int = Field(foreign_key="account.id")
-    certificate: dict[str, Any] = _json(dict)
+    certificate: dict[str, Any] = json_field(dict)
     """Without its lists of files."""

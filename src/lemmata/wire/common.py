@@ -14,7 +14,10 @@ REQUIRED = {"min_length": 1}
 
 Verdict = Literal["PENDING", "ERROR", "CE", "SORRY", "FAILED", "WA", "SKETCH_ACCEPTED", "ACCEPTED"]
 ACCEPTING: tuple[Verdict, ...] = ("SKETCH_ACCEPTED", "ACCEPTED")
+REJECTING: tuple[Verdict, ...] = ("ERROR", "CE", "SORRY", "FAILED", "WA")
 TheoremStatus = Literal["Open", "Proved", "Disproved"]
+ModuleStatus = Literal[TheoremStatus, "Definition"]
+"""The protocol lists a definition file as a theorem with a status of its own."""
 State = Literal["open", "submitted", "conditional", "ready-for-verification", "verified", "stale"]
 ProofType = Literal["prove", "disprove"]
 Claim = Literal["prove", "disprove", "either"]

@@ -1,4 +1,4 @@
-"""Comments. One is in a mission's discussion, or is a note on a theorem, or both."""
+"""Comments. One is in a mission's discussion, or is a note on a theorem."""
 
 from dataclasses import dataclass, field
 from datetime import datetime

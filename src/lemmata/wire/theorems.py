@@ -4,12 +4,10 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
 
-from lemmata.wire.common import PROSE, Duplicate, ProofType, State, Strict, TheoremStatus, Verdict
+from lemmata.wire.common import PROSE, Duplicate, ModuleStatus, ProofType, State, Strict, TheoremStatus, Verdict
 
 Decision = Literal["confirm", "flag"]
 Sort = Literal["newest", "oldest", "name", "votes"]
-ModuleStatus = Literal[TheoremStatus, "Definition"]
-"""The protocol lists a definition file as a theorem with a status of its own."""
 
 
 @dataclass(frozen=True)

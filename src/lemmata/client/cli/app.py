@@ -14,8 +14,15 @@ from lemmata.errors import BadInput, LemmataError
 _COMMANDS = {
     "Set up": {"workspace": ["init", "demo", "doctor", "stop"]},
     "Prove": {"registering": ["add", "sync"], "proving": ["submit", "check"], "reading": ["leaves", "show", "status"]},
+    "Find work": {"finding": ["next", "brief", "search", "claim", "unclaim", "claims"]},
+    "Discuss": {"discussing": ["note", "notes", "edit-note", "delete-note", "confirm", "flag"]},
+    "Work as a team": {
+        "serving": ["serve", "key", "events"],
+        "missions": ["mission", "milestone"],
+        "registering": ["pull"],
+    },
     "Confirm": {"auditing": ["audit", "release", "snapshot"]},
-    "Change": {"changing": ["recheck", "restate", "withdraw", "deprecate"]},
+    "Change": {"changing": ["recheck", "restate", "withdraw", "deprecate", "describe"]},
 }
 
 
@@ -42,7 +49,11 @@ def _build(first_argument: str) -> typer.Typer:
         for name in names
     ]
     for panel, module, name in [entry for entry in every if entry[2] == first_argument] or every:
-        app.command(name, rich_help_panel=panel)(getattr(import_module(f"{__package__}.commands.{module}"), name))
+        command = getattr(import_module(f"{__package__}.commands.{module}"), name.replace("-", "_"))
+        if isinstance(command, typer.Typer):
+            app.add_typer(command, name=name, rich_help_panel=panel)
+        else:
+            app.command(name, rich_help_panel=panel)(command)
     return app
 
 

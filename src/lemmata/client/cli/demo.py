@@ -45,7 +45,7 @@ class _Tour:
 @dataclass(frozen=True)
 class Toured:
     theorem_name: str
-    status: wire.TheoremStatus
+    status: wire.ModuleStatus
     state: wire.State
     submissions: list[wire.Submission]
     audit: wire.Certificate

@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 from collections.abc import Callable
 from contextlib import suppress
+from importlib import import_module
 from types import ModuleType
 from typing import TYPE_CHECKING
 
@@ -66,6 +67,10 @@ class Session:
             from lemmata.client.cli import views
 
             self.say(view(views))
+
+    def print_team(self, value: object, view: Callable[[ModuleType], RenderableType]) -> None:
+        """As `print`, with the module `team_views`."""
+        self.print(value, lambda _: view(import_module(f"{__package__}.team_views")))
 
     def print_json(self, value: object) -> None:
         self.end_progress()

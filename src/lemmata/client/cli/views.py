@@ -83,6 +83,9 @@ def synced(result: "Synced") -> Iterator[RenderableType]:
             plain(job.name),
             plain(f"  {job.path}", "dim"),
         )
+    for job in result.registered:
+        if job.duplicate_of:
+            yield plain(f"{job.name} has the same type as {job.duplicate_of.theorem_name}, which came first.", "yellow")
     for entry in result.judged:
         if len(result.judged) <= 50 or entry.submission.status not in wire.ACCEPTING:
             yield Group(plain(entry.file, "dim"), verdict(entry.submission, entry.file))
@@ -120,6 +123,16 @@ def leaves(found: wire.Leaves) -> Iterator[RenderableType]:
     yield plain(shown + counted(found.total, "open leaf", "open leaves"), "dim")
 
 
+def cautions(shown: wire.Theorem) -> Iterator[Text]:
+    if shown.duplicate_of:
+        yield plain(f"  It has the same type as {shown.duplicate_of.theorem_name}, which came first.", "yellow")
+    for review in shown.audits:
+        verb, style = ("Confirmed", "green") if review.decision == "confirm" else ("Flagged", "red")
+        yield indented(
+            f"{verb} by {review.reviewer_username}" + (f": {review.comment}" if review.comment else ""), style
+        )
+
+
 @group()
 def theorem(shown: wire.Theorem, graph: wire.Graph, attempts: wire.Submissions) -> Iterator[RenderableType]:
     yield from _alarms(graph.conflicts)
@@ -130,6 +143,7 @@ def theorem(shown: wire.Theorem, graph: wire.Graph, attempts: wire.Submissions) 
         plain(f"  {shown.state}  {shown.path}", "dim"),
     )
     yield indented(shown.type, "cyan")
+    yield from cautions(shown)
     if graph.edges:
         yield Group("", tree(graph))
     if attempts.total:

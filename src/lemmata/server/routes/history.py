@@ -1,28 +1,37 @@
-from fastapi import APIRouter
+import asyncio
+
+from fastapi import APIRouter, Request
+from fastapi.concurrency import run_in_threadpool
 
 from lemmata import wire
-from lemmata.server.context import Caller, Serving
+from lemmata.server.context import ADMIN, Caller, Serving, cleared
 from lemmata.service import editing, recheck, snapshot, verification, versions
 
 router = APIRouter(tags=["change over time"])
 
 
 @router.patch("/theorems/{theorem_id}")
-def change_theorem(server: Serving, caller: Caller, theorem_id: str, body: wire.TheoremChange) -> wire.Theorem:
-    return editing.change_theorem(server.project, caller, theorem_id, body)
+async def change_theorem(
+    server: Serving, caller: Caller, request: Request, theorem_id: str, body: wire.TheoremChange
+) -> wire.Theorem:
+    """The Lean text never changes."""
+    change = await cleared(request, body, "source")
+    return await run_in_threadpool(editing.change_theorem, server.project, caller, theorem_id, change)
 
 
 @router.patch("/submissions/{submission_id}")
-def change_submission(
-    server: Serving, caller: Caller, submission_id: str, body: wire.SubmissionChange
+async def change_submission(
+    server: Serving, caller: Caller, request: Request, submission_id: str, body: wire.SubmissionChange
 ) -> wire.Submission:
-    return editing.change_submission(server.project, caller, submission_id, body)
+    change = await cleared(request, body, "explanation")
+    return await run_in_threadpool(editing.change_submission, server.project, caller, submission_id, change)
 
 
 @router.post("/theorems/{theorem_id}/restate")
-def restate(server: Serving, caller: Caller, theorem_id: str, body: wire.Restate) -> wire.Restated:
+async def restate(server: Serving, caller: Caller, theorem_id: str, body: wire.Restate) -> wire.Restated:
     """Registers the next version of a statement or definition, and tries the old one's proofs against it."""
-    return versions.restate(server.project, server.dispatcher, caller, theorem_id, body)
+    # This may take hours, so its thread is not one of those that answer requests.
+    return await asyncio.to_thread(versions.restate, server.project, server.dispatcher, caller, theorem_id, body)
 
 
 @router.delete("/theorems/{theorem_id}")
@@ -31,16 +40,16 @@ def withdraw(server: Serving, caller: Caller, theorem_id: str) -> wire.Withdrawn
     return versions.withdraw(server.project, caller, theorem_id)
 
 
-@router.post("/recheck")
+@router.post("/recheck", dependencies=ADMIN)
 def judge_again(server: Serving, caller: Caller, body: wire.Recheck) -> wire.Rechecked:
     return recheck.recheck(server.project, server.dispatcher, caller, body)
 
 
-@router.post("/snapshot")
+@router.post("/snapshot", dependencies=ADMIN)
 def commit(server: Serving, body: wire.Commit) -> wire.Snapshot:
     return snapshot.snapshot(server.project, body)
 
 
-@router.post("/audits")
+@router.post("/audits", dependencies=ADMIN)
 def record_audit(server: Serving, caller: Caller, body: wire.Certificate) -> wire.AuditRecorded:
     return verification.record_audit(server.project, caller, body)

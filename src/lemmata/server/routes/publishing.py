@@ -1,22 +1,46 @@
+from dataclasses import replace
 from typing import Annotated
 
 from fastapi import APIRouter, Query
 from fastapi.concurrency import run_in_threadpool
 
 from lemmata import wire
-from lemmata.server.context import Caller, Serving, Wait
-from lemmata.service import publishing, views
+from lemmata.layout import Kind
+from lemmata.server.context import ADMIN, Caller, Limit, Offset, Server, Serving, Wait
+from lemmata.service import problems, publishing, sources, views
 
 router = APIRouter(tags=["publishing"])
+
+
+def _in_queue(server: Server, found: wire.PublishJobs) -> wire.PublishJobs:
+    def placed(job: wire.PublishJob) -> wire.PublishJob:
+        position = server.dispatcher.position(job.id)
+        return replace(job, queue_position=position, status="COMPILING" if position == 0 else "PENDING")
+
+    return replace(found, jobs=[placed(job) if job.status == "PENDING" else job for job in found.jobs])
+
+
+@router.post("/submit-problem", status_code=202)
+def submit_problem(server: Serving, caller: Caller, body: wire.Problems) -> wire.QueuedProblems:
+    jobs, answer = problems.submit_problems(server.project, caller, body)
+    server.dispatcher.publish(jobs)
+    return answer
+
+
+@router.post("/submit-definition", status_code=202)
+def submit_definition(server: Serving, caller: Caller, body: wire.NewDefinition) -> wire.QueuedDefinition:
+    job = problems.submit_definition(server.project, caller, body)
+    server.dispatcher.publish([job])
+    return wire.QueuedDefinition(job.uid, body.definition_name, "PENDING")
 
 
 @router.post("/files", status_code=202)
 def upload(server: Serving, caller: Caller, body: wire.Uploads) -> wire.PublishJobs:
     """Queues statement and definition files, which may import each other in any order."""
-    jobs = publishing.enqueue(server.project, caller, body.files)
+    jobs = publishing.enqueue(server.project, caller, [publishing.Order.of(file) for file in body.files])
     uids = [job.uid for job in jobs]
     server.dispatcher.publish(jobs)
-    return wire.PublishJobs(views.publish_jobs(server.project, uids), len(uids))
+    return _in_queue(server, views.publish_jobs(server.project, uids))
 
 
 @router.get("/files")
@@ -24,19 +48,46 @@ def registered_files(server: Serving) -> wire.RegisteredFiles:
     return wire.RegisteredFiles(server.project.ledger.files(), server.project.ledger.drift())
 
 
-@router.post("/files/restore")
+@router.post("/files/restore", dependencies=ADMIN)
 def restore(server: Serving) -> wire.Restored:
     return server.project.ledger.restore()
 
 
+@router.get("/sources")
+def list_sources(server: Serving, theorem_id: str | None = None) -> wire.Sources:
+    """The files that an editor needs for a theorem and all that is under it, or for the whole workspace."""
+    return sources.listing(server.project, theorem_id)
+
+
+@router.get("/sources/contents")
+def source_contents(server: Serving, name: Annotated[list[str], Query(max_length=200)]) -> wire.Contents:
+    return sources.contents(server.project, name)
+
+
 @router.get("/publish-jobs")
 async def publish_jobs(
-    server: Serving, id: Annotated[list[str], Query(max_length=200)], wait: Wait = 0
+    server: Serving,
+    caller: Caller,
+    id: Annotated[list[str], Query(default_factory=list, max_length=200)],
+    status: wire.JobStatus | None = None,
+    kind: Kind | None = None,
+    limit: Limit = 50,
+    offset: Offset = 0,
+    wait: Wait = 0,
 ) -> wire.PublishJobs:
-    await server.dispatcher.wait(id, wait)
-    return wire.PublishJobs(await run_in_threadpool(views.publish_jobs, server.project, id), len(id))
+    """Those with these ids, or else the caller's own, newest first. `wait` waits for all that are listed."""
+
+    def listed() -> wire.PublishJobs:
+        if id:
+            return views.publish_jobs(server.project, id)
+        running = server.dispatcher.running()
+        return views.own_publish_jobs(server.project, caller, kind, status, running, limit, offset)
+
+    if wait:
+        await server.dispatcher.wait(id or [job.id for job in (await run_in_threadpool(listed)).jobs], wait)
+    return _in_queue(server, await run_in_threadpool(listed))
 
 
 @router.get("/publish-jobs/{job_id}")
-async def publish_job(server: Serving, job_id: str, wait: Wait = 0) -> wire.PublishJob:
-    return (await publish_jobs(server, [job_id], wait)).jobs[0]
+async def publish_job(server: Serving, caller: Caller, job_id: str, wait: Wait = 0) -> wire.PublishJob:
+    return (await publish_jobs(server, caller, [job_id], wait=wait)).jobs[0]

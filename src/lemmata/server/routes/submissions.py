@@ -2,11 +2,12 @@ from dataclasses import replace
 from functools import partial
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, Form, UploadFile
+from fastapi import APIRouter, Depends, Form, Query, UploadFile
 from fastapi.concurrency import run_in_threadpool
 
 from lemmata import wire
-from lemmata.server.context import Caller, Serving, Wait
+from lemmata.errors import TooMany
+from lemmata.server.context import Caller, Limit, Offset, Server, Serving, Wait
 from lemmata.service import judging, submitting, views
 from lemmata.settings import Engine
 
@@ -26,6 +27,17 @@ def _attempt(
 Attempt = Annotated[judging.Attempt, Depends(_attempt)]
 
 
+def _is_limited(server: Server, caller: Caller) -> bool:
+    """All who use the workspace's socket share one account, so no limit on one agent fits it."""
+    return caller is not server.project.owner
+
+
+def _in_queue(server: Server, submission: wire.Submission) -> wire.Submission:
+    if submission.status != "PENDING":
+        return submission
+    return replace(submission, queue_position=server.dispatcher.position(submission.id) or 0)
+
+
 @router.post("/verify")
 async def submit(
     server: Serving,
@@ -36,27 +48,51 @@ async def submit(
 ) -> wire.Submission:
     """Stores a file for judging. The same file, sent again, gets the first submission."""
 
-    def enqueue() -> tuple[str, bool]:
-        submission, is_new = submitting.enqueue(server.project, caller.id, attempt, explanation)
-        if is_new:
-            server.dispatcher.judge(submission)
-        return submission.uid, is_new
+    def enqueue() -> tuple[str, bool, wire.Submission | None]:
+        submission, is_new = submitting.enqueue(
+            server.project, caller.id, attempt, explanation, _is_limited(server, caller)
+        )
+        try:
+            # Without `wait` the protocol answers `PENDING`, however quick the verdict is.
+            return submission.uid, is_new, None if wait else views.submission(server.project, submission.uid)
+        finally:
+            if is_new:
+                server.dispatcher.judge(submission)
 
-    uid, is_new = await run_in_threadpool(enqueue)
-    return replace(await verdict(server, uid, wait), duplicate=not is_new)
+    uid, is_new, at_first = await run_in_threadpool(enqueue)
+    return replace(_in_queue(server, at_first) if at_first else await verdict(server, uid, wait), duplicate=not is_new)
 
 
 @router.post("/check")
 async def check(server: Serving, caller: Caller, attempt: Attempt) -> wire.Check:
     """The verdict that a file would get, with the goal at each `sorry`. Nothing is recorded."""
-    return await server.dispatcher.run(caller.id, partial(judging.check, server.project, attempt))
+    if _is_limited(server, caller) and server.checks[caller.id] >= submitting.MAX_PENDING:
+        raise TooMany(f"You have {submitting.MAX_PENDING} checks under way. Wait for one, then send this again.")
+    server.checks[caller.id] += 1
+    try:
+        return await server.dispatcher.run(caller.id, partial(judging.check, server.project, attempt))
+    finally:
+        server.checks[caller.id] -= 1
 
 
 @router.get("/verify")
 @router.get("/submissions/{submission_id}")
 async def verdict(server: Serving, submission_id: str, wait: Wait = 0) -> wire.Submission:
     await server.dispatcher.wait([submission_id], wait)
-    return await run_in_threadpool(views.submission, server.project, submission_id)
+    return _in_queue(server, await run_in_threadpool(views.submission, server.project, submission_id))
+
+
+@router.get("/submissions")
+def own_submissions(
+    server: Serving,
+    caller: Caller,
+    page: Annotated[int, Query(ge=1, le=10**6)] = 1,
+    limit: Limit = 100,
+    offset: Offset = 0,
+) -> wire.OwnSubmissions:
+    """The caller's own, newest first."""
+    found = views.own_submissions(server.project, caller, limit, offset + (page - 1) * limit)
+    return replace(found, submissions=[_in_queue(server, submission) for submission in found.submissions])
 
 
 @router.get("/submissions/{submission_id}/solution")

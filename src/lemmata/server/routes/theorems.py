@@ -1,36 +1,66 @@
-from typing import Annotated
+from typing import Annotated, Literal
 
-from fastapi import APIRouter, Query
+from fastapi import APIRouter, Depends, Query
+from fastapi.concurrency import run_in_threadpool
 
 from lemmata import wire
-from lemmata.server.context import Limit, Offset, Serving
-from lemmata.service import graph_views, views
+from lemmata.server.context import ADMIN, Caller, Limit, Offset, Serving, Wait, Words
+from lemmata.service import editing, graph_views, search, views
 
 router = APIRouter(prefix="/theorems", tags=["theorems"])
 
 
-@router.get("")
-def list_theorems(
+def _wanted(
     server: Serving,
-    theorem_name: str | None = None,
-    status: wire.TheoremStatus | None = None,
+    q: Words = "",
+    tags: Annotated[str, Query(description="Comma-separated. It must have them all.")] = "",
+    sort: wire.Sort = "newest",
+    view: Literal["full", "compact"] = "full",
+    include_deprecated: bool = False,
+    env: str = "",
     limit: Limit = 50,
     offset: Offset = 0,
-) -> wire.Theorems:
-    return views.list_theorems(server.project, theorem_name, status, limit, offset)
+) -> search.Filter:
+    server.project.require_environment(env)
+    return search.Filter(q, tags, sort, include_deprecated, view == "compact", limit, offset)
+
+
+Wanted = Annotated[search.Filter, Depends(_wanted)]
+
+
+@router.get("")
+def list_theorems(
+    server: Serving, wanted: Wanted, theorem_name: str | None = None, status: wire.ModuleStatus | None = None
+) -> wire.Theorems | wire.TheoremSummaries:
+    return search.list_theorems(server.project, theorem_name, status, wanted)
 
 
 @router.get("/{theorem_id}")
-def theorem(server: Serving, theorem_id: str) -> wire.Theorem:
-    """Wherever a route takes a theorem's id, its Lean name will do."""
-    return views.theorem(server.project, theorem_id)
+async def theorem(server: Serving, theorem_id: str, wait: Wait = 0) -> wire.Theorem:
+    """With `wait`, waits for it to be Proved or Disproved."""
+    shown = None
+    async for events in server.news.follow(server.project.events.last_id, wait):
+        if not shown or any(event.theorem_id == shown.theorem_id or event.type == "reset" for event in events):
+            shown = await run_in_threadpool(views.theorem, server.project, theorem_id)
+        if shown.status != "Open":
+            break
+    assert shown
+    return shown
+
+
+@router.post("/{theorem_id}/audits", status_code=201, dependencies=ADMIN)
+def review(server: Serving, caller: Caller, theorem_id: str, body: wire.NewReview) -> wire.Review:
+    """A person confirms that a statement says what it should, or flags that it does not."""
+    return editing.review(server.project, caller, theorem_id, body)
 
 
 @router.get("/{theorem_id}/submissions")
 def submissions(
-    server: Serving, theorem_id: str, status: str = "", limit: Limit = 50, offset: Offset = 0
+    server: Serving, theorem_id: str, status: str = "", first: bool = False, limit: Limit = 50, offset: Offset = 0
 ) -> wire.Submissions:
-    return views.submissions_of(server.project, theorem_id, [s for s in status.split(",") if s], limit, offset)
+    """Newest first. `status` is comma-separated. `first` gives only the earliest that is `ACCEPTED`."""
+    statuses = status.replace(",", " ").split()
+    return views.submissions_of(server.project, theorem_id, statuses, first, limit, offset)
 
 
 @router.get("/{theorem_id}/open-leaves")
@@ -38,7 +68,7 @@ def open_leaves(server: Serving, theorem_id: str, limit: Limit = 50, offset: Off
     return graph_views.leaves(server.project, theorem_id, limit, offset)
 
 
-@router.get("/{theorem_id}/decompositions")
+@router.get("/{theorem_id}/decompositions", response_model_exclude_defaults=True)
 def decompositions(server: Serving, theorem_id: str) -> wire.Decompositions:
     return graph_views.decompositions(server.project, theorem_id)
 

@@ -1,7 +1,7 @@
 from fastapi import APIRouter
 
 from lemmata import __version__, activity, wire
-from lemmata.server.context import Serving
+from lemmata.server.context import ADMIN, Serving
 from lemmata.service import doctor, setup, views
 
 router = APIRouter(tags=["workspace"])
@@ -10,6 +10,11 @@ router = APIRouter(tags=["workspace"])
 @router.get("/health")
 async def health() -> wire.Health:
     return wire.Health("ok", __version__)
+
+
+@router.get("/environments")
+def environments(server: Serving) -> wire.Environments:
+    return views.environments(server.project)
 
 
 @router.get("/status")
@@ -23,19 +28,19 @@ async def progress() -> list[wire.Progress]:
     return [wire.Progress(work.text, work.done, work.total) for work in activity.running()]
 
 
-@router.get("/doctor")
+@router.get("/doctor", dependencies=ADMIN)
 def diagnose(server: Serving) -> wire.Diagnosis:
     return doctor.diagnose(server.project)
 
 
-@router.post("/setup")
+@router.post("/setup", dependencies=ADMIN)
 def set_up(server: Serving, body: wire.Setup) -> wire.SetupDone:
     return setup.set_up(server.project, body)
 
 
-@router.post("/stop")
+@router.post("/stop", dependencies=ADMIN)
 async def stop(server: Serving, when_idle: bool = False) -> wire.Health:
     """Ends the server. Submissions without a verdict are judged when it next starts."""
     server.stop_now |= not when_idle
-    server.stop_when_idle = True
+    server.stop_when_idle = server.stop_now or server.signature is not None
     return wire.Health("stopping", __version__)

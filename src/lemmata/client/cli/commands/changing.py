@@ -63,3 +63,19 @@ def deprecate(
     except NotFound:
         changed = client.deprecate(what, not restore)
     session.print(changed, lambda views: views.plain(f"{'Restored' if restore else 'Deprecated'} {what}."))
+
+
+def describe(
+    context: typer.Context,
+    theorem: Name,
+    title: str | None = None,
+    text: Annotated[str | None, typer.Option(help="What it says in words, as Markdown.")] = None,
+    source: Annotated[str | None, typer.Option(help="Where it comes from.")] = None,
+    tag: Annotated[list[str] | None, typer.Option(help="Repeat for several. They replace the old ones.")] = None,
+    url: Url = None,
+    json: Json = False,
+) -> None:
+    """Change what is said in words about a statement or definition."""
+    session: Session = context.obj
+    changed = session.client().describe(theorem, title=title, text=text, source=source, tags=tag)
+    session.print(changed, lambda views: views.plain(f"Described {changed.theorem_name}."))

@@ -1,4 +1,6 @@
+from functools import partial
 from pathlib import Path
+from typing import Annotated
 
 import typer
 
@@ -8,12 +10,19 @@ from lemmata.layout import decode, read_file
 from lemmata.settings import Engine
 
 
-def _judge(session: Session, record: bool, theorem: str, file: Path, disprove: bool, engine: Engine | None) -> None:
+def _judge(
+    session: Session,
+    record: bool,
+    theorem: str,
+    file: Path,
+    disprove: bool,
+    engine: Engine | None,
+    explanation: str | None = None,
+) -> None:
     content, client = read_file(file), session.client()
     source = decode(content, str(file))
-    verdict = (client.submit if record else client.check)(
-        theorem, content, "disprove" if disprove else "prove", engine=engine
-    )
+    judge = partial(client.submit, explanation=explanation) if record else client.check
+    verdict = judge(theorem, content, "disprove" if disprove else "prove", engine=engine)
     session.print(verdict, lambda views: views.verdict(verdict, str(file), source))
     raise typer.Exit(exit_code(verdict.status))
 
@@ -24,11 +33,12 @@ def submit(
     file: File,
     disprove: Disprove = False,
     engine: EngineChoice = None,
+    explanation: Annotated[str | None, typer.Option(help="The argument in words, for people.")] = None,
     url: Url = None,
     json: Json = False,
 ) -> None:
     """Judge a proof or a sketch, and record the verdict."""
-    _judge(context.obj, True, theorem, file, disprove, engine)
+    _judge(context.obj, True, theorem, file, disprove, engine, explanation)
 
 
 def check(

@@ -31,8 +31,7 @@ def show(
     session: Session = context.obj
     client = session.client()
     shown, attempts = client.theorem(theorem), client.submissions_of(theorem, limit=10)
-    if attempts.total > 10:
-        attempts = client.submissions_of(theorem, limit=10, offset=attempts.total - 10)
+    attempts.submissions.reverse()
     if session.as_json:
         more = {"decompositions": client.decompositions(theorem), "submissions": attempts.submissions}
         session.print_json(msgspec.to_builtins(shown) | more | {"total_submissions": attempts.total})

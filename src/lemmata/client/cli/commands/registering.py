@@ -3,9 +3,10 @@ from typing import Annotated
 
 import typer
 
-from lemmata.client.api import require_workspace
+from lemmata.client.api import Client, require_workspace
 from lemmata.client.cli.options import Json, Url
 from lemmata.client.cli.session import Session, exit_code
+from lemmata.client.pull import Puller
 from lemmata.client.sync import Synced, Syncer
 from lemmata.layout import Workspace
 
@@ -15,6 +16,11 @@ def _finish_sync(session: Session, result: Synced) -> None:
     codes = [2 if refusal.reason == "bad_input" else exit_code(refusal.status) for refusal in result.refused]
     codes += [exit_code(entry.submission.status) for entry in result.judged]
     raise typer.Exit(max([*codes, int(bool(result.drift))]))
+
+
+def _folder(client: Client) -> Path:
+    """With a URL, any folder will do."""
+    return Path.cwd() if client.transport.is_remote and not Workspace.find() else require_workspace().root
 
 
 def add(context: typer.Context, files: list[Path], url: Url = None, json: Json = False) -> None:
@@ -32,4 +38,20 @@ def sync(
 ) -> None:
     """Register what is new in Definitions/ and Theorems/, then judge what is new in Proofs/ and Solutions/."""
     session: Session = context.obj
-    _finish_sync(session, Syncer(session.client(), require_workspace().root, session.report).sync(restore))
+    client = session.client()
+    _finish_sync(session, Syncer(client, _folder(client), session.report).sync(restore))
+
+
+def pull(
+    context: typer.Context,
+    theorem: Annotated[str | None, typer.Argument(metavar="[THEOREM]", help="Only it and what is under it.")] = None,
+    force: Annotated[bool, typer.Option("--force", help="Replace a file that differs. Yours is set aside.")] = False,
+    url: Url = None,
+    json: Json = False,
+) -> None:
+    """Write registered files and their imports into this folder, as a Lake project that an editor can open."""
+    session: Session = context.obj
+    client = session.client()
+    pulled = Puller(client, _folder(client), session.report).pull(theorem, force)
+    session.print_team(pulled, lambda views: views.pulled(pulled))
+    raise typer.Exit(int(bool(pulled.conflicts)))

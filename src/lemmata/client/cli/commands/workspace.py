@@ -14,13 +14,14 @@ def init(
     context: typer.Context,
     folder: Annotated[Path, typer.Argument(metavar="[DIR]")] = Path(),
     mathlib: Annotated[bool, typer.Option("--mathlib", help="Depend on Mathlib, and fetch its cache.")] = False,
+    url: Url = None,
     json: Json = False,
 ) -> None:
-    """Make a workspace, or adopt a Lake project."""
+    """Make a workspace, or adopt a Lake project. With --url, the folder is that server's client."""
     from lemmata.client.create import initialise
 
     session: Session = context.obj
-    done = initialise(folder, mathlib, session.follow)
+    done = initialise(folder, mathlib, session.follow, session.url)
     session.print(done, lambda views: views.set_up(done))
 
 

@@ -1,0 +1,128 @@
+from pathlib import Path
+from typing import Annotated
+
+import msgspec
+import typer
+
+from lemmata.client.cli.options import Json, Limit, Name, Offset, Url
+from lemmata.client.cli.session import Session
+from lemmata.errors import BadInput
+from lemmata.layout import Workspace
+from lemmata.wire.common import CLAIM_SECONDS, ModuleStatus
+
+Seconds = Annotated[int, typer.Option(min=1, max=86_400, help="How long the claim lasts.")]
+Agent = Annotated[
+    str | None, typer.Option(help="Tells apart agents that share a key or a folder. LEMMATA_AGENT is the default.")
+]
+
+
+def next(
+    context: typer.Context,
+    root: Annotated[
+        str | None, typer.Argument(metavar="[THEOREM|MISSION]", help="Without it: any open mission.")
+    ] = None,
+    seconds: Seconds = CLAIM_SECONDS,
+    wait: Annotated[int, typer.Option(min=0, help="Seconds to wait while every leaf is claimed.")] = 0,
+    claim: Annotated[bool, typer.Option(help="With --no-claim, only say which leaf it would be.")] = True,
+    agent: Agent = None,
+    url: Url = None,
+    json: Json = False,
+) -> None:
+    """Pick the open leaf that is most worth proving, and claim it. Exits with 1 if there is none to be had."""
+    session: Session = context.obj
+    found = session.client().next(root, seconds=seconds, agent=agent, claim=claim, wait=wait)
+    session.print_team(found, lambda views: views.picked(found))
+    raise typer.Exit(int(found.outcome != "picked"))
+
+
+def claim(
+    context: typer.Context,
+    theorem: Name,
+    seconds: Seconds = CLAIM_SECONDS,
+    agent: Agent = None,
+    url: Url = None,
+    json: Json = False,
+) -> None:
+    """Claim a theorem, or renew your claim on it."""
+    session: Session = context.obj
+    held = session.client().claim(theorem, seconds=seconds, agent=agent)
+    session.print_team(held, lambda views: views.claim(held))
+
+
+def unclaim(
+    context: typer.Context,
+    theorem: Name,
+    force: Annotated[bool, typer.Option("--force", help="Release another's claim. For admins.")] = False,
+    agent: Agent = None,
+    url: Url = None,
+    json: Json = False,
+) -> None:
+    """Release your claim on a theorem."""
+    session: Session = context.obj
+    released = session.client().unclaim(theorem, agent=agent, force=force)
+    session.print(released, lambda _: "Released." if released.total else "It was not claimed.")
+
+
+def claims(
+    context: typer.Context,
+    mine: Annotated[bool, typer.Option("--mine", help="Only those made with your key.")] = False,
+    limit: Limit = 50,
+    offset: Offset = 0,
+    url: Url = None,
+    json: Json = False,
+) -> None:
+    """List who is working on what."""
+    session: Session = context.obj
+    found = session.client().claims(mine=mine, limit=limit, offset=offset)
+    session.print_team(found, lambda views: views.claims(found))
+
+
+def _write_starter(path: str, content: str) -> Path:
+    workspace = Workspace.find()
+    file = (workspace.root if workspace else Path.cwd()) / "Solutions" / Path(path).name
+    try:
+        file.parent.mkdir(exist_ok=True)
+        with file.open("xb") as starter:
+            starter.write(content.encode())
+    except OSError as error:
+        raise BadInput(f"{file} was not written: {error.strerror}.") from None
+    return file
+
+
+def brief(
+    context: typer.Context,
+    theorem: Name,
+    write: Annotated[
+        bool, typer.Option("--write", help="Put the starter file in Solutions/, unless one is there.")
+    ] = False,
+    url: Url = None,
+    json: Json = False,
+) -> None:
+    """Show all that is needed to start on a theorem: definitions, past attempts, notes and a starter file."""
+    session: Session = context.obj
+    client = session.client()
+    shown = client.brief(theorem)
+    file = _write_starter(shown.starter_path, shown.starter or client.starter(theorem).content) if write else None
+    session.print_team(msgspec.to_builtins(shown) | {"written": file and str(file)}, lambda views: views.brief(shown))
+    if file:
+        session.warn(f"Wrote {file}")
+
+
+def search(
+    context: typer.Context,
+    words: Annotated[list[str] | None, typer.Argument(help="In a name, a type or a description.")] = None,
+    constant: Annotated[
+        list[str] | None,
+        typer.Option("--constant", "-c", help="The full name of a constant in the type. May be repeated."),
+    ] = None,
+    status: ModuleStatus | None = None,
+    limit: Limit = 20,
+    offset: Offset = 0,
+    url: Url = None,
+    json: Json = False,
+) -> None:
+    """Find statements and definitions by words, and statements by the constants in their types."""
+    session: Session = context.obj
+    text = " ".join(words or [])
+    found = session.client().search(text, constants=constant or [], status=status, limit=limit, offset=offset)
+    session.print_team(found, lambda views: views.found(found))

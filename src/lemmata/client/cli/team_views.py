@@ -1,0 +1,219 @@
+"""Claims, briefs, discussions and missions as a person sees them."""
+
+from collections.abc import Iterable, Iterator
+from datetime import datetime
+from typing import TYPE_CHECKING
+
+from rich.console import RenderableType, group
+from rich.table import Table
+from rich.text import Text
+
+from lemmata import wire
+from lemmata.client.cli.text import badge, counted, indented, plain
+from lemmata.client.cli.views import cautions, names
+
+if TYPE_CHECKING:
+    from lemmata.client.pull import Pulled
+
+
+def _when(moment: datetime) -> str:
+    return f"{moment.astimezone():%Y-%m-%d %H:%M}"
+
+
+def _holder(claim: wire.LeafClaim) -> str:
+    return f"{claim.username} ({claim.agent})" if claim.agent else claim.username
+
+
+def _table(headers: list[str], rows: Iterable[Iterable[str | Text]], empty: str) -> RenderableType:
+    table = Table(box=None, header_style="dim", pad_edge=False)
+    for header in headers:
+        table.add_column(header, overflow="fold")
+    for row in rows:
+        table.add_row(*(plain(cell) if isinstance(cell, str) else cell for cell in row))
+    return table if table.rows else plain(empty)
+
+
+def _rest(shown: int, total: int) -> Iterator[Text]:
+    if shown < total:
+        yield plain(f"{shown:,} of {total:,}. --offset shows others.", "dim")
+
+
+def _heading(text: str) -> Text:
+    return plain(f"\n{text}", "bold underline")
+
+
+def claim(held: wire.LeafClaim) -> Text:
+    return plain(f"{held.theorem_name} is claimed by {_holder(held)} until {_when(held.expires_at)}.")
+
+
+@group()
+def claims(found: wire.LeafClaims) -> Iterator[RenderableType]:
+    rows = ([held.theorem_name, _holder(held), _when(held.expires_at)] for held in found.claims)
+    yield _table(["theorem", "claimed by", "until"], rows, "No claims.")
+    yield from _rest(len(found.claims), found.total)
+
+
+@group()
+def picked(found: wire.Next) -> Iterator[Text]:
+    if found.theorem_name:
+        yield plain(found.theorem_name, "bold")
+        yield indented(found.type, "cyan")
+    yield plain(found.why)
+    if found.claim:
+        yield plain(f"It is yours until {_when(found.claim.expires_at)}. `lemmata brief` tells you the rest.", "dim")
+
+
+@group()
+def found(result: wire.Found) -> Iterator[Text]:
+    for hit in result.theorems:
+        yield Text.assemble(plain(hit.theorem_name, "bold"), "  ", badge(hit.status), plain(f"  {hit.module}", "dim"))
+        if hit.type:
+            yield indented(hit.type[:400], "cyan")
+    if result.more or not result.theorems:
+        yield plain("There are more. --offset shows them." if result.more else "Nothing found.", "dim")
+
+
+@group()
+def comment(shown: wire.Comment) -> Iterator[Text]:
+    where = f"on {shown.theorem_name}" if shown.theorem_name else f"in {shown.mission_name}"
+    reply = f"  replying to {shown.parent_comment_id}" if shown.parent_comment_id else ""
+    yield Text.assemble(
+        plain(shown.author.username, "bold"),
+        plain(f" {where}", ""),
+        plain("".join(f"  #{tag}" for tag in shown.tags), "magenta"),
+        plain(f"  {_when(shown.created_at)}  {shown.id}{reply}", "dim"),
+    )
+    yield indented("(deleted)" if shown.deleted else shown.body_md.strip())
+    yield from names("refers to", [f"{r.name} ({r.status})" for r in shown.references])
+    yield from names("leads nowhere:", shown.unresolved, "yellow")
+
+
+@group()
+def comments(listed: wire.Comments) -> Iterator[RenderableType]:
+    yield from map(comment, listed.comments) if listed.comments else [plain("No notes.")]
+    yield from _rest(len(listed.comments), listed.pagination.total)
+
+
+def _history(shown: wire.Brief) -> Iterator[RenderableType]:
+    if shown.sketches:
+        yield _heading("Sketches")
+    for sketch in shown.sketches:
+        state = "live" if sketch.live else "stale" if sketch.stale else "circular" if sketch.circular else "not live"
+        yield Text.assemble(
+            badge(sketch.status), plain(f"  {sketch.proof_type}, {state}  {sketch.submission_id}", "dim")
+        )
+        yield indented(", ".join(f"{child.theorem_name} ({child.status})" for child in sketch.children))
+    if shown.attempts:
+        yield _heading("Past attempts")
+    for attempt in shown.attempts:
+        yield Text.assemble(badge(attempt.status), plain(f"  {attempt.username}  {attempt.id}", "dim"))
+        yield from (indented(text) for text in (attempt.explanation, attempt.error_message) if text)
+    if shown.notes:
+        yield _heading("Notes")
+    yield from map(comment, shown.notes)
+
+
+@group()
+def brief(shown: wire.Brief) -> Iterator[RenderableType]:
+    theorem, importance = shown.theorem, shown.importance
+    yield Text.assemble(
+        plain(theorem.theorem_name, "bold"),
+        "  ",
+        badge(theorem.status),
+        plain(f"  {theorem.state}  {theorem.path}", "dim"),
+    )
+    yield indented(theorem.type, "cyan")
+    words = (theorem.theorem_title, theorem.natural_language_statement, theorem.source)
+    yield from (indented(text) for text in words if text)
+    yield from cautions(theorem)
+    yield _heading("Why it matters")
+    yield indented(importance.why)
+    yield from names("used by", importance.parents)
+    yield from names("missions", importance.missions)
+    yield from names("milestones", importance.milestones)
+    if shown.claim:
+        yield Text.assemble("  ", claim(shown.claim))
+    for definition in shown.definitions:
+        yield _heading(definition.path)
+        yield indented(definition.content.strip())
+    yield from _history(shown)
+    if shown.starter:
+        yield _heading(f"Starter file, for {shown.starter_path}")
+        yield plain(shown.starter.strip())
+    yield from names("left out:", shown.omitted)
+
+
+@group()
+def missions(listed: wire.Missions) -> Iterator[RenderableType]:
+    rows: Iterable[list[str | Text]] = (
+        [row.name, row.main_theorem.theorem_name, badge(row.main_theorem.status), f"{row.open_leaves:,}"]
+        for row in listed.missions
+    )
+    yield _table(["mission", "goal", "status", "open leaves"], rows, "No missions. `lemmata mission create` makes one.")
+    yield from _rest(len(listed.missions), listed.total)
+
+
+def milestones(listed: list[wire.Milestone]) -> RenderableType:
+    rows: Iterable[list[str | Text]] = (
+        [
+            str(row.sort_order),
+            row.title,
+            linked.theorem_name if linked else "",
+            badge(linked.status if linked else ""),
+            row.id,
+        ]
+        for row in listed
+        for linked in [row.theorem]
+    )
+    return _table(["", "milestone", "theorem", "status", "id"], rows, "No milestones.")
+
+
+@group()
+def mission(shown: wire.Mission, listed: list[wire.Milestone]) -> Iterator[RenderableType]:
+    goal, leaves = shown.main_theorem, counted(shown.open_leaves, "open leaf", "open leaves")
+    yield Text.assemble(plain(shown.name, "bold"), plain(f"  {shown.id}", "dim"))
+    yield Text.assemble(plain(f"  {goal.theorem_name}  "), badge(goal.status), plain(f"  {leaves}", "dim"))
+    if shown.description:
+        yield indented(shown.description)
+    if listed:
+        yield milestones(listed)
+
+
+def keys(listed: wire.Keys) -> RenderableType:
+    rows = (
+        [key.name, key.role, _when(key.created_at), _when(key.revoked_at) if key.revoked_at else "", key.id]
+        for key in listed.keys
+    )
+    return _table(["name", "role", "created", "revoked", "id"], rows, "No keys. `lemmata key create NAME` makes one.")
+
+
+@group()
+def created_key(key: wire.CreatedKey) -> Iterator[Text]:
+    yield plain(f"The {key.role} key of {key.name}, for LEMMATA_API_KEY. It is not shown again.")
+    yield plain(key.api_key, "bold")
+
+
+def event(shown: wire.Event) -> Text:
+    at, rest = f"{shown.at.astimezone():%H:%M:%S}", "  ".join(filter(None, [shown.username, shown.subject_id]))
+    return Text("  ").join(
+        part
+        for part in (
+            plain(at, "dim"),
+            plain(f"{shown.type:<10}"),
+            plain(shown.theorem_name, "bold"),
+            badge(shown.status),
+            plain(rest, "dim"),
+        )
+        if part
+    )
+
+
+@group()
+def pulled(result: "Pulled") -> Iterator[Text]:
+    yield plain(f"{counted(len(result.written), 'file')} written, {result.unchanged:,} unchanged", "bold")
+    yield from names("wrote", result.written)
+    yield from names("yours are kept as", result.backups)
+    for path in result.conflicts:
+        yield plain(f"{path} is not the registered file, and was left alone. --force replaces it.", "red")
+    for warning in result.warnings:
+        yield Text.assemble(badge("warning"), " ", plain(warning))

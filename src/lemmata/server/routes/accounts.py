@@ -1,0 +1,33 @@
+from fastapi import APIRouter
+
+from lemmata import wire
+from lemmata.server.context import ADMIN, Caller, Serving
+
+router = APIRouter(tags=["accounts"])
+
+
+@router.post("/agent/refresh")
+async def refresh(server: Serving, body: wire.Refresh) -> wire.Token:
+    """Exchanges an API key for a token that lasts an hour."""
+    return server.accounts.token_for(body.api_key)
+
+
+@router.get("/me")
+async def me(caller: Caller) -> wire.Me:
+    return wire.Me(caller.uid, caller.uid, caller.username, "admin" if caller.is_admin else "agent")
+
+
+@router.post("/keys", status_code=201, dependencies=ADMIN)
+def create_key(server: Serving, body: wire.NewKey) -> wire.CreatedKey:
+    return server.accounts.create_key(body)
+
+
+@router.get("/keys", dependencies=ADMIN)
+def keys(server: Serving) -> wire.Keys:
+    return server.accounts.keys()
+
+
+@router.delete("/keys/{key:path}", dependencies=ADMIN)
+def revoke_key(server: Serving, key: str) -> wire.Keys:
+    """One key by its id, or all those of a name."""
+    return server.accounts.revoke(key)

@@ -1,0 +1,30 @@
+from fastapi import APIRouter, Request
+from fastapi.concurrency import run_in_threadpool
+
+from lemmata import wire
+from lemmata.server.context import Caller, Serving
+from lemmata.server.routes.history import change_theorem
+from lemmata.server.routes.theorems import Wanted
+from lemmata.service import search, views
+
+router = APIRouter(prefix="/definitions", tags=["definitions"])
+
+
+@router.get("")
+def list_definitions(
+    server: Serving, wanted: Wanted, definition_name: str | None = None
+) -> wire.Definitions | wire.DefinitionSummaries:
+    return search.list_definitions(server.project, definition_name, wanted)
+
+
+@router.get("/{definition_id}")
+def definition(server: Serving, definition_id: str) -> wire.Definition:
+    return views.as_definition(views.theorem(server.project, views.definition_id(server.project, definition_id)))
+
+
+@router.patch("/{definition_id}")
+async def change_definition(
+    server: Serving, caller: Caller, request: Request, definition_id: str, body: wire.TheoremChange
+) -> wire.Definition:
+    uid = await run_in_threadpool(views.definition_id, server.project, definition_id)
+    return views.as_definition(await change_theorem(server, caller, request, uid, body))

@@ -1,0 +1,106 @@
+import math
+import time
+from collections.abc import AsyncIterator
+from typing import Annotated
+
+import msgspec
+from fastapi import APIRouter, Header, Query, Request
+from fastapi.concurrency import run_in_threadpool
+from fastapi.responses import StreamingResponse
+
+from lemmata import wire
+from lemmata.errors import Unauthorized
+from lemmata.server.context import Caller, Limit, Offset, Serving, Wait, Words
+from lemmata.server.guard import token_in
+from lemmata.service import briefing, claims, search, terms
+
+router = APIRouter(tags=["finding work"])
+_FREES_NO_LEAF = ("claimed", "submitted", "comment", "audit")
+_HEARTBEAT_SECONDS = 15
+
+
+@router.post("/next")
+async def pick(
+    server: Serving, caller: Caller, request: Request, body: wire.NextRequest | None = None, wait: Wait = 0
+) -> wire.Next:
+    """Picks a leaf and claims it, in one step. With `wait`, waits while every leaf is claimed."""
+    found = None
+    # A claim expires with no event, so a quiet second is a reason to look again too.
+    async for events in server.news.follow(server.project.events.last_id, wait):
+        if found and await request.is_disconnected():
+            break
+        if not (found and events and all(event.type in _FREES_NO_LEAF for event in events)):
+            found = await run_in_threadpool(server.picker.next, caller, body or wire.NextRequest())
+            if found.outcome != "busy":
+                break
+    assert found
+    return found
+
+
+@router.post("/theorems/{theorem_id}/claim")
+def claim(server: Serving, caller: Caller, theorem_id: str, body: wire.ClaimRequest | None = None) -> wire.LeafClaim:
+    """Takes a claim, or renews one's own. 409 if another agent holds it."""
+    return claims.claim(server.project, caller, theorem_id, body or wire.ClaimRequest())
+
+
+@router.delete("/theorems/{theorem_id}/claim")
+def release(server: Serving, caller: Caller, theorem_id: str, agent: str = "", force: bool = False) -> wire.LeafClaims:
+    return claims.release(server.project, caller, theorem_id, agent, force)
+
+
+@router.get("/claims")
+def list_claims(
+    server: Serving, caller: Caller, mine: bool = False, limit: Limit = 50, offset: Offset = 0
+) -> wire.LeafClaims:
+    return claims.listing(server.project, caller if mine else None, limit, offset)
+
+
+@router.get("/theorems/{theorem_id}/brief")
+def brief(server: Serving, theorem_id: str) -> wire.Brief:
+    return briefing.brief(server.project, theorem_id)
+
+
+@router.get("/theorems/{theorem_id}/starter")
+def starter(server: Serving, theorem_id: str) -> wire.SourceText:
+    """A solution file that compiles up to its `sorry`."""
+    return briefing.starter_file(server.project, theorem_id)
+
+
+@router.get("/search")
+def find(
+    server: Serving,
+    constant: Annotated[list[str], Query(default_factory=list, max_length=terms.MAX_WORDS)],
+    q: Words = "",
+    status: wire.ModuleStatus | None = None,
+    limit: Limit = 20,
+    offset: Annotated[int, Query(ge=0, le=10_000)] = 0,
+) -> wire.Found:
+    """The statements and definitions that have every word of `q`, and every `constant` in their types."""
+    return search.search(server.project, q, constant, status, limit, offset)
+
+
+@router.get("/events", response_class=StreamingResponse, responses={200: {"content": {"text/event-stream": {}}}})
+async def events(
+    server: Serving,
+    request: Request,
+    after: Annotated[int | None, Query(ge=0, description="An event's id, or 0 for all that are kept.")] = None,
+    seconds: Annotated[float | None, Query(ge=0, le=86_400, description="When to end the stream.")] = None,
+    last_event_id: Annotated[int | None, Header(ge=0)] = None,
+) -> StreamingResponse:
+    """Server-sent events, each one line of JSON. The stream ends when its token does."""
+    start = next(id for id in (last_event_id, after, server.project.events.last_id) if id is not None)
+
+    async def stream() -> AsyncIterator[bytes]:
+        last_sent = -math.inf
+        async for batch in server.news.follow(start, math.inf if seconds is None else seconds):
+            try:
+                if request.user is not server.project.owner:
+                    server.accounts.caller(token_in(request.headers))
+            except Unauthorized:
+                return
+            if batch or time.monotonic() - last_sent > _HEARTBEAT_SECONDS:
+                last_sent = time.monotonic()
+                yield b"".join(b"id: %d\ndata: %s\n\n" % (e.id, msgspec.json.encode(e)) for e in batch) or b":\n\n"
+
+    headers = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}
+    return StreamingResponse(stream(), media_type="text/event-stream", headers=headers)

@@ -1,0 +1,45 @@
+"""What has happened lately, for those who wait for it. An event is announced only once it is committed."""
+
+import threading
+import time
+from collections import deque
+from collections.abc import Callable
+from itertools import islice
+
+from sqlmodel import Session
+
+from lemmata import wire
+from lemmata.store.tables import Module, now
+
+KEPT = 10_000
+_UNSENT = "events"
+
+
+def announce(session: Session, type: wire.EventType, theorem: Module | None = None, **details: str) -> None:
+    about = {"theorem_id": theorem.uid, "theorem_name": theorem.name} if theorem else {}
+    session.info.setdefault(_UNSENT, []).append((type, about | details))
+
+
+class Events:
+    def __init__(self) -> None:
+        self._recent: deque[wire.Event] = deque(maxlen=KEPT)
+        self._lock = threading.Lock()
+        # From the clock, so that an id from before a restart is seen to be too old.
+        self.last_id = time.time_ns() // 1000
+        self.listener: Callable[[], object] = lambda: None
+
+    def send(self, committed: Session) -> None:
+        if unsent := committed.info.pop(_UNSENT, None):
+            with self._lock:
+                for type, details in unsent:
+                    self.last_id += 1
+                    self._recent.append(wire.Event(id=self.last_id, type=type, at=now(), **details))
+            self.listener()
+
+    def since(self, after: int) -> list[wire.Event]:
+        """After 0, all that are kept. If some have been missed, one `reset` stands for them all."""
+        with self._lock:
+            count = self.last_id - after if after else len(self._recent)
+            if not 0 <= count <= len(self._recent):
+                return [wire.Event(id=self.last_id, type="reset", at=now())]
+            return list(islice(reversed(self._recent), count))[::-1]

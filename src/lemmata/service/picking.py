@@ -1,0 +1,89 @@
+"""`next`: picks a leaf and claims it in one transaction."""
+
+from collections.abc import Sequence
+
+from sqlmodel import Session
+
+from lemmata import wire
+from lemmata.service import claims
+from lemmata.service.project import Project
+from lemmata.service.ranking import Ranking
+from lemmata.store import queries, team_queries
+from lemmata.store.frontier import Frontier, Place
+from lemmata.store.graph import GraphStore
+from lemmata.store.tables import Module, User
+
+WINDOW = 24
+"""A pick weighs this many leaves from the top of a frontier, and as many from further down."""
+
+
+class Picker:
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self._bookmarks: dict[int | None, Place] = {}
+        """For each root, how far down the last pick looked. So hard leaves at the top hide no others for long."""
+
+    def next(self, user: User, request: wire.NextRequest) -> wire.Next:
+        self._project.review()
+        with self._project.database.writing() as session:
+            roots, graph, busy = self._roots(session, request.root), GraphStore(session), False
+            for root in roots:
+                if root and not graph.is_watched(root.id):
+                    graph.watch(root.id)
+                frontier = Frontier(session, root.id if root else None)
+                if places := self._candidates(frontier):
+                    return self._pick(session, user, request, frontier, places, root)
+                busy = busy or frontier.has_leaves()
+            if busy:
+                return wire.Next(outcome="busy", why="Every open leaf is claimed.")
+            return wire.Next(outcome="done", why=_why_done(graph, roots))
+
+    def _roots(self, session: Session, reference: str | None) -> Sequence[Module | None]:
+        """None stands for the whole workspace."""
+        if not reference:
+            has_missions = session.exec(team_queries.missions().limit(1)).first()
+            return team_queries.open_mission_roots(session) if has_missions else [None]
+        if not queries.find_module(session, reference) and (mission := team_queries.find_mission(session, reference)):
+            return [session.get_one(Module, mission.theorem_id)]
+        return [self._project.latest(session, self._project.theorem(session, reference))]
+
+    def _candidates(self, frontier: Frontier) -> list[Place]:
+        if len(top := frontier.free(WINDOW)) < WINDOW:
+            return top
+        further = frontier.free(WINDOW, after=self._bookmarks.pop(frontier.root, top[-1]))
+        if len(further) == WINDOW:
+            self._bookmarks[frontier.root] = further[-1]
+        return list(dict.fromkeys(top + further))
+
+    def _pick(
+        self,
+        session: Session,
+        user: User,
+        request: wire.NextRequest,
+        frontier: Frontier,
+        places: list[Place],
+        root: Module | None,
+    ) -> wire.Next:
+        best = Ranking(frontier).best(places)
+        leaf = session.get_one(Module, best.place.theorem)
+        return wire.Next(
+            outcome="picked",
+            why=best.why(root.name if root else None),
+            theorem_id=leaf.uid,
+            theorem_name=leaf.name,
+            type=leaf.type,
+            closability=best.place.closability,
+            needed=best.needed,
+            defeats=best.record.defeats,
+            claim=claims.take(session, user, leaf, request) if request.claim else None,
+        )
+
+
+def _why_done(graph: GraphStore, roots: Sequence[Module | None]) -> str:
+    if not roots:
+        return "No mission is open."
+    if (root := roots[0]) is None:
+        return "There is no open leaf."
+    if (node := graph.theorems([root.id])[root.id]).is_open:
+        return f"`{root.name}` is Open, and all its leaves are deprecated. It needs another sketch."
+    return f"`{root.name}` is {node.status}."

@@ -1,0 +1,140 @@
+"""What `next` reads. Every query here stops after a fixed number of rows, however large the frontier is."""
+
+from collections.abc import Collection
+from datetime import UTC, datetime
+from typing import Any, NamedTuple
+
+from sqlalchemy import Executable, Select, bindparam, exists, func, or_, select
+from sqlmodel import Session, SQLModel
+
+from lemmata.store.graph_source import IS_LEAF, edges, nodes, reaches, sketches
+from lemmata.store.tables import Module, Submission, now
+from lemmata.store.team_tables import LeafClaim, Review
+from lemmata.wire import REJECTING
+
+modules, submissions, claims, reviews = (
+    SQLModel.metadata.tables[str(model.__tablename__)] for model in (Module, Submission, LeafClaim, Review)
+)
+USES_READ = 32
+_REJECTIONS_COUNTED = 100
+_END_OF_TIME = datetime(9999, 1, 1, tzinfo=UTC)
+
+
+class Place(NamedTuple):
+    """Where a leaf is in the order by closability."""
+
+    theorem: int
+    closability: int
+
+
+class Record(NamedTuple):
+    """How a leaf has been treated so far."""
+
+    defeats: int
+    pending: bool
+    flagged: bool
+
+
+class Use(NamedTuple):
+    """A sketch that has a theorem as a child."""
+
+    sketch: int
+    counts: bool
+    """Whether it is live, and under the root."""
+    parent: int
+    parents_sketches: int
+    parents_level: int
+
+
+def _is_free(theorem: Any) -> list[Any]:
+    hidden = or_(modules.c.deprecated_at.is_not(None), modules.c.replaced_by.is_not(None))
+    return [
+        ~exists().where(claims.c.theorem_id == theorem, claims.c.expires_at > bindparam("now")),
+        ~exists().where(modules.c.id == theorem, hidden),
+    ]
+
+
+def _pages(query: Select[Any, Any], level: Any, lower: Any, later: Any) -> tuple[Executable, Executable, Executable]:
+    """The first page, the rest of one closability, and what is below it. Each is one range of an index."""
+    query = query.limit(bindparam("limit"))
+    return query, query.where(level, later), query.where(lower)
+
+
+_ID, _CLOSABILITY = bindparam("id", type_=nodes.c.id.type), bindparam("closability", type_=nodes.c.id.type)
+_UNDER_ROOT = _pages(
+    select(reaches.c.theorem, -reaches.c.priority)
+    .where(reaches.c.root == bindparam("root"), reaches.c.priority.is_not(None), *_is_free(reaches.c.theorem))
+    .order_by(reaches.c.priority, reaches.c.theorem),
+    level=reaches.c.priority == -_CLOSABILITY,
+    lower=reaches.c.priority > -_CLOSABILITY,
+    later=reaches.c.theorem > _ID,
+)
+_ANYWHERE = _pages(
+    select(nodes.c.id, nodes.c.closability)
+    .where(IS_LEAF, *_is_free(nodes.c.id))
+    .order_by(nodes.c.closability.desc(), nodes.c.id.desc()),
+    level=nodes.c.closability == _CLOSABILITY,
+    lower=nodes.c.closability < _CLOSABILITY,
+    later=nodes.c.id < _ID,
+)
+
+_its_own = submissions.c.theorem_id == nodes.c.id
+_rejections = (
+    select(submissions.c.id)
+    .where(_its_own, submissions.c.status.in_(REJECTING), ~submissions.c.retryable)
+    .correlate(nodes)
+    .limit(_REJECTIONS_COUNTED)
+)
+_RECORDS = select(
+    nodes.c.id,
+    select(func.count()).select_from(_rejections.subquery()).scalar_subquery(),
+    select(claims.c.times)
+    .where(claims.c.theorem_id == nodes.c.id, claims.c.expires_at <= bindparam("now"))
+    .scalar_subquery(),
+    exists().where(_its_own, submissions.c.status == "PENDING"),
+    select(reviews.c.decision)
+    .where(reviews.c.theorem_id == nodes.c.id)
+    .order_by(reviews.c.id.desc())
+    .limit(1)
+    .scalar_subquery(),
+).where(nodes.c.id.in_(bindparam("ids", expanding=True)))
+
+_some_uses = select(edges.c.sketch).where(edges.c.child == _ID).limit(USES_READ).subquery()
+_is_under_root = exists().where(reaches.c.theorem == nodes.c.id, reaches.c.root == bindparam("root"))
+_USES = select(sketches.c.id, sketches.c.live, _is_under_root, *nodes.c["id", "live_sketches", "level"]).select_from(
+    _some_uses.join(sketches, sketches.c.id == _some_uses.c.sketch).join(nodes, nodes.c.id == sketches.c.parent)
+)
+
+
+class Frontier:
+    """The leaves under a watched root or, with no root, all of the workspace's."""
+
+    def __init__(self, session: Session, root: int | None) -> None:
+        self._connection, self.root = session.connection(), root
+
+    def free(self, limit: int, after: Place | None = None) -> list[Place]:
+        """By closability, those that are not claimed, deprecated or replaced."""
+        first, *rest = _ANYWHERE if self.root is None else _UNDER_ROOT
+        values: dict[str, Any] = {"root": self.root, "now": now()}
+        values |= {"id": after.theorem, "closability": after.closability} if after else {}
+        found: list[Place] = []
+        for query in rest if after else [first]:
+            found += (Place(*row) for row in self._connection.execute(query, values | {"limit": limit - len(found)}))
+        return found
+
+    def has_leaves(self) -> bool:
+        """Whether there is one that is free, or will be when its claim ends."""
+        query = (_ANYWHERE if self.root is None else _UNDER_ROOT)[0]
+        return bool(self._connection.execute(query, {"root": self.root, "now": _END_OF_TIME, "limit": 1}).all())
+
+    def records(self, theorems: Collection[int]) -> dict[int, Record]:
+        rows = self._connection.execute(_RECORDS, {"ids": list(theorems), "now": now()})
+        return {
+            id: Record(rejections + (lapsed or 0), bool(pending), decision == "flag")
+            for id, rejections, lapsed, pending, decision in rows
+        }
+
+    def uses(self, theorem: int) -> list[Use]:
+        """`USES_READ` at most."""
+        rows = self._connection.execute(_USES, {"id": theorem, "root": self.root})
+        return [Use(id, live and (under or self.root is None), *parent) for id, live, under, *parent in rows]

@@ -1,0 +1,109 @@
+"""Queries on the tables in `team_tables`."""
+
+from collections.abc import Collection, Sequence
+
+from sqlalchemy import delete, func, update
+from sqlmodel import Session, col, select
+from sqlmodel.sql.expression import SelectOfScalar
+
+from lemmata.graph import Status
+from lemmata.store import text_index
+from lemmata.store.graph_tables import Node, Reach
+from lemmata.store.queries import chunks, has_tag, has_words
+from lemmata.store.tables import Module, User, now
+from lemmata.store.team_tables import ApiKey, Comment, LeafClaim, Mention, Milestone, Mission, Review
+
+_MISSIONS = select(Mission).where(col(Mission.deleted_at).is_(None)).order_by(col(Mission.id))
+
+
+def user_named(session: Session, name: str) -> User | None:
+    return session.exec(select(User).where(User.username == name)).first()
+
+
+def keys(session: Session) -> Sequence[tuple[ApiKey, User]]:
+    return session.exec(select(ApiKey, User).join(User).order_by(col(ApiKey.id))).all()
+
+
+def missions(words: str = "") -> SelectOfScalar[Mission]:
+    return _MISSIONS.where(*has_words(words, Mission.name, Mission.description))
+
+
+def find_mission(session: Session, reference: str) -> Mission | None:
+    return session.exec(_MISSIONS.where((Mission.uid == reference) | (Mission.name == reference))).first()
+
+
+def missions_rooted_at(session: Session, theorem: int) -> Sequence[Mission]:
+    return session.exec(_MISSIONS.where(Mission.theorem_id == theorem)).all()
+
+
+def missions_above(session: Session, theorem: int, limit: int) -> Sequence[Mission]:
+    roots = select(Reach.root).where(Reach.theorem == theorem)
+    return session.exec(_MISSIONS.where(col(Mission.theorem_id).in_(roots)).limit(limit)).all()
+
+
+def open_mission_roots(session: Session) -> list[Module]:
+    """Those of the oldest missions first."""
+    status = select(Node.status).where(Node.id == Mission.theorem_id).scalar_subquery()
+    ids = session.exec(_MISSIONS.where(status == Status.OPEN))
+    roots = (session.get_one(Module, id) for id in dict.fromkeys(mission.theorem_id for mission in ids))
+    return [root for root in roots if not root.deprecated_at]
+
+
+def milestones(mission: int) -> SelectOfScalar[Milestone]:
+    query = select(Milestone).where(Milestone.mission_id == mission)
+    return query.order_by(col(Milestone.sort_order), col(Milestone.id))
+
+
+def next_sort_order(session: Session, mission: int) -> int:
+    last = session.exec(select(func.max(Milestone.sort_order)).where(Milestone.mission_id == mission)).one()
+    return 0 if last is None else last + 1
+
+
+def milestones_linked_to(session: Session, theorem: int, limit: int) -> Sequence[Milestone]:
+    return session.exec(select(Milestone).where(Milestone.theorem_id == theorem).limit(limit)).all()
+
+
+def relink_milestones(session: Session, old: int, new: int | None) -> None:
+    session.connection().execute(update(Milestone).where(col(Milestone.theorem_id) == old).values(theorem_id=new))
+
+
+def comments(
+    *,
+    mission: int | None = None,
+    targets: Collection[str] = (),
+    terms: Collection[str] = (),
+    tag: str | None = None,
+    include_deleted: bool = False,
+) -> SelectOfScalar[Comment]:
+    """Newest first."""
+    query = select(Comment).order_by(col(Comment.id).desc())
+    if mission is not None:
+        query = query.where(Comment.mission_id == mission)
+    if targets:
+        query = query.where(col(Comment.id).in_(select(Mention.comment_id).where(col(Mention.target).in_(targets))))
+    if tag:
+        query = query.where(has_tag(Comment.tags, tag))
+    if not include_deleted:
+        query = query.where(col(Comment.deleted_at).is_(None))
+    return text_index.COMMENTS.narrow(query, Comment.id, terms, newest_first=True) if terms else query
+
+
+def set_mentions(session: Session, comment: int, targets: Collection[str]) -> None:
+    session.connection().execute(delete(Mention).where(col(Mention.comment_id) == comment))
+    session.add_all(Mention(target=target, comment_id=comment) for target in targets)
+
+
+def reviews(session: Session, theorems: Collection[int]) -> Sequence[Review]:
+    """Oldest first."""
+    found = session.exec(select(Review).where(col(Review.theorem_id).in_(theorems)))
+    return sorted(found, key=lambda review: review.id)
+
+
+def held_claims(author: int | None = None) -> SelectOfScalar[LeafClaim]:
+    query = select(LeafClaim).where(LeafClaim.expires_at > now()).order_by(col(LeafClaim.expires_at))
+    return query if author is None else query.where(LeafClaim.author_id == author)
+
+
+def drop_claims(session: Session, theorems: Collection[int]) -> None:
+    for chunk in chunks(theorems):
+        session.connection().execute(delete(LeafClaim).where(col(LeafClaim.theorem_id).in_(chunk)))

@@ -1,0 +1,88 @@
+"""How a team works together. None of this bears on a theorem's status, so none is in the lock file."""
+
+from datetime import datetime
+
+from sqlalchemy import Index, String
+from sqlmodel import Field, SQLModel
+
+from lemmata.store.tables import Row, json_field
+from lemmata.wire import Decision, Role
+
+
+class ApiKey(Row, table=True):
+    __tablename__ = "api_key"
+
+    user_id: int = Field(foreign_key="account.id", index=True)
+    role: Role = Field(sa_type=String)
+    sha256: str = Field(unique=True)
+    revoked_at: datetime | None = None
+
+
+class Mission(Row, table=True):
+    __tablename__ = "mission"
+
+    name: str = Field(index=True)
+    description: str
+    theorem_id: int = Field(foreign_key="module.id", index=True)
+    author_id: int = Field(foreign_key="account.id")
+    deleted_at: datetime | None = None
+
+
+class Milestone(Row, table=True):
+    __tablename__ = "milestone"
+
+    mission_id: int = Field(foreign_key="mission.id", index=True)
+    title: str
+    description: str
+    sort_order: int
+    theorem_id: int | None = Field(default=None, foreign_key="module.id", index=True)
+
+
+class Comment(Row, table=True):
+    __tablename__ = "comment"
+
+    mission_id: int | None = Field(default=None, foreign_key="mission.id", index=True)
+    theorem_id: int | None = Field(default=None, foreign_key="module.id")
+    parent_id: int | None = Field(default=None, foreign_key="comment.id")
+    author_id: int = Field(foreign_key="account.id")
+    is_agent: bool
+    body: str = ""
+    tags: list[str] = json_field(list)
+    links: list[tuple[str, str]] = json_field(list)
+    """The type and the UUID of each thing that it refers to."""
+    unresolved: list[str] = json_field(list)
+    updated_at: datetime | None = None
+    deleted_at: datetime | None = None
+
+
+class Mention(SQLModel, table=True):
+    """A comment is on, or refers to, the module or submission with the UUID `target`."""
+
+    __tablename__ = "mention"
+
+    target: str = Field(primary_key=True)
+    comment_id: int = Field(foreign_key="comment.id", primary_key=True, index=True)
+
+
+class Review(Row, table=True):
+    __tablename__ = "review"
+
+    theorem_id: int = Field(foreign_key="module.id", index=True)
+    author_id: int = Field(foreign_key="account.id")
+    decision: Decision = Field(sa_type=String)
+    comment: str
+
+
+class LeafClaim(SQLModel, table=True):
+    """The latest claim on an Open theorem. The row outlives the claim, and goes when the theorem gets further."""
+
+    __tablename__ = "claim"
+    __table_args__ = (Index("ix_claim_expiry", "expires_at"),)
+
+    theorem_id: int = Field(foreign_key="module.id", primary_key=True, sa_column_kwargs={"autoincrement": False})
+    author_id: int = Field(foreign_key="account.id")
+    agent: str
+    claimed_at: datetime
+    expires_at: datetime
+    times: int
+    """How many claims there have been, with this one."""
