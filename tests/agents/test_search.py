@@ -12,7 +12,7 @@ def space(shared):
     shared.sync()
     shared.state("import Definitions.Def_Evenness", twice="∀ n, IsEven (n + n)")
     shared.state(gcd_comm="∀ a b : Nat, a.gcd b = b.gcd a")
-    shared.state(**{"Int.gcd_one": "Int.gcd 1 1 = 1"})
+    shared.state(**{"Int.gcd_ones": "Int.gcd 1 1 = 1"})
     return shared
 
 
@@ -21,7 +21,7 @@ def names(space, *arguments, **options):
 
 
 def test_by_words_and_constants(space):
-    assert names(space, "GCD") == ["gcd_comm", "Int.gcd_one", "divides"]
+    assert names(space, "GCD") == ["gcd_comm", "Int.gcd_ones", "divides"]
     assert names(space, "erdos") == names(space, "dividing gcd") == ["divides"]
     assert sorted(names(space, "even")) == ["Evenness", "twice"]
     assert names(space, "divisible", status="Definition") == ["Evenness"]
@@ -33,7 +33,7 @@ def test_by_words_and_constants(space):
     )
     pages = [space.client.search("gcd", limit=2, offset=offset) for offset in (0, 2)]
     assert [(len(page.theorems), page.more) for page in pages] == [(2, True), (1, False)]
-    assert [hit["theorem_name"] for hit in space.json("search", "gcd", "-c", "Int.gcd")["theorems"]] == ["Int.gcd_one"]
+    assert [hit["theorem_name"] for hit in space.json("search", "gcd", "-c", "Int.gcd")["theorems"]] == ["Int.gcd_ones"]
     assert "gcd_comm" in space.cli("search", "gcd", "comm").stdout
     for nothing in ("", "+"):
         with pytest.raises(BadInput):
