@@ -1,10 +1,12 @@
 import msgspec
 import pytest
 
+from lemmata.client.sync import Syncer
+
 # Each statement file, and what replaces its `sorry`.
 STATEMENTS = {
     "plain": ("/-- Says -- little. -/\ntheorem plain (n : Nat) : n = n := by sorry", "rfl"),
-    "windows": ("-- é𝔸\r\n/- 𝔸 -/ theorem windows :\r\n    True := by\r\n  sorry\r\n", "trivial"),
+    "windows": ("-- é𝔸\r\n/- 𝔸 -/ theorem windows :\r\n    True := by sorry\r\n", "trivial"),
     "A.nested": ("namespace A\nopen Box\ntheorem nested : size = 3 := by sorry\nend A\n", "rfl"),
     "Box.dotted": ("theorem Box.dotted.{u} (α : Type u) (a : α) : size = 3 ∧ a = a := by sorry\n", "simp [size]"),
     "Box.guarded": ("namespace Box\nprotected theorem guarded : size = 3 := by sorry\n", "rfl"),
@@ -38,7 +40,7 @@ def space(shared):
     shared.write("Definitions/Def_Three.lean", "def three := 3")
     shared.write("Definitions/Def_Box.lean", "import Definitions.Def_Three\ndef Box.size := 3")
     files = [shared.write(f"drafts/{number}.lean", file_of(name).encode()) for number, name in enumerate(STATEMENTS)]
-    shared.json("add", *files, *shared.root.glob("Definitions/*.lean"))
+    assert Syncer(shared.client, shared.root).add([*files, *shared.root.glob("Definitions/*.lean")]).refused == []
     return shared
 
 

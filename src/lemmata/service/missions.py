@@ -52,6 +52,8 @@ def _line(text: str, what: str) -> str:
 
 def _free_name(session: Session, name: str, own: Mission | None = None) -> str:
     name = _line(name, "A mission's name")
+    if "/" in name:
+        raise BadInput("A mission's name stands in routes, so it cannot hold a slash.")
     if team_queries.find_mission(session, name) not in (None, own):
         raise Refused(f"There is a mission named `{name}` already.")
     return name
