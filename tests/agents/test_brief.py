@@ -61,7 +61,7 @@ def test_the_starter_is_written_once(space):
     file = space.root / "Solutions/Sol_plain.lean"
     assert file.read_text() == "/-- Says -- little. -/\ntheorem solution (n : Nat) : n = n := by sorry"
     file.write_text("my work")
-    space.json("brief", "plain", "--write", code=2)
+    assert space.json("brief", "plain", "--write")["written"] is None
     assert file.read_text() == "my work"
     file.unlink()
 

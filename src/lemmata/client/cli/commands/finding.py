@@ -77,13 +77,15 @@ def claims(
     session.print_team(found, lambda views: views.claims(found))
 
 
-def _write_starter(path: str, content: str) -> Path:
+def _write_starter(path: str, content: str) -> Path | None:
     workspace = Workspace.find()
     file = (workspace.root if workspace else Path.cwd()) / "Solutions" / Path(path).name
     try:
         file.parent.mkdir(exist_ok=True)
         with file.open("xb") as starter:
             starter.write(content.encode())
+    except FileExistsError:
+        return None
     except OSError as error:
         raise BadInput(f"{file} was not written: {error.strerror}.") from None
     return file
@@ -104,8 +106,8 @@ def brief(
     shown = client.brief(theorem)
     file = _write_starter(shown.starter_path, shown.starter or client.starter(theorem).content) if write else None
     session.print_team(msgspec.to_builtins(shown) | {"written": file and str(file)}, lambda views: views.brief(shown))
-    if file:
-        session.warn(f"Wrote {file}")
+    if write:
+        session.warn(f"Wrote {file}" if file else f"{shown.starter_path} is there already, and was left alone.")
 
 
 def search(
