@@ -7,6 +7,8 @@ from tests.support import Space
 # The developer's own settings, such as a server's URL, must not reach the tests.
 for name in [name for name in os.environ if name.startswith("LEMMATA_") and name != "LEMMATA_LEAN_PREFIX"]:
     del os.environ[name]
+# The tests count on their statements staying Open.
+os.environ["LEMMATA_PROBES"] = "false"
 
 
 def _spaces(factory):

@@ -115,7 +115,7 @@ def test_bad_input(space, source):
             import_lean(space.client, path)
     assert "There is no file" in space.json("import", "missing.lean", code=2)["error"]
     with pytest.raises(BadInput, match="cannot be the name of a module"):
-        body = Body.json(wire.Sources([wire.SourceFile("../x", "x.lean", "")]))
+        body = Body.json(wire.ImportRequest([wire.ImportFile("../x", "x.lean", "")]))
         space.client.transport.call("POST", "/import", wire.Imported, body)
 
 

@@ -54,10 +54,12 @@ class _Project(Folder):
         if not paths:
             raise BadInput(f"{given[0]} has no Lean files.")
         texts = self.closure(paths, self._files_for)
-        files = [wire.SourceFile(self._module_of(path), self.label(path), text) for path, text in texts.items()]
+        files = [wire.ImportFile(self._module_of(path), self.label(path), text) for path, text in texts.items()]
         found = self._lakefile
         lakefile = wire.Upload(found.name, decode(read_file(found), found.name)) if found else None
-        done = self.client.transport.call("POST", "/import", wire.Imported, Body.json(wire.Sources(files, lakefile)))
+        done = self.client.transport.call(
+            "POST", "/import", wire.Imported, Body.json(wire.ImportRequest(files, lakefile))
+        )
         return wire.Imported.of(self.items + done.items)
 
     def _own_files(self, folder: Path) -> Iterator[Path]:

@@ -11,7 +11,7 @@ Outcome = Literal["proved", "disproved", "sketch", "leaf", "definition", "omitte
 
 
 @dataclass(frozen=True)
-class SourceFile(Strict):
+class ImportFile(Strict):
     """`path` is only a label. The server reads no file."""
 
     module: str
@@ -20,10 +20,10 @@ class SourceFile(Strict):
 
 
 @dataclass(frozen=True)
-class Sources(Strict):
+class ImportRequest(Strict):
     """An import that is not among `files` must be in the workspace's library."""
 
-    files: list[SourceFile]
+    files: list[ImportFile]
     lakefile: Upload | None = None
 
 

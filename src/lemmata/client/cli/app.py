@@ -1,6 +1,7 @@
 """Puts the commands together. Only the one that is run gets imported, since an agent pays for every import."""
 
 from importlib import import_module
+from keyword import iskeyword
 from typing import Annotated
 
 import typer
@@ -14,9 +15,16 @@ from lemmata.errors import BadInput, LemmataError
 _COMMANDS = {
     "Set up": {"workspace": ["init", "demo", "doctor", "stop"]},
     "Prove": {"registering": ["add", "sync"], "proving": ["submit", "check"], "reading": ["leaves", "show", "status"]},
+    "Find work": {"finding": ["next", "brief", "search", "claim", "unclaim", "claims"]},
+    "Discuss": {"discussing": ["note", "notes", "edit-note", "delete-note", "confirm", "flag"]},
+    "Work as a team": {
+        "serving": ["serve", "key", "events"],
+        "missions": ["mission", "milestone"],
+        "registering": ["pull"],
+    },
     "Confirm": {"auditing": ["audit", "release", "snapshot"]},
-    "Exchange": {"importing": ["import_"], "exporting": ["export"]},
-    "Change": {"changing": ["recheck", "restate", "withdraw", "deprecate"]},
+    "Exchange": {"importing": ["import"], "exporting": ["export"]},
+    "Change": {"changing": ["recheck", "restate", "withdraw", "deprecate", "describe"]},
 }
 
 
@@ -42,9 +50,13 @@ def _build(first_argument: str) -> typer.Typer:
         for module, names in modules.items()
         for name in names
     ]
-    for panel, module, name in [entry for entry in every if entry[2].rstrip("_") == first_argument] or every:
-        command = getattr(import_module(f"{__package__}.commands.{module}"), name)
-        app.command(name.rstrip("_"), rich_help_panel=panel)(command)
+    for panel, module, name in [entry for entry in every if entry[2] == first_argument] or every:
+        function = name.replace("-", "_") + "_" * iskeyword(name)
+        command = getattr(import_module(f"{__package__}.commands.{module}"), function)
+        if isinstance(command, typer.Typer):
+            app.add_typer(command, name=name, rich_help_panel=panel)
+        else:
+            app.command(name, rich_help_panel=panel)(command)
     return app
 
 

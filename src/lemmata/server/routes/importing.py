@@ -1,7 +1,7 @@
 from fastapi import APIRouter
 
 from lemmata import wire
-from lemmata.server.context import Caller, Serving
+from lemmata.server.context import ADMIN, Caller, Serving
 from lemmata.service.importing import importer
 
 router = APIRouter(prefix="/import", tags=["import"])
@@ -13,7 +13,7 @@ def headers(server: Serving, body: wire.Uploads) -> list[list[str]]:
     return importer.imports_of(server.project, body.files)
 
 
-@router.post("")
-def import_sources(server: Serving, caller: Caller, body: wire.Sources) -> wire.Imported:
+@router.post("", dependencies=ADMIN)
+def import_sources(server: Serving, caller: Caller, body: wire.ImportRequest) -> wire.Imported:
     """Makes definitions, statements and proofs of ordinary Lean files. It is safe to repeat."""
     return importer.import_sources(server.project, server.dispatcher, caller, body)

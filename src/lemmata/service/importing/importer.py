@@ -5,7 +5,6 @@ from tempfile import TemporaryDirectory
 
 from lemmata import wire
 from lemmata.activity import doing
-from lemmata.errors import Forbidden
 from lemmata.layout import without_bom
 from lemmata.lean.outline import Outliner
 from lemmata.lean.verdict import Rejection
@@ -30,9 +29,7 @@ def imports_of(project: Project, files: list[wire.Upload]) -> list[list[str]]:
     return found
 
 
-def import_sources(project: Project, runner: Runner, author: User, request: wire.Sources) -> wire.Imported:
-    if not author.is_admin:
-        raise Forbidden("Only an admin may import a project.")
+def import_sources(project: Project, runner: Runner, author: User, request: wire.ImportRequest) -> wire.Imported:
     for file in request.files:
         project.require_size(file.content.encode(), file.path)
     with project.lean.checker() as checker, TemporaryDirectory(dir=checker.machinery.compiled) as folder:

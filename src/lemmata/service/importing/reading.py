@@ -33,7 +33,7 @@ class Reader:
         self._failed: set[str] = set()
         self.lost: list[wire.ImportedItem] = []
 
-    def read(self, files: list[wire.SourceFile]) -> list[Source]:
+    def read(self, files: list[wire.ImportFile]) -> list[Source]:
         sources = []
         with doing("Reading the source", len(files)) as activity:
             for file, text, header in self._in_order(files):
@@ -47,7 +47,7 @@ class Reader:
                 activity.done += 1
         return sources
 
-    def _lose(self, file: wire.SourceFile, reason: str, message: str) -> None:
+    def _lose(self, file: wire.ImportFile, reason: str, message: str) -> None:
         if reason == "unknown_import":
             message += " Add what the project requires to the workspace's lakefile."
         self._failed.add(file.module)
@@ -57,8 +57,8 @@ class Reader:
             )
         )
 
-    def _in_order(self, files: list[wire.SourceFile]) -> Iterator[tuple[wire.SourceFile, str, Header]]:
-        read: dict[str, tuple[wire.SourceFile, str, Header]] = {}
+    def _in_order(self, files: list[wire.ImportFile]) -> Iterator[tuple[wire.ImportFile, str, Header]]:
+        read: dict[str, tuple[wire.ImportFile, str, Header]] = {}
         for file in files:
             if joined(file.module.split(".")) is None or len(file.module.encode()) > 240:
                 raise BadInput(f"`{file.module[:200]}` cannot be the name of a module.")
@@ -82,7 +82,7 @@ class Reader:
             raise BadInput("The options in the project's lakefile are malformed.") from None
         return {_AUTO_IMPLICIT: "true"} | {name: value for name, value in given if root_of(name) not in _COSMETIC}
 
-    def _outline(self, file: wire.SourceFile, text: str, header: Header) -> Source:
+    def _outline(self, file: wire.ImportFile, text: str, header: Header) -> Source:
         def outline_with(options: dict[str, str]) -> Outline:
             return self._outliner.outline(file.module, text, header, list(options.items()))
 
