@@ -12,7 +12,6 @@ from lemmata.client.calls.discussion import DiscussionCalls
 from lemmata.client.calls.missions import MissionCalls
 from lemmata.client.calls.work import WorkCalls
 from lemmata.client.local import LocalTransport, SocketTransport
-from lemmata.client.remote import RemoteTransport
 from lemmata.client.transport import Body
 from lemmata.errors import BadInput
 from lemmata.files import is_locked
@@ -41,6 +40,8 @@ class Client(WorkCalls, DiscussionCalls, MissionCalls, AccountCalls):
                 return cls(LocalTransport(workspace, settings))
             if is_locked(workspace.serve_lock):  # this folder is the server at that URL
                 return cls(SocketTransport(workspace))
+        from lemmata.client.remote import RemoteTransport  # with it comes TLS
+
         return cls(RemoteTransport(url, api_key or os.environ.get("LEMMATA_API_KEY", "")))
 
     def _attempt(self, theorem: str, file: str | bytes, claim: wire.Claim, **fields: str | None) -> Body:

@@ -1,11 +1,11 @@
 """The workspace's own server, on its private socket. It is started when it is needed."""
 
-import http.client
 import os
 import socket
 import sys
 import time
 
+from lemmata.client.socket_http import Connection
 from lemmata.client.transport import Transport
 from lemmata.errors import BadInput, LemmataError
 from lemmata.files import is_locked, socket_address
@@ -26,9 +26,8 @@ class SocketTransport(Transport):
     def __init__(self, workspace: Workspace) -> None:
         self.workspace = workspace
 
-    def dial(self) -> http.client.HTTPConnection | None:
-        connection = http.client.HTTPConnection("localhost")
-        connection.sock = socket.socket(socket.AF_UNIX)
+    def dial(self) -> Connection | None:
+        connection = Connection(socket.socket(socket.AF_UNIX))
         try:
             with socket_address(self.workspace.socket) as address:
                 connection.sock.connect(address)
@@ -37,7 +36,7 @@ class SocketTransport(Transport):
             return None
         return connection
 
-    def connect(self) -> http.client.HTTPConnection:
+    def connect(self) -> Connection:
         if connection := self.dial():
             return connection
         raise LemmataError("The workspace's server is not running.")
@@ -84,10 +83,10 @@ class LocalTransport(SocketTransport):
             self.stop(when_idle=True)
         return status == 412
 
-    def connect(self) -> http.client.HTTPConnection:
+    def connect(self) -> Connection:
         return self.dial() or self._start()
 
-    def _start(self) -> http.client.HTTPConnection:
+    def _start(self) -> Connection:
         self.workspace.make_state()
         server, log_start = None, 0
         while not (connection := self.dial()):

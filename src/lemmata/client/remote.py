@@ -12,6 +12,7 @@ _CONNECT_SECONDS = 20
 
 class RemoteTransport(Transport):
     is_remote = True
+    faults = (OSError, http.client.HTTPException)
 
     def __init__(self, url: str, api_key: str) -> None:
         try:

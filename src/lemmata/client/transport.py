@@ -1,19 +1,28 @@
 """HTTP to one server. It uses the standard library because the CLI pays for every import."""
 
-import http.client
+from __future__ import annotations
+
 import os
 import select
 import socket
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 from urllib.parse import urlencode
 
 import msgspec
 
 from lemmata.errors import BadInput, Forbidden, LemmataError, NotFound, Refused, TooLarge, TooMany, Unauthorized
 from lemmata.wire import API
+
+if TYPE_CHECKING:
+    import http.client
+
+    from lemmata.client import socket_http
+
+    Connection = http.client.HTTPConnection | socket_http.Connection
+    Response = http.client.HTTPResponse | socket_http.Response
 
 T = TypeVar("T")
 _TICK_SECONDS = 0.3
@@ -26,19 +35,19 @@ class Body:
     data: bytes
 
     @classmethod
-    def json(cls, value: object) -> "Body":
+    def json(cls, value: object) -> Body:
         try:
             return cls("application/json", msgspec.json.encode(value))
         except UnicodeEncodeError:
             raise BadInput("Some of this text is not UTF-8.") from None
 
     @classmethod
-    def given(cls, **values: object) -> "Body":
+    def given(cls, **values: object) -> Body:
         """JSON of those that are not None."""
         return cls.json({key: value for key, value in values.items() if value is not None})
 
     @classmethod
-    def form(cls, fields: Mapping[str, str | None], file: bytes) -> "Body":
+    def form(cls, fields: Mapping[str, str | None], file: bytes) -> Body:
         boundary = os.urandom(16).hex()
         parts = [
             (f'name="{key}"', value.encode(errors="replace")) for key, value in fields.items() if value is not None
@@ -56,10 +65,13 @@ class Transport:
 
     prefix = API
     is_remote = False
+    faults: tuple[type[Exception], ...] = (OSError,)
+    once_sent: Callable[[], object] | None = None
+    """Called when a request is on its way, for work that can overlap the server's."""
     while_waiting: Callable[[], None] | None = None
     """Called a few times a second until a slow answer comes."""
 
-    def connect(self) -> http.client.HTTPConnection:
+    def connect(self) -> Connection:
         raise NotImplementedError
 
     def headers(self) -> dict[str, str]:
@@ -83,9 +95,7 @@ class Transport:
                     yield decode_answer(200, line.removeprefix(b"data:"), kind)
 
     @contextmanager
-    def _respond(
-        self, method: str, path: str, body: Body | None, query: Mapping[str, Any]
-    ) -> Iterator[http.client.HTTPResponse]:
+    def _respond(self, method: str, path: str, body: Body | None, query: Mapping[str, Any]) -> Iterator[Response]:
         with self.exchange(method, path, body, query, self.headers()) as response:
             if not self.recover(response.status):
                 yield response
@@ -96,7 +106,7 @@ class Transport:
     @contextmanager
     def exchange(
         self, method: str, path: str, body: Body | None, query: Mapping[str, Any], headers: dict[str, str]
-    ) -> Iterator[http.client.HTTPResponse]:
+    ) -> Iterator[Response]:
         """A redirect is never followed, so a key or a token goes only where it was meant to."""
         given = {key: value for key, value in query.items() if value is not None}
         target = self.prefix + path + (f"?{urlencode(given, doseq=True, errors='replace')}" if given else "")
@@ -107,14 +117,14 @@ class Transport:
             with suppress(BrokenPipeError, ConnectionResetError):
                 connection.request(method, target, body.data if body else None, headers)
             self._await_answer(connection.sock)
-            with connection.getresponse() as response:
+            with closing(connection.getresponse()) as response:
                 if 300 <= response.status < 400:
                     elsewhere = response.getheader("Location", "")[:200]
                     raise BadInput(
                         f"The server redirects to `{elsewhere}`. If you trust that address, use it as the URL."
                     )
                 yield response
-        except (OSError, http.client.HTTPException) as error:
+        except self.faults as error:
             raise LemmataError(
                 f"The server did not answer ({error}). What it had taken in is kept: run the command again."
             ) from None
@@ -122,6 +132,8 @@ class Transport:
             connection.close()
 
     def _await_answer(self, connection: socket.socket) -> None:
+        if self.once_sent:
+            self.once_sent()
         if tick := self.while_waiting:
             poller = select.poll()
             poller.register(connection, select.POLLIN)

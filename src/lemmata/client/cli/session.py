@@ -42,6 +42,8 @@ class Session:
             client.transport.while_waiting = look
 
         client.transport.while_waiting = look
+        if not self.as_json:
+            client.transport.once_sent = lambda: import_module(f"{__package__}.views")
         return client
 
     def report(self, progress: wire.Progress) -> None:

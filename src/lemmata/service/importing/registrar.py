@@ -36,7 +36,9 @@ class Registrar:
             return queries.module_folded(session, fold(module))
 
     def publish(self, module: str, text: str) -> Module:
-        (job,) = publishing.enqueue(self._project, self._author, [wire.Upload(path_of(module), text)])
+        (job,) = publishing.enqueue(
+            self._project, self._author, [publishing.Order.of(wire.Upload(path_of(module), text))]
+        )
         if not (published := publishing.run(self._project, job, may_wait=False)):
             messages = msgspec.convert(job.messages, list[wire.Message])
             line = min((message.line for message in messages if message.severity == "error"), default=0)
