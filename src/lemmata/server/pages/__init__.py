@@ -1,0 +1,1 @@
+"""The pages for people. Until one is asked for, only `access` is imported."""

@@ -1,0 +1,85 @@
+"""Fills the templates, for the server and for a static site alike."""
+
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined, pass_context
+from jinja2.runtime import Context
+from markupsafe import Markup
+
+from lemmata import __version__
+from lemmata.server.pages import markup
+from lemmata.server.pages.chart import chart
+from lemmata.server.pages.links import Links
+from lemmata.wire.pages import LOOKS, Label, Vertex, look_of
+
+STATIC = Path(__file__).with_name("static")
+# Graphviz is WebAssembly. Nothing else is evaluated, and nothing is inline.
+POLICY = (
+    "default-src 'none'; script-src 'self' 'wasm-unsafe-eval'; style-src 'self'; font-src 'self'; img-src 'self'; "
+    "connect-src 'self'; form-action 'self'; base-uri 'none'"
+)
+_EXCERPT = 600
+
+
+def _look(theorem: Label) -> str:
+    return look_of(theorem.status, theorem.state, theorem.conflict)
+
+
+def _excerpt(text: str) -> str:
+    return text if len(text) <= _EXCERPT else text[:_EXCERPT] + " …"
+
+
+@pass_context
+def _prose(context: Context, text: str) -> Markup:
+    return markup.prose(text, context["links"])
+
+
+def _counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def _finalize(value: object) -> object:
+    return markup.visible(value) if type(value) is str else value
+
+
+_TEMPLATES = Environment(
+    loader=FileSystemLoader(Path(__file__).with_name("templates")),
+    autoescape=True,
+    undefined=StrictUndefined,
+    finalize=_finalize,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
+_TEMPLATES.filters.update(
+    prose=_prose, lean=markup.lean, look=_look, excerpt=_excerpt, counted=_counted, grouped="{:,}".format
+)
+_TEMPLATES.globals.update(LOOKS=LOOKS, POLICY=POLICY, VERSION=__version__, chart=chart)
+
+
+def render(template: str, **values: Any) -> bytes:
+    return _TEMPLATES.get_template(f"{template}.html").render(values).encode(errors="replace")
+
+
+def for_scripts(vertex: Vertex, links: Links) -> dict[str, Any]:
+    """A theorem as `graph.js` and `search.js` want it. `prose` is HTML, and all the rest is text."""
+    theorem = vertex.theorem
+    return {
+        "id": theorem.theorem_id,
+        "href": links.theorem(theorem.theorem_id),
+        "name": markup.visible(theorem.theorem_name),
+        "title": markup.visible(theorem.theorem_title),
+        "prose": str(markup.prose(_excerpt(theorem.natural_language_statement), links)),
+        "type": markup.visible(_excerpt(theorem.type)),
+        "status": theorem.status,
+        "look": (look := _look(theorem)),
+        "caption": LOOKS[look],
+        "deprecated": theorem.deprecated,
+        "claimedBy": theorem.claimed_by,
+        "sketches": [
+            {"children": sketch.children, "counts": sketch.counts, "done": sketch.status == "ACCEPTED"}
+            for sketch in vertex.sketches
+        ],
+        "parents": vertex.parents,
+    }

@@ -1,0 +1,60 @@
+"""The pages as a static site."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from datetime import UTC, datetime
+from functools import partial
+
+import msgspec
+
+from lemmata.server.pages.links import StaticLinks
+from lemmata.server.pages.render import STATIC, for_scripts, render
+from lemmata.service.pages.reader import reading
+from lemmata.service.project import Project
+from lemmata.wire.pages import SitePart
+
+LISTED = 1000
+_PART_BYTES = 2**20
+
+
+def _assets() -> dict[str, bytes]:
+    files = (file for file in sorted(STATIC.rglob("[!.]*")) if file.is_file())
+    return {f"static/{file.relative_to(STATIC).as_posix()}": file.read_bytes() for file in files}
+
+
+def site(project: Project, root: str | None) -> Iterator[SitePart]:
+    """Of one moment, however long it takes. Progress is counted in theorems, and one more for the rest."""
+    with reading(project, root) as reader:
+        contents = reader.contents(LISTED)
+        # Where a name is shared, it means a statement, and the latest version.
+        labels = sorted((vertex.theorem for vertex in contents.vertices), key=lambda it: it.status != "Definition")
+        ids = {key: label.theorem_id for label in labels for key in (label.theorem_name, label.theorem_id)}
+        top = StaticLinks("./", ids, contents.submissions)
+        below, done, total = replace(top, up="../"), 0, len(labels) + 1
+        fill = partial(render, name=project.workspace.root.name, reader=reader, exported_at=datetime.now(UTC))
+        yield SitePart(_assets(), done, total)
+
+        for theorems, submissions in contents.batches():
+            files = {
+                f"theorems/{page.theorem.theorem_id}.html": fill("theorem", links=below, page=page, show=LISTED)
+                for page in theorems
+            }
+            size = 0
+            for page in submissions:
+                html = files[f"submissions/{page.submission.id}.html"] = fill("submission", links=below, page=page)
+                if (size := size + len(html)) > _PART_BYTES:
+                    yield SitePart(files, done, total)
+                    files, size = {}, 0
+            yield SitePart(files, done := done + len(theorems), total)
+
+        # A page that is opened from a file may load a script, and nothing else.
+        data = msgspec.json.encode([for_scripts(vertex, top) for vertex in contents.vertices]).decode()
+        files = {
+            "theorems.js": b"const THEOREMS = JSON.parse(%s);\n" % msgspec.json.encode(data),
+            "index.html": fill("overview", links=top, page=reader.overview(), positions={}),
+            "graph.html": fill("graph", links=top, start=reader.graph_start()),
+            "search.html": fill("search", links=top, q="", status="", results=[], number=1, more=False),
+        }
+        for number in range(1, reader.frontier(1).pages + 1):
+            files[top.page("frontier", page=number)[2:]] = fill("frontier", links=top, page=reader.frontier(number))
+        yield SitePart(files, total, total)

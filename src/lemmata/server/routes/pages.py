@@ -1,0 +1,38 @@
+from collections.abc import Iterator
+from itertools import chain
+
+import msgspec
+from fastapi import APIRouter, Request, Response
+from fastapi.responses import StreamingResponse
+
+from lemmata.server.context import Caller, Serving
+from lemmata.server.guard import token_in
+from lemmata.service.logins import OWNER
+from lemmata.service.pages import labels
+from lemmata.wire.pages import LoginLink, Vertex
+
+router = APIRouter(tags=["pages"])
+
+
+@router.post("/login-links", status_code=201)
+async def login_link(server: Serving, caller: Caller, request: Request) -> LoginLink:
+    """A link that logs a browser in to the pages as the caller."""
+    key = OWNER if caller is server.project.owner else token_in(request.headers).partition(".")[0]
+    return server.logins.link(key)
+
+
+@router.get("/export/graph", response_model=list[Vertex])
+def export_graph(server: Serving, theorem_id: str | None = None) -> Response:
+    """Every theorem, or every one under `theorem_id`, with its sketches."""
+    return Response(msgspec.json.encode(labels.whole_graph(server.project, theorem_id)), media_type="application/json")
+
+
+@router.get("/export/site", response_class=StreamingResponse, responses={200: {"content": {"text/event-stream": {}}}})
+def export_site(server: Serving, theorem_id: str | None = None) -> StreamingResponse:
+    """The pages as a static site. Each event has `files` (base64, by path), `done` and `total`."""
+    from lemmata.server.pages.site import site
+
+    parts = site(server.project, theorem_id)
+    first = next(parts)  # while a refusal can still be the answer
+    events: Iterator[bytes] = (b"data: %s\n\n" % msgspec.json.encode(part) for part in chain([first], parts))
+    return StreamingResponse(events, media_type="text/event-stream")

@@ -1,0 +1,89 @@
+"""The project at one moment, for one page or for a whole site."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from sqlmodel import Session
+
+from lemmata import wire
+from lemmata.service import search, views
+from lemmata.service.pages import details, labels, summary
+from lemmata.service.project import Project
+from lemmata.store import page_queries, queries
+from lemmata.store.tables import Module, Submission
+from lemmata.wire.pages import Label, Vertex
+
+RESULTS_LISTED = 50
+_BATCH = 200
+
+
+class Reader:
+    def __init__(self, project: Project, session: Session, root: str | None) -> None:
+        """With a `root`, the summaries are of what is under it."""
+        self._project, self._session = project, session
+        self._root = project.theorem(session, root) if root else None
+        self.alarms, self.conflicts = labels.alarms(session)
+
+    def overview(self) -> summary.Overview:
+        return summary.overview(self._project, self._session, self._root)
+
+    def frontier(self, page: int) -> summary.FrontierPage:
+        return summary.frontier(self._session, self._root, page)
+
+    def graph_start(self) -> list[Label]:
+        return summary.graph_start(self._session, self._root)
+
+    def theorem(self, reference: str, limit: int) -> details.TheoremPage:
+        row = self._project.module(self._session, reference)
+        return details.theorem_pages(self._project, self._session, [row], limit)[0]
+
+    def submission(self, uid: str) -> details.SubmissionPage:
+        row = views.require(self._session, Submission, uid, "submission")
+        return details.submission_pages(self._session, [row])[0]
+
+    def search(self, words: str, status: wire.ModuleStatus | None, page: int) -> tuple[list[Label], bool]:
+        """With no words, the newest first. Also says whether there are more."""
+        offset = (page - 1) * RESULTS_LISTED
+        found: Sequence[wire.TheoremSummary]
+        if words.strip():
+            result = search.search(self._project, words, [], status, RESULTS_LISTED, offset)
+            found, more = result.theorems, result.more
+        else:
+            wanted = search.Filter(compact=True, limit=RESULTS_LISTED, offset=offset)
+            listed = search.list_theorems(self._project, None, status, wanted)
+            found, more = listed.theorems, listed.total > offset + RESULTS_LISTED
+        shown = labels.by_uids(self._session, [theorem.theorem_id for theorem in found])
+        return [shown[theorem.theorem_id] for theorem in found if theorem.theorem_id in shown], more
+
+    def contents(self, limit: int) -> "Contents":
+        rows = {row.id: row for row in page_queries.standing(self._session, self._root.id if self._root else None)}
+        new = list(rows.values())
+        while new := [row for row in details.imported_definitions(self._session, new) if row.id not in rows]:
+            rows |= {row.id: row for row in new}
+        return Contents(self._project, self._session, list(rows.values()), limit)
+
+
+class Contents:
+    """All that a static site has a page for."""
+
+    def __init__(self, project: Project, session: Session, rows: list[Module], limit: int) -> None:
+        self._project, self._session, self._rows, self._limit = project, session, rows, limit
+        self.vertices: list[Vertex] = labels.vertices_of_all(session, rows)
+        self.submissions = page_queries.submission_uids(session, [row.id for row in rows])
+
+    def batches(self) -> Iterator[tuple[list[details.TheoremPage], Iterator[details.SubmissionPage]]]:
+        for start in range(0, len(self._rows), _BATCH):
+            rows = self._rows[start : start + _BATCH]
+            yield details.theorem_pages(self._project, self._session, rows, self._limit), self._submissions_of(rows)
+
+    def _submissions_of(self, rows: list[Module]) -> Iterator[details.SubmissionPage]:
+        uids = list(page_queries.submission_uids(self._session, [row.id for row in rows]))
+        for start in range(0, len(uids), _BATCH):
+            found = queries.by_uids(self._session, Submission, uids[start : start + _BATCH])
+            yield from details.submission_pages(self._session, found)
+
+
+@contextmanager
+def reading(project: Project, root: str | None = None) -> Iterator[Reader]:
+    with project.reading() as session:
+        yield Reader(project, session, root)

@@ -1,0 +1,166 @@
+"""What the pages read. Where a query takes a `root`, it covers what is under that theorem, or with None everything."""
+
+from collections.abc import Collection, Iterator, Sequence
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import ColumnElement, Select, func, select, true
+from sqlmodel import Session, col
+from sqlmodel import select as select_rows
+from sqlmodel.sql.expression import SelectOfScalar
+
+from lemmata.graph import Status
+from lemmata.store import queries, team_queries
+from lemmata.store.frontier import modules, submissions
+from lemmata.store.graph_source import IS_LEAF, edges, nodes, sketches
+from lemmata.store.tables import Audit, Module, PublishJob, Submission
+from lemmata.store.team_tables import Comment, LeafClaim, Mention
+
+_DRAWN = sketches.join(submissions, submissions.c.id == sketches.c.id).join(edges, edges.c.sketch == sketches.c.id)
+_IS_DRAWN = ~sketches.c.deprecated & (submissions.c.stale_reason != "superseded")
+
+
+def _under(root: int | None, theorem: Any) -> ColumnElement[bool]:
+    if root is None:
+        return true()
+    found = select(nodes.c.id).where(nodes.c.id == root).cte(recursive=True)
+    found = found.union(
+        select(edges.c.child).select_from(_DRAWN.join(found, sketches.c.parent == found.c.id)).where(_IS_DRAWN)
+    )
+    return col(theorem).in_(select(found.c.id))
+
+
+def _rows(session: Session, query: Select[*tuple[Any, ...]], column: Any, values: Collection[Any]) -> Iterator[Any]:
+    for chunk in queries.chunks(values):
+        yield from session.connection().execute(query.where(column.in_(chunk))).all()
+
+
+def standing(session: Session, root: int | None) -> Sequence[Module]:
+    """Statements and, with no root, definitions."""
+    query = select_rows(Module).where(col(Module.withdrawn_at).is_(None), _under(root, Module.id))
+    return session.exec(query.order_by(col(Module.id))).all()
+
+
+def branches(session: Session, theorems: Collection[int]) -> Iterator[Any]:
+    """A row for each child of each sketch of these theorems, in order."""
+    query = (
+        select(*sketches.c["parent", "live", "circular", "stale"], *submissions.c["uid", "status", "proof_type"])
+        .add_columns(modules.c.uid.label("child"))
+        .select_from(_DRAWN.join(modules, modules.c.id == edges.c.child))
+        .where(_IS_DRAWN)
+        .order_by(sketches.c.order, sketches.c.id, edges.c.ordinal)
+    )
+    return _rows(session, query, sketches.c.parent, theorems)
+
+
+def parents(session: Session, theorems: Collection[int]) -> Iterator[tuple[int, str]]:
+    """Each of these with the UUID of each theorem that has it as a child."""
+    query = select(edges.c.child, modules.c.uid).select_from(_DRAWN.join(modules, modules.c.id == sketches.c.parent))
+    return _rows(session, query.where(_IS_DRAWN).order_by(sketches.c.parent), edges.c.child, theorems)
+
+
+def claims_on(session: Session, theorems: Collection[int]) -> list[LeafClaim]:
+    held = team_queries.held_claims()
+    return [
+        row for chunk in queries.chunks(theorems) for row in session.exec(held.where(col(LeafClaim.theorem_id).in_(chunk)))
+    ]
+
+
+def claims(root: int | None) -> SelectOfScalar[LeafClaim]:
+    return team_queries.held_claims().where(_under(root, LeafClaim.theorem_id))
+
+
+def leaves(session: Session, limit: int, offset: int) -> tuple[list[int], int]:
+    """Of the whole workspace, best first, and how many there are."""
+    shown = queries.discoverable(None).whereclause
+    query = select_rows(nodes.c.id).join(modules, modules.c.id == nodes.c.id).where(IS_LEAF, true() & shown)
+    page, total = queries.page(session, query.order_by(nodes.c.closability.desc(), nodes.c.id), limit, offset)
+    return list(page), total
+
+
+def latest_submissions(session: Session, theorems: Collection[int], limit: int) -> list[Submission]:
+    """At most so many for each theorem, newest first."""
+    rank = func.row_number().over(partition_by=submissions.c.theorem_id, order_by=submissions.c.id.desc())
+    ranked = select(submissions.c.id, rank.label("rank")).where(submissions.c.theorem_id.in_(theorems)).subquery()
+    query = select_rows(Submission).where(col(Submission.id).in_(select(ranked.c.id).where(ranked.c.rank <= limit)))
+    return list(session.exec(query.order_by(col(Submission.id).desc())))
+
+
+def submission_uids(session: Session, theorems: Collection[int]) -> set[str]:
+    return {uid for (uid,) in _rows(session, select(submissions.c.uid), submissions.c.theorem_id, theorems)}
+
+
+def closing_submissions(session: Session, theorems: Collection[int]) -> Sequence[Submission]:
+    """For each theorem the first proof, and the first disproof, that is whole and still evidence."""
+    first = (
+        select(func.min(submissions.c.id))
+        .where(submissions.c.theorem_id.in_(theorems), submissions.c.status == "ACCEPTED")
+        # Written so, it does not tempt the planner with the index on this column, which nearly all rows share.
+        .where(func.length(submissions.c.stale_reason) == 0)
+        .group_by(submissions.c.theorem_id, submissions.c.proof_type)
+    )
+    return session.exec(select_rows(Submission).where(col(Submission.id).in_(first))).all()
+
+
+def mentioned(session: Session, uids: Collection[str]) -> set[str]:
+    return set(session.exec(select_rows(Mention.target).where(col(Mention.target).in_(uids)).distinct()))
+
+
+def tally(session: Session, root: int | None) -> Sequence[Any]:
+    """How many theorems there are of each status, with and without a live sketch."""
+    sketched = (nodes.c.live_sketches > 0).label("sketched")
+    query = select(nodes.c.status, sketched, func.count()).where(_under(root, nodes.c.id))
+    return session.connection().execute(query.group_by(nodes.c.status, sketched)).all()
+
+
+def _running_count(session: Session, times: Any, step: int) -> list[tuple[datetime, int]]:
+    """The first, the last, and every so many between."""
+    moments = times.subquery()
+    rank, total = func.row_number().over(order_by=moments.c.at), func.count().over()
+    ranked = select(moments.c.at, rank.label("rank"), total.label("total")).subquery()
+    kept = ((ranked.c.rank - 1) % step == 0) | (ranked.c.rank == ranked.c.total)
+    query = select(ranked.c.at, ranked.c.rank).where(kept).order_by(ranked.c.rank)
+    return [(at, count) for at, count in session.connection().execute(query)]
+
+
+def stated_over_time(session: Session, root: int | None, step: int) -> list[tuple[datetime, int]]:
+    times = select(modules.c.created_at.label("at")).join(nodes, nodes.c.id == modules.c.id)
+    return _running_count(session, times.where(_under(root, nodes.c.id)), step)
+
+
+def proved_over_time(session: Session, root: int | None, step: int) -> list[tuple[datetime, int]]:
+    """Of those that are Proved now."""
+    times = (
+        select(func.min(submissions.c.accepted_at).label("at"))
+        .select_from(sketches.join(submissions, submissions.c.id == sketches.c.id))
+        .join(nodes, nodes.c.id == sketches.c.parent)
+        .where(nodes.c.status == Status.PROVED, ~sketches.c.disproof, ~sketches.c.stale, sketches.c.complete)
+        .where(_under(root, nodes.c.id))
+        .group_by(nodes.c.id)
+    )
+    return _running_count(session, times, step)
+
+
+def pending(root: int | None) -> SelectOfScalar[Submission]:
+    query = select_rows(Submission).where(Submission.status == "PENDING", _under(root, Submission.theorem_id))
+    return query.order_by(col(Submission.id))
+
+
+def count_pending_jobs(session: Session) -> int:
+    return session.exec(select_rows(func.count()).where(PublishJob.status == "PENDING")).one()
+
+
+def judged(root: int | None) -> SelectOfScalar[Submission]:
+    query = select_rows(Submission).where(Submission.status != "PENDING", _under(root, Submission.theorem_id))
+    return query.order_by(col(Submission.id).desc())
+
+
+def comments(root: int | None) -> SelectOfScalar[Comment]:
+    return team_queries.comments().where(_under(root, Comment.theorem_id))
+
+
+def last_audit(session: Session, theorem_name: str | None) -> Audit | None:
+    query = select_rows(Audit).order_by(col(Audit.id).desc()).limit(1)
+    if theorem_name:
+        query = query.where(col(Audit.certificate)["theorem_name"].as_string() == theorem_name)
+    return session.exec(query).first()
