@@ -62,7 +62,9 @@ def parents(session: Session, theorems: Collection[int]) -> Iterator[tuple[int, 
 def claims_on(session: Session, theorems: Collection[int]) -> list[LeafClaim]:
     held = team_queries.held_claims()
     return [
-        row for chunk in queries.chunks(theorems) for row in session.exec(held.where(col(LeafClaim.theorem_id).in_(chunk)))
+        row
+        for chunk in queries.chunks(theorems)
+        for row in session.exec(held.where(col(LeafClaim.theorem_id).in_(chunk)))
     ]
 
 

@@ -8,7 +8,9 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from lemmata.server.context import Server
 
-_SECTIONS = frozenset(("", "graph", "frontier", "search", "theorems", "submissions", "static", "live", "login", "logout"))
+_SECTIONS = frozenset(
+    ("", "graph", "frontier", "search", "theorems", "submissions", "static", "live", "login", "logout")
+)
 
 
 def is_page(path: str) -> bool:

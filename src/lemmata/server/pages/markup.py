@@ -11,18 +11,19 @@ from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 from markupsafe import Markup, escape
 from mdit_py_plugins.dollarmath import dollarmath_plugin
-from pygments.lexers.lean import Lean4Lexer
+from pygments.lexers import get_lexer_by_name
 from pygments.token import Comment, Generic, Keyword, Name, Number, Operator, String
 
 from lemmata.server.pages.links import Links
 
 HIGHLIGHTED = 30_000
 """Characters. The rest of a file is shown plain."""
+_LONGEST_FORMULA = 4000
 _SCHEMES = ("http://", "https://", "mailto:", "p2m:")
 _BRACKETS = {"\\(": ("\\)", "math_inline"), "\\[": ("\\]", "math_inline_double")}
 # These reorder what is around them, so that a statement could read as another.
 _REORDERING = re.compile("[\u202a-\u202e\u2066-\u2069]")
-_LEXER = Lean4Lexer(stripnl=False, ensurenl=False)
+_LEXER = get_lexer_by_name("lean4", stripnl=False, ensurenl=False)
 _CLASSES = (
     (Comment, "c"),
     (String.Doc, "c"),
@@ -56,7 +57,10 @@ def lean(source: str) -> Markup:
 
 def _bracketed_math(state: StateInline, silent: bool) -> bool:
     closer, type = _BRACKETS.get(state.src[state.pos : state.pos + 2], ("", ""))
-    if not closer or (end := state.src.find(closer, state.pos + 2, state.posMax)) < 0:
+    if (
+        not closer
+        or (end := state.src.find(closer, state.pos + 2, min(state.posMax, state.pos + _LONGEST_FORMULA))) < 0
+    ):
         return False
     if not silent:
         state.push(type, "math", 0).content = state.src[state.pos + 2 : end]

@@ -50,10 +50,11 @@ function plan(shown) {
 
 let lastLayout = {};
 
-function layOut(viz, { boxes, joints, wires }) {
+/** Gives the width and height. */
+function layOut(viz, { boxes, joints, wires }, sideways) {
   // Routing a great many curves takes Graphviz far longer than placing the boxes.
   const effort = wires.length > 400 ? "splines=line nslimit=2 mclimit=0.2" : "";
-  const source = `digraph { graph [nodesep=0.25 ranksep=0.68 ${effort}]
+  const source = `digraph { graph [nodesep=0.25 ${sideways ? "rankdir=LR ranksep=1" : "ranksep=0.68"} ${effort}]
     node [shape=box fixedsize=true label="" height=${HEIGHT / 72}] edge [dir=back arrowsize=0.7]
     ${[...boxes.values()].map((box) => `${box.name} [width=${box.width / 72}]`).join("\n")}
     ${joints.map((joint) => `${joint.name} [shape=point width=0.1 height=0.1]`).join("\n")}
@@ -66,6 +67,18 @@ function layOut(viz, { boxes, joints, wires }) {
     const points = pos?.split(" ").map(point) ?? [];
     Object.assign(wires[id], { tip: pos?.startsWith("s") ? points.shift() : null, points });
   }
+  const [left, top, right, bottom] = lastLayout.bb.split(",").map(Number);
+  return [right - left, Math.abs(bottom - top)];
+}
+
+/** Names are wide, so a bushy graph fits far better on its side. */
+function fitsBetterSideways(viz, neighbourhood, frame) {
+  const scale = (sideways) => {
+    const [width, height] = layOut(viz, plan(neighbourhood.shown), sideways);
+    return Math.min(frame.clientWidth / width, frame.clientHeight / height);
+  };
+  const upright = scale(false);
+  return upright < 0.8 && scale(true) > 1.2 * upright;
 }
 
 function drawWire({ points: [start, ...rest], tip, look, ends }) {
@@ -96,23 +109,24 @@ function drawBox({ theorem, x, y, width }) {
   return node;
 }
 
-/** A button on a box's upper or lower edge, for the parents or children that are not shown. */
+/** A button on a box's corner, for the parents or children that are not shown. */
 function drawMore({ theorem, x, y, width }, ids, side) {
   const text = `+${ids.length.toLocaleString("en")}`;
   const half = 6 + 3.5 * text.length;
-  const [across, down] = [x + width / 2 - half - 14, y + (side === "children" ? 1 : -1) * (HEIGHT / 2 + 2)];
+  const way = side === "children" ? 1 : -1;
+  const [across, down] = [x + way * (width / 2 - half - 8), y + way * (HEIGHT / 2 - 1)];
   const button = shape("g", { class: `more ${side}`, role: "button", tabindex: 0 },
     shape("title", {}, `Show more ${side} of ${theorem.name}`),
-    shape("rect", { x: across - half, y: down - 9, width: 2 * half, height: 18, rx: 9 }),
+    shape("rect", { x: across - half, y: down - 8, width: 2 * half, height: 16, rx: 8 }),
     shape("text", { x: across, y: down }, text));
   return Object.assign(button, { ids, anchor: theorem.id });
 }
 
 /** Gives each theorem's box. */
-function draw(viz, scene, neighbourhood) {
+function draw(viz, scene, neighbourhood, sideways) {
   const planned = plan(neighbourhood.shown);
   const boxes = [...planned.boxes.values()];
-  if (boxes.length) layOut(viz, planned);
+  if (boxes.length) layOut(viz, planned, sideways);
   const buttons = boxes.flatMap((box) =>
     Object.entries({ children: Neighbourhood.childrenOf(box.theorem), parents: box.theorem.parents }).flatMap(([side, all]) => {
       const ids = neighbourhood.hidden(all);

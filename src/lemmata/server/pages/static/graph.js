@@ -11,7 +11,8 @@
   let boxes = new Map();
   let chosen = null;
   let drawn = "";
-  let turn = Promise.resolve();
+  let sideways;
+  let latest = Promise.resolve();
 
   async function load(ids) {
     if (exported) return ids.flatMap((id) => exported.get(id) ?? []);
@@ -56,11 +57,13 @@
 
   /** The theorem `anchor` keeps its place on the screen. */
   async function redraw(anchor) {
-    const content = JSON.stringify([...neighbourhood.shown.values()]);
+    const viz = await graphviz;
+    if (neighbourhood.shown.size) sideways ??= fitsBetterSideways(viz, neighbourhood, frame);
+    const content = JSON.stringify([sideways, ...neighbourhood.shown.values()]);
     note.textContent = neighbourhood.shown.size ? "" : "There is no statement yet.";
     if (content === drawn) return;
     const before = boxes;
-    boxes = draw(await graphviz, scene, neighbourhood);
+    boxes = draw(viz, scene, neighbourhood, sideways);
     drawn = content;
     for (const node of scene.querySelectorAll(".node")) {
       const { id } = node.dataset;
@@ -75,10 +78,10 @@
 
   /** One change at a time, since each waits for the server. */
   function change(action, anchor) {
-    turn = turn.then(action).then(() => redraw(anchor)).catch((error) => {
+    latest = latest.then(action).then(() => redraw(anchor)).catch((error) => {
       note.textContent = `The graph cannot be drawn: ${error.message}.`;
     });
-    return turn;
+    return latest;
   }
 
   function expand({ ids, anchor }) {
@@ -105,6 +108,7 @@
   byId("zoom-in").onclick = () => viewport.zoom(1.3);
   byId("zoom-out").onclick = () => viewport.zoom(1 / 1.3);
   byId("fit").onclick = () => viewport.fit();
+  byId("turn").onclick = () => change(() => ([sideways, viewport.isHeld] = [!sideways, false]));
   addEventListener("resize", fitUnlessHeld);
   document.addEventListener("refresh", ({ detail: pending }) => pending.push(update()));
   update();

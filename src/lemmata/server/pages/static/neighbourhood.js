@@ -47,7 +47,8 @@ class Neighbourhood {
       const parents = layer.map((id) => this.shown.get(id)).filter((theorem) => theorem && isWanted(theorem));
       layer = [...new Set(parents.flatMap((theorem) => childrenOf(theorem).slice(0, FAN)))].filter((id) => !seen.has(id));
       for (const id of layer) seen.add(id);
-      await this.add(this.hidden(layer).slice(0, SIZE - this.shown.size));
+      if (this.shown.size + this.hidden(layer).length > SIZE) return;
+      await this.add(this.hidden(layer));
     }
   }
 

@@ -1,0 +1,60 @@
+"""Markdown and Lean as HTML."""
+
+import html
+import re
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from lemmata.server.pages.links import Links, StaticLinks
+from lemmata.server.pages.markup import HIGHLIGHTED, lean, prose
+
+LINKS = Links("../")
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("$a_1 * b_1 * c$", '<span class="math">a_1 * b_1 * c</span>'),
+        (r"so \(a<b\)", 'so <span class="math">a&lt;b</span>'),
+        (r"so \[\{x\}\]", r'so <span class="math display">\{x\}</span>'),
+        ("$$\na\n- b\n$$", '<span class="math display">\na\n- b\n</span>'),
+        ("`$x$` costs $5 or $10", "<code>$x$</code> costs $5 or $10"),
+        ("[it](p2m:theorem/a'/../b)", '<a href="../theorems/a%27%2F..%2Fb">it</a>'),
+        ("[it](p2m:sketch/AB)", '<a href="../submissions/ab">it</a>'),
+        ("[it](https://example.org/?a&b)", '<a href="https://example.org/?a&amp;b" rel="nofollow noopener noreferrer'),
+        ("```lean\ntheorem\n```", '<span class="k">theorem</span>'),
+        ("a\u202eb", r"a\u202eb"),
+    ],
+)
+def test_prose(text, expected):
+    assert expected in prose(text, LINKS)
+
+
+@pytest.mark.parametrize(
+    "target", ["javascript:f()", "JaVaScRiPt:f()", "java&#115;cript:f()", "data:image/png;base64,AA", "//a", "/logout"]
+)
+def test_a_link_leads_only_to_the_web_or_a_theorem(target):
+    assert "href" not in prose(f"[a]({target}) <{target}> [b][1]\n\n[1]: {target}", LINKS)
+
+
+def test_a_link_out_of_an_exported_site_is_text():
+    links = StaticLinks("./", {"in": "1"}, set())
+    assert '<a href="./theorems/1.html">a</a> <a>b</a>' in prose("[a](p2m:theorem/in) [b](p2m:theorem/out)", links)
+
+
+PIECES = ["<x y>", '"', "'", "&", "$", "$$", r"\(", r"\)", "`", "```", "\n", "![", "[", "](", "](p2m:", ")", " ", "/-"]
+TEXTS = st.lists(st.sampled_from([*PIECES, "http://a/", "|a|\n|:-|\n"]), max_size=14).map("".join)
+OUR_TAGS = r'</?(p|a|code|pre|span|br /|table|thead|tbody|tr|th|td)( (class|href|rel)="[^"<>]*")*>'
+
+
+@settings(derandomize=True, database=None, deadline=None, max_examples=300)
+@given(TEXTS)
+def test_no_tag_is_the_authors(text):
+    assert "<" not in re.sub(OUR_TAGS, "", prose(text, LINKS))
+    assert html.unescape(re.sub(OUR_TAGS, "", lean(text))) == text and "<x" not in lean(text)
+
+
+def test_a_long_file_is_whole_and_inert():
+    assert lean(" " * HIGHLIGHTED + "<b>").endswith("&lt;b&gt;")

@@ -1,0 +1,240 @@
+"""The pages and their export, in Chromium, over real Lean."""
+
+import json
+import re
+from urllib.parse import urlsplit
+
+import pytest
+from playwright.sync_api import expect
+
+from lemmata import wire
+from lemmata.client import Client
+from lemmata.client.audit import audit
+from tests.pages.browsing import fetch, login_link, node
+from tests.protocol.serving import serving
+from tests.support import cli
+
+MARKUP = """"'><img src=x onerror=alert(1)><script>alert(2)</script></textarea></title>&lt;\\N"""
+PROSE = (
+    f"{MARKUP} [a](javascript:alert(3)) ![b](http://127.0.0.1:1/b.png) $x^2$ $</span><img src=x>$ "
+    r"$\href{javascript:alert(4)}{c}$ $\includegraphics{x.png}$ $\htmlClass{injected}{d}$ $\def\a{\a\a}\a$"
+    f"\n\n```{MARKUP}\n{MARKUP}\n```"
+)
+NAME = '«<img src=x onerror=alert(5)>"&lt;»'
+INJECTED = "main :is(img, script, .injected), [onerror], [href^='javascript' i]"
+
+
+@pytest.fixture(scope="module")
+def served(new_shared_space):
+    space = new_shared_space().init()
+    with serving(space) as served:
+        space.write("Definitions/Def_two.lean", "def two := 2")
+        space.state("import Definitions.Def_two", part="two = 2")
+        space.state(top="1 = 1 ∧ True", leaf="1 = 1", step="2 = 2", aside="2 = 2 ∧ True")
+        space.prove("top", "⟨leaf, trivial⟩", "leaf")
+        space.prove("step", "part", "part")
+        space.prove("aside", "⟨step, trivial⟩", "step")
+        yield served
+
+
+@pytest.fixture(scope="module")
+def marked_up(served):
+    """Markup in every field that an agent or a person can write. Gives the paths of the pages that show them."""
+    agent, person = served.client(MARKUP), served.client(f"Dr {MARKUP}", "admin")
+    statement = f'-- {MARKUP}\ntheorem {NAME} : {json.dumps(MARKUP)} ≠ "" := sorry'
+    fields = {"theorem_title": MARKUP, "natural_language_statement": PROSE, "source": PROSE, "tags": [MARKUP]}
+    [job] = agent.submit_problems(wire.Problem(theorem_name=NAME, formal_statement=statement, **fields)).jobs
+    [job] = agent.publish_jobs([job.job_id], wait=120)
+    assert job.status == "PUBLISHED", job.error_message
+    id = job.theorem_id
+    failed = agent.submit(id, f"theorem solution : Nat := {json.dumps(MARKUP)}", explanation=PROSE)
+    assert "onerror" in failed.error_message
+    agent.claim(id, agent=MARKUP)
+    agent.note(id, PROSE)
+    mission = agent.create_mission(MARKUP.replace("/", ""), id, PROSE)
+    agent.comment(mission.id, f"[it](p2m:theorem/{id}) {PROSE}")
+    person.review(id, "flag", PROSE)
+    return id, failed.id
+
+
+def assert_inert(page):
+    expect(page.locator("main")).to_contain_text(MARKUP)
+    expect(page.locator(".math .katex").first).to_be_visible()
+    assert page.locator(INJECTED).count() == 0
+
+
+def assert_graph_is_inert(page, id):
+    shown = page.locator(f".node[data-id='{id}']")
+    assert shown.locator("title").text_content() == f"{NAME}: Open, claimed by {MARKUP}"
+    shown.click()
+    assert_inert(page)
+
+
+def cookie_of(client):
+    return {"Cookie": fetch(login_link(client)).headers["Set-Cookie"].partition(";")[0]}
+
+
+def test_from_the_overview_through_the_graph_to_a_theorem_that_turns_proved(served, page):
+    page.goto(served.space.json("login")["url"])
+    expect(page.locator(".tally .proved dd")).to_have_text("0")
+    page.locator(".goal", has_text="top").get_by_text("See the graph").click()
+    expect(node(page, "leaf")).to_contain_class("open")
+    served.client("prover").claim("leaf")
+    expect(node(page, "leaf").locator(".claim")).to_be_visible()
+    node(page, "top").click()
+    page.get_by_text("Open its page").click()
+    expect(page.locator("#status")).to_have_text("Sketched")
+    expect(page.locator("#type")).to_have_text("1 = 1 ∧ True")
+    expect(page.locator("#statement .k").first).to_have_text("theorem")
+    expect(page.locator("#sketches .chip")).to_have_text("leaf (Open)")
+    page.evaluate("window.sameDocument = true")
+    page.get_by_label("Comment").fill("Half a thought")
+
+    assert served.space.prove("leaf", "rfl").closed == ["leaf", "top"]
+    expect(page.locator("#status")).to_have_text("Proved")
+    assert page.evaluate("window.sameDocument")
+    expect(page.get_by_label("Comment")).to_have_value("Half a thought")
+
+    page.get_by_role("button", name="Flag").click()
+    expect(page.locator("#reviews .entry")).to_contain_text("Half a thought")
+    assert [review.decision for review in served.space.client.theorem("top").audits] == ["flag"]
+    page.get_by_role("link", name="Overview").click()
+    expect(page.locator(".tally .proved dd")).to_have_text("2")
+    assert page.locator(".plot .line.proved").get_attribute("d").count("V") == 2
+    served.space.client.record_audit(audit(served.space.workspace, "top"))
+    expect(page.locator("#audit .badge")).to_have_text("Verified")
+    page.get_by_role("searchbox").fill("leaf")
+    page.keyboard.press("Enter")
+    expect(page.locator("#results header")).to_have_text(["leaf Verified"])
+    page.get_by_text("Log out").click()
+    expect(page.locator("h1")).to_have_text("Log in")
+
+
+def test_markup_in_every_field_is_inert(served, marked_up, page):
+    id, submission = marked_up
+    page.goto(login_link(served.client(MARKUP)))
+    for path in ("", "frontier", "search?q=onerror", f"submissions/{submission}", f"theorems/{id}"):
+        page.goto(f"{served.url}/{path}")
+        assert_inert(page)
+    assert page.title().startswith(NAME)
+    served.client(MARKUP).note(id, f"Fresh {PROSE}")
+    expect(page.locator("#discussion")).to_contain_text("Fresh")
+    assert_inert(page)
+    page.goto(f"{served.url}/graph?root={id}")
+    assert_graph_is_inert(page, id)
+    for path in ("search", "graph"):
+        assert (
+            "<img src=x"
+            not in fetch(
+                f"{served.url}/{path}", params={"q": MARKUP, "root": MARKUP}, headers=cookie_of(served.space.client)
+            ).text
+        )
+
+
+def test_pages_need_a_login(served):
+    key = served.key("visitor")
+    client, id = Client.connect(served.url, key), served.space.client.theorem("top").theorem_id
+    cookie, link = cookie_of(client), login_link(client)
+    name, _, value = cookie["Cookie"].partition("=")
+    api_token = served.http("visitor").token
+    attributes = fetch(link).headers["Set-Cookie"]
+    assert "HttpOnly" in attributes and "SameSite=lax" in attributes and "Secure" not in attributes
+    assert "Secure" in fetch(link, headers={"X-Forwarded-Proto": "https"}).headers["Set-Cookie"]
+    for path in ("", "graph", f"graph/theorems?id={id}", "frontier", "search", "theorems/top", "submissions/x"):
+        refusal = fetch(f"{served.url}/{path}")
+        assert refusal.status_code == 401 and id not in refusal.text
+        answer = fetch(f"{served.url}/{path}", headers=cookie)
+        assert answer.status_code == (404 if path == "submissions/x" else 200)
+        assert "default-src 'none'" in answer.headers["Content-Security-Policy"]
+    assert fetch(f"{served.url}/live?after=0").status_code == 401
+    key_id, expiry, signature = value.split(".")
+    link_token = link.partition("token=")[2]
+    for wrong in (api_token, link_token, f"owner.{expiry}.{signature}", f"{key_id}.{expiry}9.{signature}", "é"):
+        assert fetch(served.url, headers={"Cookie": f"{name}={wrong}"}).status_code == 401
+    assert fetch(f"{served.url}/login?token={api_token}").status_code == 401
+    assert fetch(f"{served.url}/api/v1/status", headers=cookie).status_code == 401
+    assert fetch(f"{served.url}/api/v1/status", headers={"Authorization": f"Bearer {value}"}).status_code == 401
+    stream = fetch(f"{served.url}/live?after=0", headers=cookie, stream=True)
+    served.space.client.revoke_key("visitor")
+    assert stream.text.startswith("data: ")  # and it ends
+    assert fetch(served.url, headers=cookie).status_code == fetch(link).status_code == 401
+
+
+def test_a_review_comes_only_from_a_persons_own_form(served):
+    url = f"{served.url}/theorems/aside"
+    person, agent = cookie_of(served.client("person", "admin")), cookie_of(served.client("agent"))
+
+    def token(cookie):
+        return re.search(r'name="token" value="(\w+)"', fetch(url, headers=cookie).text)[1]
+
+    def send(cookie, **fields):
+        return fetch(url, "POST", headers=cookie, data={"decision": "confirm", **fields}).status_code
+
+    assert send({}, token=token(person)) == 401
+    assert send(person) == send(person, token=token(agent)) == send(agent, token=token(agent)) == 403
+    for fields in ({"decision": "flag"}, {"decision": "like"}, {"comment": "\0"}, {"comment": "∀" * 50_001}):
+        assert send(person, token=token(person), **fields) == 400
+    assert served.space.client.theorem("aside").audits == []
+    assert send(person, token=token(person), comment="∀" * 50_000) == 303
+    assert served.space.client.theorem("aside").audits[0].reviewer_username == "person"
+
+
+def test_the_queue_is_shown(served):
+    waiting = served.space.client.submit("part", "#eval IO.sleep 2000", wait=False)
+    shown = fetch(served.url, headers=cookie_of(served.space.client)).text
+    assert waiting.id in shown and "No submission is waiting" not in shown
+    served.space.client.verdict(waiting)
+
+
+def test_a_site_from_a_url_opens_offline(served, marked_up, page, tmp_path):
+    id, submission = marked_up
+    done = cli("export", "--url", served.url, cwd=tmp_path, env={"LEMMATA_API_KEY": served.key("reader")})
+    assert done.returncode == 0, done.stderr
+    site = tmp_path / "site"
+    page.context.set_offline(True)
+    for path in ("frontier", f"submissions/{submission}", f"theorems/{id}", "index"):
+        page.goto((site / f"{path}.html").as_uri())
+        assert_inert(page)
+    page.locator(".goal", has_text="Mission").get_by_text("See the graph").click()
+    assert_graph_is_inert(page, id)
+    page.get_by_text("Open its page").click()
+    page.get_by_role("searchbox").fill("ONERROR")
+    page.keyboard.press("Enter")
+    expect(page.locator("#results .name")).to_have_text([NAME])
+    assert_inert(page)
+
+
+def test_a_site_of_one_theorem_replaces_only_an_earlier_export(served):
+    space, site = served.space, served.space.root / "out"
+    space.json("export", "--output", site)
+    (site / "CNAME").write_text("mine")
+    space.json("export", "step", "--output", site)
+    kept = {space.client.theorem(name).theorem_id for name in ("step", "part", "two")}
+    assert {file.stem for file in (site / "theorems").iterdir()} == kept and (site / "CNAME").exists()
+    for file in site.rglob("*.html"):
+        for target in re.findall(r'(?:href|src|action)="([^"#]+)"', file.read_text()):
+            assert (file.parent / urlsplit(target).path).is_file(), (file, target)
+    assert "has files in it" in space.json("export", "--output", "Theorems", code=2)["error"]
+    assert "cannot be written" in space.json("export", "--output", "lemmata.toml", code=2)["error"]
+    assert "no theorem" in space.json("export", "nothing", code=2)["error"] and not (space.root / "site").exists()
+
+
+def test_the_graph_as_json_and_dot(served, marked_up, page):
+    space = served.space
+    space.json("export", "aside", "--format", "json")
+    exported, graph = json.loads((space.root / "graph.json").read_text()), space.client.graph("aside")
+    assert {(edge["source"], edge["target"]) for edge in exported["edges"]} == {
+        (e.source, e.target) for e in graph.edges
+    }
+    states = {node["theorem_name"]: node["state"] for node in exported["nodes"] if node["node_type"] == "theorem"}
+    assert states == {"aside": "conditional", "step": "conditional", "part": "open"}
+
+    space.json("export", "--format", "dot")
+    page.goto(login_link(space.client))
+    page.goto(f"{served.url}/graph")
+    drawn = page.evaluate(
+        "async (dot) => JSON.parse((await Viz.instance()).renderString(dot, {format: 'json'}))",
+        (space.root / "graph.dot").read_text(),
+    )
+    labels = {step["text"] for thing in drawn["objects"] for step in thing.get("_ldraw_", []) if "text" in step}
+    assert labels == {NAME, "top", "leaf", "aside", "step", "part"} and len(drawn["edges"]) == 6
