@@ -8,6 +8,7 @@ demo: $(BIN)/lemmata
 	$(BIN)/lemmata demo
 
 test: $(BIN)/pytest
+	.ci/chromium
 	$(BIN)/pytest -n 2 --dist loadfile
 
 lint: $(BIN)/pytest

@@ -50,6 +50,7 @@ class Settings:
     warm_memory_mb: Positive = field(default_factory=lambda: _memory_mb() // 4)
     audit_memory_mb: Positive = field(default_factory=lambda: _memory_mb() * 2 // 3)
     idle_seconds: Positive = 900
+    public: bool = False
 
     @classmethod
     def load(cls, workspace: Workspace) -> "Settings":

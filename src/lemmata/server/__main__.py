@@ -76,14 +76,17 @@ async def _start(guard: Guard, listener: socket.socket) -> None:
     await web.startup([listener])
 
 
-def _announce(workspace: Workspace, listener: socket.socket, as_json: bool) -> None:
+def _announce(server: Server, listener: socket.socket, as_json: bool) -> None:
     host, port, *_ = listener.getsockname()
     url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+    server.logins.address = url
+    root, login = str(server.project.workspace.root), server.logins.link().url
     text = (
-        f"Serving {workspace.root} at {url}\n  The API is described at {url}/docs\n"
+        f"Serving {root} at {url}\n  Log in to the pages, within an hour (`lemmata login` gives a new link):\n"
+        f"    {login}\n  The API is described at {url}/docs\n"
         "  Each agent needs a key: lemmata key create NAME\n  Ctrl-C or `lemmata stop` ends it."
     )
-    print(json.dumps({"url": url, "workspace": str(workspace.root)}) if as_json else text, flush=True)
+    print(json.dumps({"url": url, "workspace": root, "login_url": login}) if as_json else text, flush=True)
 
 
 async def _serve(project: Project, tcp: socket.socket | None = None, as_json: bool = False) -> NoReturn:
@@ -94,7 +97,7 @@ async def _serve(project: Project, tcp: socket.socket | None = None, as_json: bo
     await _start(Guard(app, server, on_socket=True), _listen(project.workspace.socket))
     if tcp:
         await _start(Guard(app, server, on_socket=False), tcp)
-        _announce(project.workspace, tcp, as_json)
+        _announce(server, tcp, as_json)
     gc.freeze()
     while not server.should_stop():
         await asyncio.sleep(0.05)

@@ -11,6 +11,7 @@ from lemmata import __version__
 from lemmata.errors import LemmataError
 from lemmata.server.context import Server
 from lemmata.server.guard import NO_ROUTE, PUBLIC, error_response
+from lemmata.server.pages.access import Pages
 from lemmata.server.routes import (
     accounts,
     definitions,
@@ -18,6 +19,7 @@ from lemmata.server.routes import (
     history,
     importing,
     missions,
+    pages,
     publishing,
     submissions,
     tactics,
@@ -67,6 +69,7 @@ def create_app(server: Server) -> FastAPI:
         responses={"4XX": {"model": Error, "description": "The request is refused, and this says why."}},
     )
     app.state.server = server
+    app.add_middleware(Pages, server=server)
     for routes in (
         submissions,
         work,
@@ -79,6 +82,7 @@ def create_app(server: Server) -> FastAPI:
         importing,
         tactics,
         accounts,
+        pages,
         workspace,
     ):
         app.include_router(routes.router, prefix=API)

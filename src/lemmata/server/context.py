@@ -11,6 +11,7 @@ from lemmata.errors import Forbidden
 from lemmata.server.dispatch import Dispatcher
 from lemmata.server.news import News
 from lemmata.service.accounts import Accounts
+from lemmata.service.logins import Logins
 from lemmata.service.picking import Picker
 from lemmata.service.project import Project
 from lemmata.service.types import User
@@ -24,6 +25,7 @@ class Server:
         """To be made on the event loop. With no `signature` this is `serve`, which stops only when it is told to."""
         self.project, self.signature = project, signature
         self.accounts = Accounts(project)
+        self.logins = Logins(project, self.accounts)
         self.picker = Picker(project)
         self.news = News(project.events, lambda: self.is_closing)
         self.dispatcher = Dispatcher(project)

@@ -9,11 +9,12 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from lemmata.errors import LemmataError, NotFound, TooLarge
 from lemmata.server.context import Server
+from lemmata.server.pages.access import cookie_in, is_page
 from lemmata.service.types import User
 from lemmata.wire import API, SETTINGS_HEADER
 
 PUBLIC = frozenset({f"{API}/health", f"{API}/agent/refresh", "/docs", "/openapi.json"})
-"""All that is served over TCP without a token. None of it tells anything about the workspace."""
+"""All of the API that is served over TCP without a token. None of it tells anything about the workspace."""
 NO_ROUTE = (
     "There is no such route: /docs lists them. Lemmata serves one team, so the public site's social routes are "
     "left out: sign-up, votes, ratings, bookmarks, leaderboards, proposals and private content."
@@ -44,6 +45,8 @@ class Guard:
     def _caller(self, path: str, headers: Headers) -> User | None:
         if self._on_socket:
             return self._server.project.owner
+        if is_page(path):  # the pages decide what someone who is not logged in may see
+            return self._server.logins.visitor(cookie_in(self._server, headers))
         if path in _SIGNING_UP:
             raise NotFound(f"{NO_ROUTE} An admin makes you a key with `lemmata key create`.")
         return None if path in PUBLIC else self._server.accounts.caller(token_in(headers))

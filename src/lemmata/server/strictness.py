@@ -25,7 +25,7 @@ def _refuse_unknown(given: Collection[str], known: Collection[str], noun: str) -
         raise BadInput(f"Unknown {noun} `{unknown[0][:200]}`. This route takes: {', '.join(sorted(known)) or 'none'}.")
 
 
-def _require_text(*values: Any) -> None:
+def require_text(*values: Any) -> None:
     pending = [("the request", value) for value in values]
     while pending:
         key, value = pending.pop()
@@ -45,14 +45,14 @@ def _require_text(*values: Any) -> None:
 async def be_strict(request: Request) -> None:
     parts = list(_dependants(request.scope["route"].dependant))
     _refuse_unknown(request.query_params, {field.alias for part in parts for field in part.query_params}, "parameter")
-    _require_text(request.path_params, *({key: value} for key, value in request.query_params.multi_items()))
+    require_text(request.path_params, *({key: value} for key, value in request.query_params.multi_items()))
     body = [field for part in parts for field in part.body_params]
     if any(isinstance(field.field_info, Form) for field in body):
         form = await request.form()
         _refuse_unknown(form, {field.alias for field in body}, "field")
-        _require_text(dict(form))
+        require_text(dict(form))
     elif body and await request.body():
         try:
-            _require_text(await request.json())
+            require_text(await request.json())
         except (ValueError, RecursionError):
             raise BadInput("The body must be JSON, sent with `Content-Type: application/json`.") from None

@@ -68,6 +68,10 @@ class Accounts:
             raise Unauthorized("This token's key has been revoked.")
         return caller
 
+    def holder(self, key: str) -> User | None:
+        """Of the key with this id, unless it is revoked."""
+        return self._callers.get(key)
+
     def create_key(self, request: wire.NewKey) -> wire.CreatedKey:
         """A name that has a key already gets another, for the same account."""
         if not request.name.isprintable() or request.name != request.name.strip():

@@ -50,6 +50,11 @@ def _with_stale_ground(session: Session, rows: Sequence[Module]) -> set[int]:
     return pinned | queries.with_stale_evidence(session, [row.id for row in rows])
 
 
+def states(session: Session, rows: Sequence[Module], nodes: dict[int, TheoremState]) -> dict[int, wire.State]:
+    submitted, stale = queries.awaiting_verdict(session, [row.id for row in rows]), _with_stale_ground(session, rows)
+    return {row.id: _state(row, nodes.get(row.id), row.id in submitted, row.id in stale) for row in rows}
+
+
 class _Authored(Protocol):
     author_id: int
 
@@ -102,14 +107,14 @@ def duplicates(session: Session, rows: Collection[Module]) -> dict[int, wire.Dup
 
 def theorems(project: Project, session: Session, rows: Sequence[Module]) -> list[wire.Theorem]:
     ids = [row.id for row in rows]
-    nodes, submitted = _nodes(session, rows), queries.awaiting_verdict(session, ids)
+    nodes = _nodes(session, rows)
     reviews, repeats = team_queries.reviews(session, ids), duplicates(session, rows)
     people = authors(session, [*rows, *reviews])
-    revision, stale = mathlib_revision(project.workspace.root), _with_stale_ground(session, rows)
+    revision, state = mathlib_revision(project.workspace.root), states(session, rows, nodes)
     return [
         wire.Theorem(
             **vars(_summary(row, node)),
-            state=_state(row, node, row.id in submitted, row.id in stale),
+            state=state[row.id],
             version=row.version,
             replaced_by=row.replaced_by,
             duplicate_of=repeats.get(row.id),

@@ -19,6 +19,7 @@ _COMMANDS = {
     "Discuss": {"discussing": ["note", "notes", "edit-note", "delete-note", "confirm", "flag"]},
     "Work as a team": {
         "serving": ["serve", "key", "events"],
+        "pages": ["login"],
         "missions": ["mission", "milestone"],
         "registering": ["pull"],
     },

@@ -9,14 +9,20 @@ from lemmata.client.cli.session import Session
 from lemmata.client.exporting import Exported, Request
 from lemmata.errors import BadInput
 
-# For each format, the module whose `write(Request) -> Exported` makes it. Only the one in use is imported.
-_FORMATS = {"leandojo": "lemmata.client.leandojo"}
+# For each format, the module and the `(Request) -> Exported` that make it, and where it goes by default.
+# Only the one in use is imported.
+_FORMATS = {
+    "site": ("page_exports", "write_site", "site"),
+    "dot": ("page_exports", "write_dot", "graph.dot"),
+    "json": ("page_exports", "write_json", "graph.json"),
+    "leandojo": ("leandojo", "write", "leandojo.json"),
+}
 
 
 def export(
     context: typer.Context,
-    format: Annotated[str, typer.Option("--format", metavar="|".join(_FORMATS), help="What to write.")],
-    output: Annotated[Path, typer.Option("--output", "-o", metavar="PATH", help="Where to write it.")],
+    format: Annotated[str, typer.Option("--format", metavar="|".join(_FORMATS), help="What to write.")] = "site",
+    output: Annotated[Path | None, typer.Option("--output", "-o", metavar="PATH", help="Where to write it.")] = None,
     theorem: Annotated[
         str | None, typer.Argument(metavar="[THEOREM]", help="Only this theorem and what is under it.")
     ] = None,
@@ -27,8 +33,9 @@ def export(
     session: Session = context.obj
     if format not in _FORMATS:
         raise BadInput(f"There is no format `{format}`. The formats are: {', '.join(_FORMATS)}.")
-    request = Request(session.client(), output, theorem, report=session.report)
-    done: Exported = import_module(_FORMATS[format]).write(request)
+    module, write, default = _FORMATS[format]
+    request = Request(session.client(), output or Path(default), theorem, report=session.report)
+    done: Exported = getattr(import_module(f"lemmata.client.{module}"), write)(request)
     for warning in done.warnings:
         session.warn(warning)
     session.print(done, lambda views: views.plain(f"Wrote {done.summary} to {done.output}"))

@@ -20,7 +20,7 @@ def serve(
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any that is free.")] = 8642,
     json: Json = False,
 ) -> None:
-    """Serve the HTTP API until stopped. Every caller needs a key."""
+    """Serve the HTTP API and the pages until stopped. An agent needs a key, and a browser a login link."""
     workspace = require_workspace()
     if (url := named_url(workspace)) and RemoteTransport(url, "").answers():
         raise BadInput(f"lemmata.toml names {url}, and a server is running there. A second would start a rival graph.")
