@@ -1,0 +1,28 @@
+from functools import partial
+from typing import Annotated
+
+from fastapi import APIRouter, Query
+
+from lemmata import wire
+from lemmata.server.context import Caller, Serving
+from lemmata.server.routes.submissions import Attempt, in_turn
+from lemmata.service import rehearsal, splitting
+
+router = APIRouter(tags=["submissions"])
+
+
+@router.post("/split")
+async def split(
+    server: Serving,
+    caller: Caller,
+    attempt: Attempt,
+    preview: Annotated[bool, Query(description="Judge it all, and record nothing.")] = False,
+) -> wire.Split:
+    """Makes each `sorry` of a proof a statement, and submits the rest as a sketch. All of that, or nothing."""
+    return await in_turn(server, caller, partial(splitting.split, server.project, caller, attempt, preview))
+
+
+@router.post("/rehearse")
+async def rehearse(server: Serving, caller: Caller, body: wire.Rehearse) -> wire.Rehearsal:
+    """Checks a proof over statements and definitions that are not registered yet. Nothing is recorded."""
+    return await in_turn(server, caller, partial(rehearsal.rehearse, server.project, body))

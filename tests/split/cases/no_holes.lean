@@ -1,0 +1,1 @@
+theorem solution : 1 < 16 := by decide

@@ -1,0 +1,6 @@
+theorem solution (n : Nat) : n ≤ 11 * n ∧ n ≤ 11 * n := by
+  have first : n ≤ 11 * n := sorry
+  have again : n ≤ 11 * n := by sorry
+  exact ⟨first, again⟩
+
+-- statement: (n : Nat) : n ≤ 11 * n
