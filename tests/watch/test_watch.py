@@ -140,15 +140,18 @@ def test_it_outlives_its_folder(shared, watch):
 
 
 def test_drafts_that_cannot_be_registered_are_named(shared):
-    def rehearse(**drafts):
+    def check_drafts(**drafts):
         paths = {f"Theorems/Thm_{name}.lean": text for name, text in drafts.items()}
-        verdict = shared.client.rehearse("p", "theorem solution : True := trivial", paths)
+        verdict = shared.client.check_drafts("p", "theorem solution : True := trivial", paths)
         return verdict.reason, verdict.at_fault
 
-    assert rehearse(p="theorem q : True := sorry") == ("misnamed", "Theorems/Thm_p.lean")
-    assert rehearse(p="import Theorems.Thm_p\ntheorem p : True := sorry") == ("unknown_import", "Theorems/Thm_p.lean")
+    assert check_drafts(p="theorem q : True := sorry") == ("misnamed", "Theorems/Thm_p.lean")
+    assert check_drafts(p="import Theorems.Thm_p\ntheorem p : True := sorry") == (
+        "unknown_import",
+        "Theorems/Thm_p.lean",
+    )
     with pytest.raises(BadInput, match="not the path"):
-        rehearse(**{"../../x": ""})
+        check_drafts(**{"../../x": ""})
 
 
 def test_the_command_uploads_from_another_folder(shared, tmp_path):

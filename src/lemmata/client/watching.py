@@ -172,7 +172,7 @@ class Watcher:
             with suppress(NotFound):
                 verdict = self._client.check(theorem, text, "either")
         if verdict is None or verdict.reason == "unknown_import":
-            verdict, drafts = self._rehearse(file, theorem, text)
+            verdict, drafts = self._check_drafts(file, theorem, text)
             if verdict.at_fault:
                 yield Checked(verdict.at_fault, drafts[verdict.at_fault], verdict)
                 return
@@ -192,13 +192,13 @@ class Watcher:
             self._has_news.set()
         yield Checked(file, text, verdict)
 
-    def _rehearse(self, file: str, theorem: str, text: str) -> tuple[wire.Rehearsal, dict[str, str]]:
+    def _check_drafts(self, file: str, theorem: str, text: str) -> tuple[wire.DraftCheck, dict[str, str]]:
         """Only Lean can read a header, so the server says which drafts to send."""
         drafts: dict[str, str] = {}
         wanted = self._drafts_of.get(file, [])
         while True:
             drafts |= {path: self._read(path) for path in wanted if self._is_draft(path)}
-            verdict = self._client.rehearse(theorem, text, drafts, "either")
+            verdict = self._client.check_drafts(theorem, text, drafts, "either")
             self._drafts_of[file] = verdict.needs + verdict.missing
             if not (wanted := [path for path in verdict.missing if path not in drafts and self._is_draft(path)]):
                 return verdict, {path: drafts[path] for path in verdict.needs if path in drafts}

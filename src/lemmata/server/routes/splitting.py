@@ -6,7 +6,7 @@ from fastapi import APIRouter, Query
 from lemmata import wire
 from lemmata.server.context import Caller, Serving
 from lemmata.server.routes.submissions import Attempt, in_turn
-from lemmata.service import rehearsal, splitting
+from lemmata.service import drafts, splitting
 
 router = APIRouter(tags=["submissions"])
 
@@ -22,7 +22,7 @@ async def split(
     return await in_turn(server, caller, partial(splitting.split, server.project, caller, attempt, preview))
 
 
-@router.post("/rehearse")
-async def rehearse(server: Serving, caller: Caller, body: wire.Rehearse) -> wire.Rehearsal:
+@router.post("/check-drafts")
+async def check_drafts(server: Serving, caller: Caller, body: wire.DraftCheckRequest) -> wire.DraftCheck:
     """Checks a proof over statements and definitions that are not registered yet. Nothing is recorded."""
-    return await in_turn(server, caller, partial(rehearsal.rehearse, server.project, body))
+    return await in_turn(server, caller, partial(drafts.check, server.project, body))

@@ -75,7 +75,8 @@ def File.moduleOf? (file : File) (name : Name) : Option String :=
 
 def File.normalForm (file : File) (type : Expr) : Array Nat :=
   let statement := normalType #[] (.axiomInfo { name := .anonymous, levelParams := [], type, isUnsafe := false })
-  let locate (name : Name) := (if name == statement.name then .own else (file.moduleOf? name).elim .library .module, name)
+  let locate (name : Name) :=
+    ((file.moduleOf? name).elim (if name == statement.name then .own else .library) .module, name)
   (Export.write #[statement] locate).toOption.elim #[] (·.data.map (·.toNat))
 
 def statementOf (file : File) (goal : Expr) (written : LocalContext) : ExceptT Obstacle MetaM Statement := do
@@ -122,8 +123,8 @@ def lift (file : File) (fileMap : FileMap) (site? : Option Site) (hole : Hole) :
     let goal := (← inferType hole.term.expr).cleanupAnnotations.headBeta
     let lifted : Lifted := {
       span := [hole.range.start, hole.range.stop].map fileMap.toPosition |>.map fun p => (p.line, p.column)
-      isTactic := site?.any (·.isTactic), isTight := site?.any (·.isTight), isUnderImplicit := site?.any hole.isUnderImplicit
-      isUnsettled := hole.isUnsettled
+      isTactic := site?.any (·.isTactic), isTight := site?.any (·.isTight)
+      isUnderImplicit := site?.any hole.isUnderImplicit, isUnsettled := hole.isUnsettled
       goal := ← try toString <$> ppGoal (← mkFreshExprMVar goal).mvarId! catch _ => pure "" }
     if site?.isNone then return { lifted with obstacle := some { cause := "from_macro" } }
     if isInExample hole then return { lifted with obstacle := some { cause := "unused" } }
@@ -149,6 +150,7 @@ structure Result where
 /-- Elaborates the rest of the file. Its statements will have names like `name`. Past `limit` goals, it lifts none. -/
 def split (opened : Opened) (name : Name) (limit : Nat) : IO Result := do
   let fileMap := opened.input.fileMap
+  let (header, _) ← parseHeader opened.input
   let state ← IO.processCommands opened.input opened.parser { opened.commands with messages := {} }
   let { env, messages, infoState, .. } := state.commandState
   let log := opened.commands.messages ++ messages
@@ -163,7 +165,6 @@ def split (opened : Opened) (name : Name) (limit : Nat) : IO Result := do
     destination := { name, env := opened.commands.env, opts := opened.commands.scopes.head!.opts }
     registered := opened.setup.registered
     solution? := own.find? (privateToUserName ·.name == `solution) }
-  let (header, _) ← Parser.parseHeader opened.input
   return {
     notes
     holes := ← if let some hole := holes[limit]? then do

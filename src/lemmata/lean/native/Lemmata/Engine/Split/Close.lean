@@ -21,7 +21,7 @@ def asBinders : MetaM (LocalContext × LocalInstances) := do
     let value? ← if ← isProp type then pure none else decl.value?.mapM instantiateMVars
     lctx := lctx.modifyLocalDecl decl.fvarId fun _ => match value? with
       | some value => .ldecl decl.index decl.fvarId decl.userName type value false decl.kind
-      | none => .cdecl decl.index decl.fvarId decl.userName type (if class?.isSome then .instImplicit else .default) decl.kind
+      | none => .cdecl decl.index decl.fvarId decl.userName type (class?.elim .default fun _ => .instImplicit) decl.kind
   return (lctx, instances)
 
 def visibleDecls : MetaM (Array LocalDecl) :=
@@ -30,7 +30,8 @@ def visibleDecls : MetaM (Array LocalDecl) :=
 /-- Whether `decl` tells nothing that does not follow from what is before it. An `i : Fin n` tells that `0 < n`. -/
 def isIdle (decl : LocalDecl) (before : Array LocalDecl) : MetaM Bool := do
   if decl.isImplementationDetail || decl.isLet then return true
-  if ← isProp decl.type then return decl.type.isTrue || before.any fun d => d.type == decl.type && !d.isImplementationDetail
+  if ← isProp decl.type then
+    return decl.type.isTrue || before.any fun d => d.type == decl.type && !d.isImplementationDetail
   let instances := (← getLocalInstances).filter fun inst => before.any (·.toExpr == inst.fvar)
   withLCtx (← getLCtx) instances do
     try return (← synthInstance? (← mkAppM ``Nonempty #[decl.type])).isSome catch _ => return false

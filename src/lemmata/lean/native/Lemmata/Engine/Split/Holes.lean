@@ -21,7 +21,8 @@ def roomyKinds : List SyntaxNodeKind := [
   ``Parser.Term.anonymousCtor, ``Parser.Term.structInstFieldDef, ``Parser.Tactic.exact, ``Parser.Tactic.obtain,
   ``calcStep, ``calcFirstStep]
 
-partial def sitesIn (stx : Syntax) (parent : SyntaxNodeKind := .anonymous) : StateM (Std.HashMap Syntax.Range Site) Unit := do
+partial def sitesIn (stx : Syntax) (parent : SyntaxNodeKind := .anonymous) :
+    StateM (Std.HashMap Syntax.Range Site) Unit := do
   let isTactic := stx.isOfKind ``Parser.Tactic.tacticSorry || stx.isOfKind ``Parser.Tactic.tacticAdmit
   if isTactic || stx.isOfKind ``Parser.Term.sorry then
     if let some range := stx.getRange? then modify (·.insert range { isTactic, isTight := !roomyKinds.contains parent })
@@ -43,10 +44,11 @@ def settle (term : TermInfo) (mctx : MetavarContext) : TermInfo :=
   let instantiate (e : Expr) := if e.hasMVar then (instantiateMVarsCore mctx e).1 else e
   let lctx := term.lctx.foldl (init := term.lctx) fun lctx decl => lctx.modifyLocalDecl decl.fvarId fun
     | .cdecl index id name type info kind => .cdecl index id name (instantiate type) info kind
-    | .ldecl index id name type value nondep kind => .ldecl index id name (instantiate type) (instantiate value) nondep kind
+    | .ldecl index id name type value nondep kind =>
+      .ldecl index id name (instantiate type) (instantiate value) nondep kind
   { term with lctx, expr := instantiate term.expr }
 
-/-- `contexts` are those around `tree`, innermost first. An outer one knows more, unless a tactic such as `simp` forgot it. -/
+/-- `contexts` are those around `tree`, innermost first. Outer ones know more, except for what `simp` rolls back. -/
 partial def holesIn (tree : InfoTree) (contexts : List ContextInfo := []) (tactic? : Option TacticInfo := none) :
     StateM (Array Hole) Unit := do
   match tree with

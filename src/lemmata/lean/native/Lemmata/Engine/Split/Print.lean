@@ -32,7 +32,8 @@ def styles : List Options :=
   let constructors := on [`pp.proofs.withType] (casts.setBool `pp.structureInstances false)
   let numerals := on [`pp.numericTypes]
   [plain, binders, casts, numerals casts, constructors, numerals constructors, on [`pp.analyze] plain,
-   on [`pp.proofs] (numerals constructors), on [`pp.explicit] binders, on [`pp.explicit, `pp.proofs] binders, on [`pp.all] plain]
+   on [`pp.proofs] (numerals constructors), on [`pp.explicit] binders, on [`pp.explicit, `pp.proofs] binders,
+   on [`pp.all] plain]
 
 /-- Lean prints `⋯` for a proof inside a type. Any proof will do there, and a tactic is shorter than its term. -/
 def withProofsFilled (signature : String) : List String :=

@@ -10,7 +10,7 @@ MAX_DRAFTS = 200
 
 
 @dataclass(frozen=True)
-class Rehearse(Strict):
+class DraftCheckRequest(Strict):
     theorem_id: str
     """An id or a Lean name; for a theorem among the drafts, its slug."""
     content: str
@@ -20,7 +20,7 @@ class Rehearse(Strict):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Rehearsal(Check):
+class DraftCheck(Check):
     """The verdict as if the drafts were registered, except that a sound file is always `SKETCH_ACCEPTED`."""
 
     missing: list[str] = field(default_factory=list)

@@ -25,8 +25,8 @@ def _is_ours(module: str) -> bool:
     return module.startswith(tuple(PREFIXES.values())) and module.count(".") == 1 and is_usable(module)
 
 
-class _Rehearsal:
-    def __init__(self, project: Project, request: wire.Rehearse, trace: Trace) -> None:
+class _DraftCheck:
+    def __init__(self, project: Project, request: wire.DraftCheckRequest, trace: Trace) -> None:
         self._project, self._claim, self._trace = project, request.proof_type, trace
         self._text = _text(project, request.content, "The file")
         self._drafts: dict[str, str] = {}
@@ -39,7 +39,7 @@ class _Rehearsal:
         self._target = known.module if known else STATEMENT_PREFIX + slug_of(request.theorem_id)
         if not _is_ours(self._target):
             raise BadInput(f"No statement can be named `{request.theorem_id[:200]}`.")
-        self.verdict = wire.Rehearsal(
+        self.verdict = wire.DraftCheck(
             theorem_id=known.uid if known else "",
             theorem_name=known.name if known else request.theorem_id,
             proof_type="disprove" if self._claim == "disprove" else "prove",
@@ -95,12 +95,12 @@ class _Rehearsal:
         )
 
 
-def rehearse(project: Project, request: wire.Rehearse, trace: Trace) -> wire.Rehearsal:
+def check(project: Project, request: wire.DraftCheckRequest, trace: Trace) -> wire.DraftCheck:
     """Nothing is registered or recorded."""
-    rehearsal = _Rehearsal(project, request, trace)
+    run = _DraftCheck(project, request, trace)
     try:
         with project.lean.judging() as checker:
-            rehearsal.judge(checker)
+            run.judge(checker)
     except Rejection as rejection:
-        rehearsal.verdict = rejected(rehearsal.verdict, rejection)
-    return replace(rehearsal.verdict, engine=trace.engine, timings_ms=dict(trace.timings))
+        run.verdict = rejected(run.verdict, rejection)
+    return replace(run.verdict, engine=trace.engine, timings_ms=dict(trace.timings))
