@@ -121,7 +121,7 @@ class Watcher:
                     resume = 0
                 except LemmataError as error:
                     if not resume:
-                        yield Notice("", f"{error} Trying again.")
+                        yield Notice("", f"{error}\nTrying again.")
                     self._has_news.set()
                     resume = time.monotonic() + _RETRY_SECONDS
         finally:
