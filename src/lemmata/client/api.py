@@ -75,6 +75,19 @@ class Client(WorkCalls, DiscussionCalls, MissionCalls, AccountCalls):
         """The same verdict as `submit`, with nothing recorded."""
         return self.transport.call("POST", "/check", wire.Check, self._attempt(theorem, file, claim, engine=engine))
 
+    def split(
+        self, theorem: str, file: str | bytes, claim: wire.Claim = "prove", *, preview: bool = False
+    ) -> wire.Split:
+        """Makes each `sorry` of `file` a statement, and submits the rest as a sketch. All of that, or nothing."""
+        return self.transport.call("POST", "/split", wire.Split, self._attempt(theorem, file, claim), preview=preview)
+
+    def check_drafts(
+        self, theorem: str, file: str, drafts: dict[str, str], claim: wire.Claim = "prove"
+    ) -> wire.DraftCheck:
+        """As `check`, over statements and definitions that are not registered. `drafts` has their paths and texts."""
+        request = wire.DraftCheckRequest(theorem, file, [wire.Upload(*draft) for draft in drafts.items()], claim)
+        return self.transport.call("POST", "/check-drafts", wire.DraftCheck, Body.json(request))
+
     def submission(self, id: str, wait: float = 0) -> wire.Submission:
         return self.transport.call("GET", "/verify", wire.Submission, submission_id=id, wait=wait)
 

@@ -1,7 +1,7 @@
 """The warm engine: each file is elaborated in a new fork of a host that has the library imported."""
 
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import TypeVar
 
@@ -13,7 +13,7 @@ from lemmata.lean.names import quoted
 from lemmata.lean.pool import Pool
 from lemmata.lean.verdict import reject
 from lemmata.lean.watchdog import Limits
-from lemmata.lean.worker import LeanError
+from lemmata.lean.worker import LeanError, Worker
 from lemmata.wire import Goal, Message
 
 T = TypeVar("T")
@@ -47,15 +47,21 @@ def elaborate(pool: Pool, job: Job, limits: Limits) -> Elaborated:
     return on_best_host(job, lambda base: _elaborate(pool, base, job, limits))
 
 
-def _elaborate(pool: Pool, base: Base, job: Job, limits: Limits) -> Elaborated:
-    parts = {f"module{suffix}": suffix for suffix in MODULE_PARTS if job.keep}
+@contextmanager
+def opened(pool: Pool, base: Base, job: Job, limits: Limits) -> Iterator[Worker]:
+    """A new worker that has processed the file's header."""
     with pool.worker(base, job.timings) as worker:
         with job.timings.phase("import"):
             (worker.scratch / "source").write_bytes(job.text.encode())
             patient = replace(limits, seconds=max(limits.seconds, _IMPORT_SECONDS))
             worker.call("open", type(None), patient, setup=job.setup(), early=[*map(quoted, job.scope.early)])
-        with job.timings.phase("elaborate"):
-            answer = worker.call("elaborate", _Compiled, limits, [EXPORT, *parts], keep=job.keep)
+        yield worker
+
+
+def _elaborate(pool: Pool, base: Base, job: Job, limits: Limits) -> Elaborated:
+    parts = {f"module{suffix}": suffix for suffix in MODULE_PARTS if job.keep}
+    with opened(pool, base, job, limits) as worker, job.timings.phase("elaborate"):
+        answer = worker.call("elaborate", _Compiled, limits, [EXPORT, *parts], keep=job.keep)
     compiled = answer.value
     if sum(len(note.text.encode()) for note in compiled.notes) > limits.output_mb * 2**20:
         raise reject("too_much_output", limits=limits)

@@ -21,6 +21,7 @@ from lemmata.server.routes import (
     missions,
     pages,
     publishing,
+    splitting,
     submissions,
     tactics,
     theorems,
@@ -72,6 +73,7 @@ def create_app(server: Server) -> FastAPI:
     app.add_middleware(Pages, server=server)
     for routes in (
         submissions,
+        splitting,
         work,
         theorems,
         publishing,

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from typing import TypeVar
 
 from lemmata import wire
 from lemmata.graph import Status
@@ -16,6 +17,8 @@ from lemmata.settings import Engine
 from lemmata.store import queries
 from lemmata.store.graph import GraphStore
 from lemmata.store.tables import Module
+
+V = TypeVar("V", bound=wire.Check)
 
 
 @dataclass(frozen=True)
@@ -63,6 +66,18 @@ def _refuse_old_versions(
             raise reject("replaced_statement", str(old.replaced_by))
 
 
+def rejected(verdict: V, rejection: Rejection) -> V:
+    return replace(
+        verdict,
+        status=rejection.status,
+        reason=rejection.reason,
+        retryable=rejection.retryable,
+        error_message=rejection.text,
+        messages=rejection.messages,
+        goals=rejection.goals,
+    )
+
+
 def judge(project: Project, attempt: Attempt, trace: Trace, goals: bool = False) -> Judged:
     theorem = attempt.theorem
     proof_type: wire.ProofType = "disprove" if attempt.claim == "disprove" else "prove"
@@ -91,15 +106,7 @@ def judge(project: Project, attempt: Attempt, trace: Trace, goals: bool = False)
             unused_imports=accepted.unused_imports,
         )
     except Rejection as rejection:
-        verdict = replace(
-            verdict,
-            status=rejection.status,
-            reason=rejection.reason,
-            retryable=rejection.retryable,
-            error_message=rejection.text,
-            messages=rejection.messages,
-            goals=rejection.goals,
-        )
+        verdict = rejected(verdict, rejection)
     judged.verdict = replace(
         verdict, warnings=warnings, engine=trace.engine or attempt.engine, timings_ms=dict(trace.timings)
     )

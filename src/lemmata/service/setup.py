@@ -1,5 +1,6 @@
 """`init`: makes a folder a Lake project with Lemmata's libraries, keeping whatever is there."""
 
+import os
 import re
 import shutil
 from pathlib import Path
@@ -18,6 +19,7 @@ from lemmata.service.project import Project
 
 MATHLIB = "https://github.com/leanprover-community/mathlib4"
 
+_SKILL = Path(__file__).with_name("SKILL.md")
 _IGNORED = ["/.lake/", "/.lemmata/"]
 # Git must not rewrite line endings in files whose hashes are in the lock.
 _ATTRIBUTES = [f"/{name} -text" for name in ("Definitions/**", "Theorems/**", f"{PROOFS}/**", "lemmata.lock")]
@@ -113,6 +115,8 @@ def set_up(project: Project, request: wire.Setup) -> wire.SetupDone:
             editor.write(f"{folder}/.gitkeep", "")
     editor.ensure_lines(".gitignore", _IGNORED)
     editor.ensure_lines(".gitattributes", _ATTRIBUTES)
+    if not os.path.lexists(root / _SKILL.name):
+        editor.write(_SKILL.name, _SKILL.read_text(encoding="utf-8"))
     if request.mathlib:
         _fetch_mathlib(editor, lean, added_mathlib, may_move=unpinned)
     return wire.SetupDone(str(root), toolchain.pin_of(root), mathlib_revision(root), editor.changed)

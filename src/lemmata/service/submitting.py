@@ -46,6 +46,21 @@ def _circumstances(project: Project, attempt: Attempt) -> tuple[str, str]:
         return "", rejection.text
 
 
+def add(session: Session, author_id: int, attempt: Attempt, explanation: str | None) -> Submission:
+    submission = Submission(
+        theorem_id=attempt.theorem.id,
+        author_id=author_id,
+        sha256=queries.keep_content(session, attempt.content),
+        claim=attempt.claim,
+        proof_type="disprove" if attempt.claim == "disprove" else "prove",
+        engine=attempt.engine,
+        explanation=explanation,
+    )
+    session.add(submission)
+    _announce(session, "submitted", submission, attempt)
+    return submission
+
+
 def enqueue(
     project: Project, author_id: int, attempt: Attempt, explanation: str | None, limited: bool = False
 ) -> tuple[Submission, bool]:
@@ -64,18 +79,7 @@ def enqueue(
                     raise TooMany(
                         f"You have {MAX_PENDING} submissions pending. Wait for a verdict, then send this again."
                     )
-                submission = Submission(
-                    theorem_id=attempt.theorem.id,
-                    author_id=author_id,
-                    sha256=sha256,
-                    claim=attempt.claim,
-                    proof_type="disprove" if attempt.claim == "disprove" else "prove",
-                    engine=attempt.engine,
-                    explanation=explanation,
-                )
-                session.add(submission)
-                _announce(session, "submitted", submission, attempt)
-                return submission, True
+                return add(session, author_id, attempt, explanation), True
         # Lean is needed only for bytes seen before, and is not run inside the transaction.
         present = _circumstances(project, attempt)
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 _MODULES = (
     *("common", "verdicts", "claims", "theorems", "accounts", "discussion", "briefs", "publishing", "workspace"),
-    *("history", "missions", "problems", "sources", "events", "audits", "importing", "tactics"),
+    *("history", "missions", "problems", "sources", "events", "audits", "importing", "tactics", "splitting", "drafts"),
 )
 
 if TYPE_CHECKING:
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from lemmata.wire.claims import *  # noqa: F403
     from lemmata.wire.common import *  # noqa: F403
     from lemmata.wire.discussion import *  # noqa: F403
+    from lemmata.wire.drafts import *  # noqa: F403
     from lemmata.wire.events import *  # noqa: F403
     from lemmata.wire.history import *  # noqa: F403
     from lemmata.wire.importing import *  # noqa: F403
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
     from lemmata.wire.problems import *  # noqa: F403
     from lemmata.wire.publishing import *  # noqa: F403  # noqa: F403
     from lemmata.wire.sources import *  # noqa: F403
+    from lemmata.wire.splitting import *  # noqa: F403
     from lemmata.wire.tactics import *  # noqa: F403
     from lemmata.wire.theorems import *  # noqa: F403
     from lemmata.wire.verdicts import *  # noqa: F403

@@ -14,7 +14,13 @@ from lemmata.errors import BadInput, LemmataError
 # For each heading of --help, its module in `commands` and the commands there.
 _COMMANDS = {
     "Set up": {"workspace": ["init", "demo", "doctor", "stop"]},
-    "Prove": {"registering": ["add", "sync"], "proving": ["submit", "check"], "reading": ["leaves", "show", "status"]},
+    "Prove": {
+        "registering": ["add", "sync"],
+        "proving": ["submit", "check"],
+        "splitting": ["split"],
+        "watching": ["watch"],
+        "reading": ["leaves", "show", "status"],
+    },
     "Find work": {"finding": ["next", "brief", "search", "claim", "unclaim", "claims"]},
     "Discuss": {"discussing": ["note", "notes", "edit-note", "delete-note", "confirm", "flag"]},
     "Work as a team": {
@@ -22,6 +28,7 @@ _COMMANDS = {
         "pages": ["login"],
         "missions": ["mission", "milestone"],
         "registering": ["pull"],
+        "tools": ["mcp"],
     },
     "Confirm": {"auditing": ["audit", "release", "snapshot"]},
     "Exchange": {"importing": ["import"], "exporting": ["export"]},

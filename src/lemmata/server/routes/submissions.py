@@ -1,6 +1,7 @@
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 from fastapi import APIRouter, Depends, Form, Query, UploadFile
 from fastapi.concurrency import run_in_threadpool
@@ -9,8 +10,10 @@ from lemmata import wire
 from lemmata.errors import TooMany
 from lemmata.server.context import Caller, Limit, Offset, Server, Serving, Wait
 from lemmata.service import judging, submitting, views
+from lemmata.service.types import Trace
 from lemmata.settings import Engine
 
+T = TypeVar("T")
 router = APIRouter(tags=["submissions"])
 
 
@@ -36,6 +39,17 @@ def _in_queue(server: Server, submission: wire.Submission) -> wire.Submission:
     if submission.status != "PENDING":
         return submission
     return replace(submission, queue_position=server.dispatcher.position(submission.id) or 0)
+
+
+async def in_turn(server: Server, caller: Caller, work: Callable[[Trace], T]) -> T:
+    """Runs a check that the request waits for."""
+    if _is_limited(server, caller) and server.checks[caller.id] >= submitting.MAX_PENDING:
+        raise TooMany(f"You have {submitting.MAX_PENDING} checks under way. Wait for one, then send this again.")
+    server.checks[caller.id] += 1
+    try:
+        return await server.dispatcher.run(caller.id, work)
+    finally:
+        server.checks[caller.id] -= 1
 
 
 @router.post("/verify")
@@ -66,13 +80,7 @@ async def submit(
 @router.post("/check")
 async def check(server: Serving, caller: Caller, attempt: Attempt) -> wire.Check:
     """The verdict that a file would get, with the goal at each `sorry`. Nothing is recorded."""
-    if _is_limited(server, caller) and server.checks[caller.id] >= submitting.MAX_PENDING:
-        raise TooMany(f"You have {submitting.MAX_PENDING} checks under way. Wait for one, then send this again.")
-    server.checks[caller.id] += 1
-    try:
-        return await server.dispatcher.run(caller.id, partial(judging.check, server.project, attempt))
-    finally:
-        server.checks[caller.id] -= 1
+    return await in_turn(server, caller, partial(judging.check, server.project, attempt))
 
 
 @router.get("/verify")
