@@ -49,6 +49,8 @@ class Settings:
     source_mb: Positive = 16
     warm_memory_mb: Positive = field(default_factory=lambda: _memory_mb() // 4)
     audit_memory_mb: Positive = field(default_factory=lambda: _memory_mb() * 2 // 3)
+    probes: bool = True
+    probe_seconds: Positive = 6
     idle_seconds: Positive = 900
     public: bool = False
 

@@ -54,7 +54,7 @@ def test_recheck_keeps_history_and_reopens_what_broke(project):
         ("Proved", "ready-for-verification"),
     ]
     assert [leaf.theorem_name for leaf in project.client.leaves("both").open_leaves] == ["positive"]
-    old, new = project.client.submissions_of("positive").submissions
+    new, old = project.client.submissions_of("positive").submissions
     assert (old.id, old.status, old.stale_reason, new.status) == (project.first.id, "ACCEPTED", "broken", "CE")
     assert old.library_rev != new.library_rev
     assert len(project.client.decompositions("both")) == 1

@@ -154,4 +154,4 @@ def test_a_prove2me_snapshot(space, source):
     }
     assert import_lean(space.client, source.root) == whole
     verdicts = [submission.status for submission in space.client.submissions_of("step").submissions]
-    assert verdicts == ["ACCEPTED", "ACCEPTED", "ACCEPTED", "WA"]
+    assert verdicts == ["WA", "ACCEPTED", "ACCEPTED", "ACCEPTED"]

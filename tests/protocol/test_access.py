@@ -31,7 +31,9 @@ def test_tcp_always_wants_a_token(served):
     anonymous = Http(served.url)
     open_to_all = {path for method, path in operations(served) if anonymous.send(method, path).status_code != 401}
     assert open_to_all == {"/health", "/agent/refresh"}
-    assert "swagger" in anonymous.send("GET", "/../../docs").text
+    page = anonymous.send("GET", "/../../docs").text
+    assert "swagger" in page and "//" not in page
+    assert anonymous.send("GET", "/../../docs/swagger-ui-bundle.js").status_code == 200
     key, token = served.key("forger"), served.http("forger").token
     id, expiry, signature = token.split(".")
     for wrong in (key, f"{id}.{int(expiry) + 1}.{signature}", token[:-1], "", "é.é"):

@@ -75,7 +75,7 @@ def test_copies_sent_at_once_share_one_pending_submission(space):
 def test_rejections_are_kept_in_the_database_and_checks_are_not(space):
     rejected = [space.prove("kept", proof) for proof in ("0", "sorry")]
     assert space.client.check("kept", PROOF).status == "ACCEPTED"
-    assert space.client.submissions_of("kept").submissions == rejected
+    assert space.client.submissions_of("kept").submissions == rejected[::-1]
     assert space.client.theorem("kept").status == "Open"
     assert not (space.root / "Proofs/kept").exists()
 

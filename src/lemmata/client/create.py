@@ -19,6 +19,7 @@ _SETTINGS = """\
 # engine = "warm"        # or "lake": slower, and the reference
 # timeout_seconds = 300  # for one file
 # memory_mb = 8192       # for one file
+# probes = true          # look for a counterexample or a cheap proof of each new statement
 # url = ""               # a team's server; this folder is then only its client
 """
 

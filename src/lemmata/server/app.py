@@ -10,6 +10,7 @@ from starlette.exceptions import HTTPException
 from lemmata import __version__
 from lemmata.errors import LemmataError
 from lemmata.server.context import Server
+from lemmata.server.docs import add_docs
 from lemmata.server.guard import NO_ROUTE, PUBLIC, error_response
 from lemmata.server.pages.access import Pages
 from lemmata.server.routes import (
@@ -65,11 +66,13 @@ def create_app(server: Server) -> FastAPI:
         title="Lemmata",
         description=_DESCRIPTION,
         version=__version__,
+        docs_url=None,
         redoc_url=None,
         dependencies=[Depends(be_strict)],
         responses={"4XX": {"model": Error, "description": "The request is refused, and this says why."}},
     )
     app.state.server = server
+    add_docs(app)
     app.add_middleware(Pages, server=server)
     for routes in (
         submissions,

@@ -10,6 +10,7 @@ from fastapi import Depends, Query, Request
 from lemmata.errors import Forbidden
 from lemmata.server.dispatch import Dispatcher
 from lemmata.server.news import News
+from lemmata.server.prober import start_probes
 from lemmata.service.accounts import Accounts
 from lemmata.service.logins import Logins
 from lemmata.service.picking import Picker
@@ -29,6 +30,7 @@ class Server:
         self.picker = Picker(project)
         self.news = News(project.events, lambda: self.is_closing)
         self.dispatcher = Dispatcher(project)
+        start_probes(project, self.dispatcher)
         self.requests = 0
         """How many are under way."""
         self.checks: Counter[int] = Counter()

@@ -47,6 +47,9 @@ class Dispatcher:
     def is_idle(self) -> bool:
         return not self._unfinished
 
+    def quiet_seconds(self) -> float | None:
+        return self._queue.quiet_seconds()
+
     def position(self, uid: str) -> int | None:
         return self._queue.position(uid)
 

@@ -1,6 +1,7 @@
 """A pool of threads that serves its users in turn, so that one with many jobs delays no other."""
 
 import threading
+import time
 from collections import OrderedDict, deque
 from collections.abc import Callable
 from typing import NamedTuple
@@ -18,6 +19,7 @@ class FairQueue:
         self._waiting: OrderedDict[int, deque[_Entry]] = OrderedDict()
         self._places: dict[str, tuple[int, int]] = {}
         self._running: dict[int, str] = {}
+        self._last_job = time.monotonic()
         self._changed = threading.Condition()
         for number in range(workers):
             threading.Thread(target=self._work, args=[number], name=f"check-{number}", daemon=True).start()
@@ -29,6 +31,11 @@ class FairQueue:
             jobs.append(_Entry(jobs[-1].number + 1 if jobs else 0, key, job))
             self._places[key] = user, jobs[-1].number
             self._changed.notify()
+
+    def quiet_seconds(self) -> float | None:
+        """How long there has been no job, or None if there is one."""
+        with self._changed:
+            return None if self._waiting or self._running else time.monotonic() - self._last_job
 
     def running(self) -> list[str]:
         with self._changed:
@@ -57,3 +64,4 @@ class FairQueue:
                 if jobs:
                     self._waiting[user] = jobs
             job()
+            self._last_job = time.monotonic()

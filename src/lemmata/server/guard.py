@@ -9,11 +9,12 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from lemmata.errors import LemmataError, NotFound, TooLarge
 from lemmata.server.context import Server
+from lemmata.server.docs import DOCS
 from lemmata.server.pages.access import cookie_in, is_page
 from lemmata.service.types import User
 from lemmata.wire import API, SETTINGS_HEADER
 
-PUBLIC = frozenset({f"{API}/health", f"{API}/agent/refresh", "/docs", "/openapi.json"})
+PUBLIC = frozenset({f"{API}/health", f"{API}/agent/refresh", *DOCS})
 """All of the API that is served over TCP without a token. None of it tells anything about the workspace."""
 NO_ROUTE = (
     "There is no such route: /docs lists them. Lemmata serves one team, so the public site's social routes are "

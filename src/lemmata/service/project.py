@@ -37,7 +37,8 @@ class Project:
         self.ledger = Ledger(workspace, self.database)
         self.lean = LeanAccess(workspace, settings, self.database, self._review_evidence)
         with self.database.writing() as session:
-            self.owner = queries.owner(session)
+            self.owner = queries.account(session, "owner", is_admin=True)
+            """Whoever can reach the workspace's own socket."""
 
     def reading(self) -> Session:
         """A session that shows statuses as they stand for the present toolchain and library."""

@@ -97,6 +97,8 @@ def register(project: Project, draft: Draft, compiled: Compiled) -> tuple[Module
             raise reject("meaning_changed", line.path)
         module.uid, module.version, module.replaced_by = line.id, line.version, line.replaced_by
         module.deprecated_at = now() if line.deprecated else None
+    # One that the lock lists was probed where it was first registered.
+    module.awaits_probe = project.settings.probes and draft.kind == "problem" and line is None
     changed = [module]
     with project.database.writing() as session:
         queries.keep_content(session, draft.content)

@@ -126,6 +126,7 @@ def theorems(project: Project, session: Session, rows: Sequence[Module]) -> list
             created_by=people[row.author_id].id,
             created_by_username=people[row.author_id].username,
             mathlib_rev=revision,
+            findings=msgspec.convert(row.findings, list[wire.ProbeFinding]),
             audits=[review(found, people[found.author_id]) for found in reviews if found.theorem_id == row.id],
         )
         for row in rows
@@ -292,5 +293,6 @@ def status(project: Project) -> wire.ProjectStatus:
             conflicts=conflicts(session),
             drift=drift,
             stale=queries.count_stale(session),
+            awaiting_probes=queries.count_unprobed(session),
             unsynced=project.ledger.unsynced(),
         )

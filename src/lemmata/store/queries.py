@@ -14,7 +14,7 @@ from sqlmodel.sql.expression import SelectOfScalar
 from lemmata.graph import Status
 from lemmata.layout import STATEMENT_PREFIX, Kind, slug_of
 from lemmata.store.graph_tables import Edge, Node, Sketch
-from lemmata.store.tables import Content, EnvironmentRow, Module, PublishJob, Row, Submission, User
+from lemmata.store.tables import AWAITS_PROBE, Content, EnvironmentRow, Module, PublishJob, Row, Submission, User
 from lemmata.wire import JobStatus, Sort, Verdict
 
 R = TypeVar("R", bound=Row)
@@ -48,12 +48,23 @@ def page(session: Session, query: SelectOfScalar[T], limit: int, offset: int) ->
     return session.exec(query.limit(limit).offset(offset)).all(), total
 
 
-def owner(session: Session) -> User:
-    """The account of whoever can reach the workspace's own socket."""
-    if (user := session.exec(select(User).where(User.username == "owner")).first()) is None:
-        session.add(user := User(username="owner", is_admin=True))
+def account(session: Session, username: str, is_admin: bool = False) -> User:
+    """One of the server's own, made on first use."""
+    if (user := session.exec(select(User).where(User.username == username)).first()) is None:
+        session.add(user := User(username=username, is_admin=is_admin))
         session.flush()
     return user
+
+
+def next_unprobed(session: Session) -> tuple[Module | None, bool]:
+    """And whether it is still worth probing."""
+    statement = session.exec(select(Module).where(AWAITS_PROBE).order_by(col(Module.id)).limit(1)).first()
+    node = statement and not statement.replaced_by and session.get(Node, statement.id)
+    return statement, isinstance(node, Node) and node.status == Status.OPEN
+
+
+def count_unprobed(session: Session) -> int:
+    return session.exec(select(func.count()).select_from(Module).where(AWAITS_PROBE)).one()
 
 
 def keep_content(session: Session, data: bytes) -> str:

@@ -14,6 +14,7 @@ from lemmata.layout import Kind
 from lemmata.settings import Engine
 from lemmata.wire import Claim, JobStatus, ProofType, StaleReason, Verdict
 
+AWAITS_PROBE = text("awaits_probe")
 _REPLACED = text("replaced_by IS NOT NULL")
 
 
@@ -70,6 +71,7 @@ class Module(Row, table=True):
     # If it held the nulls too, a query for current versions would be lured into reading them all.
     __table_args__ = (
         Index("ix_module_replaced_by", "replaced_by", sqlite_where=_REPLACED, postgresql_where=_REPLACED),
+        Index("ix_module_awaits_probe", "id", sqlite_where=AWAITS_PROBE, postgresql_where=AWAITS_PROBE),
     )
 
     kind: Kind = Field(sa_type=String)
@@ -96,6 +98,8 @@ class Module(Row, table=True):
     replaced_by: str | None = None
     """The next version's module."""
     verified: bool = False
+    awaits_probe: bool = False
+    findings: list[dict[str, str]] = json_field(list)
     deprecated_at: datetime | None = None
     withdrawn_at: datetime | None = None
 

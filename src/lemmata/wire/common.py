@@ -23,6 +23,7 @@ ProofType = Literal["prove", "disprove"]
 Claim = Literal["prove", "disprove", "either"]
 StaleReason = Literal["", "environment", "broken", "superseded", "restated"]
 """Why an accepted submission is no longer evidence. docs/changes.md explains each."""
+ProbeKind = Literal["counterexample", "contradictory", "trivial"]
 JobStatus = Literal["PENDING", "COMPILING", "PUBLISHED", "FAILED", "ERROR"]
 
 

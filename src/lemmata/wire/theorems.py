@@ -4,7 +4,17 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
 
-from lemmata.wire.common import PROSE, Duplicate, ModuleStatus, ProofType, State, Strict, TheoremStatus, Verdict
+from lemmata.wire.common import (
+    PROSE,
+    Duplicate,
+    ModuleStatus,
+    ProbeKind,
+    ProofType,
+    State,
+    Strict,
+    TheoremStatus,
+    Verdict,
+)
 
 Decision = Literal["confirm", "flag"]
 Sort = Literal["newest", "oldest", "name", "votes"]
@@ -42,6 +52,14 @@ class TheoremSummary:
     deprecated_at: datetime | None
 
 
+@dataclass(frozen=True)
+class ProbeFinding:
+    kind: ProbeKind
+    text: str
+    submission_id: str
+    """The proof or disproof that shows it."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class Theorem(TheoremSummary):
     state: State
@@ -59,6 +77,7 @@ class Theorem(TheoremSummary):
     created_by_username: str
     mathlib_rev: str
     audits: list[Review]
+    findings: list[ProbeFinding]
 
 
 @dataclass(frozen=True)

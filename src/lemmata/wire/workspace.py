@@ -33,6 +33,7 @@ class ProjectStatus:
     drift: list[Drift]
     stale: int
     """Accepted submissions that wait for `recheck`."""
+    awaiting_probes: int
     unsynced: int
     """Lines of the lock that this server has yet to take in."""
 

@@ -95,6 +95,9 @@ def run_demo(session: Session, folder: Path) -> Toured:
     tour = msgspec.convert(tomllib.loads((_SUBMISSIONS / "tour.toml").read_text(encoding="utf-8")), _Tour)
     workspace = Workspace(folder.resolve())
     try:
+        folder.mkdir(parents=True)
+        # They would take the false lemma and the easy leaves out of the story.
+        workspace.settings_file.write_text("probes = false\n")
         initialise(folder, follow=session.follow)
         client = session.follow(own_client(workspace))
         _seed(session, client, workspace)

@@ -126,6 +126,8 @@ def leaves(found: wire.Leaves) -> Iterator[RenderableType]:
 def cautions(shown: wire.Theorem) -> Iterator[Text]:
     if shown.duplicate_of:
         yield plain(f"  It has the same type as {shown.duplicate_of.theorem_name}, which came first.", "yellow")
+    for finding in shown.findings:
+        yield indented(f"Probe: {finding.text}", "yellow")
     for review in shown.audits:
         verb, style = ("Confirmed", "green") if review.decision == "confirm" else ("Flagged", "red")
         yield indented(

@@ -1,6 +1,7 @@
 import Lemmata.Engine.Elaborate
 import Lemmata.Engine.Fingerprint
 import Lemmata.Engine.Outline
+import Lemmata.Engine.Probe
 import Lemmata.Engine.Split
 import Lemmata.Engine.Tactics
 import Lemmata.Header
@@ -44,6 +45,7 @@ unsafe def handle (request : Json) : IO Json := do
   | "fingerprints" => fingerprints (← takeOpened) (← field request "names")
   | "tactics" => toJson <$> traceTactics (← takeOpened)
   | "split" => toJson <$> Split.split (← takeOpened) (← field request "name") (← field request "limit")
+  | "probe" => toJson <$> Probe.probe (← takeOpened) (← field request "name") (← field request "milliseconds")
   | "rehearse" => (← baseRef.get).forM rehearse; return .null
   | "describe" => toJson <$> describeBuilt (← field request "setup") (← field request "isModule") (← baseRef.get)
   | "link" => judge request fun request _ => link request

@@ -142,6 +142,8 @@ def upgrade() -> None:
         sa.Column("version", sa.Integer(), nullable=False),
         sa.Column("replaced_by", sa.String(), nullable=True),
         sa.Column("verified", sa.Boolean(), nullable=False),
+        sa.Column("awaits_probe", sa.Boolean(), nullable=False),
+        sa.Column("findings", sa.JSON(), nullable=False),
         sa.Column("deprecated_at", sa.DateTime(timezone=True), nullable=True),
         sa.Column("withdrawn_at", sa.DateTime(timezone=True), nullable=True),
         sa.ForeignKeyConstraint(
@@ -160,6 +162,13 @@ def upgrade() -> None:
         sa.UniqueConstraint("folded"),
         sa.UniqueConstraint("module"),
         sa.UniqueConstraint("uid"),
+    )
+    op.create_index(
+        "ix_module_awaits_probe",
+        "module",
+        ["id"],
+        sqlite_where=sa.text("awaits_probe"),
+        postgresql_where=sa.text("awaits_probe"),
     )
     op.create_index("ix_module_name", "module", ["name"])
     op.create_index(
