@@ -12,8 +12,7 @@ from lemmata.lean.machinery import Machinery
 from lemmata.service.audit.builder import Builder
 from lemmata.service.audit.checkout import Checkout
 from lemmata.settings import Settings
-from tests.git import git
-from tests.support import LEMMATA, eventually
+from tests.support import LEMMATA, eventually, git
 
 
 def culprits(space, *options, theorem="top"):
@@ -178,6 +177,25 @@ def test_open_leaves_fail_an_audit_whatever_the_database_says_and_pass_a_partial
 
     path = swap_proof(space, "done", "theorem solution : 1 = 1 := rfl\n")
     assert culprits(space, "--partial", theorem="goal") == {path: "wrong_type"}
+    space.prove("done", "True.intro")
+    edit_lock(space, path, deprecated=True)
+    space.stop()
+    assert space.json("audit", "goal", "--partial")["passed"]
+
+
+def test_a_library_that_changes_during_an_audit_stops_it_and_leaves_no_certificate(clone):
+    clone.write(".lemmata/certificate.json", '{"verified": true}')
+    command = [LEMMATA, "audit", "top", "--fresh", "--json"]
+    with subprocess.Popen(command, cwd=clone.root, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as audit:
+        eventually(
+            lambda: (
+                not (clone.root / ".lemmata/certificate.json").exists()
+                and list(clone.root.glob(".lemmata/audit/compiled/*/export"))
+            )
+        )
+        clone.write("Base.lean", (clone.root / "Base.lean").read_text() + "-- pulled meanwhile\n")
+        assert "changed during the audit" in json.load(audit.stdout)["error"]
+    assert not (clone.root / ".lemmata/certificate.json").exists()
 
 
 def test_an_unknown_theorem_is_bad_input(clone):

@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import pytest
 
@@ -93,3 +94,25 @@ def test_another_toolchain_makes_all_evidence_stale_even_where_it_cannot_be_had(
     assert "supports" in project.json("recheck", code=2)["error"]
     project.write("lean-toolchain", pin)
     assert project.client.theorem("both").status == "Proved"
+
+
+def test_an_old_version_that_no_longer_compiles_troubles_neither_recheck_nor_a_clone(project, new_space):
+    project.prove("limit", "by decide", header="import Base")
+    project.write("Base.lean", LIBRARY.replace("LIMIT", "BOUND"))
+    assert [file["name"] for file in project.json("recheck", code=1)["broken_statements"]] == ["limit"]
+    project.client.restate("limit", "import Base\ntheorem limit : 3 < BOUND := sorry")
+    project.json("recheck")
+    assert (project.client.theorem("limit").status, project.client.status().stale) == ("Proved", 0)
+
+    clone = new_space()
+    shutil.copytree(project.root, clone.root, ignore=shutil.ignore_patterns(".lemmata"))
+    assert clone.json("sync")["refused"] == []
+    assert (clone.client.theorem("limit").status, clone.client.status().unsynced) == ("Proved", 0)
+
+
+def test_the_options_of_the_projects_own_library_are_part_of_the_evidence(project):
+    lakefile = (project.root / "lakefile.toml").read_text()
+    project.write(
+        "lakefile.toml", lakefile.replace('name = "Base"', 'name = "Base"\nleanOptions = {maxRecDepth = 600}')
+    )
+    assert standing(project, "positive", "plain") == [("Open", "stale"), ("Proved", "ready-for-verification")]

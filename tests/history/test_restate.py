@@ -113,3 +113,25 @@ def test_deprecation_changes_the_frontier_and_no_status_and_can_be_taken_back(sp
     assert (space.root / "lemmata.lock").read_text() == lock
     space.client.deprecate_submission(sketch.id)
     assert space.prove("child", "rfl").closed == ["child", "parent"]
+
+
+def test_a_third_version_is_tried_with_the_proofs_that_stayed_with_the_first(space):
+    space.state(a="1 = 1", b="2 = 2", both="1 = 1 ∧ 2 = 2")
+    space.prove("both", "⟨a, b⟩", "a", "b")
+    assert len(space.client.restate("a", "theorem a : False ∨ True := sorry").stale) == 1
+    mended = space.client.restate("a", "theorem a : 0 + 1 = 1 := sorry")
+    assert ([proof.children for proof in mended.carried], mended.stale) == ([["a", "b"]], [])
+    other = space.client.restate("b", "theorem b : 1 + 1 = 2 := sorry")
+    assert (len(other.carried), other.stale) == (1, [])
+    assert leaves(space, "both") == ["a", "b"]
+
+
+def test_a_pinned_proof_that_is_still_sound_counts_when_it_is_sent_again(space):
+    space.write("Definitions/Def_One.lean", "def one := 1")
+    space.state(goal="0 < 1")
+    proof = "import Definitions.Def_One\ntheorem solution : 0 < one := by decide"
+    space.client.submit("goal", proof)
+    space.client.restate("One", "def uno := 1")
+    assert space.client.theorem("goal").status == "Open"
+    assert space.client.submit("goal", proof).closed == ["goal"]
+    assert space.client.theorem("goal").status == "Proved"

@@ -1,7 +1,7 @@
 import json
 from concurrent.futures import ThreadPoolExecutor
 
-from tests.git import git
+from tests.support import git
 
 
 def test_snapshots_of_a_busy_server_match_their_lock_and_leave_the_users_work_alone(space):
@@ -31,6 +31,10 @@ def test_snapshots_of_a_busy_server_match_their_lock_and_leave_the_users_work_al
     status = git(space.root, "status", "--porcelain").splitlines()
     assert "A  staged.txt" in status and "?? Theorems/Thm_draft.lean" in status
     assert not [line for line in status if line[0] not in "A?"]
+
+    merging = space.write(".git/MERGE_HEAD", git(space.root, "rev-parse", "HEAD~1"))
+    assert "middle of a merge" in space.json("snapshot", code=1)["error"]
+    merging.unlink()
 
     space.write("Theorems/Thm_t0.lean", "theorem t0 : True := sorry")
     assert "Thm_t0.lean has been edited" in space.json("snapshot", code=1)["error"]

@@ -30,6 +30,19 @@ GREEDY = {
         children.forM (discard ·.wait)
         """,
     ),
+    "deleted files": (
+        "scratch_full",
+        """
+        let block := ("".pushn 'x' (2 ^ 22)).toUTF8
+        let handles ← (List.range 6).mapM fun _ => do
+          let handle ← IO.FS.Handle.mk "gone" .write
+          IO.FS.removeFile "gone"
+          for _ in [0:64] do handle.write block
+          return handle
+        IO.sleep 60000
+        handles.forM (·.flush)
+        """,
+    ),
     "files": (
         "scratch_full",
         """

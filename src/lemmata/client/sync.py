@@ -106,6 +106,11 @@ class Syncer:
             if path.name.startswith("Sol_")
         ]
         self._judge(proofs + solutions)
+        outdated = {file.path for file in listing.files if file.outdated}
+        self.result.refused = [refusal for refusal in self.result.refused if refusal.file not in outdated]
+        self.result.judged = [
+            e for e in self.result.judged if e.file not in outdated or e.submission.status in wire.ACCEPTING
+        ]
         return self.result
 
     def _name(self, path: Path) -> str:

@@ -12,9 +12,8 @@ from lemmata.lean.elaboration import MAX_MESSAGE_LENGTH, Trace
 from lemmata.lean.engine import Job
 from lemmata.lean.host import Base
 from lemmata.lean.machinery import Machinery
-from lemmata.lean.names import quoted
 from lemmata.lean.verdict import reject
-from lemmata.lean.warm_engine import on_best_host
+from lemmata.lean.warm_engine import on_best_host, opened
 from lemmata.lean.worker import Answer, LeanError
 from lemmata.wire import TracedDeclaration
 
@@ -31,14 +30,18 @@ class Fingerprints(msgspec.Struct, frozen=True):
 
 
 def ask(
-    machinery: Machinery, job: Job, op: str, kind: type[T], collect: Sequence[str] = (), **fields: object
+    machinery: Machinery,
+    job: Job,
+    op: str,
+    kind: type[T],
+    collect: Sequence[str] = (),
+    seconds: float = 0,
+    **fields: object,
 ) -> Answer[T]:
-    limits = replace(machinery.limits, seconds=_PATIENCE * machinery.limits.seconds)
+    limits = replace(machinery.limits, seconds=seconds or _PATIENCE * machinery.limits.seconds)
 
     def on(base: Base) -> Answer[T]:
-        with machinery.pool.worker(base, job.timings) as worker:
-            (worker.scratch / "source").write_bytes(job.text.encode())
-            worker.call("open", type(None), limits, setup=job.setup(), early=[*map(quoted, job.scope.early)])
+        with opened(machinery.pool, base, job, limits) as worker:
             return worker.call(op, kind, limits, collect, **fields)
 
     try:

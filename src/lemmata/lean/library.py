@@ -29,6 +29,7 @@ class Slice:
     """Those that add something to the ones before them, in order."""
     fingerprint: str
     """A hash of every source file in it that is not the toolchain's."""
+    has_sources: bool
     roots: tuple[Path, ...] = ()
     """For each top-level name, such as `Mathlib`, its compiled folder."""
     dynlibs: tuple[str, ...] = ()
@@ -48,6 +49,13 @@ class Library:
         self._root, self._toolchain = root, toolchain
         lakefile = read_lakefile(root, toolchain)
         self.options = {folder: CompileOptions.of(lakefile, folder) for folder in LEAN_FOLDERS}
+        own = (
+            CompileOptions.of(lakefile, lib.get("name"))
+            for lib in lakefile.get("lean_lib", [])
+            if lib.get("name") not in LEAN_FOLDERS
+        )
+        self.own_options = [options for options in own if options != CompileOptions.of(lakefile, "")]
+        """Of the project's other libraries, where they differ from the package's."""
         with doing("Loading the Lake project"):
             variables = dict(line.partition("=")[::2] for line in toolchain.lake(root, "env").splitlines())
 
@@ -65,8 +73,8 @@ class Library:
         self._slices: dict[tuple[str, ...], Slice] = {}
         self._reading, self._building = threading.Lock(), threading.Lock()
 
-    def has_changed(self) -> bool:
-        if (started := time.monotonic()) < self._unchanged_until:
+    def has_changed(self, thorough: bool = False) -> bool:
+        if (started := time.monotonic()) < self._unchanged_until and not thorough:
             return False
         if any(stamp(path) != known for path, known in list(self._stamps.items())) or self._sources.have_changed():
             return True
@@ -83,7 +91,7 @@ class Library:
         needed = tuple(module for module in wanted if self._sources.extend(closure, module))
         sources = {module: self._sources.known[module] for module in sorted(closure & self._sources.known.keys())}
         hashes = json.dumps([(module, source.sha256) for module, source in sources.items()])
-        return Slice(needed, hashlib.sha256(hashes.encode()).hexdigest()), sources
+        return Slice(needed, hashlib.sha256(hashes.encode()).hexdigest(), bool(sources)), sources
 
     def slice(self, imports: Iterable[str]) -> Slice:
         """Has Lake build what is missing. Rejects an import that the library does not have."""

@@ -52,13 +52,16 @@ class Machinery:
         self._scratch = Path(tempfile.mkdtemp(dir=scratch))
         self.pool = Pool(self._start_host, self._scratch, self._policy, settings)
         read_imports = partial(read_library_imports, self.pool)
-        self.library = Library(root, self.runtime.toolchain, state / "library.memo", read_imports)
+        try:
+            self.library = Library(root, self.runtime.toolchain, state / "library.memo", read_imports)
+        except BaseException:
+            self.close()
+            raise
 
     def environment(self, library: Slice) -> Environment:
         pin = self.runtime.toolchain.pin
-        whole = digest(
-            pin, [(o.options, o.arguments) for o in self.library.options.values()], library.imports, library.fingerprint
-        )
+        options = [*self.library.options.values(), *(self.library.own_options if library.has_sources else [])]
+        whole = digest(pin, [(each.options, each.arguments) for each in options], library.imports, library.fingerprint)
         return Environment(pin, library.imports, library.fingerprint, whole)
 
     def close(self) -> None:

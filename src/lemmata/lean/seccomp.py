@@ -1,7 +1,7 @@
 """The system calls that a sandboxed process may make, as a seccomp filter.
 
 Landlock guards the contents of files. This list closes what it leaves open: sockets, signals, other
-processes, a file's mode, owner and times, and memory that the watchdog could not see.
+processes, a file's mode, owner and times, and shared mappings, which the watchdog could not measure.
 """
 
 import errno
@@ -31,7 +31,7 @@ _LOAD, _AND, _IF_EQUAL, _RETURN = 0x20, 0x54, 0x15, 0x06
 _ALLOW, _KILL, _ERRNO = 0x7FFF0000, 0x80000000, 0x00050000
 _REFUSE = _ERRNO | errno.EPERM
 _NEW_NAMESPACE = 0x7E020000
-_SHARED_ANONYMOUS = 0x21
+_MAP_SHARED = 1
 
 
 def _step(code: int, value: int, if_true: int = 0, if_false: int = 0) -> bytes:
@@ -57,7 +57,7 @@ def _rules() -> dict[str, bytes]:
     return dict.fromkeys(_ALLOWED.split(), _step(_RETURN, _ALLOW)) | {
         "open": unless_truncating_read_only(1),
         "openat": unless_truncating_read_only(2),
-        "mmap": _by_argument(3, [_SHARED_ANONYMOUS], _REFUSE, _SHARED_ANONYMOUS),
+        "mmap": _by_argument(3, [_MAP_SHARED], _REFUSE, _MAP_SHARED),
         "clone": _by_argument(0, [0], _ALLOW, _NEW_NAMESPACE),
         "prlimit64": _by_argument(0, [0], _ALLOW),  # its own limits only
         "fcntl": _by_argument(1, [0, 1, 2, 3, 4, 1030], _ALLOW),  # duplicates and flags; F_SETOWN would signal

@@ -46,18 +46,29 @@ def _scratch_is_overfull(scratch: Path) -> bool:
     return size > MAX_SCRATCH_BYTES or files > MAX_SCRATCH_FILES
 
 
-def breach(group: int, scratch: Path, limits: Limits) -> str | None:
-    """The reason code of a limit that is exceeded. The sandbox lets no process leave its group."""
-    processes = threads = memory = 0
-    for pid in psutil.pids():
-        with suppress(psutil.Error, OSError):
-            if os.getpgid(pid) == group:
-                process = psutil.Process(pid)
-                processes += 1
-                threads += process.num_threads()
-                memory += private_memory(process)
-    if processes > MAX_PROCESSES or threads > MAX_THREADS:
-        return "too_many_processes"
-    if memory > limits.memory_mb * 2**20:
-        return "out_of_memory"
-    return "scratch_full" if _scratch_is_overfull(scratch) else None
+class Watchdog:
+    """Watches one call. The sandbox lets no process leave its group."""
+
+    def __init__(self, group: int, scratch: Path, limits: Limits) -> None:
+        self._group, self._scratch, self._limits = group, scratch, limits
+        self._written_before: int | None = None
+
+    def breach(self) -> str | None:
+        """The reason code of a limit that is exceeded."""
+        processes = threads = memory = written = 0
+        for pid in psutil.pids():
+            with suppress(psutil.Error, OSError):
+                if os.getpgid(pid) == self._group:
+                    process = psutil.Process(pid)
+                    processes += 1
+                    threads += process.num_threads()
+                    memory += private_memory(process)
+                    written += process.io_counters().write_chars if psutil.LINUX else 0
+        if processes > MAX_PROCESSES or threads > MAX_THREADS:
+            return "too_many_processes"
+        if memory > self._limits.memory_mb * 2**20:
+            return "out_of_memory"
+        # A file that is deleted while open is in no folder, and still takes up the disk.
+        self._written_before = written if self._written_before is None else self._written_before
+        overfull = written - self._written_before > MAX_SCRATCH_BYTES or _scratch_is_overfull(self._scratch)
+        return "scratch_full" if overfull else None

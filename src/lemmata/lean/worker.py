@@ -15,7 +15,7 @@ import msgspec
 
 from lemmata.lean.channel import LENGTH, Reply, Request, frame
 from lemmata.lean.verdict import Rejection, reject
-from lemmata.lean.watchdog import MAX_SCRATCH_BYTES, Limits, breach
+from lemmata.lean.watchdog import MAX_SCRATCH_BYTES, Limits, Watchdog
 
 T = TypeVar("T")
 _WATCH_EVERY = 0.05
@@ -119,6 +119,7 @@ class Worker:
         poller.register(self._requests, select.POLLOUT)
         poller.register(self._replies, select.POLLIN)
         poller.register(self._output, select.POLLIN)
+        watchdog = Watchdog(self.pid, self.scratch, limits)
         started = watched = time.monotonic()
         while True:
             for pipe, event in poller.poll(_WATCH_EVERY * 1000):
@@ -143,5 +144,5 @@ class Worker:
                     return received[LENGTH.size :]
             if (now := time.monotonic()) - watched >= _WATCH_EVERY:
                 watched = now
-                if reason := "timeout" if now - started > limits.seconds else breach(self.pid, self.scratch, limits):
+                if reason := "timeout" if now - started > limits.seconds else watchdog.breach():
                     raise reject(reason, limits=limits)

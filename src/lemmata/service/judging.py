@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import TypeVar
 
 from lemmata import wire
@@ -87,9 +88,11 @@ def judge(project: Project, attempt: Attempt, trace: Trace, goals: bool = False)
     judged, warnings = Judged(verdict), []
     try:
         with project.lean.judging() as checker:
-            judged.toolchain, judged.is_current = checker.machinery.runtime.toolchain.pin, project.lean.ticket(checker)
+            ticket = project.lean.ticket(checker)
+            judged.toolchain, judged.is_current = checker.machinery.runtime.toolchain.pin, ticket
             with trace.timings.phase("header"):
                 judged.candidate = candidate = checker.candidate(attempt.text, theorem.module)
+            judged.is_current = partial(ticket, candidate.scope.names + candidate.target_scope.names)
             seen = dict.fromkeys([theorem.module, *candidate.header.imports])
             warnings = [drift.message for drift in project.ledger.drift(map(path_of, seen))]
             accepted = checker.judge_proof(candidate, attempt.claim, attempt.engine, trace, goals)

@@ -2,10 +2,12 @@
 
 import logging
 import threading
+import time
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from functools import lru_cache
+from typing import Protocol
 
 from lemmata.errors import LemmataError
 from lemmata.layout import Workspace
@@ -16,6 +18,8 @@ from lemmata.lean.verdict import Rejection, reject
 from lemmata.settings import Settings
 from lemmata.store import queries
 from lemmata.store.database import Database
+
+_SLOW_SECONDS = 10
 
 log = logging.getLogger(__name__)
 
@@ -48,6 +52,11 @@ class StoredRegistry:
             return queries.content(session, self._remembered(module).sha256).decode()
 
 
+class Ticket(Protocol):
+    def __call__(self, modules: Collection[str] | None = None) -> bool:
+        """Under the write lock: whether what was judged over these modules, or any, may still be recorded."""
+
+
 class LeanAccess:
     def __init__(
         self, workspace: Workspace, settings: Settings, database: Database, on_change: Callable[[Checker], None]
@@ -57,21 +66,28 @@ class LeanAccess:
         self._current: Checker | None = None
         self._users: Counter[Checker] = Counter()
         self._lock = threading.Lock()
-        self._epoch = 0
+        self._forgotten: list[str] = []
+        self._failure, self._give_up_until = LemmataError(), 0.0
 
     @property
     def is_started(self) -> bool:
         return self._current is not None
 
-    def ticket(self, checker: Checker) -> Callable[[], bool]:
-        """Tells, under the write lock, whether what was judged from now on may still be recorded."""
-        epoch = self._epoch
-        return lambda: checker is self._current and epoch == self._epoch
+    def ticket(self, checker: Checker) -> Ticket:
+        start = len(self._forgotten)
 
-    def forget_modules(self) -> None:
+        def is_current(modules: Collection[str] | None = None) -> bool:
+            changed = self._forgotten[start:]
+            return checker is self._current and (
+                not changed or (modules is not None and set(modules).isdisjoint(changed))
+            )
+
+        return is_current
+
+    def forget(self, module: str) -> None:
         """For when a registered module is withdrawn, replaced, or takes a new meaning."""
         self.registry.forget()
-        self._epoch += 1
+        self._forgotten.append(module)
 
     @contextmanager
     def checker(self) -> Iterator[Checker]:
@@ -80,9 +96,12 @@ class LeanAccess:
             if self._current and self._current.machinery.library.has_changed():
                 self._retire()
             if self._current is None:
-                machinery = Machinery(self._workspace.root, self._settings, self._workspace.state)
-                fresh = Checker(machinery, self.registry, self._settings.engine)
-                self._on_change(fresh)
+                fresh = Checker(self._start(), self.registry, self._settings.engine)
+                try:
+                    self._on_change(fresh)
+                except BaseException:
+                    fresh.machinery.close()
+                    raise
                 self._current = fresh
             checker = self._current
             self._users[checker] += 1
@@ -92,6 +111,17 @@ class LeanAccess:
             with self._lock:
                 self._users[checker] -= 1
                 self._close_if_done(checker)
+
+    def _start(self) -> Machinery:
+        """A slow failure, as of a download, is not repeated for each job in the queue."""
+        if (started := time.monotonic()) < self._give_up_until:
+            raise self._failure
+        try:
+            return Machinery(self._workspace.root, self._settings, self._workspace.state)
+        except LemmataError as error:
+            if time.monotonic() - started > _SLOW_SECONDS:
+                self._failure, self._give_up_until = error, time.monotonic() + _SLOW_SECONDS
+            raise
 
     @contextmanager
     def judging(self) -> Iterator[Checker]:

@@ -6,7 +6,8 @@ The database is written first. Whatever a crash leaves out of the files is put b
 import hashlib
 import logging
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from sqlmodel import Session
@@ -67,7 +68,8 @@ class Ledger:
         self._lines: dict[str, Line] = {}
         self._rows: dict[str, tuple[type[Module] | type[Submission], int]] = {}
         """The row behind each line that this server has taken in."""
-        self._last_order = 0
+        self._last_order = self._batches = 0
+        self._rewrite_due = False
         self._lock_stamp: object = "unread"
         self._intact: dict[str, object] = {}
 
@@ -119,6 +121,19 @@ class Ledger:
                 log.exception("the workspace's files are behind the database")
                 self._lock_stamp = "unread"
 
+    @contextmanager
+    def batch(self) -> Iterator[None]:
+        """For many changes to lines that exist: the lock is written anew once, at the end."""
+        with self._database.write_lock:
+            self._batches += 1
+        try:
+            yield
+        finally:
+            with self._database.write_lock, self._database.reading() as session:
+                self._batches -= 1
+                self.refresh()
+                self._write(session, [])
+
     def remove(self, path: str) -> str:
         """Takes a withdrawn file out of the workspace. Gives where it is kept."""
         with self._database.write_lock:
@@ -134,18 +149,26 @@ class Ledger:
     def _is_taken_in(self, line: Line) -> bool:
         return line.path in self._rows or (isinstance(line, ProofLine) and line.stale == "broken")
 
+    def _is_outdated(self, line: Line | None) -> bool:
+        if isinstance(line, ProofLine):
+            return bool(line.stale) or self._is_outdated(self._lines.get(path_of(line.target)))
+        return bool(line and line.replaced_by)
+
     def files(self) -> list[wire.RegisteredFile]:
         with self._database.write_lock:
             self.refresh()
             return [
-                wire.RegisteredFile(path, line.sha256, getattr(line, "target", ""), self._is_taken_in(line))
+                wire.RegisteredFile(
+                    path, line.sha256, getattr(line, "target", ""), self._is_outdated(line), self._is_taken_in(line)
+                )
                 for path, line in self._lines.items()
             ]
 
     def unsynced(self) -> int:
         with self._database.write_lock:
             self.refresh()
-            return sum(not self._is_taken_in(self._lines[path]) for path in self._lines.keys() - self._rows.keys())
+            lines = (self._lines[path] for path in self._lines.keys() - self._rows.keys())
+            return sum(not self._is_outdated(line) for line in lines)
 
     def drift(self, paths: Iterable[str] | None = None) -> list[wire.Drift]:
         """The files, of all or of these, that are not as they were registered."""
@@ -202,8 +225,10 @@ class Ledger:
                 new.append(line)
             rewrite |= self._lines.get(line.path, line) != line
             self._lines[line.path] = line
-        if rewrite:
+        self._rewrite_due |= rewrite
+        if self._rewrite_due and not self._batches:
             write_atomically(self._lock_file, lock.encode(list(self._lines.values())))
+            self._rewrite_due = False
         elif new:
             _append(self._lock_file, lock.encode(new))
         self._lock_stamp = stamp(self._lock_file)

@@ -7,7 +7,6 @@ from lemmata import wire
 from lemmata.lean.elaboration import Trace
 from lemmata.lean.probes import Lead, find_leads
 from lemmata.lean.verdict import Rejection
-from lemmata.lean.worker import LeanError
 from lemmata.service import judging, submitting
 from lemmata.service.events import announce
 from lemmata.service.project import Project
@@ -25,7 +24,7 @@ _WORDS: dict[wire.ProbeKind, str] = {
 
 def _leads(project: Project, statement: Module) -> list[Lead]:
     """A statement that makes the probes fail has no findings."""
-    with suppress(Rejection), project.lean.judging() as checker, suppress(LeanError):
+    with suppress(Rejection), project.lean.judging() as checker:
         return find_leads(checker, statement.module, statement.name, statement.imports, project.settings.probe_seconds)
     return []
 

@@ -38,7 +38,7 @@ def _adopt(project: Project, module: Module, compiled: Compiled) -> None:
             module.environment_id = evidence.environment_id(session, compiled.environment)
             module.verified &= not changed
         if changed:
-            project.lean.forget_modules()
+            project.lean.forget(module.module)
             project.ledger.enter([module])
 
 
@@ -55,7 +55,7 @@ def _recheck_modules(
     with project.database.reading() as session:
         modules = list(queries.modules_of_past_environments(session))
     changed, broken = [], []
-    with doing("Compiling statements again", len(modules)) as progress:
+    with doing("Compiling statements again", len(modules)) as progress, project.ledger.batch():
         for wave in _waves(modules):
             for module, result in zip(wave, runner.each(user.id, compile_again, wave), strict=True):
                 progress.done += 1

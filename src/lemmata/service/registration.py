@@ -120,6 +120,6 @@ def register(project: Project, draft: Draft, compiled: Compiled) -> tuple[Module
             announce(session, "changed", draft.replaces)
         announce(session, "registered", module)
     if draft.replaces:
-        project.lean.forget_modules()
+        project.lean.forget(draft.replaces.module)
     project.ledger.enter(changed)
     return module, True

@@ -12,6 +12,7 @@ from lemmata.lean.library import CONFIGURATION
 from lemmata.service.project import Project
 
 _SUPPORTING = (*CONFIGURATION, "lemmata.toml", "lemmata.lock", ".gitattributes", ".gitignore")
+_UNFINISHED = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply")
 
 
 def _git(root: Path, *arguments: str, stdin: str = "", index: str = "", check: bool = True) -> str:
@@ -38,8 +39,10 @@ def _git(root: Path, *arguments: str, stdin: str = "", index: str = "", check: b
 
 def snapshot(project: Project, request: wire.Commit) -> wire.Snapshot:
     root = project.workspace.root
-    if not _git(root, "rev-parse", "--git-dir", check=False):
+    if not (repository := _git(root, "rev-parse", "--absolute-git-dir", check=False)):
         raise BadInput(f"{root} is not in a git repository. Run `git init` there.")
+    if any(Path(repository, name).exists() for name in _UNFINISHED):
+        raise Refused("Git is in the middle of a merge, rebase, cherry-pick or revert. Finish that first.")
     # No verdict is recorded meanwhile. An index of our own leaves out whatever the user has staged.
     with project.database.write_lock, tempfile.TemporaryDirectory() as folder:
         if drift := project.ledger.drift():
@@ -52,9 +55,11 @@ def snapshot(project: Project, request: wire.Commit) -> wire.Snapshot:
         paths = "\0".join([*files, *withdrawn, *_SUPPORTING, *(f"{name}/.gitkeep" for name in LEAN_FOLDERS)])
         stage = ("update-index", "--add", "--remove", "-z", "--stdin")
         _git(root, *stage, stdin=paths, index=index)
-        created = not head or _git(root, "write-tree", index=index) != _git(root, "rev-parse", "HEAD^{tree}")
-        if created:
+        tree = _git(root, "write-tree", index=index)
+        if created := not head or tree != _git(root, "rev-parse", f"{head}^{{tree}}"):
             message = request.message.strip() or f"Snapshot of {len(files)} registered and accepted files"
-            _git(root, "commit", "--quiet", "--file=-", stdin=message, index=index)
+            # `git commit` would run hooks while we hold the lock, and would undo a commit made meanwhile.
+            commit = _git(root, "commit-tree", tree, *(["-p", head] if head else []), stdin=message + "\n")
+            _git(root, "update-ref", "-m", "lemmata snapshot", "HEAD", commit, head)
             _git(root, *stage, stdin=paths)
         return wire.Snapshot(_git(root, "rev-parse", "HEAD"), created, len(files))

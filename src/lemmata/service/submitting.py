@@ -141,8 +141,9 @@ def _enter_sketch(
     """A proof that the lock already lists keeps its place and its marks, so that a clone gets the same graph."""
     assert judged.candidate
     graph, disproof = GraphStore(session), submission.proof_type == "disprove"
+    earlier = queries.others_at(session, line.path, submission.id) if line else []
     if line:
-        evidence.set_stale(session, queries.others_at(session, line.path, submission.id), "superseded")
+        evidence.set_stale(session, earlier, "superseded")
         submission.deprecated_at = submission.deprecated_at or (now() if line.deprecated else None)
     order = line.order if line else project.ledger.next_order()
     outcome = graph.add_sketch(
@@ -160,6 +161,6 @@ def _enter_sketch(
         team_queries.drop_claims(session, [submission.theorem_id])
     if submission.deprecated_at:
         graph.set_deprecated(submission.id, True)
-    if line and line.stale == "restated":
+    if line and line.stale == "restated" and not earlier:
         submission.stale_reason = "restated"
         evidence.set_stale(session, [submission.id], "restated")

@@ -51,45 +51,80 @@ def _successor(project: Project, runner: Runner, author: User, old: Module, text
         return queries.modules_named(session, [old.replaced_by])[0]
 
 
-def _carry_modules(project: Project, runner: Runner, author: User, versions: dict[str, Module]) -> list[wire.Broken]:
+class _Moves:
+    """Where each replaced module leads in the end, and which of them this restatement bears on."""
+
+    def __init__(self, project: Project) -> None:
+        with project.database.reading() as session:
+            self._next = queries.replacements(session)
+        self._previous = {new: old for old, new in self._next.items()}
+        self.versions: dict[str, Module] = {}
+        self.affected: set[str] = set()
+        """With their earlier versions, to which some proofs may still be pinned."""
+
+    def add(self, old: str, new: Module) -> None:
+        self.versions[old], self._next[old], self._previous[new.module] = new, new.module, old
+        earlier: str | None = old
+        while earlier and earlier not in self.affected:
+            self.affected.add(earlier)
+            earlier = self._previous.get(earlier)
+
+    def is_new(self, module: str) -> bool:
+        return self._previous.get(module) in self.versions
+
+    def latest(self, module: str) -> str:
+        while module in self._next:
+            module = self._next[module]
+        return module
+
+    def of(self, imports: list[str]) -> dict[str, str]:
+        return {module: self.latest(module) for module in imports if module in self._next}
+
+
+def _carry_modules(project: Project, runner: Runner, author: User, moves: _Moves) -> list[wire.Broken]:
     """Gives each file that imports a replaced one a next version that imports the new one."""
     with project.database.reading() as session:
         modules = queries.imports_of_modules(session)
     failures = []
     for id, name, imports in modules:
-        moves = {old: new.module for old, new in versions.items()}
-        if moves.keys().isdisjoint(imports) or name in moves.values():
+        if moves.affected.isdisjoint(imports) or moves.is_new(name):
             continue
         with project.database.reading() as session:
             importer = session.get_one(Module, id)
         try:
             with project.lean.judging() as checker:
-                text = checker.redirect_imports(project.lean.registry.text_of(name), moves)
+                text = checker.redirect_imports(project.lean.registry.text_of(name), moves.of(imports))
             successor = _successor(project, runner, author, importer, text)
             if successor.sha256 == digest_of(text.encode()):  # and not some earlier restatement of its own
-                versions[name] = successor
+                moves.add(name, successor)
         except Rejection as rejection:
             failures.append(wire.Broken(importer.name, path_of(name), rejection.text))
     return failures
 
 
-def _carry_proofs(
-    project: Project, runner: Runner, versions: dict[str, Module]
-) -> tuple[list[wire.Submission], list[wire.Pinned]]:
-    moves = {old: new.module for old, new in versions.items()}
-    definitions = {module for module in moves if module.startswith(DEFINITION_PREFIX)}
+def _carry_proofs(project: Project, runner: Runner, moves: _Moves) -> tuple[list[wire.Submission], list[wire.Pinned]]:
+    definitions = {module for module in moves.affected if module.startswith(DEFINITION_PREFIX)}
     with project.database.reading() as session:
-        ids = {module.id: versions[module.module] for module in queries.modules_named(session, list(versions))}
+        restated = {module.id for module in queries.modules_named(session, list(moves.affected))}
         affected = [
             proof
             for proof in queries.current_proofs(session)
-            if proof.theorem_id in ids
-            or not moves.keys().isdisjoint(proof.details["child_modules"])
+            if proof.theorem_id in restated
+            or not moves.affected.isdisjoint(proof.details["child_modules"])
             or not definitions.isdisjoint(proof.details["imports"])
         ]
+        old = queries.by_ids(session, Module, {proof.theorem_id for proof in affected})
+        targets = dict(
+            zip(old, queries.modules_named(session, [moves.latest(m.module) for m in old.values()]), strict=True)
+        )
     # A proof of an old version stays good for that version.
-    project.set_stale([proof.id for proof in affected if proof.theorem_id not in ids], "restated")
-    retries = [submitting.resubmit(project, proof, moves, ids.get(proof.theorem_id)) for proof in affected]
+    project.set_stale([proof.id for proof in affected if not old[proof.theorem_id].replaced_by], "restated")
+    # A proof and its copy from an earlier restatement come to the same file, which is judged once.
+    tried = {}
+    for proof in affected:
+        retry = submitting.resubmit(project, proof, moves.of(proof.details["imports"]), targets[proof.theorem_id])
+        tried[retry.id] = proof, retry
+    affected, retries = [proof for proof, _ in tried.values()], [retry for _, retry in tried.values()]
     with doing("Trying proofs against the new version", len(retries)) as progress:
         for _ in runner.settle(retries):
             progress.done += 1
@@ -118,20 +153,21 @@ def restate(project: Project, runner: Runner, author: User, reference: str, requ
         raise BadInput(f"This file is what `{old.name}` says already.")
     if successor and successor.sha256 != sha256:
         raise BadInput(f"That version of `{old.name}` has been replaced. Restate {successor.module} instead.")
+    moves = _Moves(project)
     try:
-        versions = {old.module: _successor(project, runner, author, old, decode(content, "The file"))}
+        moves.add(old.module, _successor(project, runner, author, old, decode(content, "The file")))
     except Rejection as rejection:
         raise (LemmataError if rejection.status == "ERROR" else Refused)(rejection.text) from None
     # If the correction was made in the old file itself, it now has a file of its own.
     if (file := project.workspace.root / path_of(old.module)).exists() and digest_of(file.read_bytes()) == sha256:
         write_atomically(file, project.lean.registry.text_of(old.module).encode())
-    with doing("Restating the files that import it"):
-        not_carried = _carry_modules(project, runner, author, versions)
+    with doing("Restating the files that import it"), project.ledger.batch():
+        not_carried = _carry_modules(project, runner, author, moves)
     shown = [
         wire.Version(new.name, new.uid, new.version, new.module, path_of(new.module), replaced)
-        for replaced, new in versions.items()
+        for replaced, new in moves.versions.items()
     ]
-    return wire.Restated(shown, not_carried, *_carry_proofs(project, runner, versions))
+    return wire.Restated(shown, not_carried, *_carry_proofs(project, runner, moves))
 
 
 def withdraw(project: Project, user: User, reference: str) -> wire.Withdrawn:
@@ -163,5 +199,5 @@ def withdraw(project: Project, user: User, reference: str) -> wire.Withdrawn:
             module.withdrawn_at = now()
             module.module = module.folded = f"withdrawn {module.uid}"
             GraphStore(session).remove_theorem(module.id)
-        project.lean.forget_modules()
+        project.lean.forget(imported)
         return wire.Withdrawn(name, project.ledger.remove(path_of(imported)))

@@ -20,6 +20,7 @@ from lemmata.wire import JobStatus, Sort, Verdict
 R = TypeVar("R", bound=Row)
 T = TypeVar("T")
 _NOT_WITHDRAWN = col(Module.withdrawn_at).is_(None)
+_LATEST = col(Module.replaced_by).is_(None)
 _STANDING = select(Module).where(_NOT_WITHDRAWN)
 _HAS_FILE = col(Submission.path).is_not(None) & (Submission.stale_reason != "superseded")
 
@@ -261,6 +262,12 @@ def modules_named(session: Session, modules: list[str], missing_ok: bool = False
     return [found[module] for module in modules if module in found or not missing_ok]
 
 
+def replacements(session: Session) -> dict[str, str]:
+    """The next version of each module that has one."""
+    rows = session.exec(select(Module.module, Module.replaced_by).where(col(Module.replaced_by).is_not(None)))
+    return {old: new for old, new in rows if new}
+
+
 def predecessor_of(session: Session, module: str) -> Module | None:
     return session.exec(select(Module).where(Module.replaced_by == module)).first()
 
@@ -290,7 +297,10 @@ def others_at(session: Session, path: str, submission: int) -> Sequence[int]:
 
 def stale_submissions(session: Session, reasons: Collection[str]) -> Sequence[Submission]:
     return session.exec(
-        select(Submission).where(col(Submission.stale_reason).in_(reasons)).order_by(col(Submission.id))
+        select(Submission)
+        .join(Module)
+        .where(col(Submission.stale_reason).in_(reasons), _LATEST)
+        .order_by(col(Submission.id))
     ).all()
 
 
@@ -300,7 +310,12 @@ def superseded_among(session: Session, submissions: Collection[int]) -> set[int]
 
 
 def count_stale(session: Session) -> int:
-    return session.exec(select(func.count()).where(Submission.stale_reason == "environment")).one()
+    return session.exec(
+        select(func.count())
+        .select_from(Submission)
+        .join(Module)
+        .where(Submission.stale_reason == "environment", _LATEST)
+    ).one()
 
 
 def with_stale_evidence(session: Session, theorems: Collection[int]) -> set[int]:
@@ -327,7 +342,7 @@ def accepted_in(session: Session, environments: Collection[int], stale_reasons: 
 
 def modules_of_past_environments(session: Session) -> Sequence[Module]:
     return session.exec(
-        _STANDING.join(EnvironmentRow).where(~col(EnvironmentRow.current)).order_by(col(Module.id))
+        _STANDING.join(EnvironmentRow).where(~col(EnvironmentRow.current), _LATEST).order_by(col(Module.id))
     ).all()
 
 

@@ -74,6 +74,8 @@ class RegisteredFile:
     sha256: str
     target: str
     """For a proof, its statement's module."""
+    outdated: bool
+    """Whether it is, or is about, an old version. It need not compile any more."""
     stored: bool
     """False for a line of the lock that this server has yet to take in."""
 

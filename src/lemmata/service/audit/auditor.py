@@ -71,6 +71,7 @@ class Auditor:
         with ExitStack() as stack:
             with doing("Waiting for another audit"):
                 stack.enter_context(locked(self._workspace.state / "audit.lock"))
+            self.certificate_file.unlink(missing_ok=True)
             shutil.rmtree(self._state if fresh else self._state / "scratch", ignore_errors=True)
             if fresh and self._state.exists():
                 raise OSError(f"{self._state} could not be removed")
@@ -116,6 +117,7 @@ class Auditor:
             certificate.proofs_cached = sum(built.cached for built in builder.built.values())
             certificate.proofs_built = len(builder.built) - certificate.proofs_cached
             certificate.cache_used = bool(certificate.proofs_cached or builder.checker.modules.cache_hits)
+        builder.require_same_library()
         certificate.passed = True
         return proven
 

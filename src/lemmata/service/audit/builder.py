@@ -8,6 +8,7 @@ from pathlib import Path
 import msgspec
 
 from lemmata.activity import doing
+from lemmata.errors import LemmataError
 from lemmata.files import write_atomically
 from lemmata.layout import path_of
 from lemmata.lean.checker import Candidate, Checker
@@ -81,6 +82,10 @@ class Builder:
             return rejection
         return None
 
+    def require_same_library(self) -> None:
+        if self._machinery.library.has_changed(thorough=True):
+            raise LemmataError("The library or the lakefile changed during the audit. Run it again.")
+
     def prepare(self, line: ProofLine) -> tuple[Candidate, str]:
         """A proof, and its key in the cache: a hash of the file, all that it imports, the toolchain and the judge."""
         candidate = self.checker.candidate(self._checkout.text(line), line.target)
@@ -93,6 +98,7 @@ class Builder:
         # The second file is written last, so an interrupted audit leaves no half of an entry.
         if not (cached := children.exists() and export.exists()):
             accepted = self.checker.judge_proof(candidate, "disprove" if line.disproof else "prove", "lake", trace)
+            self.require_same_library()
             write_atomically(export, accepted.export)
             write_atomically(children, msgspec.json.encode(accepted.children))
         modules = candidate.scope.modules + candidate.target_scope.modules
@@ -108,4 +114,9 @@ class Builder:
 def failure_of(rejection: Rejection, path: str) -> AuditFailure:
     if rejection.reason == "import_broken":
         return AuditFailure(path_of(rejection.subject), "meaning_changed", rejection.text)
+    if rejection.reason == "library_clash":
+        cause = rejection.text.partition("\n")[2]
+        return AuditFailure(
+            path, rejection.reason, f"Its proofs import library modules that clash. Rename one side: {cause}"
+        )
     return AuditFailure(rejection.file or path, rejection.reason, f"{rejection.status}: {rejection.text}")

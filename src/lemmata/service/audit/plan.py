@@ -35,7 +35,9 @@ def make_plan(checkout: Checkout, root: str, partial: bool, judged: Mapping[str,
     ]
     survey, top = Survey(number.values(), sketches), number[root]
     chosen = [*survey.proofs.values(), *survey.disproofs.values()]
-    every = _under(top, sketches)
+    # A deprecated proof counts only where nothing else will do, so a bad one can be got out of the way.
+    relied_on = set(chosen)
+    every = _under(top, [sketch for sketch in sketches if not sketch.deprecated or sketch.id in relied_on])
     needed = every if partial else _under(top, [sketches[id] for id in survey.proofs.values()])
     leaves = [names[leaf] for leaf in survey.open_leaves(top)]
     parents = {sketches[id].parent for id in every}
