@@ -21,6 +21,12 @@ def _lake_build(bench, job):
     return milliseconds(bench.lake, "build", f"Solutions.Sol_t{n}")
 
 
+def _new_repl(bench, job):
+    """A server built on the REPL starts one for each header."""
+    with repl(bench) as ask:
+        ask(cmd=bench.header + "".join(job[1]))
+
+
 def _jobs(bench, pool, count, proof=material.proof):
     return [
         (n, proof(n, uses))
@@ -59,8 +65,7 @@ def latency(options):
             "The same, new set of definition modules", ours(with_definitions), "`lake build`", lake(with_definitions), 5
         )
         if options.repl:
-            with repl(bench) as ask:
-                cold = median_ms(lambda job: ask(cmd=bench.header + "".join(job[1])), by_http[:10])
+            cold = median_ms(lambda job: _new_repl(bench, job), by_http[:10])
             yield Row("One proof over HTTP, new set of statements", new_header, "REPL, new header", cold, 15)
             with repl(bench) as ask:
                 header = ask(cmd=bench.header + seen[0][1][0])

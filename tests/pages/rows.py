@@ -27,7 +27,7 @@ def writing(space):
 def _submission(session, theorem, **values):
     return Submission(
         theorem_id=theorem,
-        author_id=queries.owner(session).id,
+        author_id=queries.account(session, "owner").id,
         sha256=queries.keep_content(session, b"theorem solution (n : Nat) : n + 0 = n := by\n  simp\n"),
         **{"claim": "prove", "proof_type": "prove", "engine": "warm", "status": "SKETCH_ACCEPTED"} | values,
     )

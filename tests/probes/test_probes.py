@@ -52,7 +52,8 @@ def test_a_hard_statement_is_left_as_it_was_even_if_it_is_its_own_simp_lemma(pro
     assert (theorem.status, theorem.findings, probed.client.submissions_of("hard").total) == ("Open", [], 0)
 
 
-def test_with_probes_off_no_statement_waits_for_one(space):
+def test_with_probes_off_no_statement_waits_for_one(space, monkeypatch):
+    monkeypatch.setenv("LEMMATA_PROBES", "false")
     space.state(easy="1 = 1")
     assert space.client.status().awaiting_probes == 0
     assert space.client.theorem("easy").status == "Open"

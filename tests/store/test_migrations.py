@@ -8,12 +8,14 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlmodel import SQLModel
 
-from lemmata.store import graph_tables, tables
+from lemmata.store import graph_tables, tables, team_tables
 from lemmata.store.database import Database
 
 
 def test_the_migrated_schema_is_the_declared_one(tmp_path):
-    declared = {getattr(value, "__tablename__", None) for m in (tables, graph_tables) for value in vars(m).values()}
+    declared = {
+        getattr(value, "__tablename__", None) for m in (tables, graph_tables, team_tables) for value in vars(m).values()
+    }
     assert declared >= SQLModel.metadata.tables.keys()
     with closing(Database(tmp_path / "new.db")) as database, database.engine.connect() as connection:
         assert compare_metadata(MigrationContext.configure(connection), SQLModel.metadata) == []

@@ -8,8 +8,6 @@ import typer
 
 from lemmata import __version__
 from lemmata.client.cli.options import Json, Url
-from lemmata.client.cli.session import Session
-from lemmata.errors import BadInput, LemmataError
 
 # For each heading of --help, its module in `commands` and the commands there.
 _COMMANDS = {
@@ -50,7 +48,7 @@ def _common(
     """Coordinate many agents on one large Lean 4 proof."""
 
 
-def _build(first_argument: str) -> typer.Typer:
+def build(first_argument: str) -> typer.Typer:
     app = typer.Typer(callback=_common, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
     every = [
         (panel, module, name)
@@ -66,23 +64,3 @@ def _build(first_argument: str) -> typer.Typer:
         else:
             app.command(name, rich_help_panel=panel)(command)
     return app
-
-
-def run(arguments: list[str]) -> int:
-    session = Session(as_json="--json" in arguments)
-    try:
-        _build(arguments[0] if arguments else "")(arguments, prog_name="lemmata", obj=session)
-    except SystemExit as end:
-        if end.code == BadInput.exit_code and session.as_json and not session.printed:
-            session.print_json({"error": "Bad usage. See stderr, or --help."})
-        return int(end.code or 0)
-    except LemmataError as error:
-        return session.fail(str(error), error.exit_code)
-    except Exception as error:
-        import traceback
-
-        traceback.print_exc()
-        return session.fail(f"Lemmata failed: {error!r}", LemmataError.exit_code)
-    finally:
-        session.end_progress()
-    return 0

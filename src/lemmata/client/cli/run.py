@@ -1,0 +1,41 @@
+"""Runs one command line, and turns whatever happens into an exit code."""
+
+from pathlib import Path
+
+from lemmata.client.cli.judging import judge_file
+from lemmata.client.cli.session import Session
+from lemmata.errors import BadInput, LemmataError
+
+_INTERRUPTED = 130
+
+
+def _dispatch(session: Session, arguments: list[str]) -> int:
+    # The call that agents make all day has nothing to parse, and loading Typer takes half as long as its verdict.
+    match [argument for argument in arguments if argument not in ("--json", "--disprove")]:
+        case [("submit" | "check") as command, theorem, file] if "-" not in (theorem[:1], file[:1]):
+            return judge_file(session, command == "submit", theorem, Path(file), "--disprove" in arguments)
+    from lemmata.client.cli.app import build
+
+    build(arguments[0] if arguments else "")(arguments, prog_name="lemmata", obj=session)
+    return 0
+
+
+def run(arguments: list[str]) -> int:
+    session = Session(as_json="--json" in arguments)
+    try:
+        return _dispatch(session, arguments)
+    except SystemExit as end:
+        if end.code == BadInput.exit_code and session.as_json and not session.printed:
+            session.print_json({"error": "Bad usage. See stderr, or --help."})
+        return int(end.code or 0)
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    except LemmataError as error:
+        return session.fail(str(error), error.exit_code)
+    except Exception as error:
+        import traceback
+
+        traceback.print_exc()
+        return session.fail(f"Lemmata failed: {error!r}", LemmataError.exit_code)
+    finally:
+        session.end_progress()
