@@ -11,6 +11,7 @@ SUITES = {
     "large": verdicts.large_files,
     "memory": verdicts.memory,
     "scale": scale.scale,
+    "commands": scale.commands,
     "audit": audits.audits,
 }
 

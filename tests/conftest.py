@@ -1,4 +1,5 @@
 import os
+import sys
 
 import pytest
 
@@ -9,6 +10,9 @@ for name in [name for name in os.environ if name.startswith("LEMMATA_") and name
     del os.environ[name]
 # The tests count on their statements staying Open.
 os.environ["LEMMATA_PROBES"] = "false"
+
+# LeanDojo does not install on a later Python, so there the extra does not exist.
+collect_ignore = ["dojo"] if sys.version_info >= (3, 13) else []
 
 
 def _spaces(factory):

@@ -57,7 +57,8 @@ class Host:
             "LC_ALL": "C.UTF-8",
         }
         with theirs:
-            command = [sys.executable, "-SP", "-m", "lemmata.lean.host_main"]
+            # Python warns of forking beside Lean's event loop, which host_main deals with.
+            command = [sys.executable, "-SP", "-Wignore::DeprecationWarning", "-m", "lemmata.lean.host_main"]
             self._process = subprocess.Popen(command, stdin=theirs.fileno(), cwd="/", env=environment, process_group=0)
         request = {
             "searchPath": [str(folder) for folder in search_path],
