@@ -1,6 +1,8 @@
 """`add` and `sync`: sends a folder's files to the server."""
 
+import glob
 import hashlib
+import os
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -44,9 +46,14 @@ class Synced:
     backups: list[str] = field(default_factory=list)
 
 
-def _lean_files(folder: Path) -> list[Path]:
-    """Editors keep their lock and swap files under names that start with a dot."""
-    return sorted(path for path in folder.rglob("[!.]*.lean") if not path.is_dir())
+def _lean_files(root: Path, folder: str) -> list[str]:
+    """Relative to `root`. Names that start with a dot, as editors' swap files do, are left out."""
+    names = glob.glob(f"{folder}/**/*.lean", root_dir=root, recursive=True)
+    return sorted(name for name in names if not os.path.isdir(os.path.join(root, name)))
+
+
+def _digest(path: Path) -> str:
+    return hashlib.sha256(without_bom(read_file(path))).hexdigest()
 
 
 def _batches(uploads: Iterable[wire.Upload]) -> Iterator[list[wire.Upload]]:
@@ -88,21 +95,24 @@ class Syncer:
         position = {path: number for number, path in enumerate(known)}
         drifted = {drift.path for drift in self.result.drift}
 
+        def is_stored(name: str) -> bool:
+            # The workspace's own server has just compared its files with their hashes.
+            stored = name in known and known[name].stored
+            stored = stored and (not is_remote or known[name].sha256 == _digest(root / name))
+            self.result.unchanged += stored
+            return stored
+
         def unseen(*folders: str) -> list[Path]:
-            paths = {self._name(path): path for folder in folders for path in _lean_files(root / folder)}
-            fresh = [
-                name
-                for name, path in paths.items()
-                if name not in drifted and not self._is_stored(path, known.get(name))
-            ]
-            return [paths[name] for name in sorted(fresh, key=lambda name: position.get(name, len(position)))]
+            names = (name for folder in folders for name in _lean_files(root, folder))
+            fresh = [name for name in names if name not in drifted and not is_stored(name)]
+            return [root / name for name in sorted(fresh, key=lambda name: position.get(name, len(position)))]
 
         root = self._root
         self.add(unseen("Definitions", "Theorems"))
         proofs = [(path, STATEMENT_PREFIX + path.relative_to(root).parts[1]) for path in unseen(PROOFS)]
         solutions = [
             (path, path.stem.removeprefix("Sol_"))
-            for path in _lean_files(root / "Solutions")
+            for path in map(root.joinpath, _lean_files(root, "Solutions"))
             if path.name.startswith("Sol_")
         ]
         self._judge(proofs + solutions)
@@ -118,11 +128,6 @@ class Syncer:
         path = path.parent.resolve() / path.name
         name = path.relative_to(self._root).as_posix() if self._root and path.is_relative_to(self._root) else path.name
         return name.encode(errors="replace").decode()
-
-    def _is_stored(self, path: Path, file: wire.RegisteredFile | None) -> bool:
-        stored = bool(file and file.stored and file.sha256 == hashlib.sha256(without_bom(read_file(path))).hexdigest())
-        self.result.unchanged += stored
-        return stored
 
     def _refuse(self, file: str, error: BadInput) -> None:
         self.result.refused.append(Refusal(file, "bad_input", str(error)))
