@@ -184,8 +184,10 @@ def test_open_leaves_fail_an_audit_whatever_the_database_says_and_pass_a_partial
 
 
 def test_a_library_that_changes_during_an_audit_stops_it_and_leaves_no_certificate(clone):
+    # With no cache, the first export shows that the audit has read the library.
+    shutil.rmtree(clone.root / ".lemmata/audit")
     clone.write(".lemmata/certificate.json", '{"verified": true}')
-    command = [LEMMATA, "audit", "top", "--fresh", "--json"]
+    command = [LEMMATA, "audit", "top", "--json"]
     with subprocess.Popen(command, cwd=clone.root, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as audit:
         eventually(
             lambda: (

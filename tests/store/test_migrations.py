@@ -18,7 +18,9 @@ def test_the_migrated_schema_is_the_declared_one(tmp_path):
     }
     assert declared >= SQLModel.metadata.tables.keys()
     with closing(Database(tmp_path / "new.db")) as database, database.engine.connect() as connection:
-        assert compare_metadata(MigrationContext.configure(connection), SQLModel.metadata) == []
+        # SQLite makes the tables of a full-text index itself, so no model declares them.
+        options = {"include_name": lambda name, *_: not (name or "").startswith(("module_text", "comment_text"))}
+        assert compare_metadata(MigrationContext.configure(connection, opts=options), SQLModel.metadata) == []
 
 
 @pytest.fixture
