@@ -10,6 +10,7 @@ from lemmata.service import lock
 from lemmata.service.terms import in_name
 from lemmata.store.database import Database
 from lemmata.store.graph import GraphStore
+from lemmata.store.location import sqlite_url
 from lemmata.store.tables import Module, Submission
 
 WORDS = [
@@ -40,7 +41,7 @@ def fill(workspace, real, count):
         return list(dict.fromkeys([near, *far, *([1 + id % real] if id - ids.start < 3 * real else [])]))
 
     sketches = {id: children(id) for id in inner} | {id: [] for id in ids[len(inner) :: 2]}
-    database = Database(workspace.database)
+    database = Database(sqlite_url(workspace))
     with database.writing() as session:
         module = session.get_one(Module, 1).model_dump()
         own = {"theorem_id": 1, "author_id": 1, "sha256": module["sha256"], "claim": "prove", "proof_type": "prove"}

@@ -3,6 +3,7 @@ import sys
 
 import pytest
 
+from tests.postgres import Postgres
 from tests.support import Space
 
 # The developer's own settings, such as a server's URL, must not reach the tests.
@@ -13,6 +14,13 @@ os.environ["LEMMATA_PROBES"] = "false"
 
 # LeanDojo does not install on a later Python, so there the extra does not exist.
 collect_ignore = ["dojo"] if sys.version_info >= (3, 13) else []
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    server = Postgres()
+    yield server
+    server.close()
 
 
 def _spaces(factory):

@@ -41,6 +41,7 @@ class Settings:
     """docs/workspace.md explains each key."""
 
     url: str = ""
+    database: str = ""
     engine: Engine = "warm"
     workers: Positive = field(default_factory=_cores)
     timeout_seconds: Positive = 300

@@ -10,6 +10,7 @@ from lemmata.service import evidence
 from lemmata.store import queries
 from lemmata.store.database import Database
 from lemmata.store.graph import GraphStore
+from lemmata.store.location import sqlite_url
 from lemmata.store.tables import Module, Submission, new_uid, now
 
 FIRST = 1000
@@ -18,7 +19,7 @@ FIRST = 1000
 
 @contextmanager
 def writing(space):
-    database = Database(space.workspace.database)
+    database = Database(sqlite_url(space.workspace))
     with database.writing() as session:
         yield session
     database.close()

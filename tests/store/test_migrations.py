@@ -6,18 +6,25 @@ from contextlib import closing
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
+from sqlalchemy import make_url
 from sqlmodel import SQLModel
 
-from lemmata.store import graph_tables, tables, team_tables
+from lemmata.store import graph_tables, shared_tables, tables, team_tables
 from lemmata.store.database import Database
+from lemmata.store.location import sqlite_url
 
 
 def test_the_migrated_schema_is_the_declared_one(tmp_path):
     declared = {
-        getattr(value, "__tablename__", None) for m in (tables, graph_tables, team_tables) for value in vars(m).values()
+        getattr(value, "__tablename__", None)
+        for m in (tables, graph_tables, shared_tables, team_tables)
+        for value in vars(m).values()
     }
     assert declared >= SQLModel.metadata.tables.keys()
-    with closing(Database(tmp_path / "new.db")) as database, database.engine.connect() as connection:
+    with (
+        closing(Database(make_url(f"sqlite:///{tmp_path}/new.db"))) as database,
+        database.engine.connect() as connection,
+    ):
         # SQLite makes the tables of a full-text index itself, so no model declares them.
         options = {"include_name": lambda name, *_: not (name or "").startswith(("module_text", "comment_text"))}
         assert compare_metadata(MigrationContext.configure(connection, opts=options), SQLModel.metadata) == []
@@ -33,7 +40,7 @@ def bare(new_space):
 
 def test_a_database_from_a_newer_version_is_refused_and_kept(bare):
     path = bare.workspace.state / "lemmata.db"
-    Database(path).close()
+    Database(sqlite_url(bare.workspace)).close()
     with closing(sqlite3.connect(path, isolation_level=None)) as connection:
         connection.execute("UPDATE alembic_version SET version_num = '9999'")
         assert "newer Lemmata" in bare.json("status", code=3)["error"]

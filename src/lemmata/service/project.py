@@ -19,6 +19,7 @@ from lemmata.service.ledger import Ledger
 from lemmata.settings import Settings
 from lemmata.store import queries, team_queries
 from lemmata.store.database import Database
+from lemmata.store.location import locate
 from lemmata.store.tables import EnvironmentRow, Module, PublishJob, Submission, User
 from lemmata.store.team_tables import Comment, Mission
 from lemmata.wire import StaleReason
@@ -31,7 +32,7 @@ class Project:
         self.workspace, self.settings = workspace, settings
         workspace.make_state()
         shutil.rmtree(workspace.scratch, ignore_errors=True)
-        self.database = Database(workspace.database)
+        self.database = Database(locate(workspace, settings))
         self.events = Events()
         self.database.after_commit = self.events.send
         self.ledger = Ledger(workspace, self.database)

@@ -17,10 +17,12 @@ MIGRATIONS = Path(__file__).with_name("migrations")
 REVISIONS = sorted(path.name[:4] for path in MIGRATIONS.glob("versions/[0-9]*.py"))
 
 
-def _sqlite(path: Path) -> Engine:
-    engine = create_engine(
-        URL.create("sqlite", database=str(path)), connect_args={"timeout": 60}, pool_size=8, max_overflow=-1
-    )
+def _postgres(url: URL) -> Engine:
+    return create_engine(url, connect_args={"connect_timeout": 10}, pool_size=8, max_overflow=-1, pool_pre_ping=True)
+
+
+def _sqlite(url: URL) -> Engine:
+    engine = create_engine(url, connect_args={"timeout": 60}, pool_size=8, max_overflow=-1)
 
     @event.listens_for(engine, "connect")
     def configure(connection: Any, _: object) -> None:
@@ -53,18 +55,22 @@ def _migrate(connection: Connection) -> None:
 
 
 class Database:
-    def __init__(self, path: Path) -> None:
-        self.engine = _sqlite(path)
+    def __init__(self, url: URL, visiting: bool = False) -> None:
+        """One who is `visiting`, as a worker is, leaves the schema as it is."""
+        self.is_shared = url.get_backend_name() == "postgresql"
+        self.engine = _postgres(url) if self.is_shared else _sqlite(url)
         self.write_lock = threading.RLock()
         self.after_commit: Callable[[Session], None] = lambda _: None
+        if visiting:
+            return
         try:
             with self.engine.begin() as connection:
                 _migrate(connection)
-                for index in (text_index.MODULES, text_index.COMMENTS):
+                for index in () if self.is_shared else (text_index.MODULES, text_index.COMMENTS):
                     index.create(connection)
         except DatabaseError as error:
             raise LemmataError(
-                f"{path} cannot be opened: {error.orig}. Move it aside, and `lemmata sync` rebuilds the "
+                f"{url.database} cannot be opened: {error.orig}. Move it aside, and `lemmata sync` rebuilds the "
                 "graph from the workspace's files."
             ) from None
 

@@ -23,6 +23,8 @@ class TextIndex:
         )
 
     def put(self, session: Session, id: int, terms: Iterable[str]) -> None:
+        if session.connection().dialect.name != "sqlite":
+            return
         session.connection().execute(delete(self._table).where(self._table.c.rowid == id))
         session.connection().execute(insert(self._table), {"rowid": id, "terms": " ".join(dict.fromkeys(terms))})
 

@@ -3,7 +3,7 @@
 from alembic import context
 from sqlmodel import SQLModel
 
-from lemmata.store import graph_tables, tables, team_tables  # noqa: F401  (they fill the metadata)
+from lemmata.store import graph_tables, shared_tables, tables, team_tables  # noqa: F401  (they fill the metadata)
 
 context.configure(
     connection=context.config.attributes["connection"],

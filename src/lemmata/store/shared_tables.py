@@ -1,0 +1,42 @@
+"""What a server and its workers tell each other. None of it is the project's record, so a backup leaves it out."""
+
+from sqlalchemy import Index, text
+from sqlmodel import Field, SQLModel
+
+_DONE = text("result IS NOT NULL")
+
+
+class Home(SQLModel, table=True):
+    """One row, about the server that the database belongs to."""
+
+    __tablename__ = "home"
+
+    id: int = Field(primary_key=True, sa_column_kwargs={"autoincrement": False})
+    folder: str
+    """A random name, which the server's workspace keeps too."""
+    epoch: str
+    """New each time that a server starts."""
+    version: str
+    """Of Lemmata."""
+
+
+class SharedJob(SQLModel, table=True):
+    """Work for a worker, from when it is queued until its result has been taken in."""
+
+    __tablename__ = "shared_job"
+    __table_args__ = (
+        Index("ix_shared_job_author_turn", "author_id", "turn"),
+        Index("ix_shared_job_done", "turn", sqlite_where=_DONE, postgresql_where=_DONE),
+    )
+
+    uid: str = Field(primary_key=True)
+    """For a submission, its own."""
+    owner: str
+    """Who takes the result in."""
+    author_id: int
+    turn: int = Field(index=True)
+    """Lower goes first."""
+    order: bytes
+    starts: int = 0
+    """How often a worker has begun it, and not given it back."""
+    result: bytes | None = None
