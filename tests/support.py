@@ -149,7 +149,7 @@ class Gate:
     """Holds up each file that contains `wait`, so that a test can act while a check is under way."""
 
     def __init__(self, space):
-        self._scratch = space.workspace.scratch
+        self._state = space.workspace.state
         # The sandbox may read the library's build folder.
         self._key = space.root / ".lake/build/lib/lean" / os.urandom(4).hex()
         self._mark = f"waiting-{self._key.name}"
@@ -159,8 +159,11 @@ class Gate:
               while !(← System.FilePath.pathExists "{self._key}") do IO.sleep 20
             """)
 
+    def has_arrival(self):
+        return any(self._mark in files for _, _, files in os.walk(self._state))
+
     def await_arrival(self):
-        eventually(lambda: any(self._mark in files for _, _, files in os.walk(self._scratch)))
+        eventually(self.has_arrival)
 
     def open(self):
         self._key.touch()

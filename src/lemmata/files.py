@@ -16,10 +16,12 @@ def stamp(path: Path | str) -> tuple[int, int, int] | None:
     return status.st_ino, status.st_ctime_ns, status.st_size
 
 
-def write_atomically(path: Path, content: bytes) -> None:
+def write_atomically(path: Path, content: bytes, sole_writer: bool = False) -> None:
+    """A sole writer's next try clears away what a crash left of its last."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".lemmata-{os.urandom(6).hex()}.tmp")
+    partial = path.with_name(f".lemmata-{'partial' if sole_writer else os.urandom(6).hex()}.tmp")
     try:
+        partial.unlink(missing_ok=True)
         with partial.open("xb") as file:
             file.write(content)
             file.flush()

@@ -13,6 +13,7 @@ from lemmata.errors import BadInput
 from lemmata.layout import Workspace, decode
 
 Engine = Literal["warm", "lake"]
+LogLevel = Literal["info", "warning", "error"]
 Positive = Annotated[int, msgspec.Meta(gt=0, lt=2**31)]
 
 # These describe the machine, so a workspace, which may come from anyone, cannot set them.
@@ -54,6 +55,10 @@ class Settings:
     probe_seconds: Positive = 6
     idle_seconds: Positive = 900
     public: bool = False
+    server_judges: bool = True
+    stall_seconds: Positive = 30
+    drain_seconds: Positive = 30
+    log_level: LogLevel = "info"
 
     @classmethod
     def load(cls, workspace: Workspace) -> "Settings":

@@ -16,8 +16,8 @@ from lemmata.wire import SETTINGS_HEADER
 _POLL_SECONDS = 0.01
 
 
-def server_command(workspace: Workspace) -> list[str]:
-    return [sys.executable, "-P", "-Xutf8", "-m", "lemmata.server", str(workspace.root)]
+def server_command(workspace: Workspace, module: str = "lemmata.server") -> list[str]:
+    return [sys.executable, "-P", "-Xutf8", "-m", module, str(workspace.root)]
 
 
 class SocketTransport(Transport):

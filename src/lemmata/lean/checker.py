@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from lemmata.layout import SOLUTION_PREFIX, STATEMENT_PREFIX
 from lemmata.lean.elaboration import (
     MAX_MESSAGE_LENGTH,
+    Elaborator,
     Trace,
     elaborate,
     export_of,
@@ -75,10 +76,12 @@ def _explain(rejection: Rejection, description: Description, needed: str) -> Non
 class Checker:
     """Safe to use from many threads."""
 
-    def __init__(self, machinery: Machinery, registry: Registry, engine: Engine) -> None:
+    def __init__(
+        self, machinery: Machinery, registry: Registry, engine: Engine, elaborate: Elaborator = elaborate
+    ) -> None:
         """`engine` compiles statements and definitions."""
-        self.machinery = machinery
-        self.modules = Modules(machinery, registry, engine)
+        self.machinery, self._elaborate = machinery, elaborate
+        self.modules = Modules(machinery, registry, engine, elaborate)
 
     def header(self, text: str) -> Header:
         return read_header(self.machinery.pool, text)
@@ -104,7 +107,7 @@ class Checker:
         stored = job.stored | self.modules.stored(candidate.target_scope, trace)
         judge = Judge(machinery.pool, trace.limits or machinery.limits, candidate.library, stored, trace.timings)
         request = {"module": job.module, "imports": candidate.scope.names, "target": candidate.target}
-        elaborated = elaborate(machinery, job, engine, trace)
+        elaborated = self._elaborate(machinery, job, engine, trace)
         try:
             refuse_sorry(elaborated)
             answer = judge.ask(

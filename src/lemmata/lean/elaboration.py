@@ -1,5 +1,6 @@
 """The untrusted half of a check: picks the engine, and reads what it reports."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
@@ -25,6 +26,11 @@ class Trace:
     timings: Timings = field(default_factory=Timings)
     limits: Limits | None = None
     """In place of the workspace's."""
+    worker: str = ""
+    """Which one did it, if the queue is shared."""
+
+
+Elaborator = Callable[[Machinery, Job, Engine, Trace], Elaborated]
 
 
 def elaborate(machinery: Machinery, job: Job, engine: Engine, trace: Trace) -> Elaborated:

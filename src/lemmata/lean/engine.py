@@ -23,6 +23,9 @@ MODULE_PARTS = OLEAN_PARTS + IR_PARTS
 class Timings(dict[str, float]):
     """Milliseconds in each phase."""
 
+    was_warm = False
+    """Whether the file's library was imported already."""
+
     @contextmanager
     def phase(self, name: str) -> Iterator[None]:
         started = time.perf_counter()

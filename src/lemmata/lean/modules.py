@@ -8,7 +8,7 @@ from itertools import accumulate
 
 from lemmata.layout import STATEMENT_PREFIX
 from lemmata.lean.cache import ModuleCache
-from lemmata.lean.elaboration import MAX_MESSAGE_LENGTH, Trace, description_of, elaborate, export_of
+from lemmata.lean.elaboration import MAX_MESSAGE_LENGTH, Elaborator, Trace, description_of, export_of
 from lemmata.lean.engine import About, Description, Job, Stored
 from lemmata.lean.headers import Header, read_header
 from lemmata.lean.judge import Declared, Judge
@@ -44,7 +44,8 @@ def _about(text: str, judged: Answer[Declared], description: Description) -> Abo
 
 
 class Modules:
-    def __init__(self, machinery: Machinery, registry: Registry, engine: Engine) -> None:
+    def __init__(self, machinery: Machinery, registry: Registry, engine: Engine, elaborate: Elaborator) -> None:
+        self._elaborate = elaborate
         self._machinery, self._registry, self._engine = machinery, registry, engine
         self._cache = ModuleCache(machinery.compiled)
         self._stored: dict[Registered, Stored] = {}
@@ -66,7 +67,7 @@ class Modules:
         library = machinery.library.slice(sorted(scope.library.imports))
         machinery.pool.prepare(Judge.base_for(library))
         job = self.job(module, text, header, scope, trace, keep=True)
-        elaborated = elaborate(machinery, job, self._engine, trace)
+        elaborated = self._elaborate(machinery, job, self._engine, trace)
         request = {"module": module, "imports": scope.names, "isStatement": module.startswith(STATEMENT_PREFIX)}
         judge = Judge(machinery.pool, trace.limits or machinery.limits, library, job.stored, trace.timings)
         answer = judge.ask(

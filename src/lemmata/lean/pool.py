@@ -5,7 +5,7 @@ import time
 from collections import OrderedDict, deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -55,11 +55,13 @@ class Pool:
         self._busy: set[Worker] = set()
         self._lock, self._rehearsing = threading.Lock(), threading.Lock()
         self._chores = ThreadPoolExecutor(4 + settings.workers, thread_name_prefix="pool")
+        self.turns: AbstractContextManager[object] = nullcontext()
+        """Held while a worker is in use. One who calls from more threads than it has cores puts a semaphore here."""
 
     @contextmanager
     def worker(self, base: Base, timings: Timings) -> Iterator[Worker]:
         """An elaborator's worker is new, and is killed after this one use."""
-        with ExitStack() as stack:
+        with self.turns, ExitStack() as stack:
             with timings.phase("start"):
                 slot, host = stack.enter_context(self._slot(base))
                 worker = self._take_idle(slot, host) or host.fork(self._scratch, self._policy(base))
@@ -77,6 +79,9 @@ class Pool:
                 else:
                     worker.kill()
                     self._chores.submit(self._after, slot, host, worker)
+
+    def has_host(self, base: Base) -> bool:
+        return bool((slot := self._slots.get(base)) and slot.host)
 
     def prepare(self, base: Base) -> None:
         """Starts a host in the background, if it is not running."""

@@ -5,6 +5,9 @@ from dataclasses import dataclass, field
 from lemmata.lean.watchdog import MAX_PROCESSES, MAX_SCRATCH_BYTES, Limits
 from lemmata.wire import Goal, Message, Verdict
 
+MAX_DEATHS = 3
+"""How often the process that checks a file may die before the file is blamed."""
+
 _REASONS: dict[Verdict, dict[str, str]] = {
     "ERROR": {
         "timeout": "The check took more than {limits.seconds:.0f} s. Speed the proof up, or split it into statements.",
@@ -14,6 +17,8 @@ _REASONS: dict[Verdict, dict[str, str]] = {
         "scratch_full": f"The file wrote more than {MAX_SCRATCH_BYTES >> 20} MB, or too many files.",
         "stack_overflow": "Lean ran out of stack. Look for runaway recursion or a very deep term.",
         "lean_crashed": "Lean stopped before it had finished the file.",
+        "killed_worker": f"The worker died {MAX_DEATHS} times while it checked this file. If the machine ran out of "
+        "memory, split the proof into statements.",
         "import_broken": "The registered module {subject} no longer compiles as it did when it was registered. "
         "See `lemmata recheck`.",
         "environment": "The check could not start.",

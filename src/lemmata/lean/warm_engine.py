@@ -50,6 +50,7 @@ def elaborate(pool: Pool, job: Job, limits: Limits) -> Elaborated:
 @contextmanager
 def opened(pool: Pool, base: Base, job: Job, limits: Limits) -> Iterator[Worker]:
     """A new worker that has processed the file's header."""
+    job.timings.was_warm = bool(base.imports) and pool.has_host(base)
     with pool.worker(base, job.timings) as worker:
         with job.timings.phase("import"):
             (worker.scratch / "source").write_bytes(job.text.encode())

@@ -9,28 +9,28 @@ import gc
 import json
 import logging
 import os
-import shutil
-import signal
 import socket
 import sys
 import time
-from contextlib import suppress
 from pathlib import Path
 from typing import IO, NoReturn
 
-import psutil
 import uvicorn
 
 from lemmata.errors import BadInput, LemmataError
 from lemmata.files import is_locked, socket_address
 from lemmata.layout import Workspace
+from lemmata.server import logs
 from lemmata.server.app import create_app
 from lemmata.server.context import Server
+from lemmata.server.ending import Signals, end
 from lemmata.server.guard import Guard
 from lemmata.service.project import Project
 from lemmata.settings import NO_SANDBOX, Settings, launch_signature, named_url, sandbox_is_off
 
 _BACKLOG = 1024
+
+log = logging.getLogger("lemmata.server")
 
 
 def _listen(path: Path) -> socket.socket:
@@ -53,20 +53,17 @@ def _listen_on_tcp(host: str, port: int) -> socket.socket:
     return listener
 
 
-def _shut_down(project: Project) -> NoReturn:
+def _shut_down(server: Server) -> NoReturn:
     """Checks under way are abandoned. They stay pending in the database, so nothing is lost."""
+    project = server.project
     with project.database.write_lock:
         project.workspace.socket.unlink(missing_ok=True)
-        descendants = psutil.Process().children(recursive=True)
-        for process in descendants:
-            with suppress(psutil.Error):
-                process.kill()
+        server.dispatcher.abandon()
         project.database.close()
-        shutil.rmtree(project.workspace.scratch, ignore_errors=True)
-        os._exit(0)
+        end(project.workspace.scratch)
 
 
-async def _start(guard: Guard, listener: socket.socket) -> None:
+async def _start(guard: Guard, listener: socket.socket) -> list[asyncio.Server]:
     config = uvicorn.Config(
         guard, lifespan="off", ws="none", log_config=None, access_log=False, timeout_keep_alive=600, backlog=_BACKLOG
     )
@@ -74,6 +71,7 @@ async def _start(guard: Guard, listener: socket.socket) -> None:
     config.load()
     web.lifespan = config.lifespan_class(config)
     await web.startup([listener])
+    return web.servers
 
 
 def _announce(server: Server, listener: socket.socket, as_json: bool) -> None:
@@ -91,17 +89,23 @@ def _announce(server: Server, listener: socket.socket, as_json: bool) -> None:
 
 async def _serve(project: Project, tcp: socket.socket | None = None, as_json: bool = False) -> NoReturn:
     server = Server(project, None if tcp else launch_signature(project.settings))
-    for number in (signal.SIGTERM, signal.SIGINT):
-        asyncio.get_running_loop().add_signal_handler(number, setattr, server, "stop_now", True)
-    app = create_app(server)
-    await _start(Guard(app, server, on_socket=True), _listen(project.workspace.socket))
+    signals, app = Signals(project.settings.drain_seconds), create_app(server)
+    listeners = await _start(Guard(app, server, on_socket=True), _listen(project.workspace.socket))
     if tcp:
-        await _start(Guard(app, server, on_socket=False), tcp)
+        listeners += await _start(Guard(app, server, on_socket=False), tcp)
         _announce(server, tcp, as_json)
+    log.info("serving", extra={"workspace": str(project.workspace.root), "url": server.logins.address})
     gc.freeze()
-    while not server.should_stop():
+    while not server.should_stop() and not signals.draining:
         await asyncio.sleep(0.05)
-    _shut_down(project)
+    log.info("stopping")
+    if signals.draining:
+        server.stop_when_idle = True
+        for listener in listeners:
+            listener.close()
+        while not (server.dispatcher.drain() and not server.requests) and not signals.time_is_up:
+            await asyncio.sleep(0.05)
+    _shut_down(server)
 
 
 def _take(lock: IO[str]) -> bool:
@@ -136,13 +140,13 @@ def _in_the_foreground(workspace: Workspace, host: str, port: int, as_json: bool
         while not _take(lock):
             workspace.socket.unlink(missing_ok=True)
             time.sleep(0.02)
-        logging.root.addHandler(file := logging.FileHandler(workspace.log))
-        file.setFormatter(logging.root.handlers[0].formatter)
+        logs.start(settings.log_level)
+        logs.keep_warnings_in(workspace.log)
         asyncio.run(_serve(Project(workspace, settings), tcp, as_json))
 
 
 def main(root: str, *serve: str) -> int:
-    logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(name)s: %(message)s")
+    logs.start()
     workspace, as_json = Workspace(Path(root)), "--json" in serve[2:]
     # Whoever started us may be waiting for a pipe of theirs to close, or may unmount their folder.
     os.closerange(3, 4096)

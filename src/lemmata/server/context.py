@@ -11,6 +11,7 @@ from lemmata.errors import Forbidden
 from lemmata.server.dispatch import Dispatcher
 from lemmata.server.news import News
 from lemmata.server.prober import start_probes
+from lemmata.server.recovery import start_recovery
 from lemmata.service.accounts import Accounts
 from lemmata.service.logins import Logins
 from lemmata.service.picking import Picker
@@ -31,6 +32,9 @@ class Server:
         self.news = News(project.events, lambda: self.is_closing)
         self.dispatcher = Dispatcher(project)
         start_probes(project, self.dispatcher)
+        if signature is None:  # the last one may have died between a verdict and its file
+            project.ledger.fall_behind()
+        start_recovery(project, self.dispatcher)
         self.requests = 0
         """How many are under way."""
         self.checks: Counter[int] = Counter()

@@ -4,7 +4,10 @@ import threading
 import time
 from collections import OrderedDict, deque
 from collections.abc import Callable
-from typing import NamedTuple
+from concurrent.futures import Future
+from typing import NamedTuple, TypeVar
+
+T = TypeVar("T")
 
 
 class _Entry(NamedTuple):
@@ -12,6 +15,7 @@ class _Entry(NamedTuple):
     """One more than that of its user's job before it."""
     key: str
     job: Callable[[], None]
+    alone: bool
 
 
 class FairQueue:
@@ -20,17 +24,37 @@ class FairQueue:
         self._places: dict[str, tuple[int, int]] = {}
         self._running: dict[int, str] = {}
         self._last_job = time.monotonic()
+        self._reserved = False
+        """For a job that must run alone."""
         self._changed = threading.Condition()
         for number in range(workers):
             threading.Thread(target=self._work, args=[number], name=f"check-{number}", daemon=True).start()
 
-    def put(self, user: int, job: Callable[[], None], key: str = "") -> None:
+    def put(self, user: int, job: Callable[[], None], key: str = "", alone: bool = False) -> None:
         """`job` must not raise."""
         with self._changed:
             jobs = self._waiting.setdefault(user, deque())
-            jobs.append(_Entry(jobs[-1].number + 1 if jobs else 0, key, job))
+            jobs.append(_Entry(jobs[-1].number + 1 if jobs else 0, key, job, alone))
             self._places[key] = user, jobs[-1].number
             self._changed.notify()
+
+    def submit(self, user: int, work: Callable[[], T], alone: bool = False) -> Future[T]:
+        future: Future[T] = Future()
+
+        def job() -> None:
+            if future.set_running_or_notify_cancel():
+                try:
+                    future.set_result(work())
+                except Exception as error:
+                    future.set_exception(error)
+
+        self.put(user, job, alone=alone)
+        return future
+
+    def depth(self) -> tuple[int, int]:
+        """How many jobs wait, and how many run."""
+        with self._changed:
+            return sum(map(len, self._waiting.values())), len(self._running)
 
     def quiet_seconds(self) -> float | None:
         """How long there has been no job, or None if there is one."""
@@ -56,12 +80,19 @@ class FairQueue:
     def _work(self, worker: int) -> None:
         while True:
             with self._changed:
-                self._running.pop(worker, None)
-                self._changed.wait_for(lambda: self._waiting)
+                self._changed.wait_for(lambda: self._waiting and not self._reserved)
                 user, jobs = self._waiting.popitem(last=False)
-                _, self._running[worker], job = jobs.popleft()
+                _, self._running[worker], job, alone = jobs.popleft()
                 self._places.pop(self._running[worker], None)
                 if jobs:
                     self._waiting[user] = jobs
+                if alone:
+                    self._reserved = True
+                    self._changed.wait_for(lambda: len(self._running) == 1)
             job()
-            self._last_job = time.monotonic()
+            with self._changed:
+                self._last_job = time.monotonic()
+                del self._running[worker]
+                if self._reserved:
+                    self._reserved = not alone
+                    self._changed.notify_all()

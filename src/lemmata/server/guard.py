@@ -21,6 +21,7 @@ NO_ROUTE = (
     "left out: sign-up, votes, ratings, bookmarks, leaderboards, proposals and private content."
 )
 _SIGNING_UP = frozenset(f"{API}/{name}" for name in ("register", "signup", "login", "refresh"))
+_METRICS = f"{API}/metrics"
 _PUBLIC_BYTES = 4096
 
 
@@ -50,7 +51,10 @@ class Guard:
             return self._server.logins.visitor(cookie_in(self._server, headers))
         if path in _SIGNING_UP:
             raise NotFound(f"{NO_ROUTE} An admin makes you a key with `lemmata key create`.")
-        return None if path in PUBLIC else self._server.accounts.caller(token_in(headers))
+        accounts, token = self._server.accounts, token_in(headers)
+        if path == _METRICS and "." not in token:
+            token = accounts.token_for(token).access_token
+        return None if path in PUBLIC else accounts.caller(token)
 
     def _limit(self, caller: User | None, headers: Headers) -> int:
         # JSON's escapes can double a file's size.

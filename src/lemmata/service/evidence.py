@@ -5,7 +5,9 @@ from collections.abc import Callable, Collection
 from sqlmodel import Session
 
 from lemmata.graph import Outcome, Status
+from lemmata.lean.checker import Checker
 from lemmata.lean.machinery import Environment
+from lemmata.lean.verdict import Rejection
 from lemmata.service.events import KEPT, announce
 from lemmata.store import queries, team_queries
 from lemmata.store.database import Database
@@ -47,6 +49,17 @@ def environment_id(session: Session, environment: Environment) -> int:
         session.add(row)
         session.flush()
     return row.id
+
+
+def holds(checker: Checker, row: EnvironmentRow) -> bool:
+    """Whether these are the toolchain, the library and the options that a checker has."""
+    try:
+        library, _ = checker.machinery.library.outline(row.imports)
+    except Rejection as rejection:
+        if rejection.status == "ERROR":  # which says nothing about the library
+            raise
+        return False
+    return checker.machinery.environment(library).digest == row.digest
 
 
 def review(database: Database, holds: Callable[[EnvironmentRow], bool]) -> list[int]:

@@ -8,11 +8,14 @@ from typing import TypeVar
 from lemmata import wire
 from lemmata.graph import Status
 from lemmata.layout import decode, path_of
-from lemmata.lean.checker import Candidate
+from lemmata.lean.checker import Accepted, Candidate
 from lemmata.lean.elaboration import Trace
+from lemmata.lean.machinery import Environment
 from lemmata.lean.verdict import Rejection, reject
+from lemmata.service import metrics
 from lemmata.service.ledger import digest_of, proof_path
 from lemmata.service.lock import ProofLine
+from lemmata.service.orders import JudgeOrder, Result, basis_of_proof
 from lemmata.service.project import Project
 from lemmata.settings import Engine
 from lemmata.store import queries
@@ -36,6 +39,17 @@ class Attempt:
     def path(self, proof_type: wire.ProofType) -> str:
         return proof_path(self.theorem.module, digest_of(self.content), proof_type == "disprove")
 
+    def order(self, goals: bool = False, again: bool = False) -> JudgeOrder:
+        return JudgeOrder(self.text, self.theorem.module, self.claim, self.engine, goals, again)
+
+
+@dataclass
+class Outdated(Exception):
+    """A worker's result is not for the library and the registered modules as the server has them."""
+
+    attempt: Attempt
+    environment: Environment
+
 
 @dataclass
 class Judged:
@@ -46,6 +60,7 @@ class Judged:
     toolchain: str = ""
     is_current: Callable[[], bool] = field(default=lambda: True)
     """Whether the library and the registered modules are still those that it was judged with."""
+    worker: str = ""
 
 
 def prepare(project: Project, theorem: str, content: bytes, claim: wire.Claim, engine: Engine | None) -> Attempt:
@@ -79,14 +94,28 @@ def rejected(verdict: V, rejection: Rejection) -> V:
     )
 
 
-def judge(project: Project, attempt: Attempt, trace: Trace, goals: bool = False) -> Judged:
+def _workers_word(result: Result, attempt: Attempt, basis: str, environment: Environment) -> Accepted:
+    if result.basis != basis:
+        raise Outdated(attempt, environment)
+    if result.rejection:
+        raise result.rejection
+    assert result.accepted
+    return result.accepted
+
+
+def judge(
+    project: Project, attempt: Attempt, trace: Trace, goals: bool = False, result: Result | None = None
+) -> Judged:
+    """With a worker's `result`, only the header is read here."""
     theorem = attempt.theorem
     proof_type: wire.ProofType = "disprove" if attempt.claim == "disprove" else "prove"
     verdict = wire.Check(
         theorem_id=theorem.uid, theorem_name=theorem.name, proof_type=proof_type, status="SKETCH_ACCEPTED"
     )
-    judged, warnings = Judged(verdict), []
-    try:
+    judged, warnings = Judged(verdict), list[str]()
+
+    def examine() -> Callable[[], Accepted]:
+        """What a worker found is looked at afterwards, since no second try here would change it."""
         with project.lean.judging() as checker:
             ticket = project.lean.ticket(checker)
             judged.toolchain, judged.is_current = checker.machinery.runtime.toolchain.pin, ticket
@@ -94,11 +123,22 @@ def judge(project: Project, attempt: Attempt, trace: Trace, goals: bool = False)
                 judged.candidate = candidate = checker.candidate(attempt.text, theorem.module)
             judged.is_current = partial(ticket, candidate.scope.names + candidate.target_scope.names)
             seen = dict.fromkeys([theorem.module, *candidate.header.imports])
-            warnings = [drift.message for drift in project.ledger.drift(map(path_of, seen))]
+            warnings[:] = [drift.message for drift in project.ledger.drift(map(path_of, seen))]
+            if result:
+                basis = basis_of_proof(checker.machinery, candidate)
+                return partial(_workers_word, result, attempt, basis, candidate.environment)
             accepted = checker.judge_proof(candidate, attempt.claim, attempt.engine, trace, goals)
-            proof_type = "disprove" if accepted.disproof else "prove"
-            with project.database.reading() as session:
-                children = queries.modules_named(session, accepted.children)
+            return lambda: accepted
+
+    try:
+        if result and result.rejection and result.rejection.status == "ERROR" and not result.basis:
+            raise result.rejection
+        accepted = project.lean.insist(examine)()
+        proof_type = "disprove" if accepted.disproof else "prove"
+        with project.database.reading() as session:
+            children = queries.modules_named(session, accepted.children, missing_ok=True)
+        if withdrawn := set(accepted.children).difference(child.module for child in children):
+            raise reject("unknown_import", min(withdrawn))
         _refuse_old_versions(project, attempt, proof_type, children)
         judged.children = children
         verdict = replace(
@@ -110,15 +150,17 @@ def judge(project: Project, attempt: Attempt, trace: Trace, goals: bool = False)
         )
     except Rejection as rejection:
         verdict = rejected(verdict, rejection)
+    metrics.observe(trace)
+    judged.worker = trace.worker
     judged.verdict = replace(
         verdict, warnings=warnings, engine=trace.engine or attempt.engine, timings_ms=dict(trace.timings)
     )
     return judged
 
 
-def check(project: Project, attempt: Attempt, trace: Trace) -> wire.Check:
+def check(project: Project, attempt: Attempt, trace: Trace, result: Result | None = None) -> wire.Check:
     """The verdict that `attempt` would get. Nothing is recorded."""
-    judged = judge(project, attempt, trace, goals=True)
+    judged = judge(project, attempt, trace, goals=True, result=result)
     if judged.verdict.status not in wire.ACCEPTING:
         return judged.verdict
     with project.database.reading() as session:

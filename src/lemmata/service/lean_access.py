@@ -1,25 +1,32 @@
 """Gives the use cases a checker that matches the workspace as it is now."""
 
 import logging
+import shutil
 import threading
 import time
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from functools import lru_cache
-from typing import Protocol
+from pathlib import Path
+from typing import Protocol, TypeVar
 
 from lemmata.errors import LemmataError
-from lemmata.layout import Workspace
 from lemmata.lean.checker import Checker
 from lemmata.lean.machinery import Machinery
 from lemmata.lean.scope import Registered
 from lemmata.lean.verdict import Rejection, reject
+from lemmata.service.outages import OUTAGES, Postponed
 from lemmata.settings import Settings
 from lemmata.store import queries
 from lemmata.store.database import Database
 
+T = TypeVar("T")
 _SLOW_SECONDS = 10
+_MISHAPS = ("lean_crashed", "internal", "environment")
+"""The reasons that a killed process or a full disk shows as."""
+_PAUSES = (0.05, 0.25)
+_FULL_DISK = 2**26
 
 log = logging.getLogger(__name__)
 
@@ -59,9 +66,14 @@ class Ticket(Protocol):
 
 class LeanAccess:
     def __init__(
-        self, workspace: Workspace, settings: Settings, database: Database, on_change: Callable[[Checker], None]
+        self,
+        root: Path,
+        state: Path,
+        settings: Settings,
+        database: Database,
+        on_change: Callable[[Checker], None] = lambda _: None,
     ) -> None:
-        self._workspace, self._settings, self._on_change = workspace, settings, on_change
+        self._root, self._state, self._settings, self._on_change = root, state, settings, on_change
         self.registry = StoredRegistry(database)
         self._current: Checker | None = None
         self._users: Counter[Checker] = Counter()
@@ -117,7 +129,7 @@ class LeanAccess:
         if (started := time.monotonic()) < self._give_up_until:
             raise self._failure
         try:
-            return Machinery(self._workspace.root, self._settings, self._workspace.state)
+            return Machinery(self._root, self._settings, self._state)
         except LemmataError as error:
             if time.monotonic() - started > _SLOW_SECONDS:
                 self._failure, self._give_up_until = error, time.monotonic() + _SLOW_SECONDS
@@ -125,17 +137,33 @@ class LeanAccess:
 
     @contextmanager
     def judging(self) -> Iterator[Checker]:
-        """As `checker`, with any failure turned into the verdict `ERROR`."""
+        """As `checker`, with any failure but an outage turned into the verdict `ERROR`."""
         try:
             with self.checker() as checker:
                 yield checker
-        except Rejection:
+        except (Rejection, *OUTAGES):
             raise
         except LemmataError as error:
             raise reject("environment", detail=str(error)) from error
         except Exception as error:
             log.exception("a check failed")
             raise reject("internal", detail=f"{type(error).__name__}: {error}") from error
+
+    def insist(self, work: Callable[[], T]) -> T:
+        """Tries again after what may be this machine's mishap, so that no file is blamed for one."""
+        pauses = iter(_PAUSES)
+        while True:
+            try:
+                return work()
+            except Rejection as rejection:
+                if rejection.reason not in _MISHAPS:
+                    raise
+                pause = next(pauses, None)
+                time.sleep(pause or 0)
+                if shutil.disk_usage(self._state).free < _FULL_DISK:
+                    raise Postponed(f"The disk that holds {self._state} is full.") from None
+                if pause is None:
+                    raise
 
     def close(self) -> None:
         with self._lock:

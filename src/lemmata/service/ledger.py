@@ -53,6 +53,11 @@ def _line(session: Session, row: Module | Submission, content: bytes) -> Line:
     )
 
 
+def _replace(path: Path, content: bytes) -> None:
+    """Under the write lock."""
+    write_atomically(path, content, sole_writer=True)
+
+
 def _is_marked(line: Line) -> bool:
     return line.deprecated or bool(line.stale if isinstance(line, ProofLine) else line.replaced_by)
 
@@ -72,6 +77,7 @@ class Ledger:
         self._rewrite_due = False
         self._lock_stamp: object = "unread"
         self._intact: dict[str, object] = {}
+        self.is_behind = False
 
     def refresh(self) -> None:
         """Reads the lock if something else wrote it, and adds the lines that it lacks."""
@@ -117,9 +123,19 @@ class Ledger:
             try:
                 self.refresh()
                 self._write(session, filed)
-            except (OSError, BadInput):
-                log.exception("the workspace's files are behind the database")
-                self._lock_stamp = "unread"
+            except (OSError, BadInput) as error:
+                log.warning("the workspace's files are behind the database", extra={"cause": str(error)})
+                self.fall_behind()
+
+    def fall_behind(self) -> None:
+        """The database may have rows whose files were not written."""
+        self._lock_stamp, self.is_behind = "unread", True
+
+    def catch_up(self) -> None:
+        with self._database.write_lock:
+            self._lock_stamp = "unread"
+            self.refresh()
+            self.is_behind = False
 
     @contextmanager
     def batch(self) -> Iterator[None]:
@@ -142,7 +158,7 @@ class Ledger:
             (self._root / path).unlink(missing_ok=True)
             self._lines.pop(path, None)
             self._rows.pop(path, None)
-            write_atomically(self._lock_file, lock.encode(list(self._lines.values())))
+            _replace(self._lock_file, lock.encode(list(self._lines.values())))
             self._lock_stamp = stamp(self._lock_file)
         return kept
 
@@ -196,7 +212,7 @@ class Ledger:
                     continue
                 if drift.problem == "edited":
                     backups.append(self._set_aside(drift.path))
-                write_atomically(self._root / drift.path, _content(session, self._row(session, drift.path)))
+                _replace(self._root / drift.path, _content(session, self._row(session, drift.path)))
                 restored.append(drift.path)
         return wire.Restored(restored, backups)
 
@@ -219,7 +235,7 @@ class Ledger:
             file = self._root / line.path
             # An edit made in the meantime is left alone, and is reported as drift.
             if not file.exists() or ((found := file.read_bytes()) != content and without_bom(found) == content):
-                write_atomically(file, content)
+                _replace(file, content)
             self._rows[line.path] = (type(row), row.id)
             if line.path not in self._lines:
                 new.append(line)
@@ -227,7 +243,7 @@ class Ledger:
             self._lines[line.path] = line
         self._rewrite_due |= rewrite
         if self._rewrite_due and not self._batches:
-            write_atomically(self._lock_file, lock.encode(list(self._lines.values())))
+            _replace(self._lock_file, lock.encode(list(self._lines.values())))
             self._rewrite_due = False
         elif new:
             _append(self._lock_file, lock.encode(new))

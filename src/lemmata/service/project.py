@@ -3,7 +3,10 @@
 import difflib
 import shutil
 from collections.abc import Sequence
+from functools import partial
+from typing import TYPE_CHECKING
 
+from sqlalchemy import event
 from sqlmodel import Session
 
 from lemmata.errors import BadInput, Forbidden, LemmataError, NotFound, TooLarge
@@ -11,18 +14,21 @@ from lemmata.layout import Workspace
 from lemmata.lean.checker import Checker
 from lemmata.lean.lakefile import mathlib_revision
 from lemmata.lean.toolchain import pin_for, pin_of, version_in
-from lemmata.lean.verdict import Rejection
 from lemmata.service import evidence
 from lemmata.service.events import Events
 from lemmata.service.lean_access import LeanAccess
 from lemmata.service.ledger import Ledger
+from lemmata.service.outages import OUTAGES
 from lemmata.settings import Settings
 from lemmata.store import queries, team_queries
 from lemmata.store.database import Database
 from lemmata.store.location import locate
-from lemmata.store.tables import EnvironmentRow, Module, PublishJob, Submission, User
+from lemmata.store.tables import Module, PublishJob, Submission, User
 from lemmata.store.team_tables import Comment, Mission
 from lemmata.wire import StaleReason
+
+if TYPE_CHECKING:
+    from lemmata.store.shared_queue import SharedQueue
 
 
 class Project:
@@ -36,7 +42,15 @@ class Project:
         self.events = Events()
         self.database.after_commit = self.events.send
         self.ledger = Ledger(workspace, self.database)
-        self.lean = LeanAccess(workspace, settings, self.database, self._review_evidence)
+        self.lean = LeanAccess(workspace.root, workspace.state, settings, self.database, self._review_evidence)
+        self.queue: SharedQueue | None = None
+        if self.database.is_shared:
+            from lemmata.store import shared_queue  # Procrastinate is slow to import
+
+            self.queue = shared_queue.SharedQueue(self.database, settings.stall_seconds)
+        self.in_doubt = False
+        """Whether the database has failed. A commit that seemed to fail may have been made."""
+        event.listen(self.database.engine, "handle_error", lambda _: setattr(self, "in_doubt", True), insert=True)
         with self.database.writing() as session:
             self.owner = queries.account(session, "owner", is_admin=True)
             """Whoever can reach the workspace's own socket."""
@@ -52,6 +66,8 @@ class Project:
             if self.lean.is_started or self._has_evidence():
                 with self.lean.checker():
                     pass
+        except OUTAGES:
+            raise
         except LemmataError:
             # With no Lean to be had, only the pin can be compared.
             pin = pin_for(version_in(pin_of(self.workspace.root)))
@@ -62,14 +78,7 @@ class Project:
             return bool(queries.environments(session))
 
     def _review_evidence(self, checker: Checker) -> None:
-        def holds(row: EnvironmentRow) -> bool:
-            try:
-                library, _ = checker.machinery.library.outline(row.imports)
-            except Rejection:
-                return False
-            return checker.machinery.environment(library).digest == row.digest
-
-        self._enter(evidence.review(self.database, holds))
+        self._enter(evidence.review(self.database, partial(evidence.holds, checker)))
 
     def set_stale(self, submissions: list[int], reason: StaleReason) -> None:
         with self.database.write_lock:

@@ -1,6 +1,8 @@
 """Publish jobs: each takes one uploaded statement or definition file to its registration, or refusal."""
 
+import logging
 from dataclasses import asdict, dataclass, field, replace
+from functools import partial
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -18,6 +20,8 @@ from lemmata.store.tables import Module, PublishJob, User
 
 _FOLDERS = tuple(f"{root_of(prefix)}/" for prefix in PREFIXES.values())
 _QUOTES = str.maketrans("", "", "«»")
+
+log = logging.getLogger(__name__)
 
 
 class AwaitsImport(Exception):
@@ -94,20 +98,35 @@ def _require_name(job: PublishJob, declared: str) -> None:
 
 def run(project: Project, job: PublishJob, may_wait: bool) -> str | None:
     """Settles a job, and gives the module if it is now registered. Raises `AwaitsImport` if it may wait."""
-    published = None
     try:
-        while (result := _publish(project, job)) is None:
+        while (result := project.lean.insist(partial(_publish, project, job))) is None:
             pass
-        job.status, job.module_id, job.existing, published = "PUBLISHED", result[0].id, not result[1], result[0].module
     except Rejection as rejection:
         if may_wait and rejection.reason == "unknown_import" and root_of(rejection.subject) in WORKSPACE_ROOTS:
             raise AwaitsImport(rejection.subject) from None
-        job.status = "ERROR" if rejection.status == "ERROR" else "FAILED"
-        job.reason, job.error_message = rejection.reason, rejection.text
-        job.messages = [asdict(message) for message in rejection.messages]
+        _refuse(project, job, rejection)
+        return None
+    job.status, job.module_id, job.existing = "PUBLISHED", result[0].id, not result[1]
+    _store(project, job)
+    return result[0].module
+
+
+def give_up(project: Project, job: PublishJob) -> None:
+    """On one that the server has died of too often."""
+    _refuse(project, job, reject("killed_worker"))
+
+
+def _refuse(project: Project, job: PublishJob, rejection: Rejection) -> None:
+    job.status = "ERROR" if rejection.status == "ERROR" else "FAILED"
+    job.reason, job.error_message = rejection.reason, rejection.text
+    job.messages = [asdict(message) for message in rejection.messages]
+    _store(project, job)
+
+
+def _store(project: Project, job: PublishJob) -> None:
     with project.database.writing() as session:
         session.merge(job)
-    return published
+    log.info("publish job", extra={"job": job.uid, "file": job.file, "status": job.status, "reason": job.reason})
 
 
 def _publish(project: Project, job: PublishJob) -> tuple[Module, bool] | None:

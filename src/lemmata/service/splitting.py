@@ -113,7 +113,7 @@ def _record(
                 draft = registration.Draft("problem", part.name, part.text.encode(), author.id)
                 registration.register(project, draft, part.compiled)
             with project.database.writing() as session:
-                submission = submitting.add(session, author.id, sketch, None)
+                submission = submitting.add(project, session, author.id, sketch, None)
         if is_current := judged.is_current():
             with project.database.reading() as session:
                 judged.children = queries.modules_named(session, plan.accepted.children)

@@ -1,5 +1,6 @@
 """Takes in submissions, and records their verdicts and what follows in the graph."""
 
+import logging
 from collections.abc import Mapping
 
 import msgspec
@@ -9,8 +10,8 @@ from lemmata import wire
 from lemmata.errors import TooMany
 from lemmata.layout import decode
 from lemmata.lean.elaboration import Trace
-from lemmata.lean.verdict import Rejection
-from lemmata.service import evidence
+from lemmata.lean.verdict import Rejection, reject
+from lemmata.service import evidence, metrics, orders
 from lemmata.service.events import announce
 from lemmata.service.judging import Attempt, Judged, judge
 from lemmata.service.lock import ProofLine
@@ -22,6 +23,8 @@ from lemmata.store.tables import Module, Submission, User, now
 MAX_PENDING = 100
 _COLUMNS = ("status", "reason", "retryable", "error_message", "proof_type", "engine")
 _DETAILS = ("messages", "goals", "children", "unused_imports", "warnings", "timings_ms")
+
+log = logging.getLogger(__name__)
 
 
 def _answers(earlier: Submission, claim: wire.Claim) -> bool:
@@ -46,7 +49,14 @@ def _circumstances(project: Project, attempt: Attempt) -> tuple[str, str]:
         return "", rejection.text
 
 
-def add(session: Session, author_id: int, attempt: Attempt, explanation: str | None) -> Submission:
+def share(project: Project, session: Session, submission: Submission, attempt: Attempt) -> None:
+    """Queues it for the workers, if there are to be any, in the transaction that stores it."""
+    if project.queue:
+        order = orders.pack(attempt.order())
+        project.queue.put(session.connection(), submission.uid, orders.SERVER, submission.author_id, order)
+
+
+def add(project: Project, session: Session, author_id: int, attempt: Attempt, explanation: str | None) -> Submission:
     submission = Submission(
         theorem_id=attempt.theorem.id,
         author_id=author_id,
@@ -57,6 +67,7 @@ def add(session: Session, author_id: int, attempt: Attempt, explanation: str | N
         explanation=explanation,
     )
     session.add(submission)
+    share(project, session, submission, attempt)
     _announce(session, "submitted", submission, attempt)
     return submission
 
@@ -79,14 +90,13 @@ def enqueue(
                     raise TooMany(
                         f"You have {MAX_PENDING} submissions pending. Wait for a verdict, then send this again."
                     )
-                return add(session, author_id, attempt, explanation), True
+                return add(project, session, author_id, attempt, explanation), True
         # Lean is needed only for bytes seen before, and is not run inside the transaction.
         present = _circumstances(project, attempt)
 
 
-def _attempt_of(project: Project, submission: Submission) -> Attempt:
-    with project.database.reading() as session:
-        theorem, content = session.get_one(Module, submission.theorem_id), queries.content(session, submission.sha256)
+def attempt_of(session: Session, submission: Submission) -> Attempt:
+    theorem, content = session.get_one(Module, submission.theorem_id), queries.content(session, submission.sha256)
     return Attempt(theorem, content, submission.claim, submission.engine)
 
 
@@ -94,7 +104,8 @@ def resubmit(
     project: Project, old: Submission, moves: Mapping[str, str] = {}, theorem: Module | None = None
 ) -> Submission:
     """An accepted file once more, under its author's name, perhaps with other imports or for another theorem."""
-    attempt = _attempt_of(project, old)
+    with project.database.reading() as session:
+        attempt = attempt_of(session, old)
     content = attempt.content
     if moves:
         with project.lean.checker() as checker:
@@ -103,22 +114,31 @@ def resubmit(
     return enqueue(project, old.author_id, attempt, old.explanation)[0]
 
 
-def run(project: Project, submission: Submission, trace: Trace) -> None:
-    """Judges a pending submission and records its verdict."""
+def run(project: Project, submission: Submission, trace: Trace, result: orders.Result | None = None) -> None:
+    """Judges a pending submission, unless a worker has, and records its verdict."""
     while True:
-        attempt = _attempt_of(project, submission)
-        judged = judge(project, attempt, trace)
+        with project.database.reading() as session:
+            attempt = attempt_of(session, submission)
+        judged = judge(project, attempt, trace, result=result)
         with project.database.write_lock:
             if judged.is_current():
                 return record(project, submission.id, attempt, judged)
 
 
+def give_up(project: Project, submission: Submission) -> None:
+    """On one that the server has died of too often."""
+    run(project, submission, Trace(), orders.Result(rejection=reject("killed_worker")))
+
+
+@metrics.PHASES.labels("record").time()
 def record(project: Project, id: int, attempt: Attempt, judged: Judged) -> None:
     """The caller holds the write lock."""
     verdict = judged.verdict
     line = project.ledger.line_for(attempt.path(verdict.proof_type)) if verdict.status in wire.ACCEPTING else None
     with project.database.writing() as session:
         submission = session.get_one(Submission, id)
+        if project.queue:
+            project.queue.remove(session.connection(), submission.uid)
         if submission.status != "PENDING":
             return
         submission.sqlmodel_update({key: getattr(verdict, key) for key in _COLUMNS})
@@ -132,6 +152,10 @@ def record(project: Project, id: int, attempt: Attempt, judged: Judged) -> None:
             _enter_sketch(project, session, submission, judged, line if isinstance(line, ProofLine) else None)
             session.refresh(submission, ["status"])
         _announce(session, "verdict", submission, attempt)
+    metrics.VERDICTS.labels(submission.status, submission.reason).inc()
+    about = {"submission": submission.uid, "theorem": attempt.theorem.name, "worker": judged.worker}
+    outcome = {"status": submission.status, "reason": submission.reason, "timings_ms": verdict.timings_ms}
+    log.info("verdict", extra=about | outcome)
     project.ledger.enter([submission])
 
 

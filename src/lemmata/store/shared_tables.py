@@ -1,5 +1,7 @@
 """What a server and its workers tell each other. None of it is the project's record, so a backup leaves it out."""
 
+from datetime import datetime
+
 from sqlalchemy import Index, text
 from sqlmodel import Field, SQLModel
 
@@ -36,6 +38,8 @@ class SharedJob(SQLModel, table=True):
     author_id: int
     turn: int = Field(index=True)
     """Lower goes first."""
+    created_at: datetime
+    """By the database's clock."""
     order: bytes
     starts: int = 0
     """How often a worker has begun it, and not given it back."""

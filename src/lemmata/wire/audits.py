@@ -47,6 +47,7 @@ class Certificate:
     linked: list[str] = field(default_factory=list)
     proofs_built: int = 0
     proofs_cached: int = 0
+    built_by_workers: int = 0
     cache_used: bool = False
     started_at: datetime
     timings_ms: dict[str, float] = field(default_factory=dict)

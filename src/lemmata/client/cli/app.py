@@ -22,7 +22,7 @@ _COMMANDS = {
     "Find work": {"finding": ["next", "brief", "search", "claim", "unclaim", "claims"]},
     "Discuss": {"discussing": ["note", "notes", "edit-note", "delete-note", "confirm", "flag"]},
     "Work as a team": {
-        "serving": ["serve", "key", "events"],
+        "serving": ["serve", "worker", "key", "events"],
         "pages": ["login"],
         "missions": ["mission", "milestone"],
         "registering": ["pull"],

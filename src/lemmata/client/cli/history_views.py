@@ -42,6 +42,8 @@ def certificate(audit: wire.Certificate) -> Iterator[Text]:
         yield _fact("with", f"{audit.toolchain}, {library}library {audit.library_rev[:10]}")
         cache = f"{audit.proofs_cached:,} from the cache" if audit.cache_used else "no cache used"
         yield _fact("proofs", f"{audit.proofs_built:,} built, {cache}, {len(audit.linked):,} linked in the kernel")
+        if audit.built_by_workers:
+            yield _fact("workers", f"built {counted(audit.built_by_workers, 'file')}")
         yield _fact("time", ", ".join(f"{phase} {ms / 1000:,.1f} s" for phase, ms in audit.timings_ms.items()))
     if not audit.sandboxed:
         yield plain("  The sandbox was off.", "yellow")

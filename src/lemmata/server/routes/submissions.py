@@ -1,6 +1,6 @@
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
-from functools import partial
 from typing import Annotated, TypeVar
 
 from fastapi import APIRouter, Depends, Form, Query, UploadFile
@@ -41,15 +41,21 @@ def _in_queue(server: Server, submission: wire.Submission) -> wire.Submission:
     return replace(submission, queue_position=server.dispatcher.position(submission.id) or 0)
 
 
-async def in_turn(server: Server, caller: Caller, work: Callable[[Trace], T]) -> T:
-    """Runs a check that the request waits for."""
+@contextmanager
+def _counted(server: Server, caller: Caller) -> Iterator[None]:
     if _is_limited(server, caller) and server.checks[caller.id] >= submitting.MAX_PENDING:
         raise TooMany(f"You have {submitting.MAX_PENDING} checks under way. Wait for one, then send this again.")
     server.checks[caller.id] += 1
     try:
-        return await server.dispatcher.run(caller.id, work)
+        yield
     finally:
         server.checks[caller.id] -= 1
+
+
+async def in_turn(server: Server, caller: Caller, work: Callable[[Trace], T]) -> T:
+    """Runs a check that the request waits for."""
+    with _counted(server, caller):
+        return await server.dispatcher.run(caller.id, work)
 
 
 @router.post("/verify")
@@ -74,20 +80,22 @@ async def submit(
                 server.dispatcher.judge(submission)
 
     uid, is_new, at_first = await run_in_threadpool(enqueue)
-    return replace(_in_queue(server, at_first) if at_first else await verdict(server, uid, wait), duplicate=not is_new)
+    shown = await run_in_threadpool(_in_queue, server, at_first) if at_first else await verdict(server, uid, wait)
+    return replace(shown, duplicate=not is_new)
 
 
 @router.post("/check")
 async def check(server: Serving, caller: Caller, attempt: Attempt) -> wire.Check:
     """The verdict that a file would get, with the goal at each `sorry`. Nothing is recorded."""
-    return await in_turn(server, caller, partial(judging.check, server.project, attempt))
+    with _counted(server, caller):
+        return await server.dispatcher.check(caller.id, attempt)
 
 
 @router.get("/verify")
 @router.get("/submissions/{submission_id}")
 async def verdict(server: Serving, submission_id: str, wait: Wait = 0) -> wire.Submission:
     await server.dispatcher.wait([submission_id], wait)
-    return _in_queue(server, await run_in_threadpool(views.submission, server.project, submission_id))
+    return await run_in_threadpool(lambda: _in_queue(server, views.submission(server.project, submission_id)))
 
 
 @router.get("/submissions")

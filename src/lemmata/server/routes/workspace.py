@@ -1,4 +1,5 @@
 from fastapi import APIRouter
+from fastapi.responses import PlainTextResponse
 
 from lemmata import __version__, activity, wire
 from lemmata.server.context import ADMIN, Serving
@@ -26,6 +27,12 @@ def status(server: Serving) -> wire.ProjectStatus:
 async def progress() -> list[wire.Progress]:
     """The long work under way, such as installing Lean or importing a library."""
     return [wire.Progress(work.text, work.done, work.total) for work in activity.running()]
+
+
+@router.get("/metrics", response_class=PlainTextResponse)
+def metrics(server: Serving) -> bytes:
+    """For Prometheus. It cannot renew a token, so here an API key will do in place of one."""
+    return server.dispatcher.metrics()
 
 
 @router.get("/doctor", dependencies=ADMIN)

@@ -102,7 +102,12 @@ class Auditor:
         certificate.toolchain, certificate.lean_commit = lean.pin, lean.commit
         certificate.judge_sha256 = machinery.runtime.judge_version
         certificate.mathlib_rev = mathlib_revision(self._workspace.root)
-        builder = Builder(self._checkout, machinery)
+        spreader = None
+        if self._settings.database:
+            from lemmata.service.audit.spreading import Spreader  # the database's libraries are slow to import
+
+            spreader = Spreader.find(self._workspace, self._settings)
+        builder = Builder(self._checkout, machinery, spreader.elaborate if spreader else None)
         try:
             with self._timings.phase("build"):
                 while unbuilt := [line for line in plan.to_build if line.path not in builder.built]:
@@ -116,6 +121,7 @@ class Auditor:
         finally:
             certificate.proofs_cached = sum(built.cached for built in builder.built.values())
             certificate.proofs_built = len(builder.built) - certificate.proofs_cached
+            certificate.built_by_workers = spreader.built if spreader else 0
             certificate.cache_used = bool(certificate.proofs_cached or builder.checker.modules.cache_hits)
         builder.require_same_library()
         certificate.passed = True

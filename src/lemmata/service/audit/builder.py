@@ -1,5 +1,6 @@
 """Builds and judges proofs with the lake engine, in parallel, and remembers those that pass."""
 
+import threading
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
@@ -12,7 +13,7 @@ from lemmata.errors import LemmataError
 from lemmata.files import write_atomically
 from lemmata.layout import path_of
 from lemmata.lean.checker import Candidate, Checker
-from lemmata.lean.elaboration import Trace
+from lemmata.lean.elaboration import Elaborator, Trace, elaborate
 from lemmata.lean.headers import read_header
 from lemmata.lean.machinery import Machinery
 from lemmata.lean.scope import Registered, digest
@@ -22,6 +23,7 @@ from lemmata.service.lock import ProofLine
 from lemmata.wire import AuditFailure
 
 _LEAST_SHARE_MB = 1024
+_SPREAD_AT_ONCE = 256
 
 
 class _LockRegistry:
@@ -50,9 +52,9 @@ class Built:
 
 
 class Builder:
-    def __init__(self, checkout: Checkout, machinery: Machinery) -> None:
-        self._checkout, self._machinery = checkout, machinery
-        self.checker = Checker(machinery, _LockRegistry(checkout, machinery), "lake")
+    def __init__(self, checkout: Checkout, machinery: Machinery, elsewhere: Elaborator | None) -> None:
+        self._checkout, self._machinery, self._is_spread = checkout, machinery, elsewhere is not None
+        self.checker = Checker(machinery, _LockRegistry(checkout, machinery), "lake", elsewhere or elaborate)
         self.built: dict[str, Built] = {}
 
     def build(self, lines: Sequence[ProofLine]) -> None:
@@ -61,7 +63,9 @@ class Builder:
         workers = max(1, min(settings.workers, settings.audit_memory_mb // _LEAST_SHARE_MB))
         share = replace(limits, memory_mb=min(limits.memory_mb, settings.audit_memory_mb // workers))
         rejections: list[tuple[ProofLine, Rejection]] = []
-        with doing("Building proofs", len(lines)) as progress, ThreadPoolExecutor(workers) as pool:
+        self._machinery.pool.turns = threading.Semaphore(workers)
+        threads = max(workers, _SPREAD_AT_ONCE * self._is_spread)
+        with doing("Building proofs", len(lines)) as progress, ThreadPoolExecutor(threads) as pool:
             for line, rejection in zip(
                 lines, pool.map(lambda line: self._try(line, Trace(limits=share)), lines), strict=True
             ):

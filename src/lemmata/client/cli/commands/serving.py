@@ -28,6 +28,12 @@ def serve(
     os.execv(command[0], command)
 
 
+def worker(context: typer.Context, json: Json = False) -> None:
+    """Judge files from the workspace's PostgreSQL queue until stopped. Run it in a clone, on any machine."""
+    command = server_command(require_workspace(), "lemmata.server.worker_main")
+    os.execv(command[0], [*command, *(["--json"] if context.obj.as_json else [])])
+
+
 @key.command("create")
 def create_key(
     context: typer.Context,

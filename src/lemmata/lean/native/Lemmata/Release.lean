@@ -40,7 +40,7 @@ def exportChallenge (folder : System.FilePath) : IO (Array (String × System.Fil
       if data.constNames.contains name then (.own, name)
       else ((env.getModuleIdxFor? name >>= registered).elim .library .module, name)
     let path := folder / toString index
-    IO.FS.writeBinFile path (← IO.ofExcept (Export.write own locate))
+    writeWhole path (← IO.ofExcept (Export.write own locate))
     exports := exports.push (module, path)
   return exports
 

@@ -21,6 +21,7 @@ def upgrade() -> None:
         sa.Column("owner", sa.String(), nullable=False),
         sa.Column("author_id", sa.Integer(), nullable=False),
         sa.Column("turn", sa.Integer(), nullable=False, index=True),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
         sa.Column("order", sa.LargeBinary(), nullable=False),
         sa.Column("starts", sa.Integer(), nullable=False),
         sa.Column("result", sa.LargeBinary()),

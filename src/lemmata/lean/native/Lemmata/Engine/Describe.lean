@@ -45,7 +45,7 @@ def describe (env : Environment) (opts : Options) (own : Array ConstantInfo) (re
   let solution? := findSolution env own
   let sorried := own.filter (·.getUsedConstantsAsSet.contains ``sorryAx) |>.map (·.name) |>.qsort Name.lt
   let defect ← match Export.write own locate solution? with
-    | .ok bytes => IO.FS.writeBinFile "export" bytes; pure ""
+    | .ok bytes => writeWhole "export" bytes; pure ""
     | .error e => pure e
   let display (names : Array Name) := names.map (toString <| privateToUserName ·)
   let main? := if own.any (some ·.name == solution?) then solution? else sorried[0]?

@@ -147,4 +147,10 @@ def Export.write (constants : Array ConstantInfo) (locate : Name → Origin × N
   | .ok _ s => .ok s.out
   | .error e _ => .error e
 
+/-- Unlike `IO.FS.writeBinFile`, this fails if the disk has no room for the end of the file. -/
+def writeWhole (path : System.FilePath) (content : ByteArray) : IO Unit := do
+  let file ← IO.FS.Handle.mk path .write
+  file.write content
+  file.flush
+
 end Lemmata

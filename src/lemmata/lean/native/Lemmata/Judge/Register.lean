@@ -57,7 +57,7 @@ def writeOwn (module : String) (constants : Array ConstantInfo) (path : System.F
   let locate (name : Name) : Origin × Name := match unqualify? name with
     | some (m, source) => (if m == module then .own else .module m, source)
     | none => (.library, name)
-  IO.FS.writeBinFile path (← IO.ofExcept (Export.write constants locate))
+  writeWhole path (← IO.ofExcept (Export.write constants locate))
 
 /-- A statement's type without what its author was free to choose: the names of binders, universes and helpers. -/
 partial def normalType (own : Array ConstantInfo) (statement : ConstantInfo) : ConstantInfo :=

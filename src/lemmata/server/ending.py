@@ -1,0 +1,40 @@
+"""How a server or a worker ends."""
+
+import os
+import shutil
+import signal
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import NoReturn
+
+import psutil
+
+
+class Signals:
+    """The first SIGTERM or SIGINT asks for work under way to be finished, within a limit. A second does not wait."""
+
+    def __init__(self, drain_seconds: float) -> None:
+        self._drain_seconds = drain_seconds
+        self._deadline: float | None = None
+        for number in (signal.SIGTERM, signal.SIGINT):
+            signal.signal(number, self._receive)
+
+    def _receive(self, *_: object) -> None:
+        self._deadline = time.monotonic() + (0 if self.draining else self._drain_seconds)
+
+    @property
+    def draining(self) -> bool:
+        return self._deadline is not None
+
+    @property
+    def time_is_up(self) -> bool:
+        return self._deadline is not None and time.monotonic() >= self._deadline
+
+
+def end(scratch: Path) -> NoReturn:
+    for process in psutil.Process().children(recursive=True):
+        with suppress(psutil.Error):
+            process.kill()
+    shutil.rmtree(scratch, ignore_errors=True)
+    os._exit(0)

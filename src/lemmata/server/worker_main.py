@@ -1,0 +1,80 @@
+"""`lemmata worker`: `python -m lemmata.server.worker_main ROOT [--json]`."""
+
+import fcntl
+import gc
+import itertools
+import json
+import logging
+import os
+import shutil
+import sys
+import time
+from pathlib import Path
+from typing import IO, NoReturn
+
+from lemmata.errors import BadInput, LemmataError
+from lemmata.layout import Workspace
+from lemmata.server import logs
+from lemmata.server.ending import Signals, end
+from lemmata.server.fair_queue import FairQueue
+from lemmata.service.working import Worker
+from lemmata.settings import NO_SANDBOX, Settings, sandbox_is_off
+
+log = logging.getLogger("lemmata.worker")
+
+
+def _own_folder(workspace: Workspace) -> tuple[Path, IO[str]]:
+    """The first that no other worker holds. Its caches are there again after a restart."""
+    workspace.make_state()
+    for number in itertools.count(1):
+        (folder := workspace.state / "workers" / str(number)).mkdir(parents=True, exist_ok=True)
+        lock = (folder / "lock").open("a")
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            lock.close()
+        else:
+            break
+    shutil.rmtree(folder / "scratch", ignore_errors=True)
+    return folder, lock
+
+
+def _work(workspace: Workspace, as_json: bool) -> NoReturn:
+    if sandbox_is_off():
+        raise BadInput(f"A worker checks other people's files, so it does not run with {NO_SANDBOX} set.")
+    settings = Settings.load(workspace)
+    if not settings.database:
+        raise BadInput(
+            "A worker needs the server's PostgreSQL database, and `database` is not set. On the server, "
+            "`lemmata migrate URL` moves the workspace there."
+        )
+    logs.start(settings.log_level)
+    signals, (folder, _lock) = Signals(settings.drain_seconds), _own_folder(workspace)
+    queue = FairQueue(settings.workers)
+    worker = Worker.apart(workspace, settings, folder, lambda work, alone: queue.submit(0, work, alone=alone))
+    if as_json:
+        print(json.dumps({"worker": worker.name, "cores": settings.workers}), flush=True)
+    gc.freeze()
+    while not signals.draining:
+        time.sleep(0.1)
+    log.info("stopping")
+    worker.drain()
+    while not worker.is_drained and not signals.time_is_up:
+        time.sleep(0.05)
+    worker.abandon()
+    end(folder / "scratch")
+
+
+def main(root: str, *flags: str) -> int:
+    os.chdir("/")
+    try:
+        _work(Workspace(Path(root)), "--json" in flags)
+    except LemmataError as error:
+        print(error, file=sys.stderr)
+        if "--json" in flags:
+            print(json.dumps({"error": str(error)}))
+        return error.exit_code
+
+
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:]))

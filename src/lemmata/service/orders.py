@@ -1,0 +1,104 @@
+"""What a worker can be asked to do, and what it answers. Both go through the database, as MessagePack."""
+
+from dataclasses import replace
+from typing import TypeVar
+
+import msgspec
+
+from lemmata import __version__
+from lemmata.lean.checker import Accepted, Candidate, Checker
+from lemmata.lean.elaboration import Trace, elaborate
+from lemmata.lean.engine import Elaborated
+from lemmata.lean.machinery import Machinery
+from lemmata.lean.scope import Scope, digest
+from lemmata.lean.verdict import Rejection
+from lemmata.settings import Engine
+from lemmata.wire import Claim
+
+T = TypeVar("T")
+SERVER = "lemmata_server"
+"""The owner of the server's jobs."""
+_LARGEST_BUILD = 2**28
+
+
+class Result(msgspec.Struct):
+    worker: str = ""
+    basis: str = ""
+    """A hash of all that the worker worked from, besides the order. It is empty if the worker did not get so far."""
+    trace: tuple[str, bool, dict[str, float]] = ("", False, {})
+    rejection: Rejection | None = None
+    accepted: Accepted | None = None
+    elaborated: Elaborated | None = None
+
+    def take(self, trace: Trace) -> None:
+        self.trace = trace.engine, trace.timings.was_warm, dict(trace.timings)
+
+    def give(self, trace: Trace) -> None:
+        trace.engine, trace.timings.was_warm, timings = self.trace
+        trace.timings.update(timings)
+        trace.worker = self.worker
+
+
+def basis_of_proof(machinery: Machinery, candidate: Candidate) -> str:
+    return digest(__version__, machinery.runtime.judge_version, candidate.fingerprint)
+
+
+def basis_of_build(machinery: Machinery, scope: Scope) -> str:
+    environment = machinery.environment(scope.library).digest
+    return digest(__version__, machinery.runtime.judge_version, environment, scope.fingerprint)
+
+
+class JudgeOrder(msgspec.Struct, tag="judge"):
+    """For the verdict on a proof."""
+
+    text: str
+    target: str
+    claim: Claim
+    engine: Engine
+    goals: bool
+    again: bool = False
+    """Whether a worker has answered it from an outdated view of the registered modules, or another library."""
+
+    def carry_out(self, checker: Checker, trace: Trace, result: Result) -> None:
+        with trace.timings.phase("header"):
+            candidate = checker.candidate(self.text, self.target)
+        result.basis = basis_of_proof(checker.machinery, candidate)
+        result.accepted = replace(
+            checker.judge_proof(candidate, self.claim, self.engine, trace, self.goals), export=b""
+        )
+
+
+class BuildOrder(msgspec.Struct, tag="build"):
+    """For `lake build` of a file in an audit, which judges what comes back for itself."""
+
+    text: str
+    module: str
+    keep: bool
+    basis: str
+    again: bool = False
+
+    def carry_out(self, checker: Checker, trace: Trace, result: Result) -> None:
+        header = checker.header(self.text)
+        scope = checker.modules.scope(header.imports)
+        result.basis = basis_of_build(checker.machinery, scope)
+        if result.basis == self.basis:
+            job = checker.modules.job(self.module, self.text, header, scope, trace, self.keep)
+            built = elaborate(checker.machinery, job, "lake", trace)
+            if len(built.export) + sum(map(len, built.parts.values())) <= _LARGEST_BUILD:
+                result.elaborated = built
+
+
+Order = JudgeOrder | BuildOrder
+
+
+def pack(message: Order | Result) -> bytes:
+    return msgspec.msgpack.encode(message)
+
+
+def unpack_order(data: bytes) -> Order:
+    order: Order = msgspec.msgpack.decode(data, type=Order)
+    return order
+
+
+def unpack_result(data: bytes) -> Result:
+    return msgspec.msgpack.decode(data, type=Result)

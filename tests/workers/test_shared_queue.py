@@ -1,0 +1,50 @@
+from contextlib import closing
+from random import Random
+
+import pytest
+
+from lemmata.store.database import Database
+from lemmata.store.location import postgres_url
+from lemmata.store.shared_queue import SharedQueue
+
+
+@pytest.fixture
+def shared(postgres):
+    with closing(Database(postgres_url(postgres.new_database()))) as database:
+        queue = SharedQueue(database, stall_seconds=30)
+        with database.engine.begin() as connection:
+            queue.install(connection)
+        yield database.engine, queue
+
+
+def test_a_job_is_queued_only_if_its_transaction_commits(shared):
+    engine, queue = shared
+    with engine.connect() as connection:
+        queue.put(connection, "undone", "owner", 1, b"")
+        connection.rollback()
+        queue.put(connection, "kept", "owner", 1, b"")
+        connection.commit()
+        assert connection.exec_driver_sql("SELECT args FROM procrastinate_jobs").all() == [({"uid": "kept"},)]
+    assert queue.gone_among(["undone", "kept"]) == {"undone"}
+
+
+def test_authors_take_turns_and_positions_foretell_the_order(shared):
+    (engine, queue), random, order = shared, Random(0), []
+    uids = [f"{random.choice('1112234')}:{number}" for number in range(40)]
+    with engine.begin() as connection:
+        for uid in uids:
+            queue.put(connection, uid, "owner", int(uid[0]), b"")
+    positions = {uid: queue.position(uid) for uid in uids}
+    queue.consume(order.append, 1, lambda: len(order) < len(uids))
+    assert [positions[uid] for uid in order] == list(range(1, 41))
+    assert len({uid[0] for uid in order[:4]}) == 4
+
+
+def test_the_first_result_stands(shared):
+    engine, queue = shared
+    with engine.begin() as connection:
+        queue.put(connection, "job", "owner", 1, b"order")
+    assert [queue.begin("job"), queue.begin("job"), queue.starts("job")] == [b"order", b"order", 2]
+    queue.finish("job", b"first")
+    queue.finish("job", b"second")
+    assert (queue.answer("job").result, queue.begin("job")) == (b"first", None)
