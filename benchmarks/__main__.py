@@ -2,7 +2,7 @@ import argparse
 import os
 from pathlib import Path
 
-from benchmarks import audits, scale, verdicts
+from benchmarks import audits, queueing, scale, verdicts
 from benchmarks.harness import HEADING
 
 SUITES = {
@@ -13,6 +13,8 @@ SUITES = {
     "scale": scale.scale,
     "commands": scale.commands,
     "audit": audits.audits,
+    "queue": queueing.queue,
+    "faults": queueing.faults,
 }
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description="Time Lemmata beside its baselines.")

@@ -203,6 +203,6 @@ def test_workers_go_on_while_the_server_is_away(fleet):
 def test_a_worker_needs_a_database_and_the_sandbox(new_space):
     space = new_space()
     space.configure()
-    assert "lemmata migrate" in space.json("worker", code=2)["error"]
+    assert "lemmata database move" in space.json("worker", code=2)["error"]
     refused = space.cli("worker", "--json", env={"LEMMATA_UNSAFE_NO_SANDBOX": "1"})
     assert refused.returncode == 2 and "other people's files" in json.loads(refused.stdout)["error"]

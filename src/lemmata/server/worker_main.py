@@ -46,7 +46,7 @@ def _work(workspace: Workspace, as_json: bool) -> NoReturn:
     if not settings.database:
         raise BadInput(
             "A worker needs the server's PostgreSQL database, and `database` is not set. On the server, "
-            "`lemmata migrate URL` moves the workspace there."
+            "`lemmata database move URL` moves the workspace there."
         )
     logs.start(settings.log_level)
     signals, (folder, _lock) = Signals(settings.drain_seconds), _own_folder(workspace)
