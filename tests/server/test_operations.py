@@ -76,3 +76,11 @@ def test_files_that_kill_the_server_three_times_are_errors_and_their_neighbour_i
         server.start_until("serving")
     assert client.publish_jobs([job.id], wait=120)[0].reason == client.verdict(poison).reason == "killed_worker"
     assert client.verdict(neighbour).status == "ACCEPTED"
+
+
+def test_declarations_that_find_no_room_are_not_taken_for_the_files_own(space):
+    """Without the sandbox, a file can point its export at a device that is always full."""
+    space.state(goal="True")
+    link = '#eval IO.Process.run { cmd := "/bin/ln", args := #["-s", "/dev/full", "export"] }\n'
+    verdict = space.json("check", "goal", space.write("p.lean", link + PROOF), env={"LEMMATA_UNSAFE_NO_SANDBOX": "1"})
+    assert (verdict["status"], verdict["engine"]) == ("ACCEPTED", "lake")

@@ -21,6 +21,7 @@ def start(level: LogLevel = "warning") -> None:
     logging.basicConfig(level=max(logging.WARNING, getattr(logging, level.upper())), handlers=[handler], force=True)
     logging.getLogger("lemmata").setLevel(level.upper())
     logging.captureWarnings(True)
+    logging.raiseExceptions = False  # or a full disk under one handler floods the other
     # These repeat, for every connection and every try, what we say once of an outage.
     for name in ("psycopg", "procrastinate"):
         logging.getLogger(name).setLevel(logging.CRITICAL)
