@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import socket
 import struct
@@ -9,6 +10,7 @@ import subprocess
 import sys
 import textwrap
 import time
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import psutil
@@ -18,6 +20,9 @@ from lemmata.client.local import SocketTransport
 from lemmata.client.sync import Syncer
 from lemmata.layout import Workspace, slug_of
 from lemmata.lean import toolchain
+from lemmata.settings import Settings
+from lemmata.store.database import Database
+from lemmata.store.location import locate
 
 REPOSITORY = Path(__file__).parents[1]
 LEMMATA = Path(sys.executable).with_name("lemmata")
@@ -37,8 +42,9 @@ def eventually(condition, seconds=60):
 
 
 class Space:
-    def __init__(self, root):
-        self.root = root.resolve()
+    def __init__(self, root, database=None):
+        """`database` is the URL of a PostgreSQL database for this folder alone."""
+        self.root, self.database = root.resolve(), database
         self.workspace = Workspace(self.root)
 
     def init(self, **settings):
@@ -49,10 +55,26 @@ class Space:
         return self
 
     def configure(self, **settings):
+        settings = ({"database": self.database} if self.database else {}) | settings
         self.write("lemmata.toml", "".join(f"{key} = {json.dumps(value)}\n" for key, value in settings.items()))
+
+    def _use_own_database(self):
+        """A clone comes with the settings of its origin."""
+        file = self.workspace.settings_file
+        if self.database and file.exists() and self.database not in (text := file.read_text()):
+            file.write_text(re.sub(r'(?m)^database = "postgresql:.*', f'database = "{self.database}"', text))
+            if (self.root / ".git").exists() and git(self.root, "ls-files", file.name):
+                git(self.root, "update-index", "--assume-unchanged", file.name)
+
+    @contextmanager
+    def opened(self):
+        """Its database, beside any server."""
+        with closing(Database(locate(self.workspace, Settings.load(self.workspace)))) as database:
+            yield database
 
     @property
     def client(self):
+        self._use_own_database()
         return own_client(self.workspace)
 
     def write(self, name, content):
@@ -82,6 +104,7 @@ class Space:
         return self.client.submit(theorem, f"{imports}{header}\ntheorem solution : {type} := {proof}\n", claim)
 
     def cli(self, *arguments, env=None):
+        self._use_own_database()
         return cli(*arguments, cwd=self.root, env=env)
 
     def json(self, *arguments, code=0, env=None):

@@ -31,6 +31,12 @@ def write_atomically(path: Path, content: bytes, sole_writer: bool = False) -> N
         partial.unlink(missing_ok=True)
 
 
+def write_privately(path: Path, content: bytes) -> None:
+    """For a secret in `.lemmata`, a folder that nobody else can enter meanwhile."""
+    write_atomically(path, content)
+    path.chmod(0o600)
+
+
 @contextmanager
 def locked(path: Path) -> Iterator[None]:
     """Excludes other threads and processes that lock the same path."""

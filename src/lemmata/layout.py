@@ -97,6 +97,21 @@ class Workspace:
         return self.state / "lemmata.db"
 
     @property
+    def folder_name(self) -> Path:
+        """By which a PostgreSQL database knows the folder of its server."""
+        return self.state / "folder.name"
+
+    @property
+    def last_database(self) -> Path:
+        """The URL of the PostgreSQL database that has this workspace's data, if one has."""
+        return self.state / "database.last"
+
+    @property
+    def database_login(self) -> Path:
+        """A database's URL with its password."""
+        return self.state / "database.secret"
+
+    @property
     def scratch(self) -> Path:
         return self.state / "scratch"
 

@@ -1,6 +1,7 @@
 """A workspace's settings: `lemmata.toml`, with `LEMMATA_<KEY>` overriding a key."""
 
 import os
+import re
 import tomllib
 import zlib
 from dataclasses import dataclass, field, fields
@@ -19,6 +20,7 @@ Positive = Annotated[int, msgspec.Meta(gt=0, lt=2**31)]
 # These describe the machine, so a workspace, which may come from anyone, cannot set them.
 NO_SANDBOX = "LEMMATA_UNSAFE_NO_SANDBOX"
 LEAN_PREFIX = "LEMMATA_LEAN_PREFIX"
+PASSWORD_KEYS = ("password", "sslpassword")
 
 
 def _cores() -> int:
@@ -35,6 +37,14 @@ def _written_in(workspace: Workspace) -> dict[str, Any]:
         return tomllib.loads(decode(path.read_bytes(), path.name))
     except tomllib.TOMLDecodeError as error:
         raise BadInput(f"{path.name} is not valid TOML: {error}") from None
+
+
+def _refuse_password(url: object) -> None:
+    if url and re.search(rf"://[^:/]*:.*@|[?&]({'|'.join(PASSWORD_KEYS)})=", str(url), re.DOTALL):
+        raise BadInput(
+            "`database` in lemmata.toml holds a password, and that file is committed to git. Take it out, and give "
+            "it in ~/.pgpass, in PGPASSWORD, or with the whole URL in LEMMATA_DATABASE."
+        )
 
 
 @dataclass(frozen=True)
@@ -67,6 +77,7 @@ class Settings:
         keys = [setting.name for setting in fields(cls)]
         if unknown := sorted(values.keys() - keys):
             raise BadInput(f"{path.name}: unknown setting `{unknown[0]}`. The settings are {', '.join(keys)}.")
+        _refuse_password(values.get("database"))
         values |= {key: value for key in keys if (value := os.environ.get(f"LEMMATA_{key.upper()}"))}
         try:
             return msgspec.convert(values, cls, strict=False)

@@ -3,6 +3,8 @@ import pytest
 
 from lemmata.client.sync import Syncer
 
+pytestmark = pytest.mark.both_databases
+
 # Each statement file, and what replaces its `sorry`.
 STATEMENTS = {
     "plain": ("/-- Says -- little. -/\ntheorem plain (n : Nat) : n = n := by sorry", "rfl"),

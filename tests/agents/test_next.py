@@ -2,6 +2,8 @@ import pytest
 
 from lemmata.errors import BadInput, Forbidden, NotFound, Refused
 
+pytestmark = pytest.mark.both_databases
+
 
 def state(space, names):
     space.state(**dict.fromkeys(names.split(), "True"))

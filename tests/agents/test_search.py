@@ -4,6 +4,8 @@ import pytest
 
 from lemmata.errors import BadInput
 
+pytestmark = pytest.mark.both_databases
+
 
 @pytest.fixture(scope="module")
 def space(shared):

@@ -4,6 +4,8 @@ import pytest
 
 from lemmata.errors import NotFound
 
+pytestmark = pytest.mark.both_databases
+
 
 def leaves(space, root):
     return [leaf.theorem_name for leaf in space.client.leaves(root).open_leaves]

@@ -7,10 +7,8 @@ from random import Random
 from sqlalchemy import insert
 
 from lemmata.service import evidence
-from lemmata.store import queries
-from lemmata.store.database import Database
+from lemmata.store import postgres, queries
 from lemmata.store.graph import GraphStore
-from lemmata.store.location import sqlite_url
 from lemmata.store.tables import Module, Submission, new_uid, now
 
 FIRST = 1000
@@ -19,10 +17,10 @@ FIRST = 1000
 
 @contextmanager
 def writing(space):
-    database = Database(sqlite_url(space.workspace))
-    with database.writing() as session:
+    with space.opened() as database, database.writing() as session:
         yield session
-    database.close()
+        if database.is_shared:
+            postgres.after_loading(session.connection(), ["module", "submission", "node", "sketch", "edge"])
 
 
 def _submission(session, theorem, **values):

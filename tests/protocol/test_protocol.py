@@ -9,6 +9,8 @@ import pytest
 from tests.protocol.serving import Http
 from tests.support import eventually
 
+pytestmark = pytest.mark.both_databases
+
 HEADER = "import Definitions.Def_double\n"
 MAIN = "(n : Nat) : double n % 2 = 0 ∧ n ≤ double n"
 

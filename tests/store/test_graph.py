@@ -1,25 +1,36 @@
 from collections import Counter
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 import pytest
 from hypothesis import given
-from sqlalchemy import event, select
+from sqlalchemy import select, text
 from sqlalchemy.exc import IntegrityError
-from sqlmodel import Session, SQLModel, create_engine
+from sqlmodel import Session
 
 from lemmata.graph import Outcome, Status
+from lemmata.store import schema
+from lemmata.store.database import Database
 from lemmata.store.graph import GraphStore
 from lemmata.store.graph_tables import Node, Sketch
 from tests.graph.histories import check_states, histories, replay, seeded
 
+pytestmark = pytest.mark.both_databases
+
 
 @pytest.fixture(scope="module")
-def engine():
-    engine = create_engine("sqlite://")
-    event.listen(engine, "connect", lambda connection, _: connection.execute("PRAGMA foreign_keys = ON"))
-    SQLModel.metadata.create_all(engine)
-    yield engine
-    engine.dispose()
+def engine(new_url):
+    with closing(Database(new_url())) as database:
+        with database.engine.begin() as connection:
+            # No test commits, so statistics would say that these tables are empty, however large they are.
+            for table in schema.own_tables(connection) if database.is_shared else ():
+                connection.exec_driver_sql(f"ALTER TABLE {table} SET (autovacuum_enabled = false)")
+        yield database.engine
+
+
+def examples(engine, check, on_sqlite):
+    """A query costs more in PostgreSQL, and the algorithms are the same."""
+    count = on_sqlite if engine.dialect.name == "sqlite" else on_sqlite // 5
+    seeded(count)(given(history=histories())(check))()
 
 
 @pytest.fixture
@@ -54,26 +65,28 @@ def check_tables(session, oracle):
         assert store.leaves(root, limit=100) == (leaves, len(leaves))
 
 
-@seeded(150)
-@given(history=histories())
-def test_the_tables_match_the_oracle_after_every_step(engine, history):
-    with Session(engine) as session:
-        store = GraphStore(session)
-        for oracle in replay(history, store):
+def test_the_tables_match_the_oracle_after_every_step(engine):
+    def check(history):
+        with Session(engine) as session:
+            store = GraphStore(session)
+            for oracle in replay(history, store):
+                check_tables(session, oracle)
+            by_status, conflicts = store.counts()
+            assert Counter(by_status) == Counter(oracle.status.values())
+            assert store.conflicts() == oracle.conflicts
+            assert conflicts == len(oracle.conflicts)
+
+    examples(engine, check, 150)
+
+
+def test_many_changes_can_be_written_together(engine):
+    def check(history):
+        with Session(engine) as session:
+            with GraphStore(session).editing() as graph:
+                *_, oracle = replay(history, graph)
             check_tables(session, oracle)
-        by_status, conflicts = store.counts()
-        assert Counter(by_status) == Counter(oracle.status.values())
-        assert store.conflicts() == oracle.conflicts
-        assert conflicts == len(oracle.conflicts)
 
-
-@seeded(60)
-@given(history=histories())
-def test_many_changes_can_be_written_together(engine, history):
-    with Session(engine) as session:
-        with GraphStore(session).editing() as graph:
-            *_, oracle = replay(history, graph)
-        check_tables(session, oracle)
+    examples(engine, check, 60)
 
 
 def test_changes_written_together_see_each_other_and_the_saved_graph(store):
@@ -94,9 +107,9 @@ def test_nothing_is_written_when_an_edit_fails(store):
     assert store.theorems([0])[0].status is Status.OPEN
 
 
-def test_an_id_cannot_be_used_twice(store):
+def test_an_id_cannot_be_used_twice(session, store):
     build(store, 2, [(0, 1)])
-    with pytest.raises(IntegrityError):
+    with pytest.raises(IntegrityError), session.begin_nested():
         store.add_theorem(1)
     with pytest.raises(IntegrityError):
         store.add_sketch(0, 1, [], disproof=False, order=1)
@@ -144,8 +157,8 @@ def test_descendants_list_each_sketch_once_and_say_when_they_are_cut(store, dept
     assert ([sketch.id for sketch in sketches], cut) == expected
 
 
-def test_a_chain_10000_deep_closes_in_one_cascade(store):
-    depth = 10_000
+def test_a_long_chain_closes_in_one_cascade(store, backend):
+    depth = 10_000 if backend == "sqlite" else 2000
     build(store, depth + 1, [(n, n + 1) for n in range(depth)])
     assert store.leaves(0, limit=5) == ([(depth, depth)], 1)
     outcome = store.add_sketch(depth, depth, [], disproof=False, order=depth)
@@ -156,8 +169,14 @@ def test_a_chain_10000_deep_closes_in_one_cascade(store):
 
 @contextmanager
 def counting_work(session):
-    """Counts the instructions that SQLite runs, which unlike time are the same on every run."""
+    """Counts the instructions that SQLite runs or the rows that PostgreSQL reads, which unlike time do not vary."""
     work = Counter()
+    if session.get_bind().dialect.name == "postgresql":
+        rows_read = text("SELECT sum(seq_tup_read + idx_tup_fetch) FROM pg_stat_xact_user_tables")
+        before = session.scalar(rows_read)
+        yield work
+        work["instructions"] = int(session.scalar(rows_read) - before)
+        return
     sqlite = session.connection().connection.driver_connection
     sqlite.set_progress_handler(lambda: work.update(["instructions"]), 1)
     yield work
@@ -206,4 +225,4 @@ def a_proof_in_a_large_tree(n):
 )
 def test_the_work_of_a_verdict_does_not_grow_with_the_graph(engine, case):
     small, large = (work_to_add(engine, n + 2, *case(n)) for n in (100, 2000))
-    assert large <= 1.1 * small
+    assert 0 < large <= 1.1 * small

@@ -6,7 +6,6 @@ from contextlib import closing
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
-from sqlalchemy import make_url
 from sqlmodel import SQLModel
 
 from lemmata.store import graph_tables, shared_tables, tables, team_tables
@@ -14,7 +13,8 @@ from lemmata.store.database import Database
 from lemmata.store.location import sqlite_url
 
 
-def test_the_migrated_schema_is_the_declared_one(tmp_path):
+@pytest.mark.both_databases
+def test_the_migrated_schema_is_the_declared_one(new_url):
     declared = {
         getattr(value, "__tablename__", None)
         for m in (tables, graph_tables, shared_tables, team_tables)
@@ -22,7 +22,7 @@ def test_the_migrated_schema_is_the_declared_one(tmp_path):
     }
     assert declared >= SQLModel.metadata.tables.keys()
     with (
-        closing(Database(make_url(f"sqlite:///{tmp_path}/new.db"))) as database,
+        closing(Database(new_url())) as database,
         database.engine.connect() as connection,
     ):
         # SQLite makes the tables of a full-text index itself, so no model declares them.

@@ -2,6 +2,8 @@
 
 import pytest
 
+pytestmark = pytest.mark.both_databases
+
 
 @pytest.fixture(scope="module")
 def space(new_shared_space):

@@ -40,8 +40,8 @@ def audit(
 
 def server_to_tell(workspace: Workspace) -> Client | None:
     """A clone with no database and no key has nobody to tell."""
-    if Settings.load(workspace).url:
+    if (settings := Settings.load(workspace)).url:
         has_server = bool(os.environ.get("LEMMATA_API_KEY")) or workspace.socket.exists()
     else:
-        has_server = workspace.database.exists()
+        has_server = (workspace.last_database if settings.database else workspace.database).exists()
     return Client.connect(folder=workspace.root) if has_server else None

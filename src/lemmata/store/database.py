@@ -1,89 +1,161 @@
 """Opens a workspace's database, bringing it up to date, and hands out transactions."""
 
+import logging
 import threading
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
-from sqlalchemy import URL, Connection, Engine, create_engine, event, inspect, text
-from sqlalchemy.exc import DatabaseError
+from sqlalchemy import URL, Connection, Engine, event, exc, text
+from sqlalchemy.engine import ExceptionContext
 from sqlmodel import Session
 
 from lemmata.errors import LemmataError
-from lemmata.store import text_index
+from lemmata.store import schema, sqlite
+from lemmata.store.faults import Unavailable, explain
+from lemmata.store.location import is_postgres, shown
+from lemmata.store.storable import make_text_storable
 
-MIGRATIONS = Path(__file__).with_name("migrations")
-REVISIONS = sorted(path.name[:4] for path in MIGRATIONS.glob("versions/[0-9]*.py"))
+SERVER_CONNECTIONS, VISITOR_CONNECTIONS = 24, 6
+_TURN_SECONDS = 5
+_EPOCH = "SELECT epoch FROM home"
+_ONE_OPENER = text("SELECT pg_advisory_xact_lock(hashtext('lemmata'), hashtext(current_schema()))")
+
+log = logging.getLogger(__name__)
 
 
-def _postgres(url: URL) -> Engine:
-    return create_engine(url, connect_args={"connect_timeout": 10}, pool_size=8, max_overflow=-1, pool_pre_ping=True)
+def connect(url: URL, connections: int = VISITOR_CONNECTIONS) -> Engine:
+    """Nothing is written, and the tables may be of any version that is not newer than ours."""
+    if is_postgres(url):
+        from lemmata.store import postgres
 
+        engine = postgres.connect(url, connections)
+    else:
+        schema.require_known(sqlite.peek(Path(str(url.database)), schema.REVISION_QUERY))
+        engine = sqlite.connect(url)
+    make_text_storable(engine)
 
-def _sqlite(url: URL) -> Engine:
-    engine = create_engine(url, connect_args={"timeout": 60}, pool_size=8, max_overflow=-1)
-
-    @event.listens_for(engine, "connect")
-    def configure(connection: Any, _: object) -> None:
-        # Left to itself, the driver starts no transaction for reads or for changes to the schema.
-        connection.isolation_level = None
-        for pragma in ("journal_mode = WAL", "synchronous = FULL", "foreign_keys = ON"):
-            connection.execute(f"PRAGMA {pragma}")
-
-    @event.listens_for(engine, "begin")
-    def begin(connection: Connection) -> None:
-        connection.exec_driver_sql("BEGIN")
+    @event.listens_for(engine, "handle_error")
+    def in_plain_words(context: ExceptionContext) -> LemmataError | None:
+        return None if context.is_pre_ping else explain(context.original_exception, url)
 
     return engine
 
 
-def _migrate(connection: Connection) -> None:
-    revision = None
-    if inspect(connection).has_table("alembic_version"):
-        revision = connection.scalar(text("SELECT version_num FROM alembic_version"))
-    if revision == REVISIONS[-1]:
-        return
-    if revision is not None and revision not in REVISIONS:
-        raise LemmataError("This workspace's database is from a newer Lemmata. Upgrade Lemmata to open it.")
-    # Alembic takes a while to import, and is seldom needed.
-    from alembic import command, config
+@contextmanager
+def altering(engine: Engine) -> Iterator[Connection]:
+    """A transaction that may change the schema or the home, which two must not do at once."""
+    with engine.begin() as connection:
+        if is_postgres(engine.url):
+            connection.execute(_ONE_OPENER)
+        yield connection
 
-    settings = config.Config(attributes={"connection": connection})
-    settings.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
-    command.upgrade(settings, "head")
+
+class _Turns:
+    """Lets only so many threads read at once, so that the pool has connections to spare.
+
+    Those are for a thread that opens one session inside another, and for the writer, whom a reader may be
+    waiting for. With a plain pool, every connection could be held by a thread that needs one more.
+    """
+
+    def __init__(self, readers: int, is_writer: Callable[[], bool]) -> None:
+        self._free, self._is_writer = threading.Semaphore(readers), is_writer
+        self._sessions: Counter[int] = Counter()
+
+    @contextmanager
+    def take(self) -> Iterator[None]:
+        thread = threading.get_ident()
+        # One that has waited long goes ahead, since the readers may be waiting for some other lock that it holds.
+        taken = not (self._sessions[thread] or self._is_writer()) and self._free.acquire(timeout=_TURN_SECONDS)
+        self._sessions[thread] += 1
+        try:
+            yield
+        finally:
+            self._sessions[thread] -= 1
+            if not self._sessions[thread]:
+                del self._sessions[thread]
+            if taken:
+                self._free.release()
+
+
+class _PooledSession(Session):
+    def __init__(self, engine: Engine, turns: _Turns) -> None:
+        super().__init__(engine, expire_on_commit=False)
+        self._turn = turns.take()
+
+    def __enter__(self) -> Self:
+        self._turn.__enter__()
+        return self
+
+    def __exit__(self, kind: Any, error: Any, traceback: Any) -> None:
+        try:
+            self.close()
+        finally:
+            self._turn.__exit__(None, None, None)
+        if isinstance(error, exc.TimeoutError):
+            raise Unavailable("The database is not available: all connections to it are busy.") from None
 
 
 class Database:
-    def __init__(self, url: URL, visiting: bool = False) -> None:
-        """One who is `visiting`, as a worker is, leaves the schema as it is."""
-        self.is_shared = url.get_backend_name() == "postgresql"
-        self.engine = _postgres(url) if self.is_shared else _sqlite(url)
+    def __init__(
+        self, url: URL, visiting: bool = False, prepare: Callable[[Connection], str | None] = schema.migrate
+    ) -> None:
+        """One who is `visiting`, as a worker is, leaves the schema as it is.
+
+        For a server, `prepare` gives the epoch in which it may write: see `home`.
+        """
+        self.is_shared = is_postgres(url)
+        connections = VISITOR_CONNECTIONS if visiting else SERVER_CONNECTIONS
+        self.engine = connect(url, connections)
         self.write_lock = threading.RLock()
         self.after_commit: Callable[[Session], None] = lambda _: None
-        if visiting:
-            return
+        self.is_displaced = False
+        """Set once another server has taken the database. This one should then stop."""
+        self.epoch: str | None = None
+        self.closed = threading.Event()
+        if self.is_shared:
+            self._snapshots = self.engine.execution_options(isolation_level="REPEATABLE READ")
+            self._turns = _Turns(connections // 3, self.write_lock._is_owned)  # type: ignore[attr-defined]
         try:
-            with self.engine.begin() as connection:
-                _migrate(connection)
-                for index in () if self.is_shared else (text_index.MODULES, text_index.COMMENTS):
-                    index.create(connection)
-        except DatabaseError as error:
-            raise LemmataError(
-                f"{url.database} cannot be opened: {error.orig}. Move it aside, and `lemmata sync` rebuilds the "
-                "graph from the workspace's files."
-            ) from None
+            with self.engine.connect() if visiting else altering(self.engine) as connection:
+                self.epoch = (schema.require_current if visiting else prepare)(connection)
+        except BaseException:
+            self.close()
+            raise
+
+    def _session(self, snapshot: bool) -> Session:
+        if self.is_shared:
+            return _PooledSession(self._snapshots if snapshot else self.engine, self._turns)
+        return Session(self.engine, expire_on_commit=False)
 
     def reading(self) -> Session:
-        return Session(self.engine, expire_on_commit=False)
+        """All of its queries see the database as the first did."""
+        return self._session(snapshot=True)
 
     @contextmanager
     def writing(self) -> Iterator[Session]:
         """One writer at a time, which is what the graph's updates rely on."""
-        with self.write_lock, self.reading() as session:
+        with self.write_lock, self._session(snapshot=False) as session:
             with session.begin():
+                if self.epoch:
+                    self._require_epoch(session, f"{_EPOCH} FOR UPDATE")
                 yield session
             self.after_commit(session)
 
+    def require_home(self) -> None:
+        """That no other server has taken the database. Every write checks this by itself."""
+        with self.reading() as session:
+            self._require_epoch(session, _EPOCH)
+
+    def _require_epoch(self, session: Session, query: str) -> None:
+        if session.connection().exec_driver_sql(query).scalar() != self.epoch:
+            message = f"Another server has taken over {shown(self.engine.url)}, so this one stops."
+            log.error(message)
+            self.is_displaced = True
+            raise Unavailable(message)
+
     def close(self) -> None:
+        self.closed.set()
         self.engine.dispose()

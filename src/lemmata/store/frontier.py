@@ -137,4 +137,4 @@ class Frontier:
     def uses(self, theorem: int) -> list[Use]:
         """`USES_READ` at most."""
         rows = self._connection.execute(_USES, {"id": theorem, "root": self.root})
-        return [Use(id, live and (under or self.root is None), *parent) for id, live, under, *parent in rows]
+        return [Use(id, live and (under or self.root is None), *parent) for id, live, under, *parent in sorted(rows)]

@@ -62,7 +62,7 @@ class TableSource:
         self._connection = connection
 
     def theorems(self, ids: Collection[int]) -> list[TheoremState]:
-        rows = self._rows_for_each(_THEOREMS, ids)
+        rows = sorted(self._rows_for_each(_THEOREMS, ids), key=itemgetter(0))
         found = [
             TheoremState(
                 id=id,

@@ -60,12 +60,7 @@ def parents(session: Session, theorems: Collection[int]) -> Iterator[tuple[int, 
 
 
 def claims_on(session: Session, theorems: Collection[int]) -> list[LeafClaim]:
-    held = team_queries.held_claims()
-    return [
-        row
-        for chunk in queries.chunks(theorems)
-        for row in session.exec(held.where(col(LeafClaim.theorem_id).in_(chunk)))
-    ]
+    return queries.among(session, team_queries.held_claims(), LeafClaim.theorem_id, theorems)
 
 
 def claims(root: int | None) -> SelectOfScalar[LeafClaim]:
@@ -101,7 +96,7 @@ def closing_submissions(session: Session, theorems: Collection[int]) -> Sequence
         .where(func.length(submissions.c.stale_reason) == 0)
         .group_by(submissions.c.theorem_id, submissions.c.proof_type)
     )
-    return session.exec(select_rows(Submission).where(col(Submission.id).in_(first))).all()
+    return session.exec(select_rows(Submission).where(col(Submission.id).in_(first)).order_by(col(Submission.id))).all()
 
 
 def mentioned(session: Session, uids: Collection[str]) -> set[str]:
@@ -118,7 +113,7 @@ def tally(session: Session, root: int | None) -> Sequence[Any]:
 def _running_count(session: Session, times: Any, step: int) -> list[tuple[datetime, int]]:
     """The first, the last, and every so many between."""
     moments = times.subquery()
-    rank, total = func.row_number().over(order_by=moments.c.at), func.count().over()
+    rank, total = func.row_number().over(order_by=moments.c.at.nulls_first()), func.count().over()
     ranked = select(moments.c.at, rank.label("rank"), total.label("total")).subquery()
     kept = ((ranked.c.rank - 1) % step == 0) | (ranked.c.rank == ranked.c.total)
     query = select(ranked.c.at, ranked.c.rank).where(kept).order_by(ranked.c.rank)

@@ -31,17 +31,21 @@ def chunks(items: Collection[T]) -> list[list[T]]:
     return list(iter(lambda: list(islice(remaining, 5000)), []))
 
 
+def among(session: Session, query: SelectOfScalar[T], column: Any, values: Collection[Any]) -> list[T]:
+    """The rows in which the column has one of these values, however many they are."""
+    return [row for chunk in chunks(values) for row in session.exec(query.where(col(column).in_(chunk)))]
+
+
 def by_uid(session: Session, table: type[R], uid: str) -> R | None:
     return session.exec(select(table).where(table.uid == uid)).first()
 
 
 def by_uids(session: Session, table: type[R], uids: Collection[str]) -> list[R]:
-    return [row for chunk in chunks(uids) for row in session.exec(select(table).where(col(table.uid).in_(chunk)))]
+    return among(session, select(table).order_by(table.uid), table.uid, uids)
 
 
 def by_ids(session: Session, table: type[R], ids: Collection[int]) -> dict[int, R]:
-    rows = (session.exec(select(table).where(col(table.id).in_(chunk))) for chunk in chunks(ids))
-    return {row.id: row for found in rows for row in found}
+    return {row.id: row for row in among(session, select(table).order_by(col(table.id)), table.id, ids)}
 
 
 def page(session: Session, query: SelectOfScalar[T], limit: int, offset: int) -> tuple[Sequence[T], int]:
@@ -185,7 +189,7 @@ def submissions_of(theorem: int, statuses: Collection[str] = ()) -> SelectOfScal
 
 def first_accepted(session: Session, theorem: int) -> Sequence[Submission]:
     query = submissions_of(theorem, ["ACCEPTED"]).order_by(None)
-    return session.exec(query.order_by(col(Submission.accepted_at), col(Submission.id)).limit(1)).all()
+    return session.exec(query.order_by(col(Submission.accepted_at).nulls_first(), col(Submission.id)).limit(1)).all()
 
 
 def submissions_by(author: int) -> SelectOfScalar[Submission]:
@@ -224,9 +228,7 @@ def same_bytes(session: Session, theorem: int, sha256: str) -> Sequence[Submissi
 
 def awaiting_verdict(session: Session, theorems: Collection[int]) -> set[int]:
     pending = select(Submission.theorem_id).where(Submission.status == "PENDING")
-    return {
-        id for chunk in chunks(theorems) for id in session.exec(pending.where(col(Submission.theorem_id).in_(chunk)))
-    }
+    return set(among(session, pending, Submission.theorem_id, theorems))
 
 
 def pending_submissions(session: Session) -> Sequence[Submission]:
@@ -238,7 +240,7 @@ def pending_jobs(session: Session) -> Sequence[PublishJob]:
 
 
 def count_verdicts(session: Session, author: int | None = None) -> dict[Verdict, int]:
-    query = select(col(Submission.status), func.count()).group_by(Submission.status)
+    query = select(col(Submission.status), func.count()).group_by(Submission.status).order_by(Submission.status)
     return dict(session.exec(query if author is None else query.where(Submission.author_id == author)).all())
 
 
@@ -290,9 +292,9 @@ def current_proofs(session: Session) -> Iterable[Submission]:
 
 
 def others_at(session: Session, path: str, submission: int) -> Sequence[int]:
-    return session.exec(
-        select(Submission.id).where(Submission.path == path, Submission.id != submission, _HAS_FILE)
-    ).all()
+    return sorted(
+        session.exec(select(Submission.id).where(Submission.path == path, Submission.id != submission, _HAS_FILE))
+    )
 
 
 def stale_submissions(session: Session, reasons: Collection[str]) -> Sequence[Submission]:
@@ -305,8 +307,8 @@ def stale_submissions(session: Session, reasons: Collection[str]) -> Sequence[Su
 
 
 def superseded_among(session: Session, submissions: Collection[int]) -> set[int]:
-    query = select(Submission.id).where(Submission.stale_reason == "superseded", col(Submission.id).in_(submissions))
-    return set(session.exec(query))
+    query = select(Submission.id).where(Submission.stale_reason == "superseded")
+    return set(among(session, query, Submission.id, submissions))
 
 
 def count_stale(session: Session) -> int:
@@ -320,11 +322,11 @@ def count_stale(session: Session) -> int:
 
 def with_stale_evidence(session: Session, theorems: Collection[int]) -> set[int]:
     stale = select(Submission.theorem_id).where(col(Submission.stale_reason).in_(["environment", "restated"]))
-    return set(session.exec(stale.where(col(Submission.theorem_id).in_(theorems))))
+    return set(among(session, stale, Submission.theorem_id, theorems))
 
 
 def environments(session: Session) -> Sequence[EnvironmentRow]:
-    return session.exec(select(EnvironmentRow)).all()
+    return session.exec(select(EnvironmentRow).order_by(col(EnvironmentRow.id))).all()
 
 
 def environment_with(session: Session, digest: str) -> EnvironmentRow | None:
@@ -333,11 +335,7 @@ def environment_with(session: Session, digest: str) -> EnvironmentRow | None:
 
 def accepted_in(session: Session, environments: Collection[int], stale_reasons: Collection[str]) -> list[int]:
     query = select(Submission.id).where(_HAS_FILE, col(Submission.stale_reason).in_(stale_reasons))
-    return [
-        id
-        for chunk in chunks(environments)
-        for id in session.exec(query.where(col(Submission.environment_id).in_(chunk)))
-    ]
+    return sorted(among(session, query, Submission.environment_id, environments))
 
 
 def modules_of_past_environments(session: Session) -> Sequence[Module]:

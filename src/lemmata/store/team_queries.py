@@ -9,7 +9,7 @@ from sqlmodel.sql.expression import SelectOfScalar
 from lemmata.graph import Status
 from lemmata.store import text_index
 from lemmata.store.graph_tables import Node, Reach
-from lemmata.store.queries import chunks, has_tag, has_words
+from lemmata.store.queries import among, chunks, has_tag, has_words
 from lemmata.store.tables import Module, User, now
 from lemmata.store.team_tables import ApiKey, Comment, LeafClaim, Mention, Milestone, Mission, Review
 
@@ -60,7 +60,8 @@ def next_sort_order(session: Session, mission: int) -> int:
 
 
 def milestones_linked_to(session: Session, theorem: int, limit: int) -> Sequence[Milestone]:
-    return session.exec(select(Milestone).where(Milestone.theorem_id == theorem).limit(limit)).all()
+    query = select(Milestone).where(Milestone.theorem_id == theorem)
+    return session.exec(query.order_by(col(Milestone.id)).limit(limit)).all()
 
 
 def relink_milestones(session: Session, old: int, new: int | None) -> None:
@@ -95,12 +96,16 @@ def set_mentions(session: Session, comment: int, targets: Collection[str]) -> No
 
 def reviews(session: Session, theorems: Collection[int]) -> Sequence[Review]:
     """Oldest first."""
-    found = session.exec(select(Review).where(col(Review.theorem_id).in_(theorems)))
+    found = among(session, select(Review), Review.theorem_id, theorems)
     return sorted(found, key=lambda review: review.id)
 
 
 def held_claims(author: int | None = None) -> SelectOfScalar[LeafClaim]:
-    query = select(LeafClaim).where(LeafClaim.expires_at > now()).order_by(col(LeafClaim.expires_at))
+    query = (
+        select(LeafClaim)
+        .where(LeafClaim.expires_at > now())
+        .order_by(col(LeafClaim.expires_at), col(LeafClaim.theorem_id))
+    )
     return query if author is None else query.where(LeafClaim.author_id == author)
 
 

@@ -1,0 +1,139 @@
+"""Ties a PostgreSQL database to the one folder whose server may write it.
+
+lemmata.toml travels with every clone, so naming a database is not enough to own it.
+"""
+
+import secrets
+import threading
+from contextlib import suppress
+from functools import partial
+
+from sqlalchemy import URL, Connection, Row, delete, insert, inspect, select
+from sqlmodel import SQLModel
+
+from lemmata import __version__
+from lemmata.errors import BadInput, LemmataError
+from lemmata.files import write_atomically
+from lemmata.layout import Workspace
+from lemmata.settings import Settings
+from lemmata.store import schema, sqlite
+from lemmata.store.database import Database
+from lemmata.store.location import is_postgres, locate, shown
+from lemmata.store.shared_tables import Home
+
+_homes = SQLModel.metadata.tables[str(Home.__tablename__)]
+_HAS_DATA = "SELECT EXISTS (SELECT 1 FROM content) OR EXISTS (SELECT 1 FROM api_key)"
+_SQLITE_PAGE = 4096
+_LOOK_SECONDS = 1
+
+
+def _name(workspace: Workspace) -> str:
+    """With the path, so that a copy of the folder is another."""
+    if not workspace.folder_name.exists():
+        workspace.make_state()
+        write_atomically(workspace.folder_name, secrets.token_hex(16).encode())
+    return f"{workspace.folder_name.read_text().strip()} {str(workspace.root)!a}"
+
+
+def find(connection: Connection) -> Row[str, str] | None:
+    """The folder and the epoch."""
+    if schema.revision_of(connection) is None or not inspect(connection).has_table(_homes.name):
+        return None
+    return connection.execute(select(_homes.c.folder, _homes.c.epoch)).first()
+
+
+def is_ours(workspace: Workspace, home: Row[str, str]) -> bool:
+    return workspace.folder_name.exists() and bool(home.folder == _name(workspace))
+
+
+def require_ours(workspace: Workspace, connection: Connection) -> bool:
+    """Says whether the database has a home at all."""
+    if (home := find(connection)) and not is_ours(workspace, home):
+        raise BadInput(
+            f"The database {shown(connection.engine.url)} belongs to another folder, "
+            f"{home.folder.partition(' ')[2]} on its server's machine. To reach that server, give --url or set `url` "
+            "in lemmata.toml; to judge for it, run `lemmata worker`. If this folder is to be the server from now "
+            "on, run `lemmata database take-over`."
+        )
+    return home is not None
+
+
+def has_sqlite_data(workspace: Workspace) -> bool:
+    """A file that cannot be read may have."""
+    found = sqlite.peek(workspace.database, _HAS_DATA)
+    if found is None:
+        return workspace.database.exists() and workspace.database.stat().st_size > _SQLITE_PAGE
+    return bool(found)
+
+
+def has_data(connection: Connection) -> bool:
+    return schema.revision_of(connection) is not None and bool(connection.exec_driver_sql(_HAS_DATA).scalar())
+
+
+def require_no_sqlite_data(workspace: Workspace, url: URL) -> None:
+    if has_sqlite_data(workspace):
+        raise BadInput(
+            f"This workspace's data is in .lemmata/{workspace.database.name}, and the settings name {shown(url)}. "
+            "Run `lemmata database move` to take the data there, or remove the setting `database`."
+        )
+
+
+def _require_not_elsewhere(workspace: Workspace, instead: str) -> None:
+    if workspace.last_database.exists():
+        raise BadInput(
+            f"This workspace's data was in {workspace.last_database.read_text()}, and the settings name {instead}. "
+            "Set `database` in lemmata.toml or LEMMATA_DATABASE to where the data is, or `lemmata restore` a backup. "
+            f"To start afresh, delete .lemmata/{workspace.last_database.name}."
+        )
+
+
+def require_right_place(workspace: Workspace, connection: Connection) -> None:
+    """That this is the workspace's own database, or else that the workspace has none yet."""
+    if not is_postgres(url := connection.engine.url):
+        return _require_not_elsewhere(workspace, "no database")
+    has_home = require_ours(workspace, connection)
+    require_no_sqlite_data(workspace, url)
+    if not has_home:
+        _require_not_elsewhere(workspace, "an empty database")
+
+
+def claim(workspace: Workspace, connection: Connection, epoch: str = "") -> str:
+    """Starts a new epoch. It waits for a write that an older server has under way, and fences out the rest."""
+    values = {"folder": _name(workspace), "epoch": epoch or secrets.token_hex(16), "version": __version__}
+    connection.execute(delete(_homes))
+    connection.execute(insert(_homes).values(id=1, **values))
+    return values["epoch"]
+
+
+def remember(workspace: Workspace, url: URL) -> None:
+    """Where the data is, so that a change of the settings cannot pass for an empty project."""
+    if not is_postgres(url):
+        workspace.last_database.unlink(missing_ok=True)
+    elif not workspace.last_database.exists() or workspace.last_database.read_text() != shown(url):
+        write_atomically(workspace.last_database, shown(url).encode())
+
+
+def _move_in(workspace: Workspace, connection: Connection) -> str:
+    require_right_place(workspace, connection)
+    if find(connection):  # before the tables change under an older server
+        claim(workspace, connection)
+    schema.migrate(connection)
+    return claim(workspace, connection)
+
+
+def _watch(database: Database) -> None:
+    """Or a server that only reads would never learn that it has been displaced."""
+    while not database.is_displaced and not database.closed.wait(_LOOK_SECONDS):
+        with suppress(LemmataError):
+            database.require_home()
+
+
+def open_as_server(workspace: Workspace, settings: Settings) -> Database:
+    """The caller holds the workspace's server lock."""
+    if not is_postgres(url := locate(workspace, settings)):
+        _require_not_elsewhere(workspace, "no database")
+        return Database(url)
+    database = Database(url, prepare=partial(_move_in, workspace))
+    remember(workspace, url)
+    threading.Thread(target=_watch, args=[database], name="home", daemon=True).start()
+    return database

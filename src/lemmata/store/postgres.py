@@ -1,0 +1,100 @@
+"""Connects to PostgreSQL, and has it answer as SQLite does."""
+
+from typing import Any
+
+from sqlalchemy import URL, Connection, Engine, create_engine, event, text
+from sqlalchemy.dialects.postgresql.psycopg import PGCompiler_psycopg
+
+from lemmata.errors import BadInput
+from lemmata.store.location import for_libpq, shown
+from lemmata.store.storable import as_json
+
+_SESSION = {
+    "TimeZone": "UTC",
+    "DateStyle": "ISO",
+    # Our queries go from index to index, as in SQLite. With statistics that lag behind a growing table, the
+    # planner would read all of it instead.
+    "enable_seqscan": "off",
+    "enable_mergejoin": "off",
+    "enable_hashjoin": "off",
+    "random_page_cost": "1.1",
+    "jit": "off",
+    "max_parallel_workers_per_gather": "0",
+    "lock_timeout": "60s",
+    # A machine that has vanished must not keep its locks.
+    "tcp_keepalives_idle": "10",
+    "tcp_keepalives_interval": "5",
+    "tcp_keepalives_count": "4",
+    "tcp_user_timeout": "30000",
+}
+_SET_UP = "".join(f"SET {name} = '{value}';" for name, value in _SESSION.items()) + (
+    # What has been acknowledged must be on disk.
+    "SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'"
+)
+_COLLATED_OTHERWISE = text(
+    "SELECT format('ALTER TABLE %I ', table_name) "
+    """|| string_agg(format('ALTER %I TYPE varchar COLLATE "C"', column_name), ', ') """
+    "FROM information_schema.columns WHERE table_schema = current_schema() AND table_name = ANY(:tables) "
+    "AND data_type = 'character varying' AND collation_name IS NULL GROUP BY table_name"
+)
+_COUNTERS = text(
+    "SELECT table_name, column_name FROM information_schema.columns WHERE table_schema = current_schema() "
+    "AND table_name = ANY(:tables) AND column_default LIKE 'nextval(%'"
+)
+
+
+class _Compiler(PGCompiler_psycopg):
+    def limit_clause(self, select: Any, **options: Any) -> Any:
+        """The largest offset and limit that a request may give add up to more than an integer holds."""
+        return super().limit_clause(select, **options).replace("::INTEGER", "::BIGINT")  # type: ignore[no-untyped-call]
+
+
+def connect(url: URL, connections: int) -> Engine:
+    conninfo = for_libpq(url)
+    engine = create_engine(
+        url,
+        pool_size=connections * 2 // 3,
+        max_overflow=connections // 3,
+        pool_pre_ping=True,
+        pool_use_lifo=True,
+        isolation_level="READ COMMITTED",
+        json_serializer=as_json,
+        hide_parameters=True,
+    )
+    engine.dialect.statement_compiler = _Compiler
+
+    @event.listens_for(engine, "do_connect")
+    def dial(dialect: Any, _: object, __: object, parameters: dict[str, Any]) -> Any:
+        connection = dialect.connect(conninfo, context=parameters["context"], autocommit=True)
+        try:
+            if (encoding := connection.info.parameter_status("server_encoding")) != "UTF8":
+                raise BadInput(
+                    f"The database {shown(url)} has the encoding {encoding}, and Lean's text needs UTF8. "
+                    "Make one with `createdb --encoding=UTF8 --template=template0`."
+                )
+            connection.execute(_SET_UP)
+        except BaseException:
+            connection.close()
+            raise
+        connection.autocommit = False
+        return connection
+
+    return engine
+
+
+def collate_by_bytes(connection: Connection, tables: list[str]) -> None:
+    """Whatever the database's locale, text then sorts by code point and only ASCII has case, as in SQLite."""
+    for statement in connection.scalars(_COLLATED_OTHERWISE, {"tables": tables}).all():
+        connection.exec_driver_sql(statement)
+
+
+def after_loading(connection: Connection, tables: list[str]) -> None:
+    """For rows that came with their ids: the next id follows theirs, and the planner learns of them."""
+    for table, column in connection.execute(_COUNTERS, {"tables": tables}).all():
+        counter = f"pg_get_serial_sequence('\"{table}\"', '{column}')"
+        # A counter is not rolled back, so it only ever goes up.
+        connection.exec_driver_sql(
+            f'SELECT setval({counter}, max("{column}")) FROM "{table}" '
+            f'HAVING max("{column}") > coalesce(pg_sequence_last_value({counter}), 0)'
+        )
+    connection.exec_driver_sql("ANALYZE " + ", ".join(f'"{table}"' for table in tables))
