@@ -55,7 +55,7 @@ class Server:
         self.last_request = moment if busy else self.last_request
         unused = self.signature is not None and moment - self.last_request > self.project.settings.idle_seconds
         drained = (self.is_closing and not busy) or moment - self._last_reachable > _DRAIN_SECONDS
-        return self.stop_now or unused or drained
+        return self.stop_now or unused or drained or self.project.database.is_displaced
 
 
 async def _server(request: Request) -> Server:

@@ -21,8 +21,7 @@ from lemmata.service.ledger import Ledger
 from lemmata.service.outages import OUTAGES
 from lemmata.settings import Settings
 from lemmata.store import queries, team_queries
-from lemmata.store.database import Database
-from lemmata.store.location import locate
+from lemmata.store.home import open_as_server
 from lemmata.store.tables import Module, PublishJob, Submission, User
 from lemmata.store.team_tables import Comment, Mission
 from lemmata.wire import StaleReason
@@ -38,7 +37,7 @@ class Project:
         self.workspace, self.settings = workspace, settings
         workspace.make_state()
         shutil.rmtree(workspace.scratch, ignore_errors=True)
-        self.database = Database(locate(workspace, settings))
+        self.database = open_as_server(workspace, settings)
         self.events = Events()
         self.database.after_commit = self.events.send
         self.ledger = Ledger(workspace, self.database)
