@@ -127,9 +127,11 @@ def test_a_worker_finishes_its_jobs_before_it_stops_and_gives_them_back_if_hurri
     finished, left = (fleet.client.submit("goal", gate.wait + PROOF, wait=False) for gate in (quick, slow))
     for gate in (quick, slow):
         gate.await_arrival()
-    stops = len(worker.said("stopping"))
+    stops, stalled = len(worker.said("stopping")), metrics(fleet).get(("lemmata_retries_total", "stalled"))
     worker.process.terminate()
     eventually(lambda: len(worker.said("stopping")) > stops)
+    assert fleet.client.submission(finished.id, wait=3).status == "PENDING"  # which is past `stall_seconds`
+    assert metrics(fleet).get(("lemmata_retries_total", "stalled")) == stalled
     quick.open()
     assert fleet.client.verdict(finished).status == "ACCEPTED"
     assert worker.is_running() and worker.stop() == 0

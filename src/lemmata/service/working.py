@@ -48,17 +48,24 @@ def _persistently(call: Callable[[], T]) -> T:
 
 
 class Worker:
-    def __init__(self, database: Database, queue: SharedQueue, lean: LeanAccess, cores: int, start: Start) -> None:
+    def __init__(
+        self,
+        database: Database,
+        queue: SharedQueue,
+        lean: LeanAccess,
+        cores: int,
+        start: Start,
+        refusal: str | None = None,
+    ) -> None:
         self.name = f"{socket.gethostname()}:{os.getpid()}"
         self._database, self._queue, self._lean, self._cores, self._start = database, queue, lean, cores, start
         self._stopping, self._stopped = threading.Event(), threading.Event()
-        self._refusal: str | None = "it is starting"
+        self._refusal = refusal
         self._rest_until = 0.0
         self._matched: tuple[Checker | None, set[str]] = None, set()
         self._begun: dict[str, int] = {}
         """For each job under way, how often it had been started before."""
-        for target in (self._look_forever, self._take_jobs):
-            threading.Thread(target=target, name="worker", daemon=True).start()
+        threading.Thread(target=self._take_jobs, name="worker", daemon=True).start()
 
     @classmethod
     def apart(cls, workspace: Workspace, settings: Settings, state: Path, start: Start) -> "Worker":
@@ -66,7 +73,10 @@ class Worker:
         require_sandbox()
         database = Database(locate(workspace, settings), visiting=True)
         lean = LeanAccess(workspace.root, state, settings, database)
-        return cls(database, SharedQueue(database, settings.stall_seconds), lean, settings.workers, start)
+        queue = SharedQueue(database, settings.stall_seconds)
+        worker = cls(database, queue, lean, settings.workers, start, refusal="It is starting.")
+        threading.Thread(target=worker._compare_forever, name="compare", daemon=True).start()
+        return worker
 
     def drain(self) -> None:
         self._stopping.set()
@@ -100,7 +110,7 @@ class Worker:
                 self._stopping.wait(1)
         self._stopped.set()
 
-    def _look_forever(self) -> None:
+    def _compare_forever(self) -> None:
         while True:
             try:
                 refusal = self._difference()

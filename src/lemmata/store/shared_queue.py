@@ -186,14 +186,30 @@ class SharedQueue:
     def consume(self, work: Callable[[str], None], at_once: int, keep_going: Callable[[], bool]) -> None:
         """Takes jobs until told to stop or the database fails, and returns once those taken are done."""
 
+        busy: dict[str, int | None] = {}
+        """For each job under way, the id that Procrastinate knows us by."""
+
+        async def beat(app: procrastinate.App) -> None:
+            """Procrastinate's own heartbeat ends when it starts to stop, though its jobs may have minutes to go."""
+            while True:
+                await asyncio.sleep(self._stall_seconds / 5)
+                for worker in filter(None, set(busy.values())):
+                    with suppress(*FAULTS):
+                        await app.job_manager.update_heartbeat(worker)
+
         async def run(threads: ThreadPoolExecutor) -> None:
             app = self._app()
 
-            @app.task(name=_TASK, retry=procrastinate.RetryStrategy(wait=1))
-            async def task(uid: str) -> None:
-                await asyncio.wrap_future(threads.submit(work, uid))
+            @app.task(name=_TASK, pass_context=True, retry=procrastinate.RetryStrategy(wait=1))
+            async def task(context: procrastinate.JobContext, uid: str) -> None:
+                busy[uid] = context.job.worker_id
+                try:
+                    await asyncio.wrap_future(threads.submit(work, uid))
+                finally:
+                    busy.pop(uid, None)
 
             async with app.open_async():
+                beating = asyncio.create_task(beat(app))
                 taking = asyncio.create_task(
                     app.run_worker_async(
                         concurrency=at_once,
@@ -210,6 +226,7 @@ class SharedQueue:
                 taking.cancel()  # which is how Procrastinate is asked to stop gracefully
                 with suppress(asyncio.CancelledError):
                     await taking
+                beating.cancel()
 
         with ThreadPoolExecutor(at_once, thread_name_prefix="job") as threads:
             asyncio.run(run(threads))
