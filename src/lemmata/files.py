@@ -3,7 +3,7 @@
 import fcntl
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 
@@ -35,6 +35,18 @@ def write_privately(path: Path, content: bytes) -> None:
     """For a secret in `.lemmata`, a folder that nobody else can enter meanwhile."""
     write_atomically(path, content)
     path.chmod(0o600)
+
+
+def remove_tree(folder: Path) -> None:
+    """Even one that was made too deep for Python, or unreadable. No link is followed."""
+    import shutil  # these two are slow to import, and the CLI needs neither
+    import subprocess
+
+    with suppress(RecursionError):
+        shutil.rmtree(folder, ignore_errors=True)
+    if folder.is_dir() and not folder.is_symlink():
+        for command in (["chmod", "-R", "u+rwx"], ["rm", "-rf"]):
+            subprocess.run([*command, "--", folder], stdin=subprocess.DEVNULL, capture_output=True)
 
 
 @contextmanager

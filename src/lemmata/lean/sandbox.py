@@ -14,12 +14,14 @@ _libc = ctypes.CDLL(None, use_errno=True)
 # These calls have the same numbers on every processor.
 _CREATE_RULESET, _ADD_RULE, _RESTRICT_SELF = 444, 445, 446
 _EXECUTE, _WRITE_FILE, _READ_FILE, _READ_DIR, _REMOVE_DIR, _REMOVE_FILE = (1 << bit for bit in range(6))
-_MAKE_DIR, _MAKE_FILE, _REFER, _TRUNCATE = 1 << 7, 1 << 8, 1 << 13, 1 << 14
+_MAKE_DIR, _MAKE_FILE, _MAKE_PIPE, _MAKE_LINK, _REFER, _TRUNCATE = (1 << bit for bit in (7, 8, 10, 12, 13, 14))
+_CONNECT, _OWN_SOCKETS_AND_SIGNALS = 2, 3
 _READ = _READ_FILE | _READ_DIR
 _WRITE = _WRITE_FILE | _REMOVE_DIR | _REMOVE_FILE | _MAKE_DIR | _MAKE_FILE | _REFER | _TRUNCATE
 _OF_FILES = _EXECUTE | _WRITE_FILE | _READ_FILE | _TRUNCATE
 _RIGHTS_IN_VERSION = {1: 13, 2: 14}
-_PARENT_DEATH_SIGNAL, _SET_SECCOMP, _NO_NEW_PRIVILEGES = 1, 22, 38
+_PARENT_DEATH_SIGNAL, _SET_SECCOMP, _ADOPT_ORPHANS, _NO_NEW_PRIVILEGES = 1, 22, 36, 38
+_SECCOMP, _SET_FILTER, _WITH_LISTENER = {"x86_64": 317, "aarch64": 277}, 1, 8
 
 # What the dynamic linker needs in order to start Lake and Lean.
 _SYSTEM_LIBRARIES = ["/lib", "/lib64", "/usr/lib", "/usr/lib64", "/nix/store", "/etc/ld.so.cache"]
@@ -32,6 +34,9 @@ class Policy(msgspec.Struct, frozen=True):
     file_bytes: int
     cpu_seconds: int
     """Only a backstop, for a process whose supervisor was killed."""
+    for_commands: bool = False
+    """A task's command may also make links and pipes in its scratch folder, and run what it has built there."""
+    closed_ports: list[int] = []
 
 
 def _checked(result: int) -> int:
@@ -66,13 +71,28 @@ def why_unavailable() -> str | None:
     return None
 
 
+def confines_signals() -> bool:
+    """Since Linux 6.12, Landlock can keep a signal inside the sandbox."""
+    return landlock_version() >= 6
+
+
+def adopt_orphans() -> None:
+    _prctl(_ADOPT_ORPHANS, 1)
+
+
 def _restrict_files(policy: Policy, scratch: str) -> None:
     handled = (1 << _RIGHTS_IN_VERSION.get(landlock_version(), 15)) - 1
-    ruleset = _syscall(_CREATE_RULESET, struct.pack("Q", handled), 8, 0)
+    network = _CONNECT if policy.closed_ports and landlock_version() >= 4 else 0
+    scope = _OWN_SOCKETS_AND_SIGNALS if policy.for_commands and confines_signals() else 0
+    ruleset = _syscall(_CREATE_RULESET, struct.pack("3Q", handled, network, scope), 24, 0)
+    # Landlock can only allow, so a port is closed by opening every other.
+    for port in set(range(2**16)).difference(policy.closed_ports) if network else ():
+        _syscall(_ADD_RULE, ruleset, 2, struct.pack("2Q", _CONNECT, port), 0)
     grants = [
         *((path, _READ | _EXECUTE) for path in [*_SYSTEM_LIBRARIES, *policy.executable]),
         *((path, _READ) for path in [*policy.readable, "/dev/urandom"]),
         *((path, _READ | _WRITE) for path in [scratch, os.devnull]),
+        *([(scratch, _EXECUTE | _MAKE_PIPE | _MAKE_LINK)] if policy.for_commands else []),
     ]
     for path, rights in grants:
         try:
@@ -92,8 +112,11 @@ def _lower_limit(limit: int, value: int) -> None:
     resource.setrlimit(limit, (value, value))
 
 
-def enter(policy: Policy, scratch: str) -> None:
-    """There is no way back. The process must have one thread, since others would stay free."""
+def enter(policy: Policy, scratch: str) -> int:
+    """There is no way back. The process must have one thread, since others would stay free.
+
+    For commands, gives the descriptor on which the filter hands calls over.
+    """
     _prctl(_PARENT_DEATH_SIGNAL, signal.SIGKILL)
     with open("/proc/self/oom_score_adj", "w") as score:
         score.write("1000")
@@ -106,4 +129,8 @@ def enter(policy: Policy, scratch: str) -> None:
     # Root keeps its user id and loses every capability.
     _checked(_libc.capset(struct.pack("Ii", 0x20080522, 0), bytes(24)))
     program = ctypes.create_string_buffer(policy.seccomp_filter, len(policy.seccomp_filter))
-    _prctl(_SET_SECCOMP, 2, struct.pack("HP", len(program) // 8, ctypes.addressof(program)))
+    described = struct.pack("HP", len(program) // 8, ctypes.addressof(program))
+    if policy.for_commands:
+        return _syscall(_SECCOMP[os.uname().machine], _SET_FILTER, _WITH_LISTENER, described)
+    _prctl(_SET_SECCOMP, 2, described)
+    return -1

@@ -6,7 +6,10 @@ processes, a file's mode, owner and times, and shared mappings, which the watchd
 
 import errno
 import os
+import socket
 import struct
+from collections.abc import Iterable
+from contextlib import suppress
 
 import system_calls
 
@@ -25,13 +28,28 @@ _ALLOWED = """
     sched_yield sched_getaffinity getcpu nanosleep clock_nanosleep clock_gettime clock_getres gettimeofday time
     getpid gettid getppid getuid geteuid getgid getegid getrlimit getrusage times sysinfo uname getrandom
 """
+# What a task's command has besides.
+_FOR_COMMANDS = """
+    umask link linkat symlink symlinkat mknod mknodat creat sendfile copy_file_range splice tee fadvise64 msync
+    alarm pause setitimer getitimer timer_create timer_settime timer_gettime timer_delete timerfd_create timerfd_settime
+    rt_sigsuspend rt_sigtimedwait rt_sigpending signalfd4 epoll_create epoll_pwait2 membarrier preadv pwritev
+    getpgrp getpgid getsid getgroups getresuid getresgid getpriority setrlimit
+    setuid setgid setreuid setregid setresuid setresgid
+    recvfrom recvmsg recvmmsg shutdown getsockname getpeername getsockopt setsockopt
+"""
+_FOR_NETWORK, _FOR_SIGNALS = "connect bind listen accept accept4", "kill tkill tgkill"
+_UNSUPPORTED = "getxattr lgetxattr fgetxattr listxattr llistxattr flistxattr setxattr lsetxattr fsetxattr fallocate"
+_IGNORED = "chown lchown fchown fchownat"  # `tar` and `cp -p` try them as root
+KEPT_CALLS = ("chmod", "fchmod", "fchmodat", "utimensat")
+"""The command's keeper carries these out."""
 _ARCHITECTURES = {"x86_64": 0xC000003E, "aarch64": 0xC00000B7}
 
 _LOAD, _AND, _IF_EQUAL, _RETURN = 0x20, 0x54, 0x15, 0x06
-_ALLOW, _KILL, _ERRNO = 0x7FFF0000, 0x80000000, 0x00050000
+_ALLOW, _KILL, _ERRNO, _HAND_OVER = 0x7FFF0000, 0x80000000, 0x00050000, 0x7FC00000
 _REFUSE = _ERRNO | errno.EPERM
 _NEW_NAMESPACE = 0x7E020000
 _MAP_SHARED = 1
+_FAST_OPEN = 0x20000000
 
 
 def _step(code: int, value: int, if_true: int = 0, if_false: int = 0) -> bytes:
@@ -66,17 +84,60 @@ def _rules() -> dict[str, bytes]:
     }
 
 
+def _if_argument(index: int, values: list[int], rule: bytes, mask: int = 0xFFFFFFFF, fault: int = errno.EPERM) -> bytes:
+    """Goes on to `rule` if the argument is among `values`, and refuses if not."""
+    tests = b"".join(_step(_IF_EQUAL, value, if_true=len(values) - place) for place, value in enumerate(values))
+    return _step(_LOAD, 16 + 8 * index) + _step(_AND, mask) + tests + _step(_RETURN, _ERRNO | fault) + rule
+
+
+def _command_rules(network: bool, signals: bool) -> dict[str, bytes]:
+    allowed = f"{_FOR_COMMANDS} {_FOR_NETWORK * network} {_FOR_SIGNALS * signals}"
+    results = {
+        allowed: _ALLOW,
+        _UNSUPPORTED: _ERRNO | errno.ENOTSUP,
+        _IGNORED: _ERRNO,
+        " ".join(KEPT_CALLS): _HAND_OVER,
+    }
+    rules = {name: _step(_RETURN, result) for names, result in results.items() for name in names.split()}
+    # Other protocols, and a connection that is opened by sending, would get past a closed port.
+    for name, flags in {"sendto": 3, "sendmsg": 2, "sendmmsg": 3}.items():
+        rules[name] = _by_argument(flags, [0], _ALLOW, _FAST_OPEN)
+    if network:
+        protocols = _by_argument(2, [0, socket.IPPROTO_TCP, socket.IPPROTO_UDP], _ALLOW)
+        kinds = _if_argument(1, [socket.SOCK_STREAM, socket.SOCK_DGRAM], protocols, 0xF)
+        rules["socket"] = _if_argument(0, [socket.AF_INET, socket.AF_INET6], kinds)
+    return rules | {
+        "socketpair": _by_argument(1, [socket.SOCK_STREAM], _ALLOW, 0xF),  # a pipe: it can be connected to nothing else
+        "fcntl": _by_argument(1, [0, 1, 2, 3, 4, 5, 6, 7, 36, 37, 38, 1030], _ALLOW),  # and locks
+        # And FIONCLEX, FIONREAD. Programs ask whether their output is a terminal, and expect this answer.
+        "ioctl": _if_argument(1, [0x5421, 0x5450, 0x5451, 0x541B], _step(_RETURN, _ALLOW), fault=errno.ENOTTY),
+        "prctl": _by_argument(0, [15, 16], _ALLOW),  # a thread's name
+    }
+
+
+def numbers(names: Iterable[str]) -> dict[int, str]:
+    table, found = system_calls.syscalls(), {}
+    for name in names:
+        with suppress(system_calls.NotSupportedSystemCall):  # Arm lacks the older calls
+            found[table.get(name)] = name
+    return found
+
+
 def build_filter() -> bytes:
+    return _assemble(_rules())
+
+
+def build_command_filter(network: bool, signals: bool) -> bytes:
+    """`signals` is safe only where Landlock keeps them inside the sandbox."""
+    return _assemble(_rules() | _command_rules(network, signals))
+
+
+def _assemble(rules: dict[str, bytes]) -> bytes:
     machine = os.uname().machine
     if machine not in _ARCHITECTURES:
         raise LemmataError(f"the sandbox has no system call filter for {machine} processors")
     program = _step(_LOAD, 4) + _step(_IF_EQUAL, _ARCHITECTURES[machine], if_true=1) + _step(_RETURN, _KILL)
     program += _step(_LOAD, 0)
-    table = system_calls.syscalls()
-    for name, rule in _rules().items():
-        try:
-            number = table.get(name)
-        except system_calls.NotSupportedSystemCall:  # Arm lacks the older calls
-            continue
-        program += _step(_IF_EQUAL, number, if_false=len(rule) // 8) + rule
+    for number, name in numbers(rules).items():
+        program += _step(_IF_EQUAL, number, if_false=len(rules[name]) // 8) + rules[name]
     return program + _step(_RETURN, _ERRNO | errno.ENOSYS)

@@ -1,6 +1,7 @@
 """The limits on one check, and the measurements that enforce them on its whole process group."""
 
 import os
+import time
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,6 +19,10 @@ class Limits:
     seconds: float
     memory_mb: int
     output_mb: int
+    processes: int = MAX_PROCESSES
+    files: int = MAX_SCRATCH_FILES
+    counts_links: bool = False
+    """A Lean file can make none, and the server makes many for it."""
 
 
 def private_memory(process: psutil.Process) -> int:
@@ -26,24 +31,25 @@ def private_memory(process: psutil.Process) -> int:
     return int(memory.rss - getattr(memory, "shared", 0))
 
 
-def _scratch_is_overfull(scratch: Path) -> bool:
+def _scratch_is_overfull(scratch: Path, limits: Limits) -> bool:
     size = files = 0
     folders = [str(scratch)]
-    while folders and size <= MAX_SCRATCH_BYTES and files <= MAX_SCRATCH_FILES:
+    while folders and size <= MAX_SCRATCH_BYTES and files <= limits.files:
         try:
             with os.scandir(folders.pop()) as entries:
                 for entry in entries:
-                    if entry.is_symlink():  # only the server can make one
+                    if entry.is_symlink():
+                        files += limits.counts_links
                         continue
                     files += 1
                     size += entry.stat().st_size
                     if entry.is_dir():
                         folders.append(entry.path)
-        except FileNotFoundError:
+        except (FileNotFoundError, NotADirectoryError):
             continue
         except OSError:  # a folder made so that it cannot be measured
             return True
-    return size > MAX_SCRATCH_BYTES or files > MAX_SCRATCH_FILES
+    return size > MAX_SCRATCH_BYTES or files > limits.files
 
 
 class Watchdog:
@@ -52,6 +58,7 @@ class Watchdog:
     def __init__(self, group: int, scratch: Path, limits: Limits) -> None:
         self._group, self._scratch, self._limits = group, scratch, limits
         self._written_before: int | None = None
+        self._next_scan = 0.0
 
     def breach(self) -> str | None:
         """The reason code of a limit that is exceeded."""
@@ -64,11 +71,15 @@ class Watchdog:
                     threads += process.num_threads()
                     memory += private_memory(process)
                     written += process.io_counters().write_chars if psutil.LINUX else 0
-        if processes > MAX_PROCESSES or threads > MAX_THREADS:
+        if processes > self._limits.processes or threads > MAX_THREADS:
             return "too_many_processes"
         if memory > self._limits.memory_mb * 2**20:
             return "out_of_memory"
         # A file that is deleted while open is in no folder, and still takes up the disk.
         self._written_before = written if self._written_before is None else self._written_before
-        overfull = written - self._written_before > MAX_SCRATCH_BYTES or _scratch_is_overfull(self._scratch)
+        overfull = written - self._written_before > MAX_SCRATCH_BYTES
+        if not overfull and (started := time.monotonic()) >= self._next_scan:
+            overfull = _scratch_is_overfull(self._scratch, self._limits)
+            # A large checkout is measured less often, so that watching it takes no core.
+            self._next_scan = started + 5 * (time.monotonic() - started)
         return "scratch_full" if overfull else None
