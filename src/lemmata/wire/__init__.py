@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 _MODULES = (
     *("common", "verdicts", "claims", "theorems", "accounts", "discussion", "briefs", "publishing", "workspace"),
     *("history", "missions", "problems", "sources", "events", "audits", "importing", "tactics", "splitting", "drafts"),
+    "tasks",
 )
 
 if TYPE_CHECKING:
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
     from lemmata.wire.sources import *  # noqa: F403
     from lemmata.wire.splitting import *  # noqa: F403
     from lemmata.wire.tactics import *  # noqa: F403
+    from lemmata.wire.tasks import *  # noqa: F403
     from lemmata.wire.theorems import *  # noqa: F403
     from lemmata.wire.verdicts import *  # noqa: F403
     from lemmata.wire.workspace import *  # noqa: F403

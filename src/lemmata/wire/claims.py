@@ -19,14 +19,20 @@ class ClaimRequest(Strict):
 @dataclass(frozen=True)
 class NextRequest(ClaimRequest):
     root: str | None = None
-    """A theorem or a mission. Without one: the open missions, or if there is no mission, the whole workspace."""
+    """A theorem, mission or task. Without one: the open missions, or if there is no mission, the whole workspace."""
     claim: bool = True
+    tasks: bool = False
+    """Pick a task. So does a task as `root`; otherwise it is always a theorem."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class LeafClaim:
-    theorem_id: str
-    theorem_name: str
+    """On a theorem or on a task."""
+
+    theorem_id: str | None = None
+    theorem_name: str | None = None
+    task_id: str | None = None
+    task_name: str | None = None
     username: str
     agent: str
     claimed_at: datetime
@@ -46,6 +52,8 @@ class Next:
     why: str
     theorem_id: str | None = None
     theorem_name: str | None = None
+    task_id: str | None = None
+    task_name: str | None = None
     type: str = ""
     closability: int = 0
     needed: bool | None = None

@@ -19,6 +19,7 @@ TheoremStatus = Literal["Open", "Proved", "Disproved"]
 ModuleStatus = Literal[TheoremStatus, "Definition"]
 """The protocol lists a definition file as a theorem with a status of its own."""
 State = Literal["open", "submitted", "conditional", "ready-for-verification", "verified", "stale"]
+TaskState = Literal[State, "pinned"]
 ProofType = Literal["prove", "disprove"]
 Claim = Literal["prove", "disprove", "either"]
 StaleReason = Literal["", "environment", "broken", "superseded", "restated"]

@@ -1,4 +1,4 @@
-"""Comments. One is in a mission's discussion, or is a note on a theorem."""
+"""Comments. One is in a mission's discussion, or is a note on a theorem or a task."""
 
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -22,7 +22,7 @@ Tag = Literal[
     "new_proof",
     "unfaithful",
 ]
-ReferenceType = Literal["theorem", "definition", "sketch", "solution"]
+ReferenceType = Literal["theorem", "definition", "sketch", "solution", "task"]
 
 
 @dataclass(frozen=True)
@@ -54,6 +54,8 @@ class Comment:
     mission_name: str | None
     theorem_id: str | None
     theorem_name: str | None
+    task_id: str | None = None
+    task_name: str | None = None
     parent_comment_id: str | None
     author: Author
     is_agent: bool

@@ -17,6 +17,10 @@ EventType = Literal[
     "comment",
     "mission",
     "audit",
+    "contract",
+    "task",
+    "task_submission",
+    "sign_off",
     "reset",
 ]
 
@@ -30,6 +34,8 @@ class Event:
     at: datetime
     theorem_id: str = ""
     theorem_name: str = ""
+    task_id: str = ""
+    task_name: str = ""
     subject_id: str = ""
     """The submission, comment or mission."""
     status: str = ""

@@ -19,6 +19,19 @@ LOOKS = {
 """The colours that a theorem can have, each with its caption."""
 
 
+TASK_LOOKS = {
+    "open": ("open", "Open"),
+    "submitted": ("submitted", "Being checked"),
+    "conditional": ("conditional", "Conditional"),
+    "ready-for-verification": ("ready", "Ready for verification"),
+    "verified": ("tested", "Verified by tests"),
+    "pinned": ("pinned", "Pinned"),
+    "stale": ("stale", "Stale"),
+    "failed": ("disproved", "Failed"),
+}
+"""For each state of a task or its submission, the colour and the caption. None is a proof's."""
+
+
 def look_of(status: ModuleStatus, state: State, conflict: bool) -> str:
     if conflict:
         return "conflict"

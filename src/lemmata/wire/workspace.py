@@ -1,9 +1,9 @@
 """The workspace as a whole."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
-from lemmata.wire.common import Strict, TheoremStatus, Verdict
+from lemmata.wire.common import Strict, TaskState, TheoremStatus, Verdict
 from lemmata.wire.publishing import Drift
 
 
@@ -36,6 +36,8 @@ class ProjectStatus:
     awaiting_probes: int
     unsynced: int
     """Lines of the lock that this server has yet to take in."""
+    tasks: dict[TaskState, int] = field(default_factory=dict)
+    """Checked by commands. None of them is among `theorems` or `submissions`."""
 
 
 @dataclass(frozen=True)
