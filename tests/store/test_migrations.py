@@ -8,7 +8,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlmodel import SQLModel
 
-from lemmata.store import graph_tables, shared_tables, tables, team_tables
+from lemmata.store import graph_tables, shared_tables, tables, task_tables, team_tables
 from lemmata.store.database import Database
 from lemmata.store.location import sqlite_url
 
@@ -17,7 +17,7 @@ from lemmata.store.location import sqlite_url
 def test_the_migrated_schema_is_the_declared_one(new_url):
     declared = {
         getattr(value, "__tablename__", None)
-        for m in (tables, graph_tables, shared_tables, team_tables)
+        for m in (tables, graph_tables, shared_tables, task_tables, team_tables)
         for value in vars(m).values()
     }
     assert declared >= SQLModel.metadata.tables.keys()

@@ -1,4 +1,4 @@
-"""Claims. They only keep `next` from giving a leaf to a second agent: anyone may submit for any theorem."""
+"""Claims. They only keep `next` from giving a leaf to a second agent: anyone may submit for any theorem or task."""
 
 from collections.abc import Sequence
 from datetime import timedelta
@@ -8,20 +8,24 @@ from sqlmodel import Session
 from lemmata import wire
 from lemmata.errors import Forbidden, Refused
 from lemmata.service import views
-from lemmata.service.events import announce
+from lemmata.service.events import announce, naming
 from lemmata.service.project import Project
-from lemmata.store import queries, team_queries
+from lemmata.store import queries, task_queries, team_queries
 from lemmata.store.graph import GraphStore
 from lemmata.store.tables import Module, User, now
-from lemmata.store.team_tables import LeafClaim
+from lemmata.store.task_tables import Task
+from lemmata.store.team_tables import Held, LeafClaim, TaskClaim
+
+Claim = LeafClaim | TaskClaim
 
 
-def shown(session: Session, rows: Sequence[LeafClaim]) -> list[wire.LeafClaim]:
-    theorems, authors = queries.by_ids(session, Module, [row.theorem_id for row in rows]), views.authors(session, rows)
+def shown(session: Session, rows: Sequence[Claim]) -> list[wire.LeafClaim]:
+    theorems = queries.by_ids(session, Module, [row.theorem_id for row in rows if isinstance(row, LeafClaim)])
+    tasks = queries.by_ids(session, Task, [row.task_id for row in rows if isinstance(row, TaskClaim)])
+    authors = views.authors(session, rows)
     return [
         wire.LeafClaim(
-            theorem_id=theorems[row.theorem_id].uid,
-            theorem_name=theorems[row.theorem_id].name,
+            **naming(theorems[row.theorem_id] if isinstance(row, LeafClaim) else tasks[row.task_id]),
             username=authors[row.author_id].username,
             agent=row.agent,
             claimed_at=row.claimed_at,
@@ -31,49 +35,56 @@ def shown(session: Session, rows: Sequence[LeafClaim]) -> list[wire.LeafClaim]:
     ]
 
 
-def held_on(session: Session, theorem: Module) -> LeafClaim | None:
-    row = session.get(LeafClaim, theorem.id)
+def _latest_on(session: Session, node: Module | Task) -> Claim | None:
+    return session.get(TaskClaim, node.id) if isinstance(node, Task) else session.get(LeafClaim, node.id)
+
+
+def held_on(session: Session, node: Module | Task) -> Claim | None:
+    row = _latest_on(session, node)
     return row if row and row.expires_at > now() else None
 
 
-def _held_by_another(session: Session, row: LeafClaim) -> str:
+def _held_by_another(session: Session, node: Module | Task, row: Claim) -> str:
     [claim] = shown(session, [row])
     holder = f"{claim.username} ({claim.agent})" if claim.agent else claim.username
-    return f"`{claim.theorem_name}` is claimed by {holder} until {claim.expires_at:%Y-%m-%d %H:%M:%S} UTC."
+    return f"`{node.name}` is claimed by {holder} until {claim.expires_at:%Y-%m-%d %H:%M:%S} UTC."
 
 
-def take(session: Session, user: User, theorem: Module, request: wire.ClaimRequest) -> wire.LeafClaim:
+def take(session: Session, user: User, node: Module | Task, request: wire.ClaimRequest) -> wire.LeafClaim:
     """In a transaction that writes."""
     moment = now()
-    row, until = session.get(LeafClaim, theorem.id), moment + timedelta(seconds=request.seconds)
+    row, until = _latest_on(session, node), moment + timedelta(seconds=request.seconds)
     if row is None or row.expires_at <= moment:
         times = row.times + 1 if row else 1
-        fresh = LeafClaim(
-            theorem_id=theorem.id,
-            author_id=user.id,
-            agent=request.agent,
-            claimed_at=moment,
-            expires_at=until,
-            times=times,
-        )
-        row = row.sqlmodel_update(fresh) if row else fresh
+        fresh = Held(author_id=user.id, agent=request.agent, claimed_at=moment, expires_at=until, times=times)
+        if row:
+            row.sqlmodel_update(fresh)
+        elif isinstance(node, Task):
+            row = TaskClaim(task_id=node.id, **fresh.model_dump())
+        else:
+            row = LeafClaim(theorem_id=node.id, **fresh.model_dump())
     elif (row.author_id, row.agent) != (user.id, request.agent):
-        raise Refused(_held_by_another(session, row))
+        raise Refused(_held_by_another(session, node, row))
     row.expires_at = until
     session.add(row)
-    announce(session, "claimed", theorem, username=user.username)
+    announce(session, "claimed", node, username=user.username)
     return shown(session, [row])[0]
 
 
 def claim(project: Project, user: User, reference: str, request: wire.ClaimRequest) -> wire.LeafClaim:
     project.review()
     with project.database.writing() as session:
-        theorem = project.theorem(session, reference)
-        if theorem.replaced_by:
-            raise Refused(f"That version of `{theorem.name}` has been replaced by {theorem.replaced_by}.")
-        if not (node := GraphStore(session).theorems([theorem.id])[theorem.id]).is_open:
-            raise Refused(f"`{theorem.name}` is {node.status} already.")
-        return take(session, user, theorem, request)
+        if not isinstance(found := project.node(session, reference), Task):
+            theorem = found if found.kind == "problem" else project.theorem(session, reference)
+            if theorem.replaced_by:
+                raise Refused(f"That version of `{theorem.name}` has been replaced by {theorem.replaced_by}.")
+            if not (node := GraphStore(session).theorems([theorem.id])[theorem.id]).is_open:
+                raise Refused(f"`{theorem.name}` is {node.status} already.")
+            return take(session, user, theorem, request)
+    with project.tasks.writing() as book:
+        if book.board.head(found.name):
+            raise Refused(f"`{found.name}` is verified already.")
+        return take(book.session, user, found, request)
 
 
 def release(project: Project, user: User, reference: str, agent: str, force: bool) -> wire.LeafClaims:
@@ -81,17 +92,19 @@ def release(project: Project, user: User, reference: str, agent: str, force: boo
     if force and not user.is_admin:
         raise Forbidden("Only an admin may release another's claim.")
     with project.database.writing() as session:
-        theorem = project.theorem(session, reference)
-        if (row := held_on(session, theorem)) is None:
+        if (row := held_on(session, node := project.node(session, reference))) is None:
             return wire.LeafClaims([], 0)
         if not force and (row.author_id, row.agent) != (user.id, agent):
-            raise Forbidden(f"{_held_by_another(session, row)} An admin can release it by force.")
+            raise Forbidden(f"{_held_by_another(session, node, row)} An admin can release it by force.")
         row.expires_at = now()
-        announce(session, "released", theorem, username=user.username)
+        announce(session, "released", node, username=user.username)
         return wire.LeafClaims(shown(session, [row]), 1)
 
 
 def listing(project: Project, holder: User | None, limit: int, offset: int) -> wire.LeafClaims:
+    """Those on theorems, then those on tasks."""
     with project.database.reading() as session:
-        rows, total = queries.page(session, team_queries.held_claims(holder.id if holder else None), limit, offset)
-        return wire.LeafClaims(shown(session, rows), total)
+        author = holder.id if holder else None
+        rows, total = queries.page(session, team_queries.held_claims(author), limit, offset)
+        more, tasks = queries.page(session, task_queries.held_claims(author), limit - len(rows), max(offset - total, 0))
+        return wire.LeafClaims(shown(session, [*rows, *more]), total + tasks)

@@ -1,4 +1,4 @@
-"""Comments: on a mission, or as notes on a theorem."""
+"""Comments: on a mission, or as notes on a theorem or a task."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -15,8 +15,9 @@ from lemmata.errors import BadInput, Forbidden, NotFound
 from lemmata.service import terms, views
 from lemmata.service.events import announce
 from lemmata.service.project import Project
-from lemmata.store import queries, team_queries, text_index
+from lemmata.store import queries, task_queries, team_queries, text_index
 from lemmata.store.tables import Module, Submission, User, now
+from lemmata.store.task_tables import Task
 from lemmata.store.team_tables import Comment, Mission
 
 if TYPE_CHECKING:
@@ -58,8 +59,16 @@ def _resolve(session: Session, link: str) -> tuple[str, str] | None:
         return None
     if type in ("sketch", "solution"):
         return (type, reference.lower()) if queries.by_uid(session, Submission, reference.lower()) else None
+    if type == "task":
+        return (type, task.uid) if (task := task_queries.find_task(session, reference)) else None
     module = queries.find_module(session, reference)
     return ("theorem" if module.kind == "problem" else "definition", module.uid) if module else None
+
+
+def _subject(session: Session, comment: Comment) -> Module | Task | None:
+    if comment.task_id:
+        return session.get_one(Task, comment.task_id)
+    return session.get_one(Module, comment.theorem_id) if comment.theorem_id else None
 
 
 def _save(session: Session, comment: Comment, body: str, links: list[str]) -> None:
@@ -70,19 +79,24 @@ def _save(session: Session, comment: Comment, body: str, links: list[str]) -> No
     comment.unresolved = [link for link, found in resolved.items() if not found]
     session.add(comment)
     session.flush()
-    subject = [session.get_one(Module, comment.theorem_id).uid] if comment.theorem_id else []
+    subject = [on.uid] if (on := _subject(session, comment)) else []
     team_queries.set_mentions(session, comment.id, {*subject, *(uid for _, uid in comment.links)})
     text_index.COMMENTS.put(session, comment.id, terms.terms_in(body))
 
 
 def _announce(session: Session, user: User, comment: Comment, status: str) -> None:
-    theorem = session.get_one(Module, comment.theorem_id) if comment.theorem_id else None
-    announce(session, "comment", theorem, subject_id=comment.uid, status=status, username=user.username)
+    announce(
+        session, "comment", _subject(session, comment), subject_id=comment.uid, status=status, username=user.username
+    )
 
 
-def record(session: Session, user: User, request: wire.NewComment, on: Module | Mission, links: list[str]) -> Comment:
+def record(
+    session: Session, user: User, request: wire.NewComment, on: Module | Task | Mission, links: list[str]
+) -> Comment:
     comment = Comment(author_id=user.id, is_agent=not user.is_admin, tags=list(dict.fromkeys(request.tags)))
-    comment.theorem_id, comment.mission_id = (on.id, None) if isinstance(on, Module) else (None, on.id)
+    comment.theorem_id, comment.task_id, comment.mission_id = (
+        on.id if isinstance(on, kind) else None for kind in (Module, Task, Mission)
+    )
     if request.parent_comment_id:
         parent = queries.by_uid(session, Comment, request.parent_comment_id)
         if parent is None or (isinstance(on, Mission) and parent.mission_id != on.id):
@@ -104,7 +118,7 @@ def post(
 ) -> wire.Comment:
     links = _links_in(request.body_md)
     with project.database.writing() as session:
-        on = project.mission(session, mission) if mission else project.module(session, theorem)
+        on = project.mission(session, mission) if mission else project.node(session, theorem)
         return shown(session, [record(session, user, request, on, links)])[0]
 
 
@@ -151,17 +165,21 @@ def _referents(session: Session, uids: set[str]) -> Iterator[tuple[str, tuple[st
     for submission in submissions:
         target = targets[submission.theorem_id]
         yield submission.uid, (target.name, submission.status, target.uid)
+    for task in queries.by_uids(session, Task, uids):
+        yield task.uid, (task.name, "Task", None)
 
 
 def shown(session: Session, rows: Sequence[Comment]) -> list[wire.Comment]:
     authors = views.authors(session, rows)
     missions = queries.by_ids(session, Mission, {row.mission_id for row in rows if row.mission_id})
     theorems = queries.by_ids(session, Module, {row.theorem_id for row in rows if row.theorem_id})
+    tasks = queries.by_ids(session, Task, {row.task_id for row in rows if row.task_id})
     parents = queries.by_ids(session, Comment, {row.parent_id for row in rows if row.parent_id})
     referents = dict(_referents(session, {uid for row in rows for _, uid in row.links}))
 
     def one(row: Comment) -> wire.Comment:
         mission, theorem = missions.get(row.mission_id or 0), theorems.get(row.theorem_id or 0)
+        task = tasks.get(row.task_id or 0)
         body, links, unresolved = ("", [], []) if row.deleted_at else (row.body, row.links, row.unresolved)
         return wire.Comment(
             id=row.uid,
@@ -169,6 +187,8 @@ def shown(session: Session, rows: Sequence[Comment]) -> list[wire.Comment]:
             mission_name=mission.name if mission else None,
             theorem_id=theorem.uid if theorem else None,
             theorem_name=theorem.name if theorem else None,
+            task_id=task.uid if task else None,
+            task_name=task.name if task else None,
             parent_comment_id=parents[row.parent_id].uid if row.parent_id else None,
             author=authors[row.author_id],
             is_agent=row.is_agent,
@@ -189,8 +209,10 @@ def shown(session: Session, rows: Sequence[Comment]) -> list[wire.Comment]:
     return [one(row) for row in rows]
 
 
-def lineage(session: Session, module: Module) -> list[str]:
+def lineage(session: Session, module: Module | Task) -> list[str]:
     """Its UUID and those of its earlier versions: what was learned about them may say why it was restated."""
+    if isinstance(module, Task):
+        return [module.uid]
     versions = [module]
     while versions[-1].version > 1 and (earlier := queries.predecessor_of(session, versions[-1].module)):
         versions.append(earlier)
@@ -209,7 +231,7 @@ def listing(project: Project, wanted: Filter, limit: int, offset: int) -> wire.C
         mission = project.mission(session, wanted.mission) if wanted.mission else None
         query = team_queries.comments(
             mission=mission.id if mission else None,
-            targets=lineage(session, project.module(session, wanted.theorem)) if wanted.theorem else [],
+            targets=lineage(session, project.node(session, wanted.theorem)) if wanted.theorem else [],
             terms=terms.query_words(wanted.words),
             tag=wanted.tag,
             include_deleted=wanted.include_deleted,

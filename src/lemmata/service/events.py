@@ -10,14 +10,20 @@ from sqlmodel import Session
 
 from lemmata import wire
 from lemmata.store.tables import Module, now
+from lemmata.store.task_tables import Task
 
 KEPT = 10_000
 _UNSENT = "events"
 
 
-def announce(session: Session, type: wire.EventType, theorem: Module | None = None, **details: str) -> None:
-    about = {"theorem_id": theorem.uid, "theorem_name": theorem.name} if theorem else {}
-    session.info.setdefault(_UNSENT, []).append((type, about | details))
+def naming(subject: Module | Task | None) -> dict[str, str]:
+    """A task never goes under a theorem's keys."""
+    kind = "task" if isinstance(subject, Task) else "theorem"
+    return {f"{kind}_id": subject.uid, f"{kind}_name": subject.name} if subject else {}
+
+
+def announce(session: Session, type: wire.EventType, subject: Module | Task | None = None, **details: str) -> None:
+    session.info.setdefault(_UNSENT, []).append((type, naming(subject) | details))
 
 
 class Events:

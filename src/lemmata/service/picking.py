@@ -1,6 +1,7 @@
 """`next`: picks a leaf and claims it in one transaction."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from sqlmodel import Session
 
@@ -8,7 +9,8 @@ from lemmata import wire
 from lemmata.service import claims
 from lemmata.service.project import Project
 from lemmata.service.ranking import Ranking
-from lemmata.store import queries, team_queries
+from lemmata.service.tasks import picking as tasks
+from lemmata.store import queries, task_queries, team_queries
 from lemmata.store.frontier import Frontier, Place
 from lemmata.store.graph import GraphStore
 from lemmata.store.tables import Module, User
@@ -24,6 +26,21 @@ class Picker:
         """For each root, how far down the last pick looked. So hard leaves at the top hide no others for long."""
 
     def next(self, user: User, request: wire.NextRequest) -> wire.Next:
+        """An agent that did not ask for a task may know only Lean, so it is never given one."""
+        if request.tasks or (request.root and self._is_task(request.root)):
+            return tasks.next_task(self._project, user, request)
+        found = self._next_theorem(user, request)
+        if found.outcome == "done" and not request.root and tasks.leaves(self._project, None, 0, 0).total:
+            return replace(found, why=f"{found.why} There are tasks that need work: `lemmata next --tasks`.")
+        return found
+
+    def _is_task(self, reference: str) -> bool:
+        with self._project.database.reading() as session:
+            if not task_queries.find_task(session, reference):
+                return False
+            return not (queries.find_module(session, reference) or team_queries.find_mission(session, reference))
+
+    def _next_theorem(self, user: User, request: wire.NextRequest) -> wire.Next:
         self._project.review()
         with self._project.database.writing() as session:
             roots, graph, busy = self._roots(session, request.root), GraphStore(session), False

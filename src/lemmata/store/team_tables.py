@@ -5,6 +5,7 @@ from datetime import datetime
 from sqlalchemy import Index, String
 from sqlmodel import Field, SQLModel
 
+from lemmata.store import task_tables  # noqa: F401  (comments and claims refer to tasks)
 from lemmata.store.tables import Row, json_field
 from lemmata.wire import Decision, Role
 
@@ -43,6 +44,7 @@ class Comment(Row, table=True):
 
     mission_id: int | None = Field(default=None, foreign_key="mission.id", index=True)
     theorem_id: int | None = Field(default=None, foreign_key="module.id")
+    task_id: int | None = Field(default=None, foreign_key="task.id")
     parent_id: int | None = Field(default=None, foreign_key="comment.id")
     author_id: int = Field(foreign_key="account.id")
     is_agent: bool
@@ -56,7 +58,7 @@ class Comment(Row, table=True):
 
 
 class Mention(SQLModel, table=True):
-    """A comment is on, or refers to, the module or submission with the UUID `target`."""
+    """A comment is on, or refers to, the module, submission or task with the UUID `target`."""
 
     __tablename__ = "mention"
 
@@ -73,16 +75,25 @@ class Review(Row, table=True):
     comment: str
 
 
-class LeafClaim(SQLModel, table=True):
-    """The latest claim on an Open theorem. The row outlives the claim, and goes when the theorem gets further."""
-
-    __tablename__ = "claim"
-    __table_args__ = (Index("ix_claim_expiry", "expires_at"),)
-
-    theorem_id: int = Field(foreign_key="module.id", primary_key=True, sa_column_kwargs={"autoincrement": False})
+class Held(SQLModel):
     author_id: int = Field(foreign_key="account.id")
     agent: str
     claimed_at: datetime
     expires_at: datetime
     times: int
     """How many claims there have been, with this one."""
+
+
+class LeafClaim(Held, table=True):
+    """The latest claim on an Open theorem. The row outlives the claim, and goes when the theorem gets further."""
+
+    __tablename__ = "claim"
+    __table_args__ = (Index("ix_claim_expiry", "expires_at"),)
+
+    theorem_id: int = Field(foreign_key="module.id", primary_key=True, sa_column_kwargs={"autoincrement": False})
+
+
+class TaskClaim(Held, table=True):
+    __tablename__ = "task_claim"
+
+    task_id: int = Field(foreign_key="task.id", primary_key=True, sa_column_kwargs={"autoincrement": False})

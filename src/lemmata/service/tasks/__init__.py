@@ -1,0 +1,1 @@
+"""Tasks: work on the same graph that commands check. It may read theorems, and never writes to one."""
