@@ -59,6 +59,7 @@ def _shut_down(server: Server) -> NoReturn:
     with project.database.write_lock:
         project.workspace.socket.unlink(missing_ok=True)
         server.dispatcher.abandon()
+        server.tasks.abandon()
         project.database.close()
         end(project.workspace.scratch)
 
@@ -101,6 +102,7 @@ async def _serve(project: Project, tcp: socket.socket | None = None, as_json: bo
     log.info("stopping")
     if signals.draining:
         server.stop_when_idle = True
+        server.tasks.drain()
         for listener in listeners:
             listener.close()
         while not (server.dispatcher.drain() and not server.requests) and not signals.time_is_up:

@@ -25,6 +25,7 @@ from lemmata.server.routes import (
     splitting,
     submissions,
     tactics,
+    tasks,
     theorems,
     work,
     workspace,
@@ -34,7 +35,7 @@ from lemmata.wire import API
 
 _DESCRIPTION = (
     "The Prove2Me agent protocol, and more. Exchange an API key for a token at `/agent/refresh`, and send that as "
-    "`Authorization: Bearer <token>`. Wherever a route takes the id of a theorem or a mission, its name will do."
+    "`Authorization: Bearer <token>`. Wherever a route takes the id of a theorem, task or mission, its name will do."
 )
 
 
@@ -86,6 +87,7 @@ def create_app(server: Server) -> FastAPI:
         history,
         importing,
         tactics,
+        tasks,
         accounts,
         pages,
         workspace,

@@ -12,6 +12,7 @@ from lemmata.server.dispatch import Dispatcher
 from lemmata.server.news import News
 from lemmata.server.prober import start_probes
 from lemmata.server.recovery import start_recovery
+from lemmata.server.task_dispatch import TaskDispatcher
 from lemmata.service.accounts import Accounts
 from lemmata.service.logins import Logins
 from lemmata.service.picking import Picker
@@ -31,10 +32,11 @@ class Server:
         self.picker = Picker(project)
         self.news = News(project.events, lambda: self.is_closing)
         self.dispatcher = Dispatcher(project)
+        self.tasks = TaskDispatcher(project, self.dispatcher, self.news)
         start_probes(project, self.dispatcher)
         if signature is None:  # the last one may have died between a verdict and its file
             project.ledger.fall_behind()
-        start_recovery(project, self.dispatcher)
+        start_recovery(project, self.dispatcher, self.tasks)
         self.requests = 0
         """How many are under way."""
         self.checks: Counter[int] = Counter()
@@ -49,7 +51,7 @@ class Server:
 
     def should_stop(self) -> bool:
         """Taking the socket away ends a server too, once it has had a moment to answer. So `serve` takes over."""
-        moment, busy = time.monotonic(), self.requests or not self.dispatcher.is_idle
+        moment, busy = time.monotonic(), self.requests or not self.dispatcher.is_idle or not self.tasks.is_idle
         self._is_reachable = self.project.workspace.socket.exists()
         self._last_reachable = moment if self._is_reachable else self._last_reachable
         self.last_request = moment if busy else self.last_request

@@ -1,7 +1,6 @@
 """How a server or a worker ends."""
 
 import os
-import shutil
 import signal
 import time
 from contextlib import suppress
@@ -9,6 +8,8 @@ from pathlib import Path
 from typing import NoReturn
 
 import psutil
+
+from lemmata.files import remove_tree
 
 
 class Signals:
@@ -36,5 +37,5 @@ def end(scratch: Path) -> NoReturn:
     for process in psutil.Process().children(recursive=True):
         with suppress(psutil.Error):
             process.kill()
-    shutil.rmtree(scratch, ignore_errors=True)
+    remove_tree(scratch)
     os._exit(0)

@@ -1,7 +1,6 @@
 """An open workspace: what every use case works on."""
 
 import difflib
-import shutil
 from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING
@@ -10,6 +9,7 @@ from sqlalchemy import event
 from sqlmodel import Session
 
 from lemmata.errors import BadInput, Forbidden, LemmataError, NotFound, TooLarge
+from lemmata.files import remove_tree
 from lemmata.layout import Workspace
 from lemmata.lean.checker import Checker
 from lemmata.lean.lakefile import mathlib_revision
@@ -19,12 +19,14 @@ from lemmata.service.events import Events
 from lemmata.service.lean_access import LeanAccess
 from lemmata.service.ledger import Ledger
 from lemmata.service.outages import OUTAGES
+from lemmata.service.tasks.book import Tasks
 from lemmata.settings import Settings
-from lemmata.store import queries, team_queries
+from lemmata.store import queries, task_queries, team_queries
 from lemmata.store.home import open_as_server
 from lemmata.store.tables import Module, PublishJob, Submission, User
+from lemmata.store.task_tables import Task
 from lemmata.store.team_tables import Comment, Mission
-from lemmata.wire import StaleReason
+from lemmata.wire import TASK_PREFIX, StaleReason
 
 if TYPE_CHECKING:
     from lemmata.store.shared_queue import SharedQueue
@@ -36,7 +38,7 @@ class Project:
     def __init__(self, workspace: Workspace, settings: Settings) -> None:
         self.workspace, self.settings = workspace, settings
         workspace.make_state()
-        shutil.rmtree(workspace.scratch, ignore_errors=True)
+        remove_tree(workspace.scratch)
         self.database = open_as_server(workspace, settings)
         self.events = Events()
         self.database.after_commit = self.events.send
@@ -50,6 +52,7 @@ class Project:
         self.in_doubt = False
         """Whether the database has failed. A commit that seemed to fail may have been made."""
         event.listen(self.database.engine, "handle_error", lambda _: setattr(self, "in_doubt", True), insert=True)
+        self.tasks = Tasks(self.database, self.events, self.review)
         with self.database.writing() as session:
             self.owner = queries.account(session, "owner", is_admin=True)
             """Whoever can reach the workspace's own socket."""
@@ -94,9 +97,19 @@ class Project:
         """A statement or a definition file."""
         if found := queries.find_module(session, reference):
             return found
+        if task_queries.find_task(session, reference):
+            raise NotFound(f"`{reference}` is a task, not a theorem. See `lemmata task --help`.")
         close = difflib.get_close_matches(reference[:200], queries.names_near(session, reference), n=1)
         hint = f"Did you mean `{close[0]}`?" if close else "`lemmata sync` registers the files in Theorems/."
         raise NotFound(f"There is no theorem `{reference[:200]}`. {hint}")
+
+    def node(self, session: Session, reference: str) -> Module | Task:
+        """What a claim or a note can be on. A name that both have means the theorem."""
+        if found := queries.find_module(session, reference) or task_queries.find_task(session, reference):
+            return found
+        if reference.startswith(TASK_PREFIX):
+            raise NotFound(f"There is no task `{reference.removeprefix(TASK_PREFIX)[:200]}`.")
+        return self.module(session, reference)
 
     def theorem(self, session: Session, reference: str) -> Module:
         if (found := self.module(session, reference)).kind != "problem":

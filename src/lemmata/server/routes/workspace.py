@@ -1,9 +1,12 @@
+from dataclasses import replace
+
 from fastapi import APIRouter
 from fastapi.responses import PlainTextResponse
 
 from lemmata import __version__, activity, wire
 from lemmata.server.context import ADMIN, Serving
 from lemmata.service import doctor, setup, views
+from lemmata.service.tasks.views import tally
 
 router = APIRouter(tags=["workspace"])
 
@@ -20,7 +23,7 @@ def environments(server: Serving) -> wire.Environments:
 
 @router.get("/status")
 def status(server: Serving) -> wire.ProjectStatus:
-    return views.status(server.project)
+    return replace(views.status(server.project), tasks=tally(server.project))
 
 
 @router.get("/activity")
