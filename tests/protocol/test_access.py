@@ -52,6 +52,7 @@ def test_the_workspace_as_a_whole_is_for_admins(served):
             for path in ("/setup", "/stop", "/files/restore", "/recheck", "/snapshot", "/audits", "/keys", "/import")
         ),
         *[("GET", "/doctor"), ("GET", "/keys"), ("DELETE", "/keys/x"), ("POST", "/theorems/x/audits")],
+        *[("POST", "/tasks"), ("POST", "/task-submissions/x/sign-offs")],
     }
     assert served.client("chief", "admin").create_key("deputy").role == "agent"
 

@@ -8,6 +8,8 @@ import schemathesis
 from hypothesis import HealthCheck, Phase, given, settings
 from schemathesis import GenerationMode
 
+from tests.tasks.helpers import Repository, add
+
 pytestmark = pytest.mark.both_databases
 
 EXAMPLES = 6 * int(os.environ.get("FUZZ_EFFORT", "1"))
@@ -23,7 +25,12 @@ def things(served):
     space.state(top="1 = 1 ∧ True", part="1 = 1")
     sketch = space.prove("top", "⟨part, trivial⟩", "part")
     client.create_mission("goal", "top")
+    add(space, "job", checks=[{"name": "read", "level": "review"}])
+    sent = Repository(space.root / "code").submit(client, "job", {"file": ""})
     return {
+        "task_id": ["job"],
+        "task_submission_id": [sent.id],
+        "revision": [sent.revision],
         "theorem_id": ["top", "part", "one"],
         "definition_id": ["one"],
         "submission_id": [sketch.id],

@@ -10,6 +10,7 @@ from lemmata.client.calls import WAIT_SECONDS, route, theorem_path
 from lemmata.client.calls.accounts import AccountCalls
 from lemmata.client.calls.discussion import DiscussionCalls
 from lemmata.client.calls.missions import MissionCalls
+from lemmata.client.calls.tasks import TaskCalls
 from lemmata.client.calls.work import WorkCalls
 from lemmata.client.local import LocalTransport, SocketTransport
 from lemmata.client.transport import Body
@@ -27,7 +28,7 @@ def require_workspace(folder: Path | None = None) -> Workspace:
     raise BadInput("There is no lemmata.toml in this folder or above it. Run `lemmata init`, or give --url.")
 
 
-class Client(WorkCalls, DiscussionCalls, MissionCalls, AccountCalls):
+class Client(WorkCalls, DiscussionCalls, MissionCalls, AccountCalls, TaskCalls):
     """A theorem is given by Lean name or id. A verdict is a result; only a failed request raises."""
 
     @classmethod

@@ -13,7 +13,7 @@ class DiscussionCalls(Calls):
     """A text is Markdown, in which `[label](p2m:theorem/<id or name>)` refers to a theorem."""
 
     def note(self, theorem: str, text: str, tags: Sequence[wire.Tag] = (), reply_to: str | None = None) -> wire.Comment:
-        """Leaves a note on a theorem or a definition."""
+        """Leaves a note on a theorem, a definition or a task."""
         body = Body.json(wire.NewComment(text, list(tags), reply_to))
         return self.transport.call("POST", theorem_path(theorem, "/comments"), wire.Comment, body)
 

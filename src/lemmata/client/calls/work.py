@@ -25,10 +25,15 @@ class WorkCalls(Calls):
         seconds: int = wire.CLAIM_SECONDS,
         agent: str | None = None,
         claim: bool = True,
+        tasks: bool = False,
         wait: float = 0,
     ) -> wire.Next:
-        """Picks a free leaf under a theorem or mission, and claims it. If none is free, waits up to `wait` seconds."""
-        body, deadline = Body.json(wire.NextRequest(seconds, _agent(agent), root, claim)), time.monotonic() + wait
+        """Picks a free leaf under a theorem or mission, and claims it. If none is free, waits up to `wait` seconds.
+
+        With `tasks`, or under a task, it picks a task.
+        """
+        body = Body.json(wire.NextRequest(seconds, _agent(agent), root, claim, tasks))
+        deadline = time.monotonic() + wait
         while True:
             found = self.transport.call("POST", "/next", wire.Next, body, wait=min(wait, WAIT_SECONDS))
             if found.outcome != "busy" or (wait := deadline - time.monotonic()) <= 0:

@@ -19,6 +19,7 @@ _COMMANDS = {
         "watching": ["watch"],
         "reading": ["leaves", "show", "status"],
     },
+    "Other work": {"tasks": ["task"]},
     "Find work": {"finding": ["next", "brief", "search", "claim", "unclaim", "claims"]},
     "Discuss": {"discussing": ["note", "notes", "edit-note", "delete-note", "confirm", "flag"]},
     "Work as a team": {

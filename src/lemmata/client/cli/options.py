@@ -19,6 +19,7 @@ def _use_url(context: typer.Context, value: str | None) -> None:
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON value.", callback=_use_json, is_eager=True)]
 Url = Annotated[str | None, typer.Option("--url", help="Use this server, with LEMMATA_API_KEY.", callback=_use_url)]
 Name = Annotated[str, typer.Argument(metavar="THEOREM", help="A Lean name or an id.")]
+Node = Annotated[str, typer.Argument(metavar="THEOREM|TASK", help="A name or an id.")]
 File = Annotated[Path, typer.Argument(metavar="FILE", help="A Lean file that declares `solution`.")]
 Disprove = Annotated[bool, typer.Option("--disprove", help="`solution` is the statement's negation.")]
 EngineChoice = Annotated[Engine | None, typer.Option(help="Instead of the workspace's engine.")]

@@ -16,51 +16,56 @@ if TYPE_CHECKING:
     from lemmata.client.pull import Pulled
 
 
-def _when(moment: datetime) -> str:
+def when(moment: datetime) -> str:
     return f"{moment.astimezone():%Y-%m-%d %H:%M}"
 
 
-def _holder(claim: wire.LeafClaim) -> str:
+def holder(claim: wire.LeafClaim) -> str:
     return f"{claim.username} ({claim.agent})" if claim.agent else claim.username
 
 
-def _table(headers: list[str], rows: Iterable[Iterable[str | Text]], empty: str) -> RenderableType:
-    table = Table(box=None, header_style="dim", pad_edge=False)
+def table(headers: list[str], rows: Iterable[Iterable[str | Text]], empty: str) -> RenderableType:
+    made = Table(box=None, header_style="dim", pad_edge=False)
     for header in headers:
-        table.add_column(header, overflow="fold")
+        made.add_column(header, overflow="fold")
     for row in rows:
-        table.add_row(*(plain(cell) if isinstance(cell, str) else cell for cell in row))
-    return table if table.rows else plain(empty)
+        made.add_row(*(plain(cell) if isinstance(cell, str) else cell for cell in row))
+    return made if made.rows else plain(empty)
 
 
-def _rest(shown: int, total: int) -> Iterator[Text]:
+def rest(shown: int, total: int) -> Iterator[Text]:
     if shown < total:
         yield plain(f"{shown:,} of {total:,}. --offset shows others.", "dim")
 
 
-def _heading(text: str) -> Text:
+def heading(text: str) -> Text:
     return plain(f"\n{text}", "bold underline")
 
 
+def _subject(shown: wire.LeafClaim | wire.Comment | wire.Event | wire.Next) -> str:
+    return f"task {shown.task_name}" if shown.task_name else shown.theorem_name or ""
+
+
 def claim(held: wire.LeafClaim) -> Text:
-    return plain(f"{held.theorem_name} is claimed by {_holder(held)} until {_when(held.expires_at)}.")
+    return plain(f"{_subject(held)} is claimed by {holder(held)} until {when(held.expires_at)}.")
 
 
 @group()
 def claims(found: wire.LeafClaims) -> Iterator[RenderableType]:
-    rows = ([held.theorem_name, _holder(held), _when(held.expires_at)] for held in found.claims)
-    yield _table(["theorem", "claimed by", "until"], rows, "No claims.")
-    yield from _rest(len(found.claims), found.total)
+    rows = ([_subject(held), holder(held), when(held.expires_at)] for held in found.claims)
+    yield table(["on", "claimed by", "until"], rows, "No claims.")
+    yield from rest(len(found.claims), found.total)
 
 
 @group()
 def picked(found: wire.Next) -> Iterator[Text]:
-    if found.theorem_name:
-        yield plain(found.theorem_name, "bold")
+    if name := _subject(found):
+        yield plain(name, "bold")
+    if found.type:
         yield indented(found.type, "cyan")
     yield plain(found.why)
     if found.claim:
-        yield plain(f"It is yours until {_when(found.claim.expires_at)}. `lemmata brief` tells you the rest.", "dim")
+        yield plain(f"It is yours until {when(found.claim.expires_at)}. `lemmata brief` tells you the rest.", "dim")
 
 
 @group()
@@ -75,13 +80,13 @@ def found(result: wire.Found) -> Iterator[Text]:
 
 @group()
 def comment(shown: wire.Comment) -> Iterator[Text]:
-    where = f"on {shown.theorem_name}" if shown.theorem_name else f"in {shown.mission_name}"
+    where = f"on {_subject(shown)}" if _subject(shown) else f"in {shown.mission_name}"
     reply = f"  replying to {shown.parent_comment_id}" if shown.parent_comment_id else ""
     yield Text.assemble(
         plain(shown.author.username, "bold"),
         plain(f" {where}", ""),
         plain("".join(f"  #{tag}" for tag in shown.tags), "magenta"),
-        plain(f"  {_when(shown.created_at)}  {shown.id}{reply}", "dim"),
+        plain(f"  {when(shown.created_at)}  {shown.id}{reply}", "dim"),
     )
     yield indented("(deleted)" if shown.deleted else shown.body_md.strip())
     yield from names("refers to", [f"{r.name} ({r.status})" for r in shown.references])
@@ -91,12 +96,12 @@ def comment(shown: wire.Comment) -> Iterator[Text]:
 @group()
 def comments(listed: wire.Comments) -> Iterator[RenderableType]:
     yield from map(comment, listed.comments) if listed.comments else [plain("No notes.")]
-    yield from _rest(len(listed.comments), listed.pagination.total)
+    yield from rest(len(listed.comments), listed.pagination.total)
 
 
 def _history(shown: wire.Brief) -> Iterator[RenderableType]:
     if shown.sketches:
-        yield _heading("Sketches")
+        yield heading("Sketches")
     for sketch in shown.sketches:
         state = "live" if sketch.live else "stale" if sketch.stale else "circular" if sketch.circular else "not live"
         yield Text.assemble(
@@ -104,12 +109,12 @@ def _history(shown: wire.Brief) -> Iterator[RenderableType]:
         )
         yield indented(", ".join(f"{child.theorem_name} ({child.status})" for child in sketch.children))
     if shown.attempts:
-        yield _heading("Past attempts")
+        yield heading("Past attempts")
     for attempt in shown.attempts:
         yield Text.assemble(badge(attempt.status), plain(f"  {attempt.username}  {attempt.id}", "dim"))
         yield from (indented(text) for text in (attempt.explanation, attempt.error_message) if text)
     if shown.notes:
-        yield _heading("Notes")
+        yield heading("Notes")
     yield from map(comment, shown.notes)
 
 
@@ -126,7 +131,7 @@ def brief(shown: wire.Brief) -> Iterator[RenderableType]:
     words = (theorem.theorem_title, theorem.natural_language_statement, theorem.source)
     yield from (indented(text) for text in words if text)
     yield from cautions(theorem)
-    yield _heading("Why it matters")
+    yield heading("Why it matters")
     yield indented(importance.why)
     yield from names("used by", importance.parents)
     yield from names("missions", importance.missions)
@@ -134,11 +139,11 @@ def brief(shown: wire.Brief) -> Iterator[RenderableType]:
     if shown.claim:
         yield Text.assemble("  ", claim(shown.claim))
     for definition in shown.definitions:
-        yield _heading(definition.path)
+        yield heading(definition.path)
         yield indented(definition.content.strip())
     yield from _history(shown)
     if shown.starter:
-        yield _heading(f"Starter file, for {shown.starter_path}")
+        yield heading(f"Starter file, for {shown.starter_path}")
         yield plain(shown.starter.strip())
     yield from names("left out:", shown.omitted)
 
@@ -149,8 +154,8 @@ def missions(listed: wire.Missions) -> Iterator[RenderableType]:
         [row.name, row.main_theorem.theorem_name, badge(row.main_theorem.status), f"{row.open_leaves:,}"]
         for row in listed.missions
     )
-    yield _table(["mission", "goal", "status", "open leaves"], rows, "No missions. `lemmata mission create` makes one.")
-    yield from _rest(len(listed.missions), listed.total)
+    yield table(["mission", "goal", "status", "open leaves"], rows, "No missions. `lemmata mission create` makes one.")
+    yield from rest(len(listed.missions), listed.total)
 
 
 def milestones(listed: list[wire.Milestone]) -> RenderableType:
@@ -165,7 +170,7 @@ def milestones(listed: list[wire.Milestone]) -> RenderableType:
         for row in listed
         for linked in [row.theorem]
     )
-    return _table(["", "milestone", "theorem", "status", "id"], rows, "No milestones.")
+    return table(["", "milestone", "theorem", "status", "id"], rows, "No milestones.")
 
 
 @group()
@@ -181,10 +186,10 @@ def mission(shown: wire.Mission, listed: list[wire.Milestone]) -> Iterator[Rende
 
 def keys(listed: wire.Keys) -> RenderableType:
     rows = (
-        [key.name, key.role, _when(key.created_at), _when(key.revoked_at) if key.revoked_at else "", key.id]
+        [key.name, key.role, when(key.created_at), when(key.revoked_at) if key.revoked_at else "", key.id]
         for key in listed.keys
     )
-    return _table(["name", "role", "created", "revoked", "id"], rows, "No keys. `lemmata key create NAME` makes one.")
+    return table(["name", "role", "created", "revoked", "id"], rows, "No keys. `lemmata key create NAME` makes one.")
 
 
 @group()
@@ -194,15 +199,15 @@ def created_key(key: wire.CreatedKey) -> Iterator[Text]:
 
 
 def event(shown: wire.Event) -> Text:
-    at, rest = f"{shown.at.astimezone():%H:%M:%S}", "  ".join(filter(None, [shown.username, shown.subject_id]))
+    at, more = f"{shown.at.astimezone():%H:%M:%S}", "  ".join(filter(None, [shown.username, shown.subject_id]))
     return Text("  ").join(
         part
         for part in (
             plain(at, "dim"),
             plain(f"{shown.type:<10}"),
-            plain(shown.theorem_name, "bold"),
+            plain(_subject(shown), "bold"),
             badge(shown.status),
-            plain(rest, "dim"),
+            plain(more, "dim"),
         )
         if part
     )

@@ -39,5 +39,11 @@ def badge(status: str) -> Text:
     return plain(status, f"bold {colour(status)}")
 
 
+def task_state(state: str) -> Text:
+    """Green is for proofs."""
+    styles = {"verified": "blue", "open": "yellow", "stale": "yellow", "failed": "red", "pinned": "magenta"}
+    return plain("verified by tests" if state == "verified" else state, f"bold {styles.get(state, 'cyan')}")
+
+
 def counted(count: int, noun: str, plural: str = "") -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"

@@ -8,7 +8,7 @@ from rich.table import Table
 from rich.text import Text
 
 from lemmata import wire
-from lemmata.client.cli.text import badge, colour, console, counted, indented, plain
+from lemmata.client.cli.text import badge, colour, console, counted, indented, plain, task_state
 from lemmata.client.cli.tree import tree
 
 if TYPE_CHECKING:
@@ -170,6 +170,9 @@ def status(project: wire.ProjectStatus) -> Iterator[RenderableType]:
     yield Text.assemble("  theorems     ", _tally({str(k): n for k, n in project.theorems.items()}))
     yield plain(f"  definitions  {project.definitions:,}")
     yield Text.assemble("  submissions  ", _tally({str(k): n for k, n in project.submissions.items()}))
+    if project.tasks:
+        counts = (Text.assemble(f"{count:,} ", task_state(state)) for state, count in project.tasks.items())
+        yield Text.assemble("  tasks        ", Text(", ").join(counts))
     for root in project.roots:
         yield Text.assemble("  root         ", plain(root.theorem_name), "  ", badge(root.status))
     for drift in project.drift:

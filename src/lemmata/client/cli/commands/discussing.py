@@ -32,7 +32,7 @@ def _print(session: Session, comment: wire.Comment) -> None:
 
 def note(
     context: typer.Context,
-    on: Annotated[str, typer.Argument(metavar="THEOREM", help="Or, with --mission, a mission.")],
+    on: Annotated[str, typer.Argument(metavar="THEOREM|TASK", help="Or, with --mission, a mission.")],
     text: Markdown,
     tag: Tags = None,
     mission: Annotated[bool, typer.Option("--mission", help="Post to a mission's discussion.")] = False,
@@ -47,7 +47,9 @@ def note(
 
 def notes(
     context: typer.Context,
-    theorem: Annotated[str | None, typer.Argument(metavar="[THEOREM]", help="Those on it or referring to it.")] = None,
+    theorem: Annotated[
+        str | None, typer.Argument(metavar="[THEOREM|TASK]", help="Those on it or referring to it.")
+    ] = None,
     mission: Annotated[str | None, typer.Option(help="Those in this mission's discussion.")] = None,
     search: Annotated[str | None, typer.Option(metavar="WORDS", help="Those with all these words.")] = None,
     tag: Annotated[wire.Tag | None, typer.Option("--tag", "-t", metavar="TAG")] = None,

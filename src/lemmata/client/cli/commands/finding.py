@@ -4,7 +4,9 @@ from typing import Annotated
 import msgspec
 import typer
 
-from lemmata.client.cli.options import Json, Limit, Name, Offset, Url
+from lemmata import wire
+from lemmata.client.calls.tasks import theorem_or_task
+from lemmata.client.cli.options import Json, Limit, Node, Offset, Url
 from lemmata.client.cli.session import Session
 from lemmata.errors import BadInput
 from lemmata.layout import Workspace
@@ -19,31 +21,32 @@ Agent = Annotated[
 def next(
     context: typer.Context,
     root: Annotated[
-        str | None, typer.Argument(metavar="[THEOREM|MISSION]", help="Without it: any open mission.")
+        str | None, typer.Argument(metavar="[THEOREM|MISSION|TASK]", help="Without it: any open mission.")
     ] = None,
     seconds: Seconds = CLAIM_SECONDS,
     wait: Annotated[int, typer.Option(min=0, help="Seconds to wait while every leaf is claimed.")] = 0,
     claim: Annotated[bool, typer.Option(help="With --no-claim, only say which leaf it would be.")] = True,
+    tasks: Annotated[bool, typer.Option("--tasks", help="Pick a task, not a theorem.")] = False,
     agent: Agent = None,
     url: Url = None,
     json: Json = False,
 ) -> None:
     """Pick the open leaf that is most worth proving, and claim it. Exits with 1 if there is none to be had."""
     session: Session = context.obj
-    found = session.client().next(root, seconds=seconds, agent=agent, claim=claim, wait=wait)
+    found = session.client().next(root, seconds=seconds, agent=agent, claim=claim, tasks=tasks, wait=wait)
     session.print_team(found, lambda views: views.picked(found))
     raise typer.Exit(int(found.outcome != "picked"))
 
 
 def claim(
     context: typer.Context,
-    theorem: Name,
+    theorem: Node,
     seconds: Seconds = CLAIM_SECONDS,
     agent: Agent = None,
     url: Url = None,
     json: Json = False,
 ) -> None:
-    """Claim a theorem, or renew your claim on it."""
+    """Claim a theorem or a task, or renew your claim on it."""
     session: Session = context.obj
     held = session.client().claim(theorem, seconds=seconds, agent=agent)
     session.print_team(held, lambda views: views.claim(held))
@@ -51,13 +54,13 @@ def claim(
 
 def unclaim(
     context: typer.Context,
-    theorem: Name,
+    theorem: Node,
     force: Annotated[bool, typer.Option("--force", help="Release another's claim. For admins.")] = False,
     agent: Agent = None,
     url: Url = None,
     json: Json = False,
 ) -> None:
-    """Release your claim on a theorem."""
+    """Release your claim on a theorem or a task."""
     session: Session = context.obj
     released = session.client().unclaim(theorem, agent=agent, force=force)
     session.print(released, lambda _: "Released." if released.total else "It was not claimed.")
@@ -93,7 +96,7 @@ def _write_starter(path: str, content: str) -> Path | None:
 
 def brief(
     context: typer.Context,
-    theorem: Name,
+    theorem: Node,
     write: Annotated[
         bool, typer.Option("--write", help="Put the starter file in Solutions/, unless one is there.")
     ] = False,
@@ -103,7 +106,9 @@ def brief(
     """Show all that is needed to start on a theorem: definitions, past attempts, notes and a starter file."""
     session: Session = context.obj
     client = session.client()
-    shown = client.brief(theorem)
+    shown = theorem_or_task(lambda: client.brief(theorem), lambda: client.task_brief(theorem))
+    if not isinstance(shown, wire.Brief):
+        return session.print_task(shown, lambda views: views.task(shown.task, shown.notes))
     file = _write_starter(shown.starter_path, shown.starter or client.starter(theorem).content) if write else None
     session.print_team(msgspec.to_builtins(shown) | {"written": file and str(file)}, lambda views: views.brief(shown))
     if write:
