@@ -40,7 +40,7 @@ def test_a_link_leads_only_to_the_web_or_a_theorem(target):
 
 
 def test_a_link_out_of_an_exported_site_is_text():
-    links = StaticLinks("./", {"in": "1"}, set())
+    links = StaticLinks("./", {"in": "1"}, set(), {})
     assert '<a href="./theorems/1.html">a</a> <a>b</a>' in prose("[a](p2m:theorem/in) [b](p2m:theorem/out)", links)
 
 

@@ -9,7 +9,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from lemmata.server.context import Server
 
 _SECTIONS = frozenset(
-    ("", "graph", "frontier", "search", "theorems", "submissions", "static", "live", "login", "logout")
+    ("", "graph", "frontier", "search", "theorems", "tasks", "submissions", "static", "live", "login", "logout")
 )
 
 

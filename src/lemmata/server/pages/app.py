@@ -18,12 +18,13 @@ from lemmata.errors import BadInput, Forbidden, LemmataError, Unauthorized
 from lemmata.server.context import Server, Serving, Words
 from lemmata.server.pages.access import cookie_in
 from lemmata.server.pages.links import Links
-from lemmata.server.pages.render import POLICY, STATIC, for_scripts, render
+from lemmata.server.pages.render import POLICY, STATIC, for_scripts, render, task_for_scripts
 from lemmata.server.strictness import require_text
 from lemmata.service import editing
 from lemmata.service.logins import COOKIE_SECONDS
-from lemmata.service.pages import labels
+from lemmata.service.pages import labels, tasks
 from lemmata.service.pages.reader import Reader, reading
+from lemmata.service.tasks import submitting
 from lemmata.service.types import User
 
 _HEADERS = {
@@ -92,13 +93,16 @@ def overview(visit: Visit) -> Response:
 
 @router.get("/graph")
 def graph(visit: Visit, root: str | None = None) -> Response:
-    with reading(visit.project, root) as reader:
-        return visit.page("graph", reader, start=reader.graph_start())
+    task_ids = tasks.graph_start(visit.project, root)
+    is_task = bool(root and task_ids)
+    with reading(visit.project, None if is_task else root) as reader:
+        return visit.page("graph", reader, start=[] if is_task else reader.graph_start(), task_ids=task_ids)
 
 
 @router.get("/graph/theorems")
 def graph_theorems(visit: Visit, id: Annotated[list[str], Query(max_length=100)]) -> Response:
     found = [for_scripts(vertex, Links("./")) for vertex in labels.vertices_named(visit.project, id)]
+    found += [task_for_scripts(vertex, Links("./")) for vertex in tasks.vertices(visit.project, id)]
     return Response(msgspec.json.encode(found), media_type="application/json")
 
 
@@ -128,6 +132,13 @@ def submission(visit: Visit, id: str) -> Response:
         return visit.page("submission", reader, page=reader.submission(id))
 
 
+def _comment(sent: str) -> str:
+    require_text({"comment": (comment := sent.replace("\r\n", "\n"))})
+    if len(comment) > wire.PROSE["max_length"]:
+        raise BadInput(f"A comment may have {wire.PROSE['max_length']:,} characters.")
+    return comment
+
+
 @router.post("/theorems/{id}")
 def review(
     visit: Visit,
@@ -138,11 +149,39 @@ def review(
 ) -> Response:
     if not (user := visit.require_own_form(token)).is_admin:
         raise Forbidden("To confirm or flag a statement is for a person, who logs in with an admin's key.")
-    require_text({"comment": (comment := comment.replace("\r\n", "\n"))})
-    if len(comment) > wire.PROSE["max_length"]:
-        raise BadInput(f"A comment may have {wire.PROSE['max_length']:,} characters.")
-    editing.review(visit.project, user, id, wire.NewReview(decision, comment))
+    editing.review(visit.project, user, id, wire.NewReview(decision, _comment(comment)))
     return RedirectResponse(f"{visit.links.theorem(id)}#reviews", 303)
+
+
+@router.get("/tasks")
+def task_list(visit: Visit, state: Literal[wire.TaskState, ""] = "", page: Number = 1) -> Response:
+    listed = tasks.listing(visit.project, page, state or None)
+    with reading(visit.project) as reader:
+        return visit.page("tasks", reader, page=listed)
+
+
+@router.get("/tasks/{reference}")
+def task(visit: Visit, reference: str, show: Annotated[int, Query(ge=1, le=_MOST_SHOWN)] = 20) -> Response:
+    page = tasks.task_page(visit.project, reference, show)
+    with reading(visit.project) as reader:
+        return visit.page("task", reader, page=page, show=show, most_shown=_MOST_SHOWN)
+
+
+@router.post("/tasks/{_}")
+def sign_off(
+    visit: Visit,
+    submission: Annotated[str, Form()],
+    check: Annotated[str, Form()],
+    decision: Annotated[Literal["approve", "refuse"], Form()],
+    token: FormToken = "",
+    comment: Annotated[str, Form()] = "",
+) -> Response:
+    if not (user := visit.require_own_form(token)).is_admin:
+        raise Forbidden("A sign-off is for a person, who logs in with an admin's key.")
+    require_text({"submission": submission})
+    request = wire.NewSignOff(decision == "approve", check, _comment(comment))
+    signed = submitting.sign_off(visit.project, user, submission, request)
+    return RedirectResponse(f"{visit.links.task(signed.task_id)}#{signed.id}", 303)
 
 
 @router.get("/live")

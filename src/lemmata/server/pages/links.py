@@ -23,6 +23,9 @@ class Links:
     def theorem(self, reference: str) -> str | None:
         return f"{self.up}theorems/{quote(reference, safe='', errors='replace')}"
 
+    def task(self, reference: str) -> str | None:
+        return f"{self.up}tasks/{quote(reference, safe='', errors='replace')}"
+
     def submission(self, id: str) -> str | None:
         return f"{self.up}submissions/{quote(id, safe='', errors='replace')}"
 
@@ -34,16 +37,20 @@ class StaticLinks(Links):
     theorems: Mapping[str, str]
     """For each name and id, the id."""
     submissions: Collection[str]
+    tasks: Mapping[str, str]
     is_static = True
 
     def page(self, name: str, **query: object) -> str:
-        if name == "frontier":
+        if name in ("frontier", "tasks"):
             page, query = query.get("page", 1), {}
             name = name if page == 1 else f"{name}-{page}"
         return super().page(f"{name}.html", **query)
 
     def theorem(self, reference: str) -> str | None:
         return f"{self.up}theorems/{id}.html" if (id := self.theorems.get(reference)) else None
+
+    def task(self, reference: str) -> str | None:
+        return f"{self.up}tasks/{id}.html" if (id := self.tasks.get(reference)) else None
 
     def submission(self, id: str) -> str | None:
         return f"{self.up}submissions/{id}.html" if id in self.submissions else None

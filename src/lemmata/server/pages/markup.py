@@ -82,7 +82,8 @@ def _link(_: Any, tokens: Sequence[Token], index: int, __: Any, env: dict[str, L
         return f'<a href="{escape(target)}" rel="nofollow noopener noreferrer ugc">'
     type, _, reference = unquote(target[4:]).partition("/")
     links = env["links"]
-    found = links.submission(reference.lower()) if type in ("sketch", "solution") else links.theorem(reference)
+    of_node = links.task if type == "task" else links.theorem
+    found = links.submission(reference.lower()) if type in ("sketch", "solution") else of_node(reference)
     return f'<a href="{escape(found)}">' if found else "<a>"
 
 

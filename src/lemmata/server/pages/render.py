@@ -11,7 +11,8 @@ from lemmata import __version__
 from lemmata.server.pages import markup
 from lemmata.server.pages.chart import chart
 from lemmata.server.pages.links import Links
-from lemmata.wire.pages import LOOKS, Label, Vertex, look_of
+from lemmata.service.pages.tasks import TaskVertex
+from lemmata.wire.pages import LOOKS, TASK_LOOKS, Label, Vertex, look_of
 
 STATIC = Path(__file__).with_name("static")
 # Graphviz is WebAssembly. Nothing else is evaluated, and nothing is inline.
@@ -55,7 +56,7 @@ _TEMPLATES = Environment(
 _TEMPLATES.filters.update(
     prose=_prose, lean=markup.lean, look=_look, excerpt=_excerpt, counted=_counted, grouped="{:,}".format
 )
-_TEMPLATES.globals.update(LOOKS=LOOKS, POLICY=POLICY, VERSION=__version__, chart=chart)
+_TEMPLATES.globals.update(LOOKS=LOOKS, TASK_LOOKS=TASK_LOOKS, POLICY=POLICY, VERSION=__version__, chart=chart)
 
 
 def render(template: str, **values: Any) -> bytes:
@@ -81,5 +82,26 @@ def for_scripts(vertex: Vertex, links: Links) -> dict[str, Any]:
             {"children": sketch.children, "counts": sketch.counts, "done": sketch.status == "ACCEPTED"}
             for sketch in vertex.sketches
         ],
+        "parents": vertex.parents,
+    }
+
+
+def task_for_scripts(vertex: TaskVertex, links: Links) -> dict[str, Any]:
+    """The same keys. What it depends on is drawn as its one sketch."""
+    task = vertex.task
+    look, caption = TASK_LOOKS[task.state]
+    return {
+        "id": task.task_id,
+        "href": links.task(task.task_id),
+        "name": task.task_name,
+        "title": markup.visible(task.title),
+        "prose": str(markup.prose(_excerpt(vertex.produces), links)),
+        "type": "",
+        "status": "Task",
+        "look": look,
+        "caption": f"Task: {caption}",
+        "deprecated": False,
+        "claimedBy": task.claim and task.claim.username,
+        "sketches": [{"children": vertex.children, "counts": True, "done": False}] if vertex.children else [],
         "parents": vertex.parents,
     }

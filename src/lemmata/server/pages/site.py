@@ -1,5 +1,6 @@
 """The pages as a static site."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -8,7 +9,8 @@ from functools import partial
 import msgspec
 
 from lemmata.server.pages.links import StaticLinks
-from lemmata.server.pages.render import STATIC, for_scripts, render
+from lemmata.server.pages.render import STATIC, for_scripts, render, task_for_scripts
+from lemmata.service.pages import tasks
 from lemmata.service.pages.reader import reading
 from lemmata.service.project import Project
 from lemmata.wire.pages import SitePart
@@ -29,7 +31,11 @@ def site(project: Project, root: str | None) -> Iterator[SitePart]:
         # Where a name is shared, it means a statement, and the latest version.
         labels = sorted((vertex.theorem for vertex in contents.vertices), key=lambda it: it.status != "Definition")
         ids = {key: label.theorem_id for label in labels for key in (label.theorem_name, label.theorem_id)}
-        top = StaticLinks("./", ids, contents.submissions)
+        # No task is under a theorem.
+        task_vertices = [] if root else tasks.vertices(project, None)
+        reader.has_tasks = bool(task_vertices)
+        task_ids = {key: v.task.task_id for v in task_vertices for key in (v.task.task_name, v.task.task_id)}
+        top = StaticLinks("./", ids, contents.submissions, task_ids)
         below, done, total = replace(top, up="../"), 0, len(labels) + 1
         fill = partial(render, name=project.workspace.root.name, reader=reader, exported_at=datetime.now(UTC))
         yield SitePart(_assets(), done, total)
@@ -47,14 +53,22 @@ def site(project: Project, root: str | None) -> Iterator[SitePart]:
                     files, size = {}, 0
             yield SitePart(files, done := done + len(theorems), total)
 
+        for id in (vertex.task.task_id for vertex in task_vertices):
+            html = fill("task", links=below, page=tasks.task_page(project, id, LISTED), show=LISTED)
+            yield SitePart({f"tasks/{id}.html": html}, done, total)
+
         # A page that is opened from a file may load a script, and nothing else.
-        data = msgspec.json.encode([for_scripts(vertex, top) for vertex in contents.vertices]).decode()
+        drawn = [for_scripts(vertex, top) for vertex in contents.vertices]
+        data = msgspec.json.encode(drawn + [task_for_scripts(vertex, top) for vertex in task_vertices]).decode()
+        task_roots = tasks.graph_start(project, None) if task_vertices else []
         files = {
             "theorems.js": b"const THEOREMS = JSON.parse(%s);\n" % msgspec.json.encode(data),
             "index.html": fill("overview", links=top, page=reader.overview(), positions={}),
-            "graph.html": fill("graph", links=top, start=reader.graph_start()),
+            "graph.html": fill("graph", links=top, start=reader.graph_start(), task_ids=task_roots),
             "search.html": fill("search", links=top, q="", status="", results=[], number=1, more=False),
         }
         for number in range(1, reader.frontier(1).pages + 1):
             files[top.page("frontier", page=number)[2:]] = fill("frontier", links=top, page=reader.frontier(number))
+        for number in range(1, math.ceil(len(task_vertices) / tasks.LISTED) + 1):
+            files[top.page("tasks", page=number)[2:]] = fill("tasks", links=top, page=tasks.listing(project, number))
         yield SitePart(files, total, total)

@@ -9,7 +9,8 @@ from lemmata import wire
 from lemmata.service import search, views
 from lemmata.service.pages import details, labels, summary
 from lemmata.service.project import Project
-from lemmata.store import page_queries, queries
+from lemmata.service.tasks.views import tally
+from lemmata.store import page_queries, queries, task_queries
 from lemmata.store.tables import Module, Submission
 from lemmata.wire.pages import Label, Vertex
 
@@ -23,6 +24,10 @@ class Reader:
         self._project, self._session = project, session
         self._root = project.theorem(session, root) if root else None
         self.alarms, self.conflicts = labels.alarms(session)
+        self.has_tasks = task_queries.has_tasks(session)
+
+    def task_tally(self) -> dict[wire.TaskState, int]:
+        return tally(self._project) if self.has_tasks else {}
 
     def overview(self) -> summary.Overview:
         return summary.overview(self._project, self._session, self._root)

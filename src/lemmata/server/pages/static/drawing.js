@@ -97,11 +97,12 @@ function drawJoint({ x, y, look, ends }) {
 }
 
 function drawBox({ theorem, x, y, width }) {
-  const sign = SIGNS[theorem.look];
+  const isTask = theorem.status === "Task";
+  const sign = isTask ? "$" : SIGNS[theorem.look];
   const claim = theorem.claimedBy ? `, claimed by ${theorem.claimedBy}` : "";
   const node = shape("a", { class: `node ${theorem.look}`, href: theorem.href, "data-id": theorem.id },
     shape("title", {}, `${theorem.name}: ${theorem.caption}${claim}`),
-    shape("rect", { x: x - width / 2, y: y - HEIGHT / 2, width, height: HEIGHT, rx: theorem.sketches.length ? 8 : HEIGHT / 2 }),
+    shape("rect", { x: x - width / 2, y: y - HEIGHT / 2, width, height: HEIGHT, rx: isTask ? 0 : theorem.sketches.length ? 8 : HEIGHT / 2 }),
     shape("text", { x: sign ? x + 8 : x, y }, captionOf(theorem)));
   if (sign) node.append(shape("text", { class: "sign", x: x - width / 2 + 17, y }, sign));
   if (claim) node.append(shape("circle", { class: "claim", cx: x + width / 2 - 5, cy: y - HEIGHT / 2 + 3, r: 6 }));

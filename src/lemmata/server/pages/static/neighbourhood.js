@@ -35,7 +35,7 @@ class Neighbourhood {
     this.shown = new Map(fresh.map((theorem) => [theorem.id, theorem]));
     if (isFirst && roots.length === 1) await this.add(this.hidden(fresh[0]?.parents ?? []).slice(0, FAN / 2));
     // Unfinished work has the first call on the room.
-    await this.descend(roots, (theorem) => theorem.status === "Open");
+    await this.descend(roots, (theorem) => theorem.status === "Open" || (theorem.status === "Task" && theorem.look !== "tested"));
     if (this.shown.size < SIZE) await this.descend(roots, () => true);
   }
 

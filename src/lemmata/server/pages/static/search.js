@@ -4,7 +4,7 @@
   const LISTED = 200;
   const form = document.getElementById("query");
   const folded = (text) => text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase();
-  const entries = THEOREMS.filter((theorem) => !theorem.deprecated).reverse().map((theorem) => {
+  const entries = THEOREMS.filter((theorem) => !theorem.deprecated && theorem.status !== "Task").reverse().map((theorem) => {
     const name = folded(`${theorem.name} ${theorem.title}`);
     return { theorem, name, text: name + folded(` ${theorem.type} ${theorem.prose.replace(/<[^>]*>/g, " ")}`) };
   });

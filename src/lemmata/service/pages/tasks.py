@@ -1,0 +1,73 @@
+"""What the pages show of tasks."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from lemmata import wire
+from lemmata.service import discussion
+from lemmata.service.project import Project
+from lemmata.service.tasks import views
+from lemmata.store import queries, team_queries
+
+LISTED = 100
+_ROOTS_DRAWN = 10
+
+
+@dataclass(frozen=True)
+class TaskVertex:
+    task: wire.TaskSummary
+    produces: str
+    children: list[str]
+    parents: list[str]
+
+
+@dataclass(frozen=True)
+class TaskPage:
+    task: wire.Task
+    comments: list[wire.Comment]
+    """One more than is to be shown, if there are more."""
+
+
+@dataclass(frozen=True)
+class TaskList:
+    found: wire.Tasks
+    state: wire.TaskState | None
+    number: int
+    has_more: bool
+
+
+def listing(project: Project, number: int, state: wire.TaskState | None = None) -> TaskList:
+    found = views.listing(project, LISTED, (number - 1) * LISTED, state)
+    return TaskList(found, state, number, found.total > number * LISTED)
+
+
+def task_page(project: Project, reference: str, limit: int) -> TaskPage:
+    with project.tasks.reading() as book:
+        task = views.whole(book, book.task(reference).name, limit)
+        comments = book.session.exec(team_queries.comments(targets=[task.task_id]).limit(limit + 1)).all()
+        return TaskPage(task, discussion.shown(book.session, comments))
+
+
+def graph_start(project: Project, root: str | None) -> list[str]:
+    """The id of `root`, if that is a task. With no root, those of the first tasks that no other depends on."""
+    with project.tasks.reading() as book:
+        if root:
+            return [task.uid] if (task := book.find(root)) and not queries.find_module(book.session, root) else []
+        return [task.uid for name, task in book.tasks.items() if not book.board.parents[name]][:_ROOTS_DRAWN]
+
+
+def vertices(project: Project, uids: Collection[str] | None) -> list[TaskVertex]:
+    """Those of these that are tasks, or all that there are."""
+    with project.tasks.reading() as book:
+        names = list(book.tasks) if uids is None else [task.name for uid in uids if (task := book.find(uid))]
+        return [
+            TaskVertex(
+                summary,
+                book.version(terms).contract.produces,
+                [book.tasks[name].uid for name in terms.depends]
+                + [book.statements[id].theorem_id for id in terms.theorems],
+                [book.tasks[name].uid for name in sorted(book.board.parents[terms.task])],
+            )
+            for summary in views.summaries(book, names)
+            for terms in [book.board.latest[summary.task_name]]
+        ]
