@@ -2,7 +2,7 @@ import argparse
 import os
 from pathlib import Path
 
-from benchmarks import audits, queueing, scale, verdicts
+from benchmarks import audits, queueing, scale, tasks, verdicts
 from benchmarks.harness import HEADING
 
 SUITES = {
@@ -13,6 +13,7 @@ SUITES = {
     "scale": scale.scale,
     "commands": scale.commands,
     "audit": audits.audits,
+    "tasks": tasks.tasks,
     "queue": queueing.queue,
     "faults": queueing.faults,
 }
