@@ -19,3 +19,20 @@ def test_positions_foretell_the_order():
     assert [positions[key] for key in order] == list(range(1, 61))
     assert len({key[0] for key in order[:4]}) == 4
     assert queue.position("first") is None
+
+
+def test_a_job_that_must_run_alone_has_no_company():
+    queue, gate = FairQueue(workers=3), threading.Event()
+    queue.submit(0, gate.wait)
+    alone, later = queue.submit(0, queue.depth, alone=True), queue.submit(0, lambda: alone.done())
+    eventually(lambda: queue.depth() == (1, 2))
+    gate.set()
+    assert (alone.result(), later.result()) == ((1, 1), True)
+
+
+def test_it_does_not_hold_up_the_queue_for_a_job_that_never_ends():
+    queue, gate = FairQueue(workers=2, patience=0.01), threading.Event()
+    queue.submit(0, gate.wait)
+    queue.submit(0, list, alone=True)
+    assert queue.submit(0, gate.is_set).result(timeout=60) is False
+    gate.set()

@@ -19,7 +19,9 @@ class _Entry(NamedTuple):
 
 
 class FairQueue:
-    def __init__(self, workers: int) -> None:
+    def __init__(self, workers: int, patience: float = 30) -> None:
+        """A job that must run alone waits so many seconds for the others to end. A task's check may take hours."""
+        self._patience = patience
         self._waiting: OrderedDict[int, deque[_Entry]] = OrderedDict()
         self._places: dict[str, tuple[int, int]] = {}
         self._running: dict[int, str] = {}
@@ -88,7 +90,7 @@ class FairQueue:
                     self._waiting[user] = jobs
                 if alone:
                     self._reserved = True
-                    self._changed.wait_for(lambda: len(self._running) == 1)
+                    self._changed.wait_for(lambda: len(self._running) == 1, self._patience)
             job()
             with self._changed:
                 self._last_job = time.monotonic()
