@@ -16,10 +16,11 @@ from tests.support import LEMMATA, Space, eventually
 class Service:
     def __init__(self, space, log, *arguments, env=None):
         self.space, self.log, self._arguments, self._env = space, log, arguments, os.environ | (env or {})
-        self.process = None
+        self.process, self._log_start = None, 0
 
     def start(self):
         with self.log.open("ab") as log:
+            self._log_start = log.tell()
             command = [LEMMATA, *map(str, self._arguments)]
             self.process = subprocess.Popen(
                 command, cwd=self.space.root, env=self._env, stdout=subprocess.DEVNULL, stderr=log
@@ -29,16 +30,15 @@ class Service:
     def is_running(self):
         return self.process is not None and self.process.poll() is None
 
-    def said(self, event):
+    def said(self, event, since_start=False):
         """The entries of its log with this `event`."""
-        lines = self.log.read_text().splitlines(keepends=True)
+        lines = self.log.read_bytes()[self._log_start * since_start :].decode().splitlines(keepends=True)
         entries = (json.loads(line) for line in lines if line.startswith("{") and line.endswith("\n"))
         return [entry for entry in entries if entry["event"] == event]
 
     def start_until(self, event):
-        count = len(self.said(event)) if self.log.exists() else 0
         self.start()
-        eventually(lambda: len(self.said(event)) > count or not self.is_running(), seconds=180)
+        eventually(lambda: self.said(event, since_start=True) or not self.is_running(), seconds=180)
         assert self.is_running(), self.log.read_text()
         return self
 

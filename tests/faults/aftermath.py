@@ -76,5 +76,6 @@ def check(space, campaign, server, client):
     rows = _stored(space)
     _check_verdicts(campaign, rows, server)
     statuses = _check_graph(client, campaign, rows, _check_files(space, campaign, rows))
+    assert {id: client.task_submission(id).result for id in campaign.task_results} == campaign.task_results
     assert [finding for finding in client.doctor().findings if finding.level == "error"] == []
     return statuses

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from lemmata import wire
 from lemmata.errors import LemmataError
+from tests.tasks.helpers import Repository
 
 _BURST = 3
 
@@ -44,8 +45,8 @@ def patiently(call, *arguments, **options):
 
 
 class Campaign:
-    def __init__(self, seed):
-        self.theorems, self.sent = [], []
+    def __init__(self, seed, folder):
+        self.theorems, self.sent, self.task_results, self._folder = [], [], {}, folder
         self.faults = 0
         self.stopping = False
         self._seed, self._numbers, self._serials = seed, itertools.count(), itertools.count()
@@ -78,8 +79,15 @@ class Campaign:
         steps = "".join(f"  have h{k} := t{k}\n" for k in children)
         return Sent(n, f"{imports}{head}by\n{steps}  intro a b\n  omega\n", "SOUND", children)
 
+    def _do_task(self, client, code, passes):
+        code.commit({"check.sh": f"cp check.sh copy && {str(passes).lower()} # {next(self._serials)}"})
+        sent = patiently(code.submit, client, "chore", wait=False)
+        self.task_results[sent.id] = "PASSED" if passes else "FAILED"
+        while sent.result == "PENDING":
+            sent = patiently(client.task_submission, sent.id, wait=5)
+
     def _act(self, number, client):
-        chance = random.Random(f"{self._seed} {number}")
+        chance, code = random.Random(f"{self._seed} {number}"), Repository(self._folder / f"code-{number}")
         while not self.stopping:
             self._burst_began[number] = self.faults
             if chance.random() < 0.6:
@@ -89,6 +97,8 @@ class Campaign:
                 claim = "disprove" if sent.disproof else "prove"
                 sent.id = patiently(client.submit, f"t{sent.theorem}", sent.text, claim, wait=False).id
                 self.sent.append(sent)
+            if chance.random() < 0.4:
+                self._do_task(client, code, passes=chance.random() < 0.7)
             for sent in burst:
                 deadline = time.monotonic() + 300
                 while (status := patiently(client.submission, sent.id, 5).status) == "PENDING":

@@ -21,6 +21,7 @@ from tests.faults.agents import Campaign, patiently
 from tests.fleet import server_for, worker_for
 from tests.postgres import Postgres
 from tests.support import REPOSITORY, Space, eventually, has_ended
+from tests.tasks.helpers import add
 
 _NAMESPACES = ["unshare", "--user", "--map-root-user", "--mount", "--pid", "--fork", "--mount-proc", "--kill-child"]
 _AGENTS = 4
@@ -36,7 +37,7 @@ def run(database, rounds, seed, folder):
 
 class Storm:
     def __init__(self, database, seed, folder):
-        self.chance, self.disk, self.campaign = random.Random(seed), folder / "disk", Campaign(seed)
+        self.chance, self.disk, self.campaign = random.Random(seed), folder / "disk", Campaign(seed, folder)
         self.disk.mkdir()
         subprocess.run(["mount", "-t", "tmpfs", "-o", "size=1g", "lemmata", self.disk], check=True)
         self.postgres = Postgres(self.disk, durable=True) if database == "postgresql" else None
@@ -61,8 +62,8 @@ class Storm:
 
     def kill_warm_processes(self):
         for process in (each for service in [self.server, *self.workers] for each in service.descendants()):
-            if self.chance.random() < 0.7:
-                with suppress(psutil.NoSuchProcess):
+            with suppress(psutil.NoSuchProcess):
+                if self.chance.random() < 0.7 and {"lemmata.lean.host_main", "build"} & set(process.cmdline()):
                     process.kill()
 
     def crash_postgres(self):
@@ -90,10 +91,11 @@ class Storm:
                 service.start()
 
     def until(self, condition):
-        eventually(lambda: self.supervise() or condition(), seconds=400)
+        eventually(lambda: self.supervise() or condition(), seconds=180)
 
     def blow(self, rounds):
         campaign, admin = self.campaign, self.client("admin", "admin")
+        add(self.space, "chore", command="sh -e check.sh")
         for _ in range(4):
             campaign.state(admin)
         campaign.start([self.client(f"agent-{n}") for n in range(_AGENTS)])
@@ -116,12 +118,12 @@ class Storm:
             "faults": Counter(fault.__name__ for fault in faults),
             "verdicts": Counter(sent.due for sent in campaign.sent),
             "theorems": statuses,
+            "tasks": Counter(campaign.task_results.values()),
             "judges": len({entry["worker"] for entry in self.server.said("verdict")}),
         }
 
     def end(self):
-        for worker in self.workers:
-            self.until(lambda worker=worker: len(worker.descendants()) > 0)
+        self.until(lambda: all(worker.said("taking work", since_start=True) for worker in self.workers))
         assert [service.stop() for service in [*self.workers, self.server]] == [0] * (len(self.workers) + 1)
         if self.postgres:
             self.postgres.close()

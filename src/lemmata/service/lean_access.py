@@ -1,7 +1,6 @@
 """Gives the use cases a checker that matches the workspace as it is now."""
 
 import logging
-import shutil
 import threading
 import time
 from collections import Counter
@@ -16,7 +15,7 @@ from lemmata.lean.checker import Checker
 from lemmata.lean.machinery import Machinery
 from lemmata.lean.scope import Registered
 from lemmata.lean.verdict import Rejection, reject
-from lemmata.service.outages import OUTAGES, Postponed
+from lemmata.service.outages import OUTAGES, postpone_if_full
 from lemmata.settings import Settings
 from lemmata.store import queries
 from lemmata.store.database import Database
@@ -26,7 +25,6 @@ _SLOW_SECONDS = 10
 _MISHAPS = ("lean_crashed", "internal", "environment")
 """The reasons that a killed process or a full disk shows as."""
 _PAUSES = (0.05, 0.25)
-_FULL_DISK = 2**26
 
 log = logging.getLogger(__name__)
 
@@ -160,8 +158,7 @@ class LeanAccess:
                     raise
                 pause = next(pauses, None)
                 time.sleep(pause or 0)
-                if shutil.disk_usage(self._state).free < _FULL_DISK:
-                    raise Postponed(f"The disk that holds {self._state} is full.") from None
+                postpone_if_full(self._state)
                 if pause is None:
                     raise
 

@@ -1,5 +1,8 @@
 """Faults that pass by themselves. Work that meets one is done later, and never gets it as a verdict."""
 
+import shutil
+from pathlib import Path
+
 from sqlalchemy.exc import OperationalError
 
 from lemmata.errors import LemmataError
@@ -10,6 +13,13 @@ class Postponed(LemmataError):
 
 
 OUTAGES = (Postponed, OperationalError)
+_FULL_DISK = 2**26
+
+
+def postpone_if_full(folder: Path) -> None:
+    """For after a failure. A full disk shows in too many ways to be known by the error."""
+    if shutil.disk_usage(folder).free < _FULL_DISK:
+        raise Postponed(f"The disk that holds {folder} is full.") from None
 
 
 def cause_of(error: BaseException) -> str:

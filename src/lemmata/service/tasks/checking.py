@@ -11,7 +11,7 @@ from lemmata.errors import LemmataError
 from lemmata.lean.command import Cell, Ended, end_commands, new_cell
 from lemmata.lean.watchdog import MAX_SCRATCH_BYTES, Limits
 from lemmata.service.events import announce
-from lemmata.service.outages import OUTAGES
+from lemmata.service.outages import OUTAGES, postpone_if_full
 from lemmata.service.project import Project
 from lemmata.service.tasks import revisions, submitting
 from lemmata.service.views import require
@@ -107,9 +107,12 @@ def check(project: Project, uid: str) -> Evidence:
     except OUTAGES:
         raise
     except Exception as error:
-        log.exception("the checks of %s could not be run", uid)
+        postpone_if_full(project.workspace.state)
+        log.exception("a task's checks could not be run", extra={"job": uid})
         cause = error if isinstance(error, LemmataError) else "Lemmata failed. See .lemmata/server.log."
         return Evidence(evidence.checks, "ERROR", "not_run", f"{_text(str(cause).encode())} Submit it again.")
+    if evidence.result == "FAILED":
+        postpone_if_full(project.workspace.state)
     return evidence
 
 
