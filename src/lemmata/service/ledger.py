@@ -35,20 +35,27 @@ def proof_path(target: str, sha256: str, disproof: bool) -> str:
 
 
 def _line(session: Session, row: Module | Submission, content: bytes) -> Line:
-    deprecated = row.deprecated_at is not None
     if isinstance(row, Module):
-        kind = StatementLine if row.kind == "problem" else DefinitionLine
-        place = path_of(row.module), row.sha256, lock.FORMAT
-        return kind(*place, row.uid, row.name, row.meaning, row.version, row.replaced_by, deprecated)
+        return module_line(row)
+    return proof_line(row, content, session.get_one(Module, row.theorem_id).module, queries.order_of(session, row.id))
+
+
+def module_line(row: Module) -> Line:
+    kind = StatementLine if row.kind == "problem" else DefinitionLine
+    place = path_of(row.module), row.sha256, lock.FORMAT
+    return kind(*place, row.uid, row.name, row.meaning, row.version, row.replaced_by, row.deprecated_at is not None)
+
+
+def proof_line(row: Submission, content: bytes, target: str, order: int) -> Line:
     return ProofLine(
         path=str(row.path),
         sha256=digest_of(content),
         format=lock.FORMAT,
-        target=session.get_one(Module, row.theorem_id).module,
-        order=queries.order_of(session, row.id),
+        target=target,
+        order=order,
         children=tuple(row.details["child_modules"]),
         disproof=row.proof_type == "disprove",
-        deprecated=deprecated,
+        deprecated=row.deprecated_at is not None,
         stale=row.stale_reason if row.stale_reason in ("broken", "restated") else "",
     )
 
