@@ -89,6 +89,11 @@ class Workspace:
         return self.state / "serve.lock"
 
     @property
+    def pause_lock(self) -> Path:
+        """Held by work that needs the database to itself, such as a restore."""
+        return self.state / "pause.lock"
+
+    @property
     def token_secret(self) -> Path:
         return self.state / "token.secret"
 

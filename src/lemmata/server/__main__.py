@@ -29,6 +29,7 @@ from lemmata.service.project import Project
 from lemmata.settings import NO_SANDBOX, Settings, launch_signature, named_url, sandbox_is_off
 
 _BACKLOG = 1024
+_AGAIN = "--again"
 
 log = logging.getLogger("lemmata.server")
 
@@ -53,14 +54,14 @@ def _listen_on_tcp(host: str, port: int) -> socket.socket:
     return listener
 
 
-def _shut_down(server: Server) -> NoReturn:
+def _shut_down(server: Server, successor: list[str]) -> NoReturn:
     """Checks under way are abandoned. They stay pending in the database, so nothing is lost."""
     project = server.project
     with project.database.write_lock:
         project.workspace.socket.unlink(missing_ok=True)
         server.dispatcher.abandon()
         project.database.close()
-        end(project.workspace.scratch)
+        end(project.workspace.scratch, successor)
 
 
 async def _start(guard: Guard, listener: socket.socket) -> list[asyncio.Server]:
@@ -84,7 +85,14 @@ def _announce(server: Server, listener: socket.socket, as_json: bool) -> None:
         f"    {login}\n  The API is described at {url}/docs\n"
         "  Each agent needs a key: lemmata key create NAME\n  Ctrl-C or `lemmata stop` ends it."
     )
-    print(json.dumps({"url": url, "workspace": root, "login_url": login}) if as_json else text, flush=True)
+    if _AGAIN not in sys.argv:
+        print(json.dumps({"url": url, "workspace": root, "login_url": login}) if as_json else text, flush=True)
+
+
+def _once_more(workspace: Workspace, listener: socket.socket) -> list[str]:
+    """`serve` makes way for a restore or a move, and then goes on at the same address."""
+    host, port, *_ = listener.getsockname()
+    return [*sys.orig_argv[: 1 - len(sys.argv)], str(workspace.root), host, str(port), _AGAIN]
 
 
 async def _serve(project: Project, tcp: socket.socket | None = None, as_json: bool = False) -> NoReturn:
@@ -105,7 +113,8 @@ async def _serve(project: Project, tcp: socket.socket | None = None, as_json: bo
             listener.close()
         while not (server.dispatcher.drain() and not server.requests) and not signals.time_is_up:
             await asyncio.sleep(0.05)
-    _shut_down(server)
+    is_paused = is_locked(project.workspace.pause_lock) and not (signals.draining or server.stop_now)
+    _shut_down(server, _once_more(project.workspace, tcp) if tcp and is_paused else [])
 
 
 def _take(lock: IO[str]) -> bool:
@@ -129,7 +138,7 @@ def _on_demand(workspace: Workspace) -> None:
 def _in_the_foreground(workspace: Workspace, host: str, port: int, as_json: bool) -> None:
     if sandbox_is_off():
         raise BadInput(f"`serve` checks other people's files, so it does not run with {NO_SANDBOX} set.")
-    settings = Settings.load(workspace)
+    Settings.load(workspace)  # wrong ones are refused before another server is disturbed
     workspace.make_state()
     with workspace.serve_lock.open("a") as serving, workspace.server_lock.open("a") as lock:
         # A client that only looks at the lock holds it for an instant.
@@ -140,6 +149,7 @@ def _in_the_foreground(workspace: Workspace, host: str, port: int, as_json: bool
         while not _take(lock):
             workspace.socket.unlink(missing_ok=True)
             time.sleep(0.02)
+        settings = Settings.load(workspace)
         logs.start(settings.log_level)
         logs.keep_warnings_in(workspace.log)
         asyncio.run(_serve(Project(workspace, settings), tcp, as_json))

@@ -4,6 +4,7 @@ import os
 import shutil
 import signal
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NoReturn
@@ -32,9 +33,12 @@ class Signals:
         return self._deadline is not None and time.monotonic() >= self._deadline
 
 
-def end(scratch: Path) -> NoReturn:
+def end(scratch: Path, successor: Sequence[str] = ()) -> NoReturn:
+    """A `successor` is a command that takes this process's place."""
     for process in psutil.Process().children(recursive=True):
         with suppress(psutil.Error):
             process.kill()
     shutil.rmtree(scratch, ignore_errors=True)
+    if successor:
+        os.execv(successor[0], list(successor))
     os._exit(0)
