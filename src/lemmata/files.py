@@ -31,6 +31,15 @@ def write_atomically(path: Path, content: bytes, sole_writer: bool = False) -> N
         partial.unlink(missing_ok=True)
 
 
+def flush_to_disk(path: Path) -> None:
+    """A file's content, or a folder's names."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
 def write_privately(path: Path, content: bytes) -> None:
     """For a secret in `.lemmata`, a folder that nobody else can enter meanwhile."""
     write_atomically(path, content)

@@ -8,10 +8,12 @@ from sqlalchemy.exc import IntegrityError
 from sqlmodel import Session
 
 from lemmata.graph import Outcome, Status
-from lemmata.store import schema
+from lemmata.store import queries, schema
 from lemmata.store.database import Database
 from lemmata.store.graph import GraphStore
+from lemmata.store.graph_check import Recomputed
 from lemmata.store.graph_tables import Node, Sketch
+from lemmata.store.tables import EnvironmentRow, Module, Submission, now
 from tests.graph.histories import check_states, histories, replay, seeded
 
 pytestmark = pytest.mark.both_databases
@@ -87,6 +89,40 @@ def test_many_changes_can_be_written_together(engine):
             check_tables(session, oracle)
 
     examples(engine, check, 60)
+
+
+def submit_all(session, oracle):
+    """The modules and submissions that the oracle's graph would have come from."""
+    common = {"author_id": queries.account(session, "owner").id, "sha256": queries.keep_content(session, b"")}
+    session.add(environment := EnvironmentRow(digest="", toolchain="", library_rev=""))
+    session.flush()
+    for id in oracle.theorems:
+        names = dict.fromkeys(["name", "module", "folded", "meaning"], str(id))
+        session.add(Module(id=id, kind="problem", environment_id=environment.id, **names, **common))
+    session.flush()
+    for sketch in oracle.sketches:
+        row = Submission(id=sketch.id, theorem_id=sketch.parent, claim="either", engine="warm", path="p", **common)
+        row.status = "ACCEPTED" if sketch.id in oracle.complete else "SKETCH_ACCEPTED"
+        row.proof_type, row.stale_reason = "disprove" if sketch.disproof else "prove", "broken" * sketch.stale
+        row.details = {"child_modules": list(map(str, sketch.children))}
+        row.deprecated_at = now() if sketch.deprecated else None
+        session.add(row)
+    session.flush()
+
+
+def test_the_graph_worked_out_afresh_is_the_one_that_grew(engine):
+    def check(history):
+        with Session(engine) as session:
+            with GraphStore(session).editing() as graph:
+                *_, oracle = replay(history, graph)
+            submit_all(session, oracle)
+            afresh = Recomputed(session, {})
+            assert list(afresh.differences()) == []
+            afresh.save()
+            check_tables(session, oracle)
+            assert list(Recomputed(session, {}).differences()) == []
+
+    examples(engine, check, 40)
 
 
 def test_changes_written_together_see_each_other_and_the_saved_graph(store):

@@ -6,7 +6,6 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
-import psycopg
 import pytest
 from sqlalchemy import text
 
@@ -17,17 +16,11 @@ from lemmata.settings import Settings
 from lemmata.store import queries, schema
 from lemmata.store.database import SERVER_CONNECTIONS, Database, connect
 from lemmata.store.faults import Unavailable
-from lemmata.store.home import open_as_server
 from lemmata.store.location import for_libpq, keep_password, locate, postgres_url
 from tests.postgres import Postgres
 from tests.protocol.serving import serving
+from tests.store.records import server, sql, write
 from tests.support import REPOSITORY, Space, eventually
-
-
-def sql(url, statement):
-    with psycopg.connect(url, autocommit=True) as connection:
-        cursor = connection.execute(statement)
-        return cursor.fetchall() if cursor.description else None
 
 
 @pytest.fixture
@@ -40,15 +33,6 @@ def folder(root, url):
     space.configure()
     space.workspace.make_state()
     return space
-
-
-def server(space):
-    return closing(open_as_server(space.workspace, Settings.load(space.workspace)))
-
-
-def write(database, content=b"data"):
-    with database.writing() as session:
-        queries.keep_content(session, content)
 
 
 def test_a_clone_or_a_copy_is_refused_and_the_server_goes_on(tmp_path, url):

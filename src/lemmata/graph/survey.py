@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from lemmata.graph import reach
 from lemmata.graph.cascade import Cascade
+from lemmata.graph.closability import Closures
 from lemmata.graph.liveness import update_liveness
 from lemmata.graph.model import AcceptedSketch, Status
 from lemmata.graph.view import View
@@ -31,6 +32,13 @@ class Survey:
         """
         self.disproofs: dict[int, int] = cascade.disproofs
         """One sketch for each theorem that is Disproved or in conflict. Its children are in `proofs`."""
+
+    def in_full(self, roots: Iterable[int]) -> View:
+        """With closability too, and with these roots watched."""
+        Closures(self._view).settle(sketches=[], possible_leaves=self._view.theorems)
+        for root in roots:
+            reach.watch(self._view, root)
+        return self._view
 
     def open_leaves(self, root: int) -> list[int]:
         """The open leaves under a theorem, by id."""

@@ -7,9 +7,11 @@ from lemmata.errors import LemmataError
 from lemmata.lean import sandbox, toolchain
 from lemmata.lean.machinery import require_sandbox
 from lemmata.lean.verdict import Rejection
+from lemmata.service import consistency
 from lemmata.service.project import Project
 from lemmata.service.views import conflicts
 from lemmata.settings import NO_SANDBOX, sandbox_is_off
+from lemmata.store.location import shown
 from lemmata.wire import Diagnosis, Finding
 
 _LOW_DISK = 2**30
@@ -41,18 +43,30 @@ def _judge(project: Project) -> Iterator[Finding]:
     yield Finding("judge", "ok", "Lake loads the project, and a worker starts and answers")
 
 
+def _database(project: Project) -> Iterator[Finding]:
+    database = project.database
+    with database.reading() as session:
+        version = ".".join(map(str, session.connection().dialect.server_version_info or ()))
+    yield Finding(
+        "database", "ok", f"{'PostgreSQL' if database.is_shared else 'SQLite'} {version}: {shown(database.engine.url)}"
+    )
+
+
+def _lock(project: Project) -> Iterator[Finding]:
+    yield from list(consistency.lock_faults(project)) or [Finding("lock", "ok", "It agrees with the database")]
+
+
 def _files(project: Project) -> Iterator[Finding]:
-    problems = [Finding("files", "error", drift.message) for drift in project.ledger.drift()]
-    if count := project.ledger.unsynced():
-        text = f"lemmata.lock lists {count} files that the database lacks. Run `lemmata sync`."
-        problems.append(Finding("files", "warning", text))
+    problems = list(consistency.file_faults(project))
     yield from problems or [Finding("files", "ok", "Every registered file is as it was registered")]
 
 
 def _graph(project: Project) -> Iterator[Finding]:
     with project.database.reading() as session:
         alarms = [Finding("graph", "error", f"`{name}` is both Proved and Disproved.") for name in conflicts(session)]
-    yield from alarms or [Finding("graph", "ok", "No theorem is both Proved and Disproved")]
+    alarms += consistency.graph_faults(project)
+    text = "It follows from the accepted submissions, and no theorem is both Proved and Disproved"
+    yield from alarms or [Finding("graph", "ok", text)]
 
 
 def _disk(project: Project) -> Iterator[Finding]:
@@ -60,7 +74,10 @@ def _disk(project: Project) -> Iterator[Finding]:
     yield Finding("disk", "warning" if free < _LOW_DISK else "ok", f"{free / 2**30:.1f} GiB free")
 
 
-_EXAMINATIONS: list[Callable[[Project], Iterator[Finding]]] = [_sandbox, _lean, _judge, _files, _graph, _disk]
+_EXAMINATIONS: list[Callable[[Project], Iterator[Finding]]] = [
+    *(_sandbox, _lean, _judge),
+    *(_database, _lock, _files, _graph, _disk),
+]
 
 
 def diagnose(project: Project) -> Diagnosis:

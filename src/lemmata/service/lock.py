@@ -53,8 +53,8 @@ def encode(lines: list[Line]) -> bytes:
     return msgspec.json.Encoder().encode_lines(lines)
 
 
-def read_lock(path: Path) -> dict[str, Line]:
-    """By path, in the file's order."""
+def read_lock(path: Path, lenient: bool = False) -> dict[str, Line]:
+    """By path, in the file's order. One who is `lenient` skips the lines that are wrong."""
     content = without_bom(path.read_bytes()) if path.exists() else b""
     lines: dict[str, Line] = {}
     for number, text in enumerate(content.splitlines(), start=1):
@@ -63,11 +63,13 @@ def read_lock(path: Path) -> dict[str, Line]:
         try:
             line = _DECODER.decode(text)
         except (msgspec.DecodeError, UnicodeError) as error:
+            if lenient:
+                continue
             raise BadInput(
                 f"{path.name}, line {number}: {error}. Repair or delete that line (after a merge, keep both sides)."
             ) from None
         if line.format > FORMAT:
             raise LemmataError(f"{path.name} was written by a newer Lemmata. Upgrade Lemmata to open it.")
-        if lines.setdefault(line.path, line).sha256 != line.sha256:
+        if lines.setdefault(line.path, line).sha256 != line.sha256 and not lenient:
             raise BadInput(f"{path.name}, line {number}: {line.path} is listed twice, with different contents.")
     return lines

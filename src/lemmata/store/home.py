@@ -78,7 +78,7 @@ def require_no_sqlite_data(workspace: Workspace, url: URL) -> None:
         )
 
 
-def _require_not_elsewhere(workspace: Workspace, instead: str) -> None:
+def require_not_elsewhere(workspace: Workspace, instead: str) -> None:
     if workspace.last_database.exists():
         raise BadInput(
             f"This workspace's data was in {workspace.last_database.read_text()}, and the settings name {instead}. "
@@ -90,11 +90,11 @@ def _require_not_elsewhere(workspace: Workspace, instead: str) -> None:
 def require_right_place(workspace: Workspace, connection: Connection) -> None:
     """That this is the workspace's own database, or else that the workspace has none yet."""
     if not is_postgres(url := connection.engine.url):
-        return _require_not_elsewhere(workspace, "no database")
+        return require_not_elsewhere(workspace, "no database")
     has_home = require_ours(workspace, connection)
     require_no_sqlite_data(workspace, url)
     if not has_home:
-        _require_not_elsewhere(workspace, "an empty database")
+        require_not_elsewhere(workspace, "an empty database")
 
 
 def claim(workspace: Workspace, connection: Connection, epoch: str = "") -> str:
@@ -131,7 +131,7 @@ def _watch(database: Database) -> None:
 def open_as_server(workspace: Workspace, settings: Settings) -> Database:
     """The caller holds the workspace's server lock."""
     if not is_postgres(url := locate(workspace, settings)):
-        _require_not_elsewhere(workspace, "no database")
+        require_not_elsewhere(workspace, "no database")
         return Database(url)
     database = Database(url, prepare=partial(_move_in, workspace))
     remember(workspace, url)

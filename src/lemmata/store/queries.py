@@ -12,7 +12,7 @@ from sqlmodel import Session, col, select
 from sqlmodel.sql.expression import SelectOfScalar
 
 from lemmata.graph import Status
-from lemmata.layout import STATEMENT_PREFIX, Kind, slug_of
+from lemmata.layout import STATEMENT_PREFIX, Kind, path_of, slug_of
 from lemmata.store.graph_tables import Edge, Node, Sketch
 from lemmata.store.tables import AWAITS_PROBE, Content, EnvironmentRow, Module, PublishJob, Row, Submission, User
 from lemmata.wire import JobStatus, Sort, Verdict
@@ -22,7 +22,7 @@ T = TypeVar("T")
 _NOT_WITHDRAWN = col(Module.withdrawn_at).is_(None)
 _LATEST = col(Module.replaced_by).is_(None)
 _STANDING = select(Module).where(_NOT_WITHDRAWN)
-_HAS_FILE = col(Submission.path).is_not(None) & (Submission.stale_reason != "superseded")
+HAS_FILE = col(Submission.path).is_not(None) & (Submission.stale_reason != "superseded")
 
 
 def chunks(items: Collection[T]) -> list[list[T]]:
@@ -161,8 +161,13 @@ def module_files(session: Session) -> Sequence[tuple[int, str, str, bool]]:
 def proof_files(session: Session) -> Sequence[tuple[int, Any, bool]]:
     marked = col(Submission.stale_reason).in_(["broken", "restated"]) | col(Submission.deprecated_at).is_not(None)
     return session.exec(
-        select(Submission.id, Submission.path, marked).where(_HAS_FILE).order_by(col(Submission.id))
+        select(Submission.id, Submission.path, marked).where(HAS_FILE).order_by(col(Submission.id))
     ).all()
+
+
+def file_paths(session: Session) -> set[str]:
+    modules = (path_of(module) for _, module, *_ in module_files(session))
+    return {*modules, *(path for _, path, _ in proof_files(session))}
 
 
 def count_definitions(session: Session) -> int:
@@ -287,13 +292,13 @@ def module_sources(session: Session) -> Sequence[tuple[str, str, list[str]]]:
 def current_proofs(session: Session) -> Iterable[Submission]:
     """One submission for each file in `Proofs/`."""
     return session.exec(
-        select(Submission).where(_HAS_FILE).order_by(col(Submission.id)).execution_options(yield_per=500)
+        select(Submission).where(HAS_FILE).order_by(col(Submission.id)).execution_options(yield_per=500)
     )
 
 
 def others_at(session: Session, path: str, submission: int) -> Sequence[int]:
     return sorted(
-        session.exec(select(Submission.id).where(Submission.path == path, Submission.id != submission, _HAS_FILE))
+        session.exec(select(Submission.id).where(Submission.path == path, Submission.id != submission, HAS_FILE))
     )
 
 
@@ -334,7 +339,7 @@ def environment_with(session: Session, digest: str) -> EnvironmentRow | None:
 
 
 def accepted_in(session: Session, environments: Collection[int], stale_reasons: Collection[str]) -> list[int]:
-    query = select(Submission.id).where(_HAS_FILE, col(Submission.stale_reason).in_(stale_reasons))
+    query = select(Submission.id).where(HAS_FILE, col(Submission.stale_reason).in_(stale_reasons))
     return sorted(among(session, query, Submission.environment_id, environments))
 
 

@@ -36,10 +36,16 @@ def own_tables(connection: Connection) -> list[str]:
     return [name for name in inspect(connection).get_table_names() if not name.startswith("procrastinate_")]
 
 
+def require_fit(connection: Connection) -> None:
+    if revision_of(connection) is None and (strangers := own_tables(connection)):
+        raise BadInput(
+            f"The database is not empty, and is not Lemmata's: it has a table `{strangers[0]}`. Use another."
+        )
+
+
 def migrate(connection: Connection, revision: str = REVISIONS[-1]) -> None:
-    if (present := revision_of(connection)) != revision:
-        if present is None and (strangers := own_tables(connection)):
-            raise BadInput(f"The database holds tables that are not Lemmata's, such as `{strangers[0]}`. Use another.")
+    if revision_of(connection) != revision:
+        require_fit(connection)
         # Alembic takes a while to import, and is seldom needed.
         from alembic import command, config
 

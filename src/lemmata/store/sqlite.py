@@ -1,16 +1,22 @@
 """Connects to a SQLite file."""
 
 import sqlite3
-from contextlib import closing, suppress
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from sqlalchemy import URL, Connection, Engine, create_engine, event
+from sqlalchemy.exc import DBAPIError
 
+from lemmata.store.faults import explain
+from lemmata.store.location import sqlite_file
 from lemmata.store.storable import as_json
 
+_DURABLE = ("journal_mode = WAL", "synchronous = FULL", "foreign_keys = ON")
 
-def connect(url: URL) -> Engine:
+
+def connect(url: URL, pragmas: tuple[str, ...] = _DURABLE) -> Engine:
     engine = create_engine(
         url, connect_args={"timeout": 60}, pool_size=8, max_overflow=-1, json_serializer=as_json, hide_parameters=True
     )
@@ -19,7 +25,7 @@ def connect(url: URL) -> Engine:
     def configure(connection: Any, _: object) -> None:
         # Left to itself, the driver starts no transaction for reads or for changes to the schema.
         connection.isolation_level = None
-        for pragma in ("journal_mode = WAL", "synchronous = FULL", "foreign_keys = ON"):
+        for pragma in pragmas:
             connection.execute(f"PRAGMA {pragma}")
 
     @event.listens_for(engine, "begin")
@@ -27,6 +33,19 @@ def connect(url: URL) -> Engine:
         connection.exec_driver_sql("BEGIN")
 
     return engine
+
+
+@contextmanager
+def scratch(path: Path) -> Iterator[Connection]:
+    """A new file that is thrown away if anything fails, and that takes rows as they are."""
+    engine = connect(sqlite_file(path), ("journal_mode = OFF", "synchronous = OFF", "cache_size = -16000"))
+    try:
+        with engine.connect() as connection:
+            yield connection
+    except DBAPIError as error:
+        raise explain(error.orig or error, engine.url) or error from None
+    finally:
+        engine.dispose()
 
 
 def files_of(path: Path) -> list[Path]:

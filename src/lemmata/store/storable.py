@@ -12,7 +12,7 @@ from typing import Any
 from sqlalchemy import Dialect, Engine, Enum, String
 
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
-_SUSPECT_JSON = re.compile(r"\\u0000|\\ud[89a-f]|NaN|Infinity")
+SUSPECT_JSON = re.compile(r"\\u0000|\\ud[89a-f]|NaN|Infinity")
 
 
 def storable(value: Any) -> Any:
@@ -27,7 +27,7 @@ def storable(value: Any) -> Any:
 
 def as_json(value: Any) -> str:
     text = json.dumps(value)
-    return json.dumps(storable(value)) if _SUSPECT_JSON.search(text) else text
+    return json.dumps(storable(value)) if SUSPECT_JSON.search(text) else text
 
 
 class _StorableString(String):

@@ -29,6 +29,7 @@ _COMMANDS = {
         "tools": ["mcp"],
     },
     "Confirm": {"auditing": ["audit", "release", "snapshot"]},
+    "Keep safe": {"upkeep": ["backup", "restore", "database"]},
     "Exchange": {"importing": ["import"], "exporting": ["export"]},
     "Change": {"changing": ["recheck", "restate", "withdraw", "deprecate", "describe"]},
 }

@@ -1,0 +1,93 @@
+"""`backup`: one snapshot of the database, taken beside a running server, with the workspace's files."""
+
+import hashlib
+import os
+import shutil
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import UTC, datetime
+from pathlib import Path
+
+from sqlalchemy import Connection, Engine
+
+from lemmata import __version__
+from lemmata.activity import doing
+from lemmata.errors import BadInput
+from lemmata.files import is_locked
+from lemmata.layout import PROOFS, Workspace
+from lemmata.service.upkeep import archive
+from lemmata.service.upkeep.premises import chosen_database, connected, dated, workbench
+from lemmata.store import copying, file_queries, home, location, schema, sqlite
+from lemmata.wire.upkeep import Upkept
+
+_CLOCK_TICK = 0.05
+
+
+def workspace_files(root: Path) -> Iterator[str]:
+    for folder, folders, files in os.walk(root):
+        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        prefix = "" if folder == str(root) else f"{os.path.relpath(folder, root)}/"
+        # A name that is not UTF-8 is no Lean module's.
+        yield from (path for name in files if archive.is_workspace_file(path := prefix + name) and path.isprintable())
+
+
+def _unstored_files(root: Path, snapshot: Connection, taken_at: float) -> Iterator[tuple[str, bytes]]:
+    for path in workspace_files(root):
+        with suppress(FileNotFoundError), open(f"{root}/{path}", "rb") as file:
+            content = file.read()
+            is_later = path.startswith(f"{PROOFS}/") and os.fstat(file.fileno()).st_ctime >= taken_at
+            if not is_later and not file_queries.is_stored(snapshot, path, hashlib.sha256(content).hexdigest()):
+                yield path, content
+
+
+def write(workspace: Workspace, source: Engine | None, bench: Path, file: Path, live: bool) -> archive.Manifest:
+    """Leaves the snapshot in `bench`. With no `source`, the backup has the files and empty tables.
+
+    The database is written before the lock, and copied after it, so the lock's copy lists nothing later than the
+    snapshot. If a server is `live`, the proofs that it accepts from here on are left out too.
+    """
+    bench.mkdir(exist_ok=True)
+    parts = {archive.DATABASE: bench / archive.DATABASE, archive.SECRET: workspace.token_secret}
+    with suppress(FileNotFoundError):
+        parts[archive.LOCK] = shutil.copyfile(workspace.lock_file, bench / archive.LOCK)
+    taken_at = time.time() - _CLOCK_TICK if live else float("inf")
+    manifest = archive.Manifest(archive.FORMAT, __version__, datetime.now(UTC).isoformat(timespec="seconds"), {})
+    with sqlite.scratch(parts[archive.DATABASE]) as snapshot:
+        with snapshot.begin():
+            if source is None:
+                schema.migrate(snapshot)
+            else:
+                options = {"isolation_level": "REPEATABLE READ"} if location.is_postgres(source.url) else {}
+                with source.execution_options(**options).begin() as reading:
+                    manifest.rows = copying.copy(reading, snapshot)
+        with doing("Writing the backup"), archive.writing(file, manifest) as members:
+            for name, path in parts.items():
+                if path.exists():
+                    members.write(path, name)
+            for name, content in _unstored_files(workspace.root, snapshot, taken_at):
+                members.writestr(f"{archive.FILES}/{name}", content)
+    return manifest
+
+
+def _require_database(workspace: Workspace, engine: Engine) -> None:
+    if location.is_postgres(engine.url) or workspace.database.exists():
+        with engine.connect() as connection:
+            home.require_right_place(workspace, connection)
+            if schema.revision_of(connection):
+                return
+    home.require_not_elsewhere(workspace, "no database")
+    raise BadInput("This folder has no database to back up. Run `lemmata backup` in the server's own folder.")
+
+
+def backup(workspace: Workspace, file: Path | None) -> Upkept:
+    url = chosen_database(workspace, "")
+    with connected(url) as engine:
+        _require_database(workspace, engine)
+        if file is None or file.is_dir():
+            file = dated(file or workspace.state / "backups", "lemmata-{}.zip")
+        archive.require_replaceable(file)
+        engine.dispose()  # a restore that has the workbench may be about to replace the file
+        with workbench(workspace) as bench:
+            manifest = write(workspace, engine, bench, file, live=is_locked(workspace.server_lock))
+    return Upkept(location.shown(url), manifest.rows, str(file), manifest.created_at)

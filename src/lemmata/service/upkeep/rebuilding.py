@@ -1,0 +1,34 @@
+"""`database rebuild`: makes the graph's tables and the lock anew from what was registered and accepted."""
+
+from contextlib import closing
+
+from lemmata.activity import doing
+from lemmata.files import write_atomically
+from lemmata.layout import Workspace
+from lemmata.service import lock
+from lemmata.service.consistency import orders_in, stored_files
+from lemmata.service.upkeep import premises
+from lemmata.settings import Settings
+from lemmata.store import home, location
+from lemmata.store.graph_check import Recomputed
+from lemmata.wire.upkeep import Upkept
+
+
+def rebuild(workspace: Workspace) -> Upkept:
+    with (
+        premises.workbench(workspace),
+        premises.paused(workspace),
+        closing(home.open_as_server(workspace, Settings.load(workspace))) as database,
+        doing("Rebuilding the graph"),
+    ):
+        lines, kept = lock.read_lock(workspace.lock_file), []
+        with database.writing() as session:
+            graph = Recomputed(session, orders_in(lines))
+            mended = sum(1 for _ in graph.differences())
+            graph.save()
+        with database.reading() as session:
+            wrong = {line.path: line for line, _ in stored_files(session) if lines.get(line.path) != line}
+        if wrong:
+            kept = [str(workspace.root / workspace.set_aside(workspace.lock_file.name))] if lines else []
+            write_atomically(workspace.lock_file, lock.encode(list((lines | wrong).values())))
+    return Upkept(location.shown(database.engine.url), set_aside=kept, mended=mended + len(wrong))

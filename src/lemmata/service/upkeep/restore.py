@@ -1,0 +1,217 @@
+"""`restore`: puts a backup's tables and files in place of the workspace's, which are first backed up themselves."""
+
+import shutil
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+
+from sqlalchemy import URL, Engine
+from sqlmodel import Session
+
+from lemmata.activity import doing
+from lemmata.errors import BadInput, LemmataError
+from lemmata.files import flush_to_disk, write_atomically, write_privately
+from lemmata.layout import PROOFS, Workspace, path_of
+from lemmata.service import evidence, lock
+from lemmata.service.consistency import stored_files
+from lemmata.service.lock import DefinitionLine, Line, ProofLine
+from lemmata.service.upkeep import archive, backup, premises
+from lemmata.store import copying, file_queries, home, location, queries, schema, sqlite, team_queries
+from lemmata.store.database import Database, altering
+from lemmata.store.faults import Damaged
+from lemmata.wire.upkeep import Upkept
+
+
+def _open_staged(file: Path, staged: Path) -> Database:
+    """An older schema is migrated here, apart from the workspace."""
+    revision = sqlite.peek(staged, schema.REVISION_QUERY)
+    if revision is None or sqlite.peek(staged, "PRAGMA quick_check") != "ok":
+        raise archive.unsound(file, "its database cannot be read")
+    if revision not in schema.REVISIONS:
+        raise BadInput("This backup is from a newer Lemmata. Upgrade Lemmata to restore it.")
+    return Database(location.sqlite_file(staged))
+
+
+def _keep_revocations(staged: Database, present: Path) -> None:
+    """A key that has been revoked since the backup must not work again."""
+    with closing(Database(location.sqlite_file(present))) as database, database.reading() as session:
+        revoked = {key.uid: key.revoked_at for key, _ in team_queries.keys(session)}
+    with staged.writing() as session:
+        for key, _ in team_queries.keys(session):
+            key.revoked_at = key.revoked_at or revoked.get(key.uid)
+
+
+def _follow_restatements(session: Session, present: dict[str, Line], newer: dict[str, Line]) -> None:
+    """A later version that `sync` is about to register must find the earlier one replaced, as it does in a clone."""
+    replaced = False
+    for line in present.values():
+        if isinstance(line, DefinitionLine) and line.replaced_by and path_of(line.replaced_by) in newer:
+            module = queries.module_named(session, line.path.removesuffix(".lean").replace("/", "."))
+            if module and module.uid == line.id and not module.replaced_by:
+                module.replaced_by, replaced = line.replaced_by, True
+    for line in present.values() if replaced else ():
+        if isinstance(line, ProofLine) and line.stale == "restated":
+            evidence.set_stale(session, queries.others_at(session, line.path, 0), "restated")
+
+
+class _Restore:
+    def __init__(self, workspace: Workspace, bench: Path, file: Path, exact: bool) -> None:
+        self._workspace, self._root, self._bench, self._file, self._exact = (
+            workspace,
+            workspace.root,
+            bench,
+            file,
+            exact,
+        )
+        self._unpacked = bench / "backup"
+        with doing("Checking the backup"):
+            self.manifest = archive.unpack(file, self._unpacked)
+            self._staged_file = self._unpacked / archive.DATABASE
+            self.staged = _open_staged(file, self._staged_file)
+            with self.staged.reading() as session:
+                self._withdrawn, self._stored = file_queries.withdrawn(session), queries.file_paths(session)
+        if strange := next((path for path in self._stored if not archive.is_workspace_file(path)), None):
+            raise archive.unsound(file, f"{strange!r} does not belong in it")
+        self._listed = self._standing(lock.read_lock(self._unpacked / archive.LOCK, lenient=True))
+        self._present: dict[str, Line] = {}
+        self.newer: dict[str, Line] = {}
+        self.set_aside: list[str] = []
+        self.kept: list[str] = []
+
+    def _standing(self, lines: dict[str, Line]) -> dict[str, Line]:
+        return {path: line for path, line in lines.items() if getattr(line, "id", None) not in self._withdrawn}
+
+    def keep_the_present(self, target: Engine) -> None:
+        """As a backup, so that restoring that one undoes this."""
+        workspace, bench = self._workspace, self._bench / "present"
+        self._present = lock.read_lock(workspace.lock_file, lenient=True)
+        file = premises.dated(workspace.state / "set-aside", "before-restore-{}.zip")
+        source = None
+        try:
+            if location.is_postgres(target.url) or workspace.database.exists():
+                with target.connect() as connection:
+                    source = target if schema.revision_of(connection) else None
+            if not (source or workspace.lock_file.exists() or any(backup.workspace_files(self._root))):
+                return
+            backup.write(workspace, source, bench, file, live=False)
+        except Damaged:
+            target.dispose()
+            self.set_aside += premises.set_sqlite_aside(workspace)
+            shutil.rmtree(bench, ignore_errors=True)
+            backup.write(workspace, None, bench, file, live=False)
+        self.set_aside.append(str(file))
+        _keep_revocations(self.staged, bench / archive.DATABASE)
+
+    def keep_what_is_newer(self) -> None:
+        if not self._exact:
+            known = self._stored | self._listed.keys()
+            self.newer = {path: line for path, line in self._standing(self._present).items() if path not in known}
+            with self.staged.writing() as session:
+                _follow_restatements(session, self._present, self.newer)
+
+    def replace_tables(self, target: Engine) -> Database:
+        """All at once or not at all. Gives a SQLite database that has the same rows."""
+        workspace = self._workspace
+        if location.is_postgres(target.url):
+            with self.staged.engine.begin() as source, altering(target) as connection:
+                copying.copy(source, connection)
+                home.claim(workspace, connection)
+            home.remember(workspace, target.url)
+            self.set_aside += premises.set_sqlite_aside(workspace)
+            return self.staged
+        self.staged.close()
+        target.dispose()
+        flush_to_disk(self._staged_file)
+        for log in sqlite.files_of(workspace.database):
+            if log != workspace.database:
+                log.unlink()
+        self._staged_file.replace(workspace.database)
+        flush_to_disk(workspace.state)
+        home.remember(workspace, target.url)
+        return Database(target.url)
+
+    def _write_stored_files(self, database: Database) -> dict[str, Line]:
+        lines = {}
+        with database.reading() as session, doing("Writing the files", len(self._stored)) as progress:
+            for line, content in stored_files(session):
+                lines[line.path], file = line, self._root / line.path
+                if not file.is_file() or file.read_bytes() != content:
+                    # The database has these, so they are spared the wait for the disk.
+                    file.parent.mkdir(parents=True, exist_ok=True)
+                    file.unlink(missing_ok=True)
+                    file.write_bytes(content)
+                progress.done += 1
+        return lines
+
+    def _write_working_files(self) -> None:
+        """A workspace with nothing registered has only what `init` wrote, which the backup's files replace."""
+        folder, settings = self._unpacked / archive.FILES, self._workspace.settings_file
+        for path in sorted(backup.workspace_files(folder)):
+            content, file = (folder / path).read_bytes(), self._root / path
+            found = file.read_bytes() if file.exists() else None
+            if file == settings:  # the database that the backup came from may still be in use
+                content = premises.with_database_setting(content, premises.database_setting(found or b""))
+            if found is None or (found != content and (self._exact or not self._present)):
+                write_atomically(file, content)
+            elif found != content:
+                self.kept.append(path)
+        settings.touch()
+
+    def replace_files(self, database: Database) -> None:
+        """The lock comes last, so that a restore that is cut short does the same when it is repeated."""
+        if (secret := self._unpacked / archive.SECRET).exists():
+            write_privately(self._workspace.token_secret, secret.read_bytes())
+        lines = self._listed | self._write_stored_files(database) | self.newer
+        for path in self._present.keys() - lines.keys():
+            (file := self._root / path).unlink(missing_ok=True)
+            if path.startswith(f"{PROOFS}/"):
+                with suppress(OSError):  # unless it has other proofs
+                    file.parent.rmdir()
+        self._write_working_files()
+        write_atomically(self._workspace.lock_file, lock.encode(list(lines.values())))
+
+
+def _require_ours(workspace: Workspace, target: Engine, take_over: bool) -> None:
+    if location.is_postgres(target.url):
+        with target.connect() as connection:
+            schema.require_fit(connection)
+            if not take_over:
+                home.require_ours(workspace, connection)
+
+
+def _fence(workspace: Workspace, target: Engine) -> None:
+    """A server on another machine must write nothing that the backup of the present would miss."""
+    if location.is_postgres(target.url):
+        with altering(target) as connection:
+            if home.find(connection):
+                home.claim(workspace, connection)
+
+
+@contextmanager
+def _leaving_no_trace(workspace: Workspace) -> Iterator[None]:
+    """A folder that had no state has none after a refusal."""
+    made = [folder for folder in (workspace.state, workspace.root) if not folder.exists()]
+    workspace.root.mkdir(parents=True, exist_ok=True)
+    try:
+        yield
+    except LemmataError:
+        if made and not workspace.pause_lock.exists():
+            shutil.rmtree(made[-1], ignore_errors=True)
+        raise
+
+
+def restore(workspace: Workspace, file: Path, database: str, exact: bool, take_over: bool) -> Upkept:
+    url: URL = premises.chosen_database(workspace, database)
+    with _leaving_no_trace(workspace), premises.workbench(workspace) as bench, premises.connected(url) as target:
+        _require_ours(workspace, target, take_over)
+        work = _Restore(workspace, bench, file, exact)
+        with closing(work.staged), premises.paused(workspace):
+            _fence(workspace, target)
+            work.keep_the_present(target)
+            work.keep_what_is_newer()
+            with closing(work.replace_tables(target)) as restored:
+                work.replace_files(restored)
+            if database:
+                premises.name_in_settings(workspace, url)
+    rows, created_at = work.manifest.rows, work.manifest.created_at
+    return Upkept(location.shown(url), rows, str(file), created_at, work.set_aside, list(work.newer), work.kept)
