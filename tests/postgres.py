@@ -20,7 +20,8 @@ _NOT_AS_ROOT = ["unshare", "--user", "--map-user=65534", "--map-group=65534"]
 
 
 def _programs():
-    installed = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))
+    found = sorted(Path("/usr/lib/postgresql").glob("[0-9][0-9]/bin/initdb"))
+    installed = [path for path in found if int(path.parts[-3]) >= 15]  # which can take its locale from ICU
     return installed[-1].parent if installed else programs_of("postgresql")
 
 

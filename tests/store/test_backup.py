@@ -143,6 +143,19 @@ def test_another_folders_database_is_replaced_only_on_purpose(old_backup, postgr
     assert execute(second, "SELECT name FROM mission") == [("Later",)]
 
 
+def test_the_way_back_to_sqlite_is_taken_only_on_purpose(old_backup, postgres, tmp_path):
+    space = Space(tmp_path)
+    restored(space, old_backup, postgres.new_database())
+    due, settings = rows_of(space), space.workspace.settings_file.read_bytes()
+    space.configure()
+    with pytest.raises(BadInput, match="--database sqlite"):
+        restored(space, old_backup)
+    space.write("lemmata.toml", settings)
+    assert restored(space, old_backup, "sqlite").database == str(space.workspace.database)
+    assert rows_of(space) == due and "database" not in space.workspace.settings_file.read_text()
+    assert not space.workspace.last_database.exists()
+
+
 def repacked(source, file, changes):
     with zipfile.ZipFile(source) as old, zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as new:
         for name, content in ({name: old.read(name) for name in old.namelist()} | changes).items():

@@ -208,6 +208,7 @@ def counting_work(session):
     """Counts the instructions that SQLite runs or the rows that PostgreSQL reads, which unlike time do not vary."""
     work = Counter()
     if session.get_bind().dialect.name == "postgresql":
+        session.execute(text("ANALYZE node, sketch, edge, closure_member, reach"))  # as it does once they commit
         rows_read = text("SELECT sum(seq_tup_read + idx_tup_fetch) FROM pg_stat_xact_user_tables")
         before = session.scalar(rows_read)
         yield work
@@ -262,3 +263,4 @@ def a_proof_in_a_large_tree(n):
 def test_the_work_of_a_verdict_does_not_grow_with_the_graph(engine, case):
     small, large = (work_to_add(engine, n + 2, *case(n)) for n in (100, 2000))
     assert 0 < large <= 1.1 * small
+    assert engine.dialect.name == "sqlite" or large < 100

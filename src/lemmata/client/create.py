@@ -20,6 +20,7 @@ _SETTINGS = """\
 # timeout_seconds = 300  # for one file
 # memory_mb = 8192       # for one file
 # probes = true          # look for a counterexample or a cheap proof of each new statement
+# database = ""          # a PostgreSQL URL, with no password; `lemmata database move` sets it
 # url = ""               # a team's server; this folder is then only its client
 """
 

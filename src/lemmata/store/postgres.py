@@ -12,11 +12,10 @@ from lemmata.store.storable import as_json
 _SESSION = {
     "TimeZone": "UTC",
     "DateStyle": "ISO",
-    # Our queries go from index to index, as in SQLite. With statistics that lag behind a growing table, the
-    # planner would read all of it instead.
+    # A plan is kept, and one made while a table was small would go on reading all of it once it has grown.
+    # Hash joins stay: without them, `IN` over a recursive query takes quadratic time.
     "enable_seqscan": "off",
     "enable_mergejoin": "off",
-    "enable_hashjoin": "off",
     "random_page_cost": "1.1",
     "jit": "off",
     "max_parallel_workers_per_gather": "0",

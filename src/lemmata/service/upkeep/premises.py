@@ -19,7 +19,7 @@ from lemmata.layout import Workspace, decode
 from lemmata.settings import Settings
 from lemmata.store import database, location, sqlite
 
-_VARIABLE = "LEMMATA_DATABASE"
+_VARIABLE, _SQLITE = "LEMMATA_DATABASE", "sqlite"
 
 
 @contextmanager
@@ -63,7 +63,7 @@ def chosen_database(workspace: Workspace, given: str) -> URL:
     """The one that is given, or else the settings'. The folder may not have its lemmata.toml yet."""
     overriding = os.environ.get(_VARIABLE, "")
     settings = Settings.load(workspace) if workspace.settings_file.exists() else Settings(database=overriding)
-    url = location.locate(workspace, Settings(database=given) if given else settings)
+    url = location.locate(workspace, Settings(database="" if given == _SQLITE else given) if given else settings)
     if overriding and location.shown(location.postgres_url(overriding)) != location.shown(url):
         raise BadInput(f"{_VARIABLE} names another database, and would go on overriding this one. Unset it.")
     return url
@@ -86,9 +86,11 @@ def with_database_setting(text: bytes, value: str) -> bytes:
 
 
 def name_in_settings(workspace: Workspace, url: URL) -> None:
-    location.keep_password(workspace, url)
-    file = workspace.settings_file
-    write_atomically(file, with_database_setting(file.read_bytes(), location.shown(url)))
+    file, value = workspace.settings_file, ""
+    if location.is_postgres(url):
+        location.keep_password(workspace, url)
+        value = location.shown(url)
+    write_atomically(file, with_database_setting(file.read_bytes(), value))
 
 
 def dated(folder: Path, name: str) -> Path:

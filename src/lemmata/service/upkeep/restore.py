@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
-from sqlalchemy import URL, Engine
+from sqlalchemy import Engine
 from sqlmodel import Session
 
 from lemmata.activity import doing
@@ -201,7 +201,13 @@ def _leaving_no_trace(workspace: Workspace) -> Iterator[None]:
 
 
 def restore(workspace: Workspace, file: Path, database: str, exact: bool, take_over: bool) -> Upkept:
-    url: URL = premises.chosen_database(workspace, database)
+    url = premises.chosen_database(workspace, database)
+    # Its server may have the setting in an environment that this shell lacks.
+    if not database and not location.is_postgres(url) and workspace.last_database.exists():
+        raise BadInput(
+            f"This workspace's data is in {workspace.last_database.read_text()}, which the settings do not name. "
+            "Say where to restore to, with `--database URL` or `--database sqlite`."
+        )
     with _leaving_no_trace(workspace), premises.workbench(workspace) as bench, premises.connected(url) as target:
         _require_ours(workspace, target, take_over)
         work = _Restore(workspace, bench, file, exact)

@@ -68,7 +68,9 @@ def restore(
     folder: Annotated[
         Path | None, typer.Argument(metavar="[DIR]", help="By default, this workspace or folder.")
     ] = None,
-    database: Annotated[str, typer.Option(metavar="URL", help="Restore into this PostgreSQL database.")] = "",
+    database: Annotated[
+        str, typer.Option(metavar="URL", help="A PostgreSQL URL, or `sqlite`. By default, the setting.")
+    ] = "",
     exact: Annotated[bool, typer.Option("--exact", help="Also set aside the files that are newer.")] = False,
     take_over: Annotated[bool, typer.Option("--take-over", help="Even if the database is another folder's.")] = False,
     json: Json = False,
