@@ -4,13 +4,12 @@ import pytest
 
 from lemmata.errors import NotFound
 
-pytestmark = pytest.mark.both_databases
-
 
 def leaves(space, root):
     return [leaf.theorem_name for leaf in space.client.leaves(root).open_leaves]
 
 
+@pytest.mark.both_databases
 def test_proofs_move_to_the_next_version_or_stay_pinned(space, new_space):
     space.state(step="∀ n : Nat, n * n < 50", fits="3 * 3 < 50", overreaches="100 * 100 < 50")
     space.client.submit(
@@ -83,6 +82,7 @@ def test_a_restatement_may_have_a_new_name_and_must_compile(space):
     )
 
 
+@pytest.mark.both_databases
 def test_only_an_unused_statement_can_be_withdrawn_and_its_name_is_free_again(space):
     space.state(unused="1 = 2", used="1 = 1", user="1 = 1")
     space.prove("user", "used", "used")

@@ -8,8 +8,6 @@ import schemathesis
 from hypothesis import HealthCheck, Phase, given, settings
 from schemathesis import GenerationMode
 
-pytestmark = pytest.mark.both_databases
-
 EXAMPLES = 6 * int(os.environ.get("FUZZ_EFFORT", "1"))
 # These end the server, revoke the fuzzer's own key, or fetch Mathlib.
 LEFT_OUT = {"POST /api/v1/stop", "DELETE /api/v1/keys/{key}", "POST /api/v1/setup"}

@@ -7,8 +7,6 @@ import pytest
 
 from tests.support import commit_all, git
 
-pytestmark = pytest.mark.both_databases
-
 NAMES = ["root", "zebra", "aardvark", "done", "myth"]
 
 

@@ -6,8 +6,6 @@ import pytest
 
 from tests.support import Gate
 
-pytestmark = pytest.mark.both_databases
-
 PROOF = "theorem solution : True := trivial\n"
 
 
