@@ -18,6 +18,11 @@ from lemmata.store.tables import Module, Submission
 FAN_OUT = 4
 
 
+@pytest.fixture(scope="module")
+def backend():
+    return "sqlite"
+
+
 def grow(project, size):
     """A tree under `t1`, whose statements all have one type, and which each have had a failed attempt."""
     with project.database.writing() as session:

@@ -2,7 +2,6 @@ import hashlib
 import json
 import shutil
 import signal
-import sqlite3
 import subprocess
 from contextlib import closing, suppress
 
@@ -12,6 +11,7 @@ from lemmata.lean.machinery import Machinery
 from lemmata.service.audit.builder import Builder
 from lemmata.service.audit.checkout import Checkout
 from lemmata.settings import Settings
+from tests.store.records import execute
 from tests.support import LEMMATA, eventually, git
 
 
@@ -163,8 +163,7 @@ def test_open_leaves_fail_an_audit_whatever_the_database_says_and_pass_a_partial
     space.prove("done", "trivial")
     space.prove("wrong", "by decide", claim="disprove")
     space.stop()
-    with closing(sqlite3.connect(space.workspace.database)) as database, database:
-        database.execute("UPDATE node SET status = 'Proved' WHERE status = 'Open'")
+    execute(space, "UPDATE node SET status = 'Proved' WHERE status = 'Open'")
     assert space.client.theorem("goal").status == "Proved"
     assert culprits(space, theorem="goal") == {"todo": "open_leaf"}
     assert culprits(space, theorem="wrong") == {proof_of(space, "wrong")[1]: "disproved"}

@@ -34,9 +34,14 @@ def answers(space):
 
 
 def plain(value):
+    """Without the columns in which the first schema let in a NUL."""
     if isinstance(value, list | tuple):
         return list(map(plain, value))
-    return value.model_dump(exclude={"error_message", "details"}) if hasattr(value, "model_dump") else value
+    return (
+        value.model_dump(exclude={"error_message", "details"}, warnings=False)
+        if hasattr(value, "model_dump")
+        else value
+    )
 
 
 def test_every_query_of_the_pages(old, postgres, tmp_path):
