@@ -1,7 +1,6 @@
 """How a server or a worker ends."""
 
 import os
-import shutil
 import signal
 import time
 from collections.abc import Sequence
@@ -10,6 +9,8 @@ from pathlib import Path
 from typing import NoReturn
 
 import psutil
+
+from lemmata.files import remove_tree
 
 
 class Signals:
@@ -38,7 +39,7 @@ def end(scratch: Path, successor: Sequence[str] = ()) -> NoReturn:
     for process in psutil.Process().children(recursive=True):
         with suppress(psutil.Error):
             process.kill()
-    shutil.rmtree(scratch, ignore_errors=True)
+    remove_tree(scratch)
     if successor:
         os.execv(successor[0], list(successor))
     os._exit(0)
