@@ -16,7 +16,9 @@ from lemmata.settings import Settings
 from lemmata.store import queries, schema
 from lemmata.store.database import SERVER_CONNECTIONS, Database, connect
 from lemmata.store.faults import Unavailable
+from lemmata.store.home import has_sqlite_data
 from lemmata.store.location import for_libpq, keep_password, locate, postgres_url
+from lemmata.store.task_tables import Task
 from tests.postgres import Postgres
 from tests.protocol.serving import serving
 from tests.store.records import server, sql, write
@@ -75,6 +77,16 @@ def test_no_change_of_the_setting_starts_afresh(tmp_path, postgres, url):
             pass
     assert sql(empty, "SELECT * FROM pg_tables WHERE schemaname = 'public'") == []
     assert not shared.workspace.database.exists()
+
+
+def test_any_row_but_the_owners_account_is_data(tmp_path):
+    space = folder(tmp_path, None)
+    with server(space) as database, database.writing() as session:
+        queries.account(session, "owner")
+    assert not has_sqlite_data(space.workspace)
+    with server(space) as database, database.writing() as session:
+        session.add(Task(name="port"))
+    assert has_sqlite_data(space.workspace)
 
 
 def test_a_visitor_changes_nothing_and_wants_its_own_version(url):

@@ -16,13 +16,13 @@ from lemmata.errors import BadInput, LemmataError
 from lemmata.files import write_atomically
 from lemmata.layout import Workspace
 from lemmata.settings import Settings
-from lemmata.store import schema, sqlite
+from lemmata.store import schema, sqlite, text_index
 from lemmata.store.database import Database
 from lemmata.store.location import is_postgres, locate, shown
 from lemmata.store.shared_tables import Home
 
 _homes = SQLModel.metadata.tables[str(Home.__tablename__)]
-_HAS_DATA = "SELECT EXISTS (SELECT 1 FROM content) OR EXISTS (SELECT 1 FROM api_key)"
+_SQLITE_TABLES = "SELECT group_concat(name) FROM sqlite_master WHERE type = 'table'"
 _SQLITE_PAGE = 4096
 _LOOK_SECONDS = 1
 
@@ -58,16 +58,24 @@ def require_ours(workspace: Workspace, connection: Connection) -> bool:
     return home is not None
 
 
+def _any_rows(tables: list[str]) -> str:
+    """A query. It passes over the tables that have rows as soon as a server has started."""
+    passed_over = ("alembic_version", "account", _homes.name, *(index.name for index in text_index.ALL))
+    tests = (f'EXISTS (SELECT 1 FROM "{table}")' for table in tables if not table.startswith(passed_over))
+    return f"SELECT {' OR '.join(['false', *tests])}"
+
+
 def has_sqlite_data(workspace: Workspace) -> bool:
     """A file that cannot be read may have."""
-    found = sqlite.peek(workspace.database, _HAS_DATA)
+    tables = sqlite.peek(workspace.database, _SQLITE_TABLES)
+    found = tables and sqlite.peek(workspace.database, _any_rows(tables.split(",")))
     if found is None:
         return workspace.database.exists() and workspace.database.stat().st_size > _SQLITE_PAGE
     return bool(found)
 
 
 def has_data(connection: Connection) -> bool:
-    return schema.revision_of(connection) is not None and bool(connection.exec_driver_sql(_HAS_DATA).scalar())
+    return bool(connection.exec_driver_sql(_any_rows(schema.own_tables(connection))).scalar())
 
 
 def require_no_sqlite_data(workspace: Workspace, url: URL) -> None:
