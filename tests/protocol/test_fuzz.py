@@ -10,8 +10,6 @@ from schemathesis import GenerationMode
 
 from tests.tasks.helpers import Repository, add
 
-pytestmark = pytest.mark.both_databases
-
 EXAMPLES = 6 * int(os.environ.get("FUZZ_EFFORT", "1"))
 # These end the server, revoke the fuzzer's own key, or fetch Mathlib.
 LEFT_OUT = {"POST /api/v1/stop", "DELETE /api/v1/keys/{key}", "POST /api/v1/setup"}

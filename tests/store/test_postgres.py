@@ -6,7 +6,6 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
-import psycopg
 import pytest
 from sqlalchemy import text
 
@@ -17,17 +16,13 @@ from lemmata.settings import Settings
 from lemmata.store import queries, schema
 from lemmata.store.database import SERVER_CONNECTIONS, Database, connect
 from lemmata.store.faults import Unavailable
-from lemmata.store.home import open_as_server
+from lemmata.store.home import has_sqlite_data
 from lemmata.store.location import for_libpq, keep_password, locate, postgres_url
+from lemmata.store.task_tables import Task
 from tests.postgres import Postgres
 from tests.protocol.serving import serving
+from tests.store.records import server, sql, write
 from tests.support import REPOSITORY, Space, eventually
-
-
-def sql(url, statement):
-    with psycopg.connect(url, autocommit=True) as connection:
-        cursor = connection.execute(statement)
-        return cursor.fetchall() if cursor.description else None
 
 
 @pytest.fixture
@@ -40,15 +35,6 @@ def folder(root, url):
     space.configure()
     space.workspace.make_state()
     return space
-
-
-def server(space):
-    return closing(open_as_server(space.workspace, Settings.load(space.workspace)))
-
-
-def write(database, content=b"data"):
-    with database.writing() as session:
-        queries.keep_content(session, content)
 
 
 def test_a_clone_or_a_copy_is_refused_and_the_server_goes_on(tmp_path, url):
@@ -91,6 +77,16 @@ def test_no_change_of_the_setting_starts_afresh(tmp_path, postgres, url):
             pass
     assert sql(empty, "SELECT * FROM pg_tables WHERE schemaname = 'public'") == []
     assert not shared.workspace.database.exists()
+
+
+def test_any_row_but_the_owners_account_is_data(tmp_path):
+    space = folder(tmp_path, None)
+    with server(space) as database, database.writing() as session:
+        queries.account(session, "owner")
+    assert not has_sqlite_data(space.workspace)
+    with server(space) as database, database.writing() as session:
+        session.add(Task(name="port"))
+    assert has_sqlite_data(space.workspace)
 
 
 def test_a_visitor_changes_nothing_and_wants_its_own_version(url):

@@ -16,13 +16,13 @@ from lemmata.errors import BadInput, LemmataError
 from lemmata.files import write_atomically
 from lemmata.layout import Workspace
 from lemmata.settings import Settings
-from lemmata.store import schema, sqlite
+from lemmata.store import schema, sqlite, text_index
 from lemmata.store.database import Database
 from lemmata.store.location import is_postgres, locate, shown
 from lemmata.store.shared_tables import Home
 
 _homes = SQLModel.metadata.tables[str(Home.__tablename__)]
-_HAS_DATA = "SELECT EXISTS (SELECT 1 FROM content) OR EXISTS (SELECT 1 FROM api_key)"
+_SQLITE_TABLES = "SELECT group_concat(name) FROM sqlite_master WHERE type = 'table'"
 _SQLITE_PAGE = 4096
 _LOOK_SECONDS = 1
 
@@ -58,16 +58,24 @@ def require_ours(workspace: Workspace, connection: Connection) -> bool:
     return home is not None
 
 
+def _any_rows(tables: list[str]) -> str:
+    """A query. It passes over the tables that have rows as soon as a server has started."""
+    passed_over = ("alembic_version", "account", _homes.name, *(index.name for index in text_index.ALL))
+    tests = (f'EXISTS (SELECT 1 FROM "{table}")' for table in tables if not table.startswith(passed_over))
+    return f"SELECT {' OR '.join(['false', *tests])}"
+
+
 def has_sqlite_data(workspace: Workspace) -> bool:
     """A file that cannot be read may have."""
-    found = sqlite.peek(workspace.database, _HAS_DATA)
+    tables = sqlite.peek(workspace.database, _SQLITE_TABLES)
+    found = tables and sqlite.peek(workspace.database, _any_rows(tables.split(",")))
     if found is None:
         return workspace.database.exists() and workspace.database.stat().st_size > _SQLITE_PAGE
     return bool(found)
 
 
 def has_data(connection: Connection) -> bool:
-    return schema.revision_of(connection) is not None and bool(connection.exec_driver_sql(_HAS_DATA).scalar())
+    return bool(connection.exec_driver_sql(_any_rows(schema.own_tables(connection))).scalar())
 
 
 def require_no_sqlite_data(workspace: Workspace, url: URL) -> None:
@@ -78,7 +86,7 @@ def require_no_sqlite_data(workspace: Workspace, url: URL) -> None:
         )
 
 
-def _require_not_elsewhere(workspace: Workspace, instead: str) -> None:
+def require_not_elsewhere(workspace: Workspace, instead: str) -> None:
     if workspace.last_database.exists():
         raise BadInput(
             f"This workspace's data was in {workspace.last_database.read_text()}, and the settings name {instead}. "
@@ -90,11 +98,11 @@ def _require_not_elsewhere(workspace: Workspace, instead: str) -> None:
 def require_right_place(workspace: Workspace, connection: Connection) -> None:
     """That this is the workspace's own database, or else that the workspace has none yet."""
     if not is_postgres(url := connection.engine.url):
-        return _require_not_elsewhere(workspace, "no database")
+        return require_not_elsewhere(workspace, "no database")
     has_home = require_ours(workspace, connection)
     require_no_sqlite_data(workspace, url)
     if not has_home:
-        _require_not_elsewhere(workspace, "an empty database")
+        require_not_elsewhere(workspace, "an empty database")
 
 
 def claim(workspace: Workspace, connection: Connection, epoch: str = "") -> str:
@@ -131,7 +139,7 @@ def _watch(database: Database) -> None:
 def open_as_server(workspace: Workspace, settings: Settings) -> Database:
     """The caller holds the workspace's server lock."""
     if not is_postgres(url := locate(workspace, settings)):
-        _require_not_elsewhere(workspace, "no database")
+        require_not_elsewhere(workspace, "no database")
         return Database(url)
     database = Database(url, prepare=partial(_move_in, workspace))
     remember(workspace, url)
