@@ -2,12 +2,12 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint bench bytecode
 
 demo: $(BIN)/lemmata
 	$(BIN)/lemmata demo
 
-test: $(BIN)/pytest
+test: $(BIN)/pytest bytecode
 	.ci/chromium
 	$(BIN)/pytest -n 2 --dist loadfile
 
@@ -17,8 +17,12 @@ lint: $(BIN)/pytest
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: $(BIN)/lemmata
+bench: $(BIN)/lemmata bytecode
 	$(BIN)/python -m benchmarks $(ARGS)
+
+# As an installed Lemmata has it. Where PYTHONDONTWRITEBYTECODE is set, each process would compile the source anew.
+bytecode: $(BIN)/lemmata
+	$(BIN)/python -m compileall -q src
 
 $(BIN)/lemmata: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
