@@ -29,6 +29,7 @@ from lemmata.server.routes import (
     work,
     workspace,
 )
+from lemmata.server.routing import LazyAPI
 from lemmata.server.strictness import be_strict
 from lemmata.wire import API
 
@@ -43,7 +44,7 @@ class Error:
     error: str
 
 
-class _Application(FastAPI):
+class _Application(LazyAPI):
     def openapi(self) -> dict[str, Any]:
         """Says what `Guard` asks for, which FastAPI cannot see."""
         schema = super().openapi()
@@ -90,7 +91,7 @@ def create_app(server: Server) -> FastAPI:
         pages,
         workspace,
     ):
-        app.include_router(routes.router, prefix=API)
+        app.offer(routes.router, API)
 
     @app.exception_handler(LemmataError)
     async def ours(_: Request, error: LemmataError) -> Response:

@@ -1,9 +1,8 @@
-from fastapi import APIRouter
-
 from lemmata import wire
 from lemmata.server.context import ADMIN, Caller, Serving
+from lemmata.server.routing import Routes
 
-router = APIRouter(tags=["accounts"])
+router = Routes(tags=["accounts"])
 
 
 @router.post("/agent/refresh")

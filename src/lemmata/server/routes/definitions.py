@@ -1,13 +1,14 @@
-from fastapi import APIRouter, Request
+from fastapi import Request
 from fastapi.concurrency import run_in_threadpool
 
 from lemmata import wire
 from lemmata.server.context import Caller, Serving
 from lemmata.server.routes.history import change_theorem
 from lemmata.server.routes.theorems import Wanted
+from lemmata.server.routing import Routes
 from lemmata.service import search, views
 
-router = APIRouter(prefix="/definitions", tags=["definitions"])
+router = Routes(prefix="/definitions", tags=["definitions"])
 
 
 @router.get("")

@@ -1,10 +1,9 @@
-from fastapi import APIRouter
-
 from lemmata import wire
 from lemmata.server.context import Caller, Limit, Offset, Serving, Words
+from lemmata.server.routing import Routes
 from lemmata.service import discussion
 
-router = APIRouter(tags=["discussion"])
+router = Routes(tags=["discussion"])
 
 
 @router.get("/comments")

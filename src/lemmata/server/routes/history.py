@@ -1,13 +1,14 @@
 import asyncio
 
-from fastapi import APIRouter, Request
+from fastapi import Request
 from fastapi.concurrency import run_in_threadpool
 
 from lemmata import wire
 from lemmata.server.context import ADMIN, Caller, Serving, cleared
+from lemmata.server.routing import Routes
 from lemmata.service import editing, recheck, snapshot, verification, versions
 
-router = APIRouter(tags=["change over time"])
+router = Routes(tags=["change over time"])
 
 
 @router.patch("/theorems/{theorem_id}")

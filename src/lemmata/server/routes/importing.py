@@ -1,10 +1,9 @@
-from fastapi import APIRouter
-
 from lemmata import wire
 from lemmata.server.context import ADMIN, Caller, Serving
+from lemmata.server.routing import Routes
 from lemmata.service.importing import importer
 
-router = APIRouter(prefix="/import", tags=["import"])
+router = Routes(prefix="/import", tags=["import"])
 
 
 @router.post("/headers")

@@ -1,11 +1,12 @@
-from fastapi import APIRouter, Request
+from fastapi import Request
 from fastapi.concurrency import run_in_threadpool
 
 from lemmata import wire
 from lemmata.server.context import Caller, Limit, Offset, Serving, Words, cleared
+from lemmata.server.routing import Routes
 from lemmata.service import missions
 
-router = APIRouter(tags=["missions"])
+router = Routes(tags=["missions"])
 
 
 @router.get("/missions")

@@ -2,16 +2,17 @@ from collections.abc import Iterator
 from itertools import chain
 
 import msgspec
-from fastapi import APIRouter, Request, Response
+from fastapi import Request, Response
 from fastapi.responses import StreamingResponse
 
 from lemmata.server.context import Caller, Serving
 from lemmata.server.guard import token_in
+from lemmata.server.routing import Routes
 from lemmata.service.logins import OWNER
 from lemmata.service.pages import labels
 from lemmata.wire.pages import LoginLink, Vertex
 
-router = APIRouter(tags=["pages"])
+router = Routes(tags=["pages"])
 
 
 @router.post("/login-links", status_code=201)

@@ -1,14 +1,15 @@
 from functools import partial
 from typing import Annotated
 
-from fastapi import APIRouter, Query
+from fastapi import Query
 
 from lemmata import wire
 from lemmata.server.context import Caller, Serving
 from lemmata.server.routes.submissions import Attempt, in_turn
+from lemmata.server.routing import Routes
 from lemmata.service import drafts, splitting
 
-router = APIRouter(tags=["submissions"])
+router = Routes(tags=["submissions"])
 
 
 @router.post("/split")

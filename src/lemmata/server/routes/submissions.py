@@ -3,18 +3,19 @@ from dataclasses import replace
 from functools import partial
 from typing import Annotated, TypeVar
 
-from fastapi import APIRouter, Depends, Form, Query, UploadFile
+from fastapi import Depends, Form, Query, UploadFile
 from fastapi.concurrency import run_in_threadpool
 
 from lemmata import wire
 from lemmata.errors import TooMany
 from lemmata.server.context import Caller, Limit, Offset, Server, Serving, Wait
+from lemmata.server.routing import Routes
 from lemmata.service import judging, submitting, views
 from lemmata.service.types import Trace
 from lemmata.settings import Engine
 
 T = TypeVar("T")
-router = APIRouter(tags=["submissions"])
+router = Routes(tags=["submissions"])
 
 
 def _attempt(

@@ -1,10 +1,9 @@
-from fastapi import APIRouter
-
 from lemmata import wire
 from lemmata.server.context import Caller, Serving
+from lemmata.server.routing import Routes
 from lemmata.service import tactics
 
-router = APIRouter(tags=["training data"])
+router = Routes(tags=["training data"])
 
 
 @router.get("/proofs")

@@ -1,13 +1,14 @@
 from typing import Annotated, Literal
 
-from fastapi import APIRouter, Depends, Query
+from fastapi import Depends, Query
 from fastapi.concurrency import run_in_threadpool
 
 from lemmata import wire
 from lemmata.server.context import ADMIN, Caller, Limit, Offset, Serving, Wait, Words
+from lemmata.server.routing import Routes
 from lemmata.service import editing, graph_views, search, views
 
-router = APIRouter(prefix="/theorems", tags=["theorems"])
+router = Routes(prefix="/theorems", tags=["theorems"])
 
 
 def _wanted(

@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator
 from typing import Annotated
 
 import msgspec
-from fastapi import APIRouter, Header, Query, Request
+from fastapi import Header, Query, Request
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import StreamingResponse
 
@@ -12,9 +12,10 @@ from lemmata import wire
 from lemmata.errors import Unauthorized
 from lemmata.server.context import Caller, Limit, Offset, Serving, Wait, Words
 from lemmata.server.guard import token_in
+from lemmata.server.routing import Routes
 from lemmata.service import briefing, claims, search, terms
 
-router = APIRouter(tags=["finding work"])
+router = Routes(tags=["finding work"])
 _FREES_NO_LEAF = ("claimed", "submitted", "comment", "audit")
 _HEARTBEAT_SECONDS = 15
 

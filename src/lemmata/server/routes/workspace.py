@@ -1,10 +1,9 @@
-from fastapi import APIRouter
-
 from lemmata import __version__, activity, wire
 from lemmata.server.context import ADMIN, Serving
+from lemmata.server.routing import Routes
 from lemmata.service import doctor, setup, views
 
-router = APIRouter(tags=["workspace"])
+router = Routes(tags=["workspace"])
 
 
 @router.get("/health")

@@ -1,0 +1,51 @@
+"""Builds a route when it is first asked for. Building them all would take a fifth of the server's start."""
+
+from collections.abc import Callable
+from functools import partial
+from re import Pattern
+from typing import Any
+
+from fastapi import APIRouter, FastAPI
+from starlette.routing import compile_path
+from starlette.types import Receive, Scope, Send
+
+
+class Routes(APIRouter):
+    """It only takes note of its routes, for `LazyAPI.offer`."""
+
+    def __init__(self, *, tags: list[str], prefix: str = "") -> None:
+        super().__init__(prefix=prefix, tags=[*tags])
+        self.declared: list[tuple[str, Callable[..., Any], dict[str, Any]]] = []
+
+    def add_api_route(self, path: str, endpoint: Callable[..., Any], **options: Any) -> None:
+        self.declared.append((self.prefix + path, endpoint, options | {"tags": self.tags}))
+
+
+class LazyAPI(FastAPI):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        self._unbuilt: dict[int, tuple[Pattern[str], Callable[[], None]]] = {}
+        self._ranks: dict[int, int] = {}
+
+    def offer(self, router: APIRouter, prefix: str) -> None:
+        if not isinstance(router, Routes):
+            return self.include_router(router, prefix=prefix)
+        for path, endpoint, options in router.declared:
+            build = partial(self.router.add_api_route, prefix + path, endpoint, **options)
+            self._unbuilt[len(self._unbuilt)] = compile_path(prefix + path)[0], build
+
+    def _build(self, ranks: list[int]) -> None:
+        for rank in ranks:
+            self._unbuilt.pop(rank)[1]()
+            self._ranks[id(self.routes[-1])] = rank
+            # Where two match a path, the one that was declared first answers.
+            self.routes.sort(key=lambda route: self._ranks.get(id(route), -1))
+
+    def openapi(self) -> dict[str, Any]:
+        self._build(list(self._unbuilt))
+        return super().openapi()
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        paths = {scope["path"], scope["path"].rstrip("/")}  # the first is redirected to the second
+        self._build([rank for rank, (pattern, _) in self._unbuilt.items() if any(map(pattern.match, paths))])
+        await super().__call__(scope, receive, send)
