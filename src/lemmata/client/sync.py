@@ -1,11 +1,11 @@
 """`add` and `sync`: sends a folder's files to the server."""
 
-import glob
 import hashlib
 import os
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -48,8 +48,17 @@ class Synced:
 
 def _lean_files(root: Path, folder: str) -> list[str]:
     """Relative to `root`. Names that start with a dot, as editors' swap files do, are left out."""
-    names = glob.glob(f"{folder}/**/*.lean", root_dir=root, recursive=True)
-    return sorted(name for name in names if not os.path.isdir(os.path.join(root, name)))
+    found, folders = [], [folder]
+    for inner in folders:
+        with suppress(OSError), os.scandir(f"{root}/{inner}") as entries:
+            for entry in entries:
+                if entry.name.startswith("."):
+                    continue
+                if entry.is_dir():
+                    folders.append(f"{inner}/{entry.name}")
+                elif entry.name.endswith(".lean"):
+                    found.append(f"{inner}/{entry.name}")
+    return sorted(found)
 
 
 def _digest(path: Path) -> str:
@@ -115,13 +124,26 @@ class Syncer:
             for path in map(root.joinpath, _lean_files(root, "Solutions"))
             if path.name.startswith("Sol_")
         ]
-        self._judge(proofs + solutions)
+        self._judge(proofs + self._not_yet_accepted(solutions, listing))
         outdated = {file.path for file in listing.files if file.outdated}
         self.result.refused = [refusal for refusal in self.result.refused if refusal.file not in outdated]
         self.result.judged = [
             e for e in self.result.judged if e.file not in outdated or e.submission.status in wire.ACCEPTING
         ]
         return self.result
+
+    def _not_yet_accepted(self, files: list[tuple[Path, str]], listing: wire.RegisteredFiles) -> list[tuple[Path, str]]:
+        """For the others, the server would only give back the verdict that it has."""
+        stale, wanted = set(listing.stale), []
+        current = (file for file in listing.files if file.stored and not file.outdated and file.path not in stale)
+        accepted = {(file.target, file.sha256) for file in current}
+        for path, slug in files:
+            with suppress(BadInput):  # which is reported when the file is sent
+                if (STATEMENT_PREFIX + slug, _digest(path)) in accepted:
+                    self.result.unchanged += 1
+                    continue
+            wanted.append((path, slug))
+        return wanted
 
     def _name(self, path: Path) -> str:
         """The server learns where a file is only if it is in the workspace."""

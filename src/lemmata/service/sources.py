@@ -15,11 +15,13 @@ from lemmata.lean.library_sources import WORKSPACE_ROOTS
 from lemmata.lean.names import joined, root_of
 from lemmata.lean.verdict import Rejection
 from lemmata.service.project import Project
-from lemmata.store import queries
+from lemmata.store import bulk, queries
 from lemmata.store.graph import GraphStore
 from lemmata.store.tables import Module
 
 _ANSWER_BYTES = 4 * 2**20
+_SHORT_BYTES = 2**15
+"""Files up to this size are read together. A longer one is read only if the answer has room for it."""
 _UNLIMITED = 2**31
 
 
@@ -80,8 +82,9 @@ def _content(project: Project, session: Session, name: str, library: dict[str, w
 def contents(project: Project, names: list[str]) -> wire.Contents:
     library, found, size = _own_library(project, set(names).difference(CONFIGURATION)), [], 0
     with project.database.reading() as session:
+        short = bulk.module_texts(session, names, _SHORT_BYTES)
         for name in names:
-            found.append(base64.b64encode(_content(project, session, name, library)).decode())
+            found.append(base64.b64encode(short.get(name) or _content(project, session, name, library)).decode())
             if (size := size + len(found[-1])) > _ANSWER_BYTES:
                 break
     return wire.Contents(found)

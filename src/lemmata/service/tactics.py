@@ -1,6 +1,8 @@
 """Accepted proofs, and the states that their tactics go through."""
 
 from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
 
 from lemmata import wire
 from lemmata.errors import BadInput, LemmataError
@@ -9,14 +11,14 @@ from lemmata.lean import inspection
 from lemmata.lean.verdict import Rejection
 from lemmata.service.project import Project
 from lemmata.service.views import require
-from lemmata.store import queries
+from lemmata.store import bulk, queries
 from lemmata.store.tables import Module, Submission
 
 
-def _under(root: str, proofs: list[Submission], theorems: dict[int, Module]) -> set[str]:
+def _under(root: str, proofs: Sequence[Any]) -> set[str]:
     children: defaultdict[str, list[str]] = defaultdict(list)
     for proof in proofs:
-        children[theorems[proof.theorem_id].module] += proof.details["child_modules"]
+        children[proof.module] += proof.children
     reached, todo = set(), [root]
     while todo:
         if (module := todo.pop()) not in reached:
@@ -28,14 +30,12 @@ def _under(root: str, proofs: list[Submission], theorems: dict[int, Module]) -> 
 def accepted_proofs(project: Project, reference: str | None) -> list[wire.AcceptedProof]:
     with project.reading() as session:
         root = project.theorem(session, reference) if reference else None
-        proofs = [proof for proof in queries.current_proofs(session) if not (proof.stale_reason or proof.deprecated_at)]
-        theorems = queries.by_ids(session, Module, {proof.theorem_id for proof in proofs})
-    wanted = _under(root.module, proofs, theorems) if root else None
+        proofs = bulk.evidence(session)
+    wanted = _under(root.module, proofs) if root else None
     return [
-        wire.AcceptedProof(proof.uid, theorem.name, proof.proof_type, str(proof.path), proof.status == "ACCEPTED")
-        for proof in proofs
-        for theorem in [theorems[proof.theorem_id]]
-        if wanted is None or theorem.module in wanted
+        wire.AcceptedProof(uid, name, proof_type, path, status == "ACCEPTED")
+        for uid, proof_type, path, status, name, module, _ in proofs
+        if wanted is None or module in wanted
     ]
 
 

@@ -16,7 +16,7 @@ from lemmata.service.ledger import digest_of
 from lemmata.service.project import Project
 from lemmata.service.registration import Draft
 from lemmata.service.runner import Runner
-from lemmata.store import queries, team_queries
+from lemmata.store import bulk, queries, team_queries
 from lemmata.store.graph import GraphStore
 from lemmata.store.tables import Module, Submission, User, now
 
@@ -106,13 +106,12 @@ def _carry_proofs(project: Project, runner: Runner, moves: _Moves) -> tuple[list
     definitions = {module for module in moves.affected if module.startswith(DEFINITION_PREFIX)}
     with project.database.reading() as session:
         restated = {module.id for module in queries.modules_named(session, list(moves.affected))}
-        affected = [
-            proof
-            for proof in queries.current_proofs(session)
-            if proof.theorem_id in restated
-            or not moves.affected.isdisjoint(proof.details["child_modules"])
-            or not definitions.isdisjoint(proof.details["imports"])
+        ids = [
+            id
+            for id, theorem, _, imports, children in bulk.proof_uses(session)
+            if theorem in restated or not moves.affected.isdisjoint(children) or not definitions.isdisjoint(imports)
         ]
+        affected = [proof for _, proof in sorted(queries.by_ids(session, Submission, ids).items())]
         old = queries.by_ids(session, Module, {proof.theorem_id for proof in affected})
         targets = dict(
             zip(old, queries.modules_named(session, [moves.latest(m.module) for m in old.values()]), strict=True)
@@ -179,9 +178,9 @@ def withdraw(project: Project, user: User, reference: str) -> wire.Withdrawn:
             name, imported = module.name, module.module
             users = [path_of(m) for _, m, imports in queries.imports_of_modules(session) if imported in imports]
             users += [
-                str(proof.path)
-                for proof in queries.current_proofs(session)
-                if proof.theorem_id == module.id or imported in proof.details["imports"]
+                path
+                for _, theorem, path, imports, _ in bulk.proof_uses(session)
+                if theorem == module.id or imported in imports
             ]
             if module.version > 1 or module.replaced_by:
                 raise Refused(f"`{name}` has other versions, so it stays. Restate or deprecate it.")

@@ -13,7 +13,7 @@ from lemmata.layout import Kind, path_of
 from lemmata.lean.lakefile import mathlib_revision
 from lemmata.lean.toolchain import pin_of, version_in
 from lemmata.service.project import Project
-from lemmata.store import queries, team_queries
+from lemmata.store import bulk, queries, team_queries
 from lemmata.store.graph import GraphStore
 from lemmata.store.tables import EnvironmentRow, Module, PublishJob, Row, Submission, User
 from lemmata.store.team_tables import Review
@@ -109,7 +109,7 @@ def theorems(project: Project, session: Session, rows: Sequence[Module]) -> list
     ids = [row.id for row in rows]
     nodes = _nodes(session, rows)
     reviews, repeats = team_queries.reviews(session, ids), duplicates(session, rows)
-    people = authors(session, [*rows, *reviews])
+    people, texts = authors(session, [*rows, *reviews]), bulk.contents(session, [row.sha256 for row in rows])
     revision, state = mathlib_revision(project.workspace.root), states(session, rows, nodes)
     return [
         wire.Theorem(
@@ -130,7 +130,7 @@ def theorems(project: Project, session: Session, rows: Sequence[Module]) -> list
             audits=[review(found, people[found.author_id]) for found in reviews if found.theorem_id == row.id],
         )
         for row in rows
-        for node, text in [(nodes.get(row.id), queries.content(session, row.sha256).decode())]
+        for node, text in [(nodes.get(row.id), texts[row.sha256].decode())]
     ]
 
 
@@ -275,6 +275,12 @@ def own_publish_jobs(
     with project.database.reading() as session:
         jobs, total = queries.page(session, queries.jobs_by(user.id, kind, status, running), limit, offset)
         return wire.PublishJobs(_jobs(session, jobs), total)
+
+
+def registered_files(project: Project) -> wire.RegisteredFiles:
+    with project.reading() as session:
+        stale = bulk.awaiting_recheck(session)
+    return wire.RegisteredFiles(project.ledger.files(), project.ledger.drift(), stale)
 
 
 def status(project: Project) -> wire.ProjectStatus:

@@ -4,13 +4,14 @@ from collections.abc import Collection, Iterator, Sequence
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import ColumnElement, Select, func, select, true
+from sqlalchemy import ColumnElement, func, select, true
 from sqlmodel import Session, col
 from sqlmodel import select as select_rows
 from sqlmodel.sql.expression import SelectOfScalar
 
 from lemmata.graph import Status
 from lemmata.store import queries, team_queries
+from lemmata.store.bulk import rows_for
 from lemmata.store.frontier import modules, submissions
 from lemmata.store.graph_source import IS_LEAF, edges, nodes, sketches
 from lemmata.store.tables import Audit, Module, PublishJob, Submission
@@ -30,11 +31,6 @@ def _under(root: int | None, theorem: Any) -> ColumnElement[bool]:
     return col(theorem).in_(select(found.c.id))
 
 
-def _rows(session: Session, query: Select[*tuple[Any, ...]], column: Any, values: Collection[Any]) -> Iterator[Any]:
-    for chunk in queries.chunks(values):
-        yield from session.connection().execute(query.where(column.in_(chunk))).all()
-
-
 def standing(session: Session, root: int | None) -> Sequence[Module]:
     """Statements and, with no root, definitions."""
     query = select_rows(Module).where(col(Module.withdrawn_at).is_(None), _under(root, Module.id))
@@ -50,13 +46,13 @@ def branches(session: Session, theorems: Collection[int]) -> Iterator[Any]:
         .where(_IS_DRAWN)
         .order_by(sketches.c.order, sketches.c.id, edges.c.ordinal)
     )
-    return _rows(session, query, sketches.c.parent, theorems)
+    return rows_for(session, query, sketches.c.parent, theorems)
 
 
 def parents(session: Session, theorems: Collection[int]) -> Iterator[tuple[int, str]]:
     """Each of these with the UUID of each theorem that has it as a child."""
     query = select(edges.c.child, modules.c.uid).select_from(_DRAWN.join(modules, modules.c.id == sketches.c.parent))
-    return _rows(session, query.where(_IS_DRAWN).order_by(sketches.c.parent), edges.c.child, theorems)
+    return rows_for(session, query.where(_IS_DRAWN).order_by(sketches.c.parent), edges.c.child, theorems)
 
 
 def claims_on(session: Session, theorems: Collection[int]) -> list[LeafClaim]:
@@ -89,7 +85,7 @@ def latest_submissions(session: Session, theorems: Collection[int], limit: int) 
 
 
 def submission_uids(session: Session, theorems: Collection[int]) -> set[str]:
-    return {uid for (uid,) in _rows(session, select(submissions.c.uid), submissions.c.theorem_id, theorems)}
+    return {uid for (uid,) in rows_for(session, select(submissions.c.uid), submissions.c.theorem_id, theorems)}
 
 
 def closing_submissions(session: Session, theorems: Collection[int]) -> Sequence[Submission]:

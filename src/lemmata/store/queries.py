@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from itertools import islice
 from typing import Any, TypeVar
 
@@ -22,7 +22,7 @@ T = TypeVar("T")
 _NOT_WITHDRAWN = col(Module.withdrawn_at).is_(None)
 _LATEST = col(Module.replaced_by).is_(None)
 _STANDING = select(Module).where(_NOT_WITHDRAWN)
-_HAS_FILE = col(Submission.path).is_not(None) & (Submission.stale_reason != "superseded")
+HAS_FILE = col(Submission.path).is_not(None) & (Submission.stale_reason != "superseded")
 
 
 def chunks(items: Collection[T]) -> list[list[T]]:
@@ -157,7 +157,7 @@ def module_files(session: Session) -> Sequence[tuple[int, str, str, bool]]:
 def proof_files(session: Session) -> Sequence[tuple[int, Any, bool]]:
     marked = col(Submission.stale_reason).in_(["broken", "restated"]) | col(Submission.deprecated_at).is_not(None)
     return session.exec(
-        select(Submission.id, Submission.path, marked).where(_HAS_FILE).order_by(col(Submission.id))
+        select(Submission.id, Submission.path, marked).where(HAS_FILE).order_by(col(Submission.id))
     ).all()
 
 
@@ -282,16 +282,9 @@ def module_sources(session: Session) -> Sequence[tuple[str, str, list[str]]]:
     return session.exec(query.order_by(col(Module.id))).all()  # type: ignore[return-value]
 
 
-def current_proofs(session: Session) -> Iterable[Submission]:
-    """One submission for each file in `Proofs/`."""
-    return session.exec(
-        select(Submission).where(_HAS_FILE).order_by(col(Submission.id)).execution_options(yield_per=500)
-    )
-
-
 def others_at(session: Session, path: str, submission: int) -> Sequence[int]:
     return session.exec(
-        select(Submission.id).where(Submission.path == path, Submission.id != submission, _HAS_FILE)
+        select(Submission.id).where(Submission.path == path, Submission.id != submission, HAS_FILE)
     ).all()
 
 
@@ -332,7 +325,7 @@ def environment_with(session: Session, digest: str) -> EnvironmentRow | None:
 
 
 def accepted_in(session: Session, environments: Collection[int], stale_reasons: Collection[str]) -> list[int]:
-    query = select(Submission.id).where(_HAS_FILE, col(Submission.stale_reason).in_(stale_reasons))
+    query = select(Submission.id).where(HAS_FILE, col(Submission.stale_reason).in_(stale_reasons))
     return [
         id
         for chunk in chunks(environments)

@@ -84,6 +84,8 @@ class RegisteredFile:
 class RegisteredFiles:
     files: list[RegisteredFile]
     drift: list[Drift]
+    stale: list[str]
+    """The proofs that were judged for another toolchain or library."""
 
 
 @dataclass(frozen=True)

@@ -1,15 +1,16 @@
 from dataclasses import replace
 from typing import Annotated
 
-from fastapi import APIRouter, Query
+from fastapi import Query
 from fastapi.concurrency import run_in_threadpool
 
 from lemmata import wire
 from lemmata.layout import Kind
 from lemmata.server.context import ADMIN, Caller, Limit, Offset, Server, Serving, Wait
+from lemmata.server.routing import Routes
 from lemmata.service import problems, publishing, sources, views
 
-router = APIRouter(tags=["publishing"])
+router = Routes(tags=["publishing"])
 
 
 def _in_queue(server: Server, found: wire.PublishJobs) -> wire.PublishJobs:
@@ -45,7 +46,7 @@ def upload(server: Serving, caller: Caller, body: wire.Uploads) -> wire.PublishJ
 
 @router.get("/files")
 def registered_files(server: Serving) -> wire.RegisteredFiles:
-    return wire.RegisteredFiles(server.project.ledger.files(), server.project.ledger.drift())
+    return views.registered_files(server.project)
 
 
 @router.post("/files/restore", dependencies=ADMIN)

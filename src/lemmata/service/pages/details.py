@@ -11,7 +11,7 @@ from lemmata.layout import DEFINITION_PREFIX
 from lemmata.service import claims, discussion, views
 from lemmata.service.pages import labels
 from lemmata.service.project import Project
-from lemmata.store import page_queries, queries, team_queries
+from lemmata.store import bulk, page_queries, queries, team_queries
 from lemmata.store.tables import Module, Submission
 from lemmata.wire.pages import Label, Vertex
 
@@ -40,8 +40,9 @@ class TheoremPage:
 
 
 def submission_pages(session: Session, rows: Sequence[Submission]) -> list[SubmissionPage]:
+    texts = bulk.contents(session, {row.sha256 for row in rows})
     return [
-        SubmissionPage(shown, queries.content(session, shown.sha256).decode(errors="replace"))
+        SubmissionPage(shown, texts[shown.sha256].decode(errors="replace"))
         for shown in views.submissions(session, rows)
     ]
 
