@@ -6,7 +6,7 @@ The database is written first. Whatever a crash leaves out of the files is put b
 import hashlib
 import logging
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -18,7 +18,7 @@ from lemmata.files import stamp, write_atomically
 from lemmata.layout import PROOFS, STATEMENT_PREFIX, Workspace, path_of, without_bom
 from lemmata.service import lock
 from lemmata.service.lock import DefinitionLine, Line, ProofLine, StatementLine
-from lemmata.store import queries
+from lemmata.store import bulk, queries
 from lemmata.store.database import Database
 from lemmata.store.tables import Module, Submission
 
@@ -28,6 +28,11 @@ log = logging.getLogger(__name__)
 def digest_of(content: bytes) -> str:
     """The hash of a file as Lean reads it."""
     return hashlib.sha256(without_bom(content)).hexdigest()
+
+
+def _digest_of_file(path: str) -> str:
+    with open(path, "rb", buffering=0) as file:
+        return digest_of(file.read())
 
 
 def proof_path(target: str, sha256: str, disproof: bool) -> str:
@@ -173,12 +178,11 @@ class Ledger:
     def drift(self, paths: Iterable[str] | None = None) -> list[wire.Drift]:
         """The files, of all or of these, that are not as they were registered."""
         self.refresh()
-        found = []
-        for path in list(self._lines) if paths is None else paths:
-            current = stamp(self._root / path)
-            if path not in self._lines or (current is not None and current == self._intact.get(path)):
-                continue
-            if current is not None and digest_of((self._root / path).read_bytes()) == self._expected(path):
+        found, root = [], f"{self._root}/"  # joining `Path`s takes longer than looking at the files
+        stamps = ((path, stamp(root + path)) for path in (list(self._lines) if paths is None else paths))
+        unsure = {path: now for path, now in stamps if path in self._lines and now != self._intact.get(path, "")}
+        for path, expected in self._expected(unsure).items():
+            if (current := unsure[path]) is not None and _digest_of_file(root + path) == expected:
                 self._intact[path] = current
                 continue
             fix = "Run `lemmata sync --restore`" if path in self._rows else "Take it from git"
@@ -200,12 +204,12 @@ class Ledger:
                 restored.append(drift.path)
         return wire.Restored(restored, backups)
 
-    def _expected(self, path: str) -> str:
+    def _expected(self, paths: Collection[str]) -> dict[str, str]:
         """The database has the last word on a statement, since its text is what gets checked."""
-        if self._rows.get(path, (None,))[0] is not Module:
-            return self._lines[path].sha256
+        expected = {path: self._lines[path].sha256 for path in paths}
+        modules = {row[1]: path for path in paths if (row := self._rows.get(path)) and row[0] is Module}
         with self._database.reading() as session:
-            return self._row(session, path).sha256
+            return expected | {modules[id]: sha256 for id, sha256 in bulk.module_hashes(session, modules)}
 
     def _row(self, session: Session, path: str) -> Module | Submission:
         table, id = self._rows[path]
