@@ -3,6 +3,8 @@
 import os
 import subprocess
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from lemmata import wire
@@ -37,6 +39,18 @@ def _git(root: Path, *arguments: str, stdin: str = "", index: str = "", check: b
     return done.stdout.strip()
 
 
+@contextmanager
+def _own_index(project: Project) -> Iterator[str]:
+    """The last snapshot's index spares git reading the files again. It is used once, so a failure loses only it."""
+    kept = project.workspace.state / "snapshot.index"
+    with tempfile.TemporaryDirectory(dir=project.workspace.state) as folder:
+        index = Path(folder, "index")
+        with suppress(FileNotFoundError):
+            kept.replace(index)
+        yield str(index)
+        index.replace(kept)
+
+
 def snapshot(project: Project, request: wire.Commit) -> wire.Snapshot:
     root = project.workspace.root
     if not (repository := _git(root, "rev-parse", "--absolute-git-dir", check=False)):
@@ -44,14 +58,14 @@ def snapshot(project: Project, request: wire.Commit) -> wire.Snapshot:
     if any(Path(repository, name).exists() for name in _UNFINISHED):
         raise Refused("Git is in the middle of a merge, rebase, cherry-pick or revert. Finish that first.")
     # No verdict is recorded meanwhile. An index of our own leaves out whatever the user has staged.
-    with project.database.write_lock, tempfile.TemporaryDirectory() as folder:
+    with project.database.write_lock, _own_index(project) as index:
         if drift := project.ledger.drift():
             raise Refused(drift[0].message)
         files = [file.path for file in project.ledger.files()]
-        index, head = str(Path(folder, "index")), _git(root, "rev-parse", "--verify", "--quiet", "HEAD", check=False)
-        _git(root, "read-tree", head or "--empty", index=index)
+        head = _git(root, "rev-parse", "--verify", "--quiet", "HEAD", check=False)
+        _git(root, "read-tree", *(["--reset", head] if head else ["--empty"]), index=index)
         tracked = _git(root, "ls-files", "-z", "--", "Definitions", "Theorems", PROOFS, index=index).split("\0")
-        withdrawn = [path for path in tracked if path and not (root / path).exists()]
+        withdrawn = [path for path in set(tracked).difference(files) if path and not (root / path).exists()]
         paths = "\0".join([*files, *withdrawn, *_SUPPORTING, *(f"{name}/.gitkeep" for name in LEAN_FOLDERS)])
         stage = ("update-index", "--add", "--remove", "-z", "--stdin")
         _git(root, *stage, stdin=paths, index=index)
