@@ -16,14 +16,16 @@ def stamp(path: Path | str) -> tuple[int, int, int] | None:
     return status.st_ino, status.st_ctime_ns, status.st_size
 
 
-def write_atomically(path: Path, content: bytes) -> None:
+def write_atomically(path: Path, content: bytes, durably: bool = True) -> None:
+    """Without `durably`, a power cut may leave the file empty. That is for copies, which can be had again."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".lemmata-{os.urandom(6).hex()}.tmp")
     try:
         with partial.open("xb") as file:
             file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
+            if durably:
+                file.flush()
+                os.fsync(file.fileno())
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -90,7 +89,7 @@ def write_json(request: Request) -> Exported:
         id = vertex.theorem.theorem_id
         nodes.append({"node_type": "theorem", **vars(vertex.theorem)})
         for sketch in vertex.sketches:
-            nodes.append({"node_type": "sketch", "parent_theorem_id": id, **asdict(sketch)})
+            nodes.append({"node_type": "sketch", "parent_theorem_id": id, **vars(sketch)})
             edges += _edges(id, sketch)
     request.save(msgspec.json.encode({"nodes": nodes, "edges": edges}) + b"\n")
     return _done(request, len(vertices), "the graph")
@@ -98,7 +97,7 @@ def write_json(request: Request) -> Exported:
 
 def _quoted(text: str) -> str:
     """Graphviz reads both backslashes and HTML entities in a label."""
-    shown = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+    shown = text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
     return '"' + shown.replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;") + '"'
 
 

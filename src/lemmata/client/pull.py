@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from lemmata import wire
 from lemmata.client.api import Client
@@ -105,9 +105,11 @@ class Puller:
         is_lean = re.fullmatch(r"([^./\\\0][^/\\\0]*/)*[^./\\\0][^/\\\0]*\.lean", file.path)
         if not (is_lean or file.path in (_TOOLCHAIN, _MANIFEST, *_LAKEFILES)):
             raise LemmataError(f"The server offers `{file.path[:200]}`, which is no file of a Lake project.")
-        path = self._workspace.root / PurePosixPath(file.path)
+        path = self._workspace.root / file.path
+        if file.path not in _LAKEFILES or path.exists():
+            return path
         # A second lakefile would take the place of the user's own.
-        lakefiles = (path.with_name(name) for name in _LAKEFILES if file.path in _LAKEFILES and not path.exists())
+        lakefiles = (path.with_name(name) for name in _LAKEFILES)
         return next((other for other in lakefiles if other.exists() and other.name not in self._result.written), path)
 
     def _fetch(self, files: list[wire.SourceFile], force: bool) -> None:
@@ -137,5 +139,5 @@ class Puller:
                     self._result.warnings += _differences(file, ours, content)
                 return
             self._result.backups.append(self._workspace.set_aside(file.path))
-        write_atomically(path, content)
+        write_atomically(path, content, durably=False)
         self._result.written.append(file.path)
