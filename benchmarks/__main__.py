@@ -2,7 +2,7 @@ import argparse
 import os
 from pathlib import Path
 
-from benchmarks import audits, scale, verdicts
+from benchmarks import audits, scale, survey, verdicts
 from benchmarks.harness import HEADING
 
 SUITES = {
@@ -11,7 +11,7 @@ SUITES = {
     "large": verdicts.large_files,
     "memory": verdicts.memory,
     "scale": scale.scale,
-    "commands": scale.commands,
+    "survey": survey.survey,
     "audit": audits.audits,
 }
 
@@ -22,6 +22,7 @@ parser.add_argument("--imports", nargs="*", default=["Lean"], metavar="MODULE", 
 parser.add_argument("--repl", type=Path, help="the Lean REPL's executable")
 parser.add_argument("--comparator", type=Path, help="comparator's executable")
 parser.add_argument("--fraction", type=float, default=1, help="shrink every size, for a quick look")
+parser.add_argument("--cpu", action="store_true", help="for `survey` on a busy machine: CPU time, less that of Lean")
 options = parser.parse_args()
 if unknown := set(options.suites) - SUITES.keys():
     parser.error(f"no such suite: {', '.join(unknown)}")

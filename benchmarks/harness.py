@@ -3,12 +3,14 @@
 import json
 import os
 import shutil
+import socket
 import statistics
+import struct
 import subprocess
 import sys
 import tempfile
 import time
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -94,10 +96,18 @@ class Bench:
     def lake(self, *arguments):
         return self.lean.lake(self.root, *arguments)
 
-    def cli(self, *arguments):
-        done = subprocess.run([LEMMATA, *map(str, arguments), "--json"], cwd=self.root, capture_output=True)
+    def run(self, *arguments, cwd=None, **environment):
+        command = [LEMMATA, *map(str, arguments)]
+        done = subprocess.run(command, cwd=cwd or self.root, env=os.environ | environment, capture_output=True)
         assert done.returncode == 0, done
-        return json.loads(done.stdout)
+        return done.stdout
+
+    def cli(self, *arguments):
+        return json.loads(self.run(*arguments, "--json"))
+
+    def start_git(self):
+        for line in ("init --quiet", "config user.name Bench", "config user.email bench@example.org"):
+            subprocess.run(["git", *line.split()], cwd=self.root, check=True)
 
     @contextmanager
     def served(self):
@@ -113,10 +123,10 @@ class Bench:
                 server.terminate()
 
     def server_pid(self):
-        servers = (
-            p for p in psutil.process_iter(["cmdline"]) if p.info["cmdline"] and "lemmata.server" in p.info["cmdline"]
-        )
-        return next(process.pid for process in servers if str(self.root) in process.info["cmdline"])
+        if not (connection := SocketTransport(self.workspace).dial()):
+            return None
+        with closing(connection):
+            return struct.unpack("3i", connection.sock.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12))[0]
 
 
 def _borrow_library(base, root):

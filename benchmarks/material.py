@@ -35,6 +35,12 @@ def proof(n, uses):
     return imports, f"theorem solution {claim(n)} := by\n{steps}  omega\n"
 
 
+def with_holes(n, holes):
+    steps = "".join(f"  have h{k} : a ≤ a + b + {k} := by sorry\n" for k in holes)
+    used = "".join(f"  refine (fun (_ : a ≤ a + b + {k}) h => h) h{k} ?_\n" for k in holes)
+    return f"theorem solution {claim(n)} := by\n{steps}{used}  omega\n"
+
+
 def definitions(bench):
     numbers = [next(_serial) for _ in range(_DEFINITIONS)]
     for k in numbers:

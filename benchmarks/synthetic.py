@@ -19,7 +19,7 @@ WORDS = [
 _CHILDREN = 9
 
 
-def _insert(session, into, rows):
+def insert_all(session, into, rows):
     rows = iter(rows)
     while chunk := list(islice(rows, 10_000)):
         session.connection().execute(insert(into), chunk)
@@ -62,9 +62,9 @@ def fill(workspace, real, count):
             word = names[id].partition("_")[0]
             return {"rowid": id, "terms": f"{word} {id} {in_name(word)} {in_name(str(id))}"}
 
-        _insert(session, Module, map(statement, ids))
-        _insert(session, table("module_text", column("rowid"), column("terms")), map(terms, ids))
-        _insert(session, Submission, (submission | {"id": id, "uid": uids[id], "theorem_id": id} for id in sketches))
+        insert_all(session, Module, map(statement, ids))
+        insert_all(session, table("module_text", column("rowid"), column("terms")), map(terms, ids))
+        insert_all(session, Submission, (submission | {"id": id, "uid": uids[id], "theorem_id": id} for id in sketches))
         with GraphStore(session).editing() as graph:
             for id in ids:
                 graph.add_theorem(id)
