@@ -2,7 +2,7 @@ import argparse
 import os
 from pathlib import Path
 
-from benchmarks import audits, scale, survey, verdicts
+from benchmarks import audits, queueing, scale, survey, verdicts
 from benchmarks.harness import HEADING
 
 SUITES = {
@@ -13,6 +13,8 @@ SUITES = {
     "scale": scale.scale,
     "survey": survey.survey,
     "audit": audits.audits,
+    "queue": queueing.queue,
+    "faults": queueing.faults,
 }
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description="Time Lemmata beside its baselines.")
@@ -30,6 +32,7 @@ options.size = lambda full: max(3, round(full * options.fraction))
 
 # Probes would prove the statements behind our back, and take the cores.
 os.environ["LEMMATA_PROBES"] = "false"
+os.environ["LEMMATA_LOG_LEVEL"] = "warning"
 print(HEADING)
 for suite in options.suites or SUITES:
     for row in SUITES[suite](options):

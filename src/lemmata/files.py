@@ -16,11 +16,15 @@ def stamp(path: Path | str) -> tuple[int, int, int] | None:
     return status.st_ino, status.st_ctime_ns, status.st_size
 
 
-def write_atomically(path: Path, content: bytes, durably: bool = True) -> None:
-    """Without `durably`, a power cut may leave the file empty. That is for copies, which can be had again."""
+def write_atomically(path: Path, content: bytes, sole_writer: bool = False, durably: bool = True) -> None:
+    """A sole writer's next try clears away what a crash left of its last.
+
+    Without `durably`, a power cut may leave the file empty. That is for copies, which can be had again.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".lemmata-{os.urandom(6).hex()}.tmp")
+    partial = path.with_name(f".lemmata-{'partial' if sole_writer else os.urandom(6).hex()}.tmp")
     try:
+        partial.unlink(missing_ok=True)
         with partial.open("xb") as file:
             file.write(content)
             if durably:
@@ -29,6 +33,12 @@ def write_atomically(path: Path, content: bytes, durably: bool = True) -> None:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def write_privately(path: Path, content: bytes) -> None:
+    """For a secret in `.lemmata`, a folder that nobody else can enter meanwhile."""
+    write_atomically(path, content)
+    path.chmod(0o600)
 
 
 @contextmanager

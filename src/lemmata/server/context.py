@@ -11,6 +11,7 @@ from lemmata.errors import Forbidden
 from lemmata.server.dispatch import Dispatcher
 from lemmata.server.news import News
 from lemmata.server.prober import start_probes
+from lemmata.server.recovery import start_recovery
 from lemmata.service.accounts import Accounts
 from lemmata.service.logins import Logins
 from lemmata.service.picking import Picker
@@ -31,6 +32,9 @@ class Server:
         self.news = News(project.events, lambda: self.is_closing)
         self.dispatcher = Dispatcher(project)
         start_probes(project, self.dispatcher)
+        if signature is None:  # the last one may have died between a verdict and its file
+            project.ledger.fall_behind()
+        start_recovery(project, self.dispatcher)
         self.requests = 0
         """How many are under way."""
         self.checks: Counter[int] = Counter()
@@ -51,7 +55,7 @@ class Server:
         self.last_request = moment if busy else self.last_request
         unused = self.signature is not None and moment - self.last_request > self.project.settings.idle_seconds
         drained = (self.is_closing and not busy) or moment - self._last_reachable > _DRAIN_SECONDS
-        return self.stop_now or unused or drained
+        return self.stop_now or unused or drained or self.project.database.is_displaced
 
 
 async def _server(request: Request) -> Server:
