@@ -29,6 +29,7 @@ ROUTES = [
     *("GET /theorems/{hard}/comments", "GET /theorems/{hard}/mentions"),
     *("GET /sources", "GET /sources?theorem_id={wide}", "GET /sources/contents?name=Theorems.Thm_{wide}"),
     *("GET /proofs", "GET /proofs?theorem_id={wide}", "GET /export/graph?theorem_id={wide}"),
+    "GET /metrics",
     "GET /export/site?theorem_id={wide}",
     *("POST /next", "POST /theorems/{wide}/claim", "DELETE /theorems/{wide}/claim", "POST /login-links"),
     *("POST /files/restore", "DELETE /theorems/{unused}", "DELETE /keys/{key}", "DELETE /missions/{spare_mission}"),
@@ -105,5 +106,6 @@ EXCUSED = {
     "page GET /live": "a stream with no end",
     "page POST /theorems/{}": "a form for `POST /theorems/:id/audits`",
     "page POST /logout": "it only clears a cookie",
+    "command worker": "it needs PostgreSQL, and is timed by the suite `queue`",
     "command demo": "its input is fixed",
 }

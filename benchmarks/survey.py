@@ -264,7 +264,7 @@ def survey(options):
     few, many = 300, max(300, options.size(30_000))
     (small, _), (large, offered) = _with_history(options, few), _with_history(options, many)
     yield from _rows(small, large, few, many, "theorems")
-    timed, few, many = list(large), 5, max(5, options.size(50))
+    timed, few, many = list(large), 5, max(5, options.size(40))
     small, large = _with_lean(options, few), _with_lean(options, many)
     yield from _rows(small, large, few, many, "files or holes")
     if missing := _untimed(offered, [*timed, *large]):

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.support import Gate
+from tests.support import Gate, eventually
 
 pytestmark = pytest.mark.both_databases
 
@@ -89,3 +89,20 @@ def test_a_file_is_judged_again_under_other_compile_options(space):
     before, _, after = lakefile.read_text().rpartition("autoImplicit = false")
     lakefile.write_text(f"{before}autoImplicit = true{after}")
     assert (first.status, space.client.submit("goal", text).status) == ("CE", "ACCEPTED")
+
+
+def test_sync_sends_an_accepted_solution_again_only_when_it_is_stale(space):
+    space.state(settled="True", unlike="True ∨ False")
+    proof = "theorem solution : True := trivial\n"
+    space.write("Solutions/Sol_settled.lean", proof)
+    assert [entry.submission.status for entry in space.sync().judged] == ["ACCEPTED"]
+    space.write("Solutions/Sol_unlike.lean", proof)
+    again = space.sync()
+    assert [(entry.file, entry.submission.status) for entry in again.judged] == [("Solutions/Sol_unlike.lean", "WA")]
+    assert again.unchanged == len(space.client.registered_files().files) + 1
+
+    lakefile = (space.root / "lakefile.toml").read_text()
+    space.write("lakefile.toml", lakefile.replace("autoImplicit = false", "autoImplicit = false, maxRecDepth = 600"))
+    eventually(lambda: space.client.theorem("settled").status == "Open")
+    assert "Solutions/Sol_settled.lean" in [entry.file for entry in space.sync().judged]
+    assert space.client.theorem("settled").status == "Proved"

@@ -224,8 +224,10 @@ class Ledger:
         """The database has the last word on a statement, since its text is what gets checked."""
         expected = {path: self._lines[path].sha256 for path in paths}
         modules = {row[1]: path for path in paths if (row := self._rows.get(path)) and row[0] is Module}
-        with self._database.reading() as session:
-            return expected | {modules[id]: sha256 for id, sha256 in bulk.module_hashes(session, modules)}
+        if modules:
+            with self._database.reading() as session:
+                expected |= {modules[id]: sha256 for id, sha256 in bulk.module_hashes(session, modules)}
+        return expected
 
     def _row(self, session: Session, path: str) -> Module | Submission:
         table, id = self._rows[path]

@@ -29,7 +29,7 @@ def module_texts(session: Session, names: Collection[str], longest: int) -> dict
     return dict(rows_for(session, query.where(func.length(Content.data) <= longest), modules.c.module, names))
 
 
-def proof_uses(session: Session) -> Sequence[tuple[int, int, str, list[str], list[str]]]:
+def proof_uses(session: Session) -> Sequence[Any]:
     """For each file in `Proofs/`: its submission, theorem, path, imports, and its children's modules."""
     details = submissions.c.details
     query = select(*submissions.c["id", "theorem_id", "path"], details["imports"], details["child_modules"])
