@@ -62,9 +62,17 @@ ROUTES = [
     ("POST /theorems/{hard}/comments", _NOTE),
     ("PATCH /comments/{comment}", _NOTE),
     ("PATCH /missions/{mission}/comments/{comment}", _NOTE),
+    *("GET /tasks", "GET /task-leaves", "GET /task-submissions/{reviewed}", "POST /tasks/{task}/verify?wait=60"),
+    *(f"GET /tasks/{{task}}{part}" for part in ("", "/open-leaves", "/inputs", "/submissions", "/comments")),
+    *("POST /tasks/{top_task}/claim", "DELETE /tasks/{top_task}/claim"),
+    ("POST /tasks/{task}/comments", _NOTE),
+    ("POST /tasks/{task}/submissions?wait=60", {"revision": "{sent}"}),
+    ("POST /task-submissions/{reviewed}/sign-offs", {}),
+    *((f"POST /git-objects/{what}", {"ids": ["{sent}"]}) for what in ("missing", "read")),
 ]
 
 PAGES = [
+    *("GET /tasks", "GET /tasks/{task}"),
     *("GET /", "GET /graph", "GET /graph/theorems?id={popular_id}&id={wide_id}"),
     *("GET /frontier", "GET /frontier?root={root}", "GET /search", "GET /search?q={word}"),
     *(f"GET /theorems/{{{role}}}" for role in ("hard", "wide", "popular")),
@@ -86,9 +94,14 @@ COMMANDS = [
     *("check {open} {proof_file}", "submit {open} {proof_file}"),
     *("withdraw {unused}", "deprecate {leaf}", "describe {wide} --title wide"),
     *(f"export --format {format} --output {{elsewhere}}" for format in ("json", "dot")),
+    *("task add Tasks", "task list", "task show {task}", "task fetch {task} {elsewhere}", "task verify {task}"),
+    *("task submit {task} {revision} -C code", "task evidence {reviewed}", "task sign-off {reviewed}"),
 ]
 
 TOOLS = [
+    *(("tasks", {}), ("verify_task", {"task": "{task}"}), ("task_evidence", {"submission": "{reviewed}"})),
+    ("fetch_task", {"task": "{task}", "path": "fetched{n}"}),
+    ("submit_task", {"task": "{task}", "revision": "{revision}", "path": "code"}),
     *(("missions", {}), ("next", {}), ("search", {"words": "{word}"}), ("leaves", {"theorem": "{root}"})),
     *((tool, {"theorem": "{hard}"}) for tool in ("brief", "notes", "show", "claim", "unclaim")),
     *((tool, {"theorem": "{open}", "content": "{proof}"}) for tool in ("check", "submit")),
@@ -103,6 +116,9 @@ EXCUSED = {
     "route POST /snapshot": "timed as the command `snapshot`",
     "route POST /import": "timed as the command `import`",
     "route POST /audits": "timed as the end of the command `audit`",
+    "route POST /tasks": "timed as the command `task add`",
+    "route POST /git-objects": "timed as part of the command `task submit`",
+    "page POST /tasks/{}": "a form for `POST /task-submissions/:id/sign-offs`",
     "page GET /live": "a stream with no end",
     "page POST /theorems/{}": "a form for `POST /theorems/:id/audits`",
     "page POST /logout": "it only clears a cookie",

@@ -19,7 +19,7 @@ import mcp
 import msgspec
 import typer
 
-from benchmarks import calls, material, workloads
+from benchmarks import calls, material, tasks, workloads
 from benchmarks.harness import LEMMATA, Row, scratch
 from benchmarks.history import History
 from benchmarks.synthetic import WORDS
@@ -94,12 +94,32 @@ class _Facts(dict):
         return value.format_map(self) if isinstance(value, str) else value
 
 
+def _task_facts(bench, count):
+    """A tree of tasks that people review, all over one that a command checks."""
+    client, tree, code = bench.client, range(count), bench.root / "code"
+    code.mkdir()
+    tasks.write_contract(bench, "base")
+    for n in tree:
+        depends = ["base", *(f"job{child}" for child in tree[4 * n + 1 : 4 * n + 5])]
+        tasks.write_contract(bench, f"job{n}", depends, check=tasks.REVIEW)
+    client.add_contracts(bench.root / "Tasks")
+    client.submit_task("base", tasks.commit(code, "first"), code)
+    return {
+        "task": "base",
+        "top_task": "job0",
+        "revision": lambda facts: tasks.commit(code, str(facts["n"])),
+        "sent": lambda facts: client.send_revision(facts["revision"], code),
+        "reviewed": lambda facts: client.submit_task(f"job{tree[-1]}", facts["revision"], code).id,
+    }
+
+
 def _facts(bench, history, numbers, elsewhere):
     client, serial, spare, leaves = bench.client, itertools.count(), iter(numbers), itertools.cycle(history.leaves)
     target, judged = next(spare), next(spare)
     sketches = iter(history.uids(Submission, status="SKETCH_ACCEPTED")[::-1])
     makers = {role: row["name"] for role, row in history.named.items()}
     makers |= {f"{role}_id": row["uid"] for role, row in history.named.items()}
+    makers |= _task_facts(bench, len(history.theorems) // 30)
     return partial(
         _Facts,
         makers

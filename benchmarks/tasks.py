@@ -5,16 +5,16 @@ import subprocess
 from benchmarks.harness import Row, median_ms, milliseconds, scratch
 
 _COMMAND = '[[checks]]\nname = "unit"\nlevel = "unit"\ncommand = "true"\n'
-_REVIEW = '[[checks]]\nname = "read"\nlevel = "review"\n'
+REVIEW = '[[checks]]\nname = "read"\nlevel = "review"\n'
 
 
-def _write(bench, name, depends=(), version=1, check=_COMMAND):
+def write_contract(bench, name, depends=(), version=1, check=_COMMAND):
     (path := bench.root / f"Tasks/{name}.toml").parent.mkdir(exist_ok=True)
     path.write_text(f'name = "{name}"\nversion = {version}\nproduces = "x"\ndepends = {list(depends)}\n{check}')
     return path
 
 
-def _commit(folder, text):
+def commit(folder, text):
     (folder / "file").write_text(text)
     git = ["git", "-C", folder, "-c", "user.name=Bench", "-c", "user.email=bench@example.org"]
     for arguments in (["init"], ["add", "."], ["commit", "-m", text], ["rev-parse", "HEAD"]):
@@ -27,12 +27,14 @@ def _measure(options, count):
     with scratch(options) as bench:
         client, tree, code = bench.client, range(count - 2), bench.root / "code"
         code.mkdir()
-        _write(bench, "base")
-        _write(bench, "leaf", ["base"])
+        write_contract(bench, "base")
+        write_contract(bench, "leaf", ["base"])
         for n in tree:
-            _write(bench, f"t{n}", ["base", *(f"t{child}" for child in tree[4 * n + 1 : 4 * n + 5])], check=_REVIEW)
+            write_contract(
+                bench, f"t{n}", ["base", *(f"t{child}" for child in tree[4 * n + 1 : 4 * n + 5])], check=REVIEW
+            )
         times = {"`task add` of them all": milliseconds(client.add_contracts, bench.root / "Tasks")}
-        first, *revisions = (_commit(code, str(n)) for n in range(8))
+        first, *revisions = (commit(code, str(n)) for n in range(8))
         client.submit_task("base", first, code)
         for n in tree[: count // 2 - 1 : -1]:
             client.sign_off(client.submit_task(f"t{n}", first, code).id)
@@ -48,7 +50,7 @@ def _measure(options, count):
             "`task submit` of what all depend on": lambda revision: client.submit_task("base", revision, code),
         }.items():
             times[work] = median_ms(call, revisions)
-        times["A new version of that"] = milliseconds(client.add_contracts, _write(bench, "base", version=2))
+        times["A new version of that"] = milliseconds(client.add_contracts, write_contract(bench, "base", version=2))
         return times
 
 
