@@ -30,6 +30,7 @@ from lemmata.server.routes import (
     work,
     workspace,
 )
+from lemmata.server.routing import LazyAPI
 from lemmata.server.strictness import be_strict
 from lemmata.wire import API
 
@@ -44,7 +45,7 @@ class Error:
     error: str
 
 
-class _Application(FastAPI):
+class _Application(LazyAPI):
     def openapi(self) -> dict[str, Any]:
         """Says what `Guard` asks for, which FastAPI cannot see."""
         schema = super().openapi()
@@ -92,7 +93,7 @@ def create_app(server: Server) -> FastAPI:
         pages,
         workspace,
     ):
-        app.include_router(routes.router, prefix=API)
+        app.offer(routes.router, API)
 
     @app.exception_handler(LemmataError)
     async def ours(_: Request, error: LemmataError) -> Response:

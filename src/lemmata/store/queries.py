@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from itertools import islice
 from typing import Any, TypeVar
 
@@ -287,13 +287,6 @@ def imports_of_modules(session: Session) -> Sequence[tuple[int, str, list[str]]]
 def module_sources(session: Session) -> Sequence[tuple[str, str, list[str]]]:
     query = select(Module.module, Module.sha256, Module.imports).where(_NOT_WITHDRAWN)
     return session.exec(query.order_by(col(Module.id))).all()  # type: ignore[return-value]
-
-
-def current_proofs(session: Session) -> Iterable[Submission]:
-    """One submission for each file in `Proofs/`."""
-    return session.exec(
-        select(Submission).where(HAS_FILE).order_by(col(Submission.id)).execution_options(yield_per=500)
-    )
 
 
 def others_at(session: Session, path: str, submission: int) -> Sequence[int]:

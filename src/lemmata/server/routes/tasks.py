@@ -1,14 +1,14 @@
 from dataclasses import replace
 
-from fastapi import APIRouter
 from fastapi.concurrency import run_in_threadpool
 
 from lemmata import wire
 from lemmata.server.context import ADMIN, Caller, Limit, Offset, Server, Serving, Wait, Words
+from lemmata.server.routing import Routes
 from lemmata.service import claims, discussion
 from lemmata.service.tasks import contracts, picking, revisions, submitting, views
 
-router = APIRouter(tags=["tasks"])
+router = Routes(tags=["tasks"])
 
 
 def _as_task(reference: str) -> str:

@@ -1,14 +1,14 @@
 from dataclasses import replace
 
-from fastapi import APIRouter
 from fastapi.responses import PlainTextResponse
 
 from lemmata import __version__, activity, wire
 from lemmata.server.context import ADMIN, Serving
+from lemmata.server.routing import Routes
 from lemmata.service import doctor, setup, views
 from lemmata.service.tasks.views import tally
 
-router = APIRouter(tags=["workspace"])
+router = Routes(tags=["workspace"])
 
 
 @router.get("/health")
