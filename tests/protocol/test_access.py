@@ -176,7 +176,7 @@ def test_waiting_takes_no_thread(served):
     assert resumed.text.startswith(f"id: {seen[-1].id}\ndata: {{")
 
 
-def test_a_flood_is_cut_off_and_delays_no_other_agent(served):
+def test_a_flood_is_cut_off_and_delays_no_other_agent(served, backend):
     """Last, since it leaves the workers busy."""
     served.space.state(slow="3 = 3")
     flooder, other = served.http("flooder"), served.http("patient")
@@ -189,4 +189,5 @@ def test_a_flood_is_cut_off_and_delays_no_other_agent(served):
     problem = {"theorem_name": "queued", "formal_statement": "theorem queued : True := sorry"}
     other.post("/submit-problem", 202, json=problem)
     [job] = other.get("/publish-jobs", status="PENDING")["jobs"]
-    assert job["queue_position"] == 4
+    # With PostgreSQL, the submissions wait in another queue than the server's own.
+    assert job["queue_position"] == {"sqlite": 4, "postgresql": 1}[backend]

@@ -62,6 +62,7 @@ def test_submissions_wait_for_a_worker_and_only_the_server_writes_files(fleet):
     sent = [fleet.client.submit("goal", text, wait=False) for text in (PROOF, "theorem solution : True := 1")]
     assert [submission.queue_position for submission in sent] == [1, 2]
     assert (metrics(fleet)["lemmata_queue_depth", "waiting"], metrics(fleet)["lemmata_workers",]) == (2, 0)
+    assert {finding.subject: finding.level for finding in fleet.client.doctor().findings}["workers"] == "warning"
 
     [worker] = running(fleet, 1)
     good, bad = map(fleet.client.verdict, sent)

@@ -62,7 +62,7 @@ def _shut_down(server: Server, successor: list[str]) -> NoReturn:
         server.dispatcher.abandon()
         server.tasks.abandon()
         project.database.close()
-        end(project.workspace.scratch, successor)
+        end(project.workspace.scratch, successor, LemmataError.exit_code * project.database.is_displaced)
 
 
 async def _start(guard: Guard, listener: socket.socket) -> list[asyncio.Server]:

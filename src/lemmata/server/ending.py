@@ -34,7 +34,7 @@ class Signals:
         return self._deadline is not None and time.monotonic() >= self._deadline
 
 
-def end(scratch: Path, successor: Sequence[str] = ()) -> NoReturn:
+def end(scratch: Path, successor: Sequence[str] = (), code: int = 0) -> NoReturn:
     """A `successor` is a command that takes this process's place."""
     for process in psutil.Process().children(recursive=True):
         with suppress(psutil.Error):
@@ -42,4 +42,4 @@ def end(scratch: Path, successor: Sequence[str] = ()) -> NoReturn:
     remove_tree(scratch)
     if successor:
         os.execv(successor[0], list(successor))
-    os._exit(0)
+    os._exit(code)

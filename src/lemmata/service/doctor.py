@@ -52,6 +52,18 @@ def _database(project: Project) -> Iterator[Finding]:
     )
 
 
+def _workers(project: Project) -> Iterator[Finding]:
+    if project.queue:
+        count, waiting = project.queue.workers(), project.queue.depth().waiting
+        if count or project.settings.server_judges:
+            yield Finding("workers", "ok", f"{count:,} taking jobs, with {waiting:,} jobs waiting")
+        else:
+            text = (
+                f"None is taking jobs, and {waiting:,} wait. Start `lemmata worker`, or see why its log refuses work."
+            )
+            yield Finding("workers", "warning", text)
+
+
 def _lock(project: Project) -> Iterator[Finding]:
     yield from list(consistency.lock_faults(project)) or [Finding("lock", "ok", "It agrees with the database")]
 
@@ -76,7 +88,7 @@ def _disk(project: Project) -> Iterator[Finding]:
 
 _EXAMINATIONS: list[Callable[[Project], Iterator[Finding]]] = [
     *(_sandbox, _lean, _judge),
-    *(_database, _lock, _files, _graph, _disk),
+    *(_database, _workers, _lock, _files, _graph, _disk),
 ]
 
 
