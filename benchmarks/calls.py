@@ -123,5 +123,7 @@ EXCUSED = {
     "page POST /theorems/{}": "a form for `POST /theorems/:id/audits`",
     "page POST /logout": "it only clears a cookie",
     "command worker": "it needs PostgreSQL, and is timed by the suite `queue`",
+    **{f"command {name}": "timed by the suite `upkeep`" for name in ("backup", "restore", "database move")},
+    **{f"command database {name}": "timed by the suite `upkeep`" for name in ("take-over", "rebuild")},
     "command demo": "its input is fixed",
 }

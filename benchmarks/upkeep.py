@@ -26,8 +26,9 @@ def _upkeep_costs(options, postgres, theorems):
             costs[f"`doctor`, {name}"] = milliseconds(bench.cli, "doctor")
             costs[f"`backup`, {name}"] = milliseconds(bench.cli, "backup", file)
             costs[f"`restore` into an empty folder, {name}"] = milliseconds(bench.cli, "restore", file, *empty)
+            costs[f"`database rebuild`, {name}"] = milliseconds(bench.cli, "database", "rebuild")
             costs[f"`restore` in place, {name}"] = milliseconds(bench.cli, "restore", file)
-        return costs
+        return costs | {"`database take-over`": milliseconds(bench.cli, "database", "take-over")}
 
 
 def _call_costs(options, postgres, theorems):

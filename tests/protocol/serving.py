@@ -67,4 +67,5 @@ def serving(space, port=0):
         try:
             yield Served(space, json.loads(process.stdout.readline())["url"], process)
         finally:
+            space.stop()  # which, unlike a signal, does not wait for checks
             process.terminate()

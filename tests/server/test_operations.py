@@ -62,6 +62,19 @@ def test_sigterm_lets_a_check_finish_and_leaves_no_process(server):
     server.start_until("serving")
 
 
+def test_stop_cuts_a_graceful_stop_short_and_the_check_is_done_later(server):
+    gate, client = Gate(server.space), server.space.client
+    sent = client.submit("goal", gate.wait + PROOF, wait=False)
+    gate.await_arrival()
+    server.process.terminate()
+    eventually(lambda: server.said("stopping", since_start=True))
+    assert client.submission(sent.id).status == "PENDING"
+    assert server.space.json("stop") == {"stopped": True} and server.process.wait(timeout=60) == 0
+    gate.open()
+    server.start_until("serving")
+    assert client.verdict(sent).status == "ACCEPTED"
+
+
 def test_files_that_kill_the_server_three_times_are_errors_and_their_neighbour_is_not_blamed(server):
     space, client = server.space, server.space.client
     proof, statement, harmless = gates = [Gate(space) for _ in range(3)]

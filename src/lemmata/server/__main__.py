@@ -65,7 +65,7 @@ def _shut_down(server: Server, successor: list[str]) -> NoReturn:
         end(project.workspace.scratch, successor, LemmataError.exit_code * project.database.is_displaced)
 
 
-async def _start(guard: Guard, listener: socket.socket) -> list[asyncio.Server]:
+async def _start(guard: Guard, listener: socket.socket) -> asyncio.Server:
     config = uvicorn.Config(
         guard, lifespan="off", ws="none", log_config=None, access_log=False, timeout_keep_alive=600, backlog=_BACKLOG
     )
@@ -73,7 +73,7 @@ async def _start(guard: Guard, listener: socket.socket) -> list[asyncio.Server]:
     config.load()
     web.lifespan = config.lifespan_class(config)
     await web.startup([listener])
-    return web.servers
+    return web.servers[0]
 
 
 def _announce(server: Server, listener: socket.socket, as_json: bool) -> None:
@@ -96,12 +96,26 @@ def _once_more(workspace: Workspace, listener: socket.socket) -> list[str]:
     return [*sys.orig_argv[: 1 - len(sys.argv)], str(workspace.root), host, str(port), _AGAIN]
 
 
+async def _drain(server: Server, signals: Signals, private: asyncio.Server, public: asyncio.Server | None) -> None:
+    """The workspace's socket stays open while checks run, so that `lemmata stop` can cut the wait short."""
+    server.stop_when_idle = True
+    server.tasks.drain()
+    if public:
+        public.close()
+    while not (server.stop_now or signals.time_is_up):
+        if server.dispatcher.drain():
+            private.close()
+            if not server.requests:
+                return
+        await asyncio.sleep(0.05)
+
+
 async def _serve(project: Project, tcp: socket.socket | None = None, as_json: bool = False) -> NoReturn:
     server = Server(project, None if tcp else launch_signature(project.settings))
     signals, app = Signals(project.settings.drain_seconds), create_app(server)
-    listeners = await _start(Guard(app, server, on_socket=True), _listen(project.workspace.socket))
+    private = await _start(Guard(app, server, on_socket=True), _listen(project.workspace.socket))
+    public = await _start(Guard(app, server, on_socket=False), tcp) if tcp else None
     if tcp:
-        listeners += await _start(Guard(app, server, on_socket=False), tcp)
         _announce(server, tcp, as_json)
     log.info("serving", extra={"workspace": str(project.workspace.root), "url": server.logins.address})
     gc.freeze()
@@ -109,12 +123,7 @@ async def _serve(project: Project, tcp: socket.socket | None = None, as_json: bo
         await asyncio.sleep(0.05)
     log.info("stopping")
     if signals.draining:
-        server.stop_when_idle = True
-        server.tasks.drain()
-        for listener in listeners:
-            listener.close()
-        while not (server.dispatcher.drain() and not server.requests) and not signals.time_is_up:
-            await asyncio.sleep(0.05)
+        await _drain(server, signals, private, public)
     is_paused = is_locked(project.workspace.pause_lock) and not (signals.draining or server.stop_now)
     _shut_down(server, _once_more(project.workspace, tcp) if tcp and is_paused else [])
 

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from lemmata.wire.importing import *  # noqa: F403
     from lemmata.wire.missions import *  # noqa: F403
     from lemmata.wire.problems import *  # noqa: F403
-    from lemmata.wire.publishing import *  # noqa: F403  # noqa: F403
+    from lemmata.wire.publishing import *  # noqa: F403
     from lemmata.wire.sources import *  # noqa: F403
     from lemmata.wire.splitting import *  # noqa: F403
     from lemmata.wire.tactics import *  # noqa: F403

@@ -3,8 +3,6 @@
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from lemmata.wire.common import Progress
-
 
 @dataclass(frozen=True)
 class AuditFailure:
@@ -69,13 +67,3 @@ class AuditOrder:
     partial: bool = False
     fresh: bool = False
     release: str = ""
-
-
-@dataclass(frozen=True)
-class AuditEvent:
-    """A line of that process's output."""
-
-    progress: list[Progress] = field(default_factory=list)
-    certificate: Certificate | None = None
-    error: str = ""
-    bad_input: bool = False

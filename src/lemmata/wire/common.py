@@ -1,7 +1,7 @@
 """The words that all models share."""
 
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, field
+from typing import Any, Literal
 
 API = "/api/v1"
 SETTINGS_HEADER = "Lemmata-Settings"
@@ -39,6 +39,16 @@ class Progress:
     text: str
     done: int
     total: int
+
+
+@dataclass(frozen=True)
+class ErrandEvent:
+    """A line of the output of a process that the CLI has started for long work."""
+
+    progress: list[Progress] = field(default_factory=list)
+    result: Any = None
+    error: str = ""
+    bad_input: bool = False
 
 
 @dataclass(frozen=True)

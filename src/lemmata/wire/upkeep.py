@@ -3,8 +3,6 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from lemmata.wire.common import Progress
-
 
 @dataclass(frozen=True)
 class UpkeepOrder:
@@ -32,11 +30,3 @@ class Upkept:
     kept: list[str] = field(default_factory=list)
     """Working files that were left as they are, although the backup's differ."""
     mended: int = 0
-
-
-@dataclass(frozen=True)
-class UpkeepEvent:
-    progress: list[Progress] = field(default_factory=list)
-    result: Upkept | None = None
-    error: str = ""
-    bad_input: bool = False

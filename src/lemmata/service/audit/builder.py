@@ -52,7 +52,7 @@ class Built:
 
 
 class Builder:
-    def __init__(self, checkout: Checkout, machinery: Machinery, elsewhere: Elaborator | None) -> None:
+    def __init__(self, checkout: Checkout, machinery: Machinery, elsewhere: Elaborator | None = None) -> None:
         self._checkout, self._machinery, self._is_spread = checkout, machinery, elsewhere is not None
         self.checker = Checker(machinery, _LockRegistry(checkout, machinery), "lake", elsewhere or elaborate)
         self.built: dict[str, Built] = {}
