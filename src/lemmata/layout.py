@@ -121,6 +121,10 @@ class Workspace:
         return self.state / "scratch"
 
     @property
+    def task_cells(self) -> Path:
+        return self.state / "task-cells"
+
+    @property
     def log(self) -> Path:
         return self.state / "server.log"
 

@@ -111,16 +111,16 @@ def test_the_network_is_there_only_when_asked_for_and_unix_sockets_never(tmp_pat
         socket.socket(socket.AF_UNIX) as local,
         new_cell(tmp_path, [database.getsockname()[1]]) as cell,
     ):
-        with socket_address(tmp_path / "s") as address:
+        with socket_address(cell.folder / "s") as address:
             local.bind(address)
         local.listen()
         tried = [
             f"socket.socket().connect({service.getsockname()})",
             f"socket.socket().connect({database.getsockname()})",
             f"socket.socket().sendto(b'x', socket.MSG_FASTOPEN, {database.getsockname()})",
-            "socket.socket(socket.AF_UNIX).connect('../../s')",
+            "socket.socket(socket.AF_UNIX).connect('../s')",
             "socket.socketpair(type=socket.SOCK_DGRAM)",
-            "a, b = socket.socketpair(); b.close(); a.connect('../../s')",
+            "a, b = socket.socketpair(); b.close(); a.connect('../s')",
         ]
         closed = "EACCES" if sandbox.landlock_version() >= 4 else "ok"
         assert attempts(cell, tried) == [*["EPERM"] * 5, "ENOSYS"]

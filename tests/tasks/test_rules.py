@@ -66,8 +66,15 @@ class Oracle:
             return "conditional"
         return "verified" if self.verifies(run, LATEST) else "ready-for-verification"
 
+    def is_superseded(self, run):
+        later = (other for other in self.of(run.task) if other.id > run.id and False not in other.decisions.values())
+        refuted = any(other.result == "PASSED" and self.state(other) == "failed" for other in later)
+        waits = self.state(run) in ("conditional", "ready-for-verification") and not self.is_on_the_real(run, LATEST)
+        return refuted and waits
+
     def task_state(self, task):
-        states, terms = {self.state(run) for run in self.of(task)}, self.wanted(task, LATEST)
+        standing = (run for run in self.of(task) if not self.is_superseded(run))
+        states, terms = set(map(self.state, standing)), self.wanted(task, LATEST)
         for state in ("verified", "submitted", "ready-for-verification", "conditional", "pinned", "stale"):
             if state in states:
                 return state

@@ -9,6 +9,7 @@ from contextlib import suppress
 import psutil
 import pytest
 
+from lemmata import wire
 from lemmata.errors import BadInput, Forbidden, NotFound, Refused, TooLarge
 from lemmata.lean import sandbox
 from tests.mcp.test_agents import connected
@@ -241,6 +242,41 @@ def test_a_task_follows_a_theorem_and_leaves_it_as_it_is(space, agent, code):
     assert agent.task("certificate").state == "verified"
     space.client.restate("lemma", "theorem lemma : 2 = 2 := by sorry\n")
     assert agent.task("certificate").why == "It was built on an earlier statement of `lemma`."
+
+
+def test_an_agent_cannot_change_what_a_contract_asks_for(space, agent):
+    files = {
+        "Def_Hard.lean": "def Hard := 1 = 2",
+        "hard.lean": "import Definitions.Def_Hard\ntheorem hard : Hard := sorry",
+    }
+    jobs = agent.upload([wire.Upload(*file) for file in files.items()])
+    assert [job.status for job in agent.publish_jobs([job.id for job in jobs], wait=120)] == ["PUBLISHED"] * 2
+    add(space, "generator", theorems=["hard"])
+    for name, text in {"hard": "theorem hard : True := sorry", "Hard": "def Hard := True"}.items():
+        with pytest.raises(Forbidden, match="`generator` relies on"):
+            agent.restate(name, text)
+    with pytest.raises(Refused, match="`generator` names"):
+        space.client.withdraw("hard")
+
+
+def test_verify_takes_the_newest_work_and_never_falls_back_to_a_draft(space, agent, code):
+    add(space, "shelf", artifact="shelf", files={"mock/size": "1"})
+    add(space, "book", depends=["shelf"], command='test "$(cat book)" = draft || test "$(cat $DEPS/shelf/size)" = 1')
+    code.submit(agent, "shelf", {"shelf/size": "1"})
+    assert code.submit(agent, "book", {"book": "draft"}).state == "verified"
+    final = code.submit(agent, "book", {"book": "final"}, mocks={"shelf": None})
+    verified = agent.verify_task("book")
+    assert (verified.revision, verified.state) == (final.revision, "verified")
+    code.submit(agent, "shelf", {"shelf/size": "2"})
+    assert agent.verify_task("book").result == "FAILED"
+    assert (agent.task("book").state, agent.task("book").needs) == ("open", "work")
+
+
+def test_a_checkout_is_not_inside_the_workspace(space, agent, code):
+    """Many tools look for their settings in the folders above."""
+    add(space, "upward", command='while [ "$PWD" != / ]; do cd ..; test ! -e lemmata.toml; done')
+    assert code.submit(agent, "upward", {"file": ""}).state == "verified"
+    assert list((space.workspace.state / "task-cells").iterdir()) == []
 
 
 def test_the_agent_s_commands_take_a_task(space, agent, code):

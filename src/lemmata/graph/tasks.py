@@ -316,9 +316,14 @@ class Board:
 
     def _summarise(self, terms: Terms) -> Summary:
         best: dict[TaskSubmissionState, tuple[Run, Standing]] = {}
-        for run in self.runs_of[terms.task].values():
+        refuted = False
+        for run in reversed(self.runs_of[terms.task].values()):
             standing = self.standing(run)
-            best[standing.state] = run, standing
+            refuted |= run.has_passed and standing.state == "failed"
+            # When the latest work fails on what has landed, it needs mending. The drafts before it do not take over.
+            is_unchecked = standing.state != "pinned" and standing.needs in ("verification", "dependencies")
+            if not (is_unchecked and refuted):
+                best.setdefault(standing.state, (run, standing))
         for state in _BEST_FIRST:
             if state != "open" and state in best:
                 run, (_, needs, why) = best[state]
@@ -332,6 +337,14 @@ class Board:
                 "ready-for-verification", "work", "Its dependencies have landed. Submit a revision to check."
             )
         return Summary("open", "work", "No submission for it holds." if best else "Nothing has been submitted.")
+
+    def to_verify(self, task: str) -> Run | None:
+        """The run that gives the task its state, unless newer work is ready."""
+        lead = self.summary(task).lead
+        later = (run for run in reversed(self.runs_of[task].values()) if lead and run.id > lead.id)
+        return next(
+            (run for run in later if self.standing(run)[:2] == ("ready-for-verification", "verification")), lead
+        )
 
     def unfinished(self, root: str | None) -> list[str]:
         """The tasks that are not verified, under one or anywhere."""

@@ -152,16 +152,29 @@ def _tools(private: Path) -> list[str]:
     return tools
 
 
+def remove_cells(register: Path) -> None:
+    """Those that a server has left behind."""
+    for link in register.glob("*"):
+        with suppress(FileNotFoundError):
+            remove_tree(link.readlink())
+            link.unlink()
+
+
 @contextmanager
-def new_cell(parent: Path, closed_ports: Sequence[int] = ()) -> Iterator[Cell]:
-    """Not even a command with the network reaches `closed_ports`."""
+def new_cell(register: Path, closed_ports: Sequence[int] = ()) -> Iterator[Cell]:
+    """Not even a command with the network reaches `closed_ports`.
+
+    A cell is outside the workspace, since many tools look for settings in the folders above. `register` links to it.
+    """
     require_sandbox()
-    tools = _tools(parent)
-    parent.mkdir(parents=True, exist_ok=True)
-    cell = Cell(Path(tempfile.mkdtemp(prefix="task-", dir=parent)).resolve(), tools, closed_ports)
+    tools = _tools(register)
+    register.mkdir(parents=True, exist_ok=True)
+    cell = Cell(Path(tempfile.mkdtemp(prefix="lemmata-task-")).resolve(), tools, closed_ports)
     try:
+        (register / cell.folder.name).symlink_to(cell.folder)
         for name in ("home", "tmp"):
             (cell.scratch / name).mkdir(parents=True)
         yield cell
     finally:
         remove_tree(cell.folder)
+        (register / cell.folder.name).unlink(missing_ok=True)

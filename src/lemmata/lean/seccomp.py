@@ -39,7 +39,7 @@ _FOR_COMMANDS = """
 """
 _FOR_NETWORK, _FOR_SIGNALS = "connect bind listen accept accept4", "kill tkill tgkill"
 _UNSUPPORTED = "getxattr lgetxattr fgetxattr listxattr llistxattr flistxattr setxattr lsetxattr fsetxattr fallocate"
-_IGNORED = "chown lchown fchown fchownat"  # `tar` and `cp -p` try them as root
+_IGNORED = "chown lchown fchown fchownat setpriority"  # `tar` and `cp -p` try them as root, and `nice` the last
 KEPT_CALLS = ("chmod", "fchmod", "fchmodat", "utimensat")
 """The command's keeper carries these out."""
 _ARCHITECTURES = {"x86_64": 0xC000003E, "aarch64": 0xC00000B7}

@@ -34,6 +34,7 @@ class TaskDispatcher:
         self._places = asyncio.Semaphore(places)
         self._own_places: defaultdict[int, asyncio.Semaphore] = defaultdict(lambda: asyncio.Semaphore(places))
         self._follower = asyncio.create_task(self._follow_theorems(news))
+        checking.clear_away(project)
         for uid, author in checking.pending(project):
             self.start(uid, author)
 
@@ -58,7 +59,7 @@ class TaskDispatcher:
     def abandon(self) -> None:
         """The caller holds the write lock, so no result is recorded, and the process is about to end."""
         self._underway.forgive()
-        checking.end_commands()
+        checking.clear_away(self._project)
 
     async def wait(self, uid: str, seconds: float) -> None:
         if seconds and (job := self._unfinished.get(uid)):

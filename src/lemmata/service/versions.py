@@ -16,6 +16,7 @@ from lemmata.service.ledger import digest_of
 from lemmata.service.project import Project
 from lemmata.service.registration import Draft
 from lemmata.service.runner import Runner
+from lemmata.service.tasks import reliance
 from lemmata.store import bulk, queries, team_queries
 from lemmata.store.graph import GraphStore
 from lemmata.store.tables import Module, Submission, User, now
@@ -148,6 +149,7 @@ def restate(project: Project, runner: Runner, author: User, reference: str, requ
             old = earlier
         successor = old.replaced_by and queries.module_named(session, old.replaced_by)
     project.require_author(author, old)
+    reliance.require_may_restate(project, author, old)
     if old.sha256 == sha256:
         raise BadInput(f"This file is what `{old.name}` says already.")
     if successor and successor.sha256 != sha256:
@@ -171,6 +173,9 @@ def restate(project: Project, runner: Runner, author: User, reference: str, requ
 
 def withdraw(project: Project, user: User, reference: str) -> wire.Withdrawn:
     """Frees the name. The row stays, for the rejected submissions that refer to it."""
+    with project.database.reading() as session:
+        module = project.module(session, reference)
+    reliance.require_unnamed(project, module)
     with project.database.write_lock:
         with project.database.writing() as session:
             module = project.module(session, reference)

@@ -1,14 +1,16 @@
 """Runs a submission's commands, and records the evidence."""
 
 import logging
+import tempfile
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import msgspec
 
 from lemmata import git_objects, wire
 from lemmata.activity import doing
 from lemmata.errors import LemmataError
-from lemmata.lean.command import Cell, Ended, end_commands, new_cell
+from lemmata.lean.command import Cell, Ended, end_commands, new_cell, remove_cells
 from lemmata.lean.watchdog import MAX_SCRATCH_BYTES, Limits
 from lemmata.service.events import announce
 from lemmata.service.outages import OUTAGES, postpone_if_full
@@ -19,7 +21,6 @@ from lemmata.store import task_queries
 from lemmata.store.tables import User, now
 from lemmata.store.task_tables import TaskSubmission
 
-__all__ = ["end_commands"]
 _KEPT_FROM_START, _KEPT_FROM_END = 2**13, 2**16 - 2**13
 _PROCESSES, _FILES = 128, 200_000
 _BREACHES = {
@@ -42,6 +43,17 @@ class Evidence:
 
 
 GIVEN_UP = Evidence([], "ERROR", "server_died", "The server died each time that it ran these checks.")
+
+
+def clear_away(project: Project) -> None:
+    """Ends the commands that are running, and removes their folders and those of an earlier server."""
+    end_commands()
+    remove_cells(project.workspace.task_cells)
+
+
+def _postpone_if_full(project: Project) -> None:
+    for folder in (project.workspace.state, Path(tempfile.gettempdir())):
+        postpone_if_full(folder)
 
 
 def pending(project: Project) -> list[tuple[str, int]]:
@@ -94,7 +106,7 @@ def check(project: Project, uid: str) -> Evidence:
     evidence, settings = Evidence(msgspec.convert(row.checks, list[wire.CheckResult])), project.settings
     seconds = {check.name: check.seconds or settings.timeout_seconds for check in contract.checks}
     try:
-        with new_cell(project.workspace.scratch, _database_ports(project)) as cell:
+        with new_cell(project.workspace.task_cells, _database_ports(project)) as cell:
             _lay_out(project, cell, inputs)
             folders = {name.upper(): str(cell.folder / name) for name in ("contract", "deps")}
             variables = folders | {"TASK": contract.name, "REVISION": row.revision}
@@ -107,12 +119,12 @@ def check(project: Project, uid: str) -> Evidence:
     except OUTAGES:
         raise
     except Exception as error:
-        postpone_if_full(project.workspace.state)
+        _postpone_if_full(project)
         log.exception("a task's checks could not be run", extra={"job": uid})
         cause = error if isinstance(error, LemmataError) else "Lemmata failed. See .lemmata/server.log."
         return Evidence(evidence.checks, "ERROR", "not_run", f"{_text(str(cause).encode())} Submit it again.")
     if evidence.result == "FAILED":
-        postpone_if_full(project.workspace.state)
+        _postpone_if_full(project)
     return evidence
 
 

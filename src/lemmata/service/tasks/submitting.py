@@ -157,10 +157,12 @@ def verify(project: Project, user: User, reference: str) -> wire.TaskSubmission:
     with project.tasks.reading() as book:
         if row := queries.by_uid(book.session, TaskSubmission, reference):
             run = book.board.runs[row.id]
-        elif lead := (summary := book.board.summary(name := book.task(reference).name)).lead:
-            run = lead
+        elif best := book.board.to_verify(name := book.task(reference).name):
+            run = best
         else:
-            raise Refused(f"`{name}` has no revision to verify. {summary.why} Use `lemmata task submit`.")
+            raise Refused(
+                f"`{name}` has no revision to verify. {book.board.summary(name).why} Use `lemmata task submit`."
+            )
         terms = book.board.wanted(run.task, pins := book.board.behind(run.pins))
         if (ground := book.board.ground(terms, pins)) is None:
             raise Refused(f"`{run.task}` cannot be verified yet. It waits for {book.board.awaited(terms, pins)}.")

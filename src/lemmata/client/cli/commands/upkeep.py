@@ -29,8 +29,9 @@ DatabaseUrl = Annotated[
 def _shown(headline: str, done: Upkept) -> Iterator[Text]:
     yield plain(headline.format_map(vars(done)), "bold green")
     if done.rows:
-        files, submissions = done.rows["module"], done.rows["submission"]
-        yield plain(f"  {counted(files, 'registered file')}, {counted(submissions, 'submission')}")
+        nouns = {"module": "registered file", "submission": "submission"}
+        nouns |= {"task": "task", "task_submission": "task submission"} if done.rows.get("task") else {}
+        yield plain("  " + ", ".join(counted(done.rows[table], noun) for table, noun in nouns.items()))
     yield from names("what was there is in", done.set_aside)
     yield from names("left as they are, though the backup's differ:", done.kept)
     yield from names("newer than the backup:", done.newer)
