@@ -1,7 +1,9 @@
 """`database move` and `database take-over`."""
 
+import json
 import shutil
 import subprocess
+import zipfile
 from pathlib import Path
 
 import psutil
@@ -106,3 +108,13 @@ def test_a_clone_takes_over_on_purpose(old, postgres, tmp_path):
         write(database)
     with pytest.raises(BadInput, match="belongs to another folder"), server(old):
         pass
+
+
+def test_a_restore_into_another_database_keeps_revocations_and_can_be_undone(space, postgres):
+    space.client.create_key("ada", "agent")
+    file = space.json("backup")["file"]
+    space.client.revoke_key("ada")
+    restored = space.json("restore", file, "--database", postgres.new_database())
+    assert [bool(key.revoked_at) for key in space.client.keys().keys] == [True]
+    with zipfile.ZipFile(restored["set_aside"][0]) as before:
+        assert json.loads(before.read("lemmata-backup.json"))["rows"]["api_key"] == 1

@@ -4,6 +4,7 @@ from random import Random
 import pytest
 
 from lemmata.store.database import Database
+from lemmata.store.faults import Unavailable
 from lemmata.store.location import postgres_url
 from lemmata.store.shared_queue import SharedQueue
 
@@ -48,3 +49,14 @@ def test_the_first_result_stands(shared):
     queue.finish("job", b"first")
     queue.finish("job", b"second")
     assert (queue.answer("job").result, queue.begin("job")) == (b"first", None)
+
+
+def test_a_full_database_is_an_outage(shared):
+    engine, queue = shared
+    with engine.begin() as connection:
+        connection.exec_driver_sql(
+            "CREATE FUNCTION no_room() RETURNS trigger AS $$ BEGIN RAISE disk_full; END $$ LANGUAGE plpgsql;"
+            "CREATE TRIGGER no_room BEFORE INSERT ON procrastinate_jobs EXECUTE FUNCTION no_room()"
+        )
+    with pytest.raises(Unavailable, match="disk_full"), engine.begin() as connection:
+        queue.put(connection, "job", "owner", 1, b"")

@@ -14,7 +14,7 @@ from tests.protocol.serving import Http
 from tests.support import Gate, eventually
 
 PROOF = "theorem solution : True := trivial\n"
-LIBRARY = {"Lib/Old.lean": "def old := 1\n", "Lib/New.lean": "def new := 1\n"}
+LIBRARY = {f"Lib/{name.title()}.lean": f"def {name} := 1\n" for name in ("old", "new", "broken")}
 
 
 @pytest.fixture(scope="module")
@@ -25,7 +25,8 @@ def fleet(new_shared_space, postgres, tmp_path_factory):
         space.write(name, text)
     space.init(database=database, server_judges=False, stall_seconds=2, workers=2)
     server = server_for(space, folder).start_until("serving")
-    workers = [worker_for(space, folder / f"worker-{n}", folder) for n in (1, 2)]
+    # The limits are the server's, so that of a worker's own makes no difference.
+    workers = [worker_for(space, folder / f"worker-{n}", folder, LEMMATA_MEMORY_MB="1") for n in (1, 2)]
     space.state(**dict.fromkeys(["root", "left", "right", "goal"], "True"))
     space.state("import Lib.Old", uses_library="old = 1")
     yield SimpleNamespace(space=space, client=space.client, server=server, workers=workers, database=database)
@@ -107,6 +108,17 @@ def test_an_audit_has_the_workers_build_and_does_without_them(fleet):
     assert (certificate["verified"], certificate["built_by_workers"]) == (True, 0)
 
 
+def test_an_audit_builds_for_itself_what_the_queue_has_lost(fleet):
+    """A restore empties the queue."""
+    running(fleet, 1)
+    fleet.space.state(small="True")
+    assert fleet.client.submit("small", PROOF).status == "ACCEPTED"
+    with psycopg.connect(fleet.database, autocommit=True) as connection, ThreadPoolExecutor(1) as pool:
+        audit = pool.submit(fleet.space.json, "audit", "small")
+        eventually(lambda: connection.execute("DELETE FROM shared_job WHERE result IS NULL").rowcount)
+        assert (audit.result()["verified"], audit.result()["built_by_workers"]) == (True, 1)
+
+
 def test_a_file_that_kills_its_worker_three_times_is_an_error_and_its_neighbour_is_not_blamed(fleet):
     [worker] = running(fleet, 1)
     deadly, harmless = Gate(worker.space), Gate(worker.space)
@@ -137,17 +149,19 @@ def test_a_worker_finishes_its_jobs_before_it_stops_and_gives_them_back_if_hurri
     assert fleet.client.verdict(finished).status == "ACCEPTED"
     assert worker.is_running() and worker.stop() == 0
     assert fleet.client.submission(left.id).queue_position == 1
+    with psycopg.connect(fleet.database) as connection:
+        assert connection.execute("SELECT status FROM procrastinate_jobs").fetchall() == [("todo",)]
     slow.open()
     running(fleet, 1)
     assert fleet.client.verdict(left).status == "ACCEPTED"
 
 
-@pytest.mark.parametrize("name", ["old", "new"])
-def test_a_worker_with_another_library_refuses_work(fleet, name):
-    """The server has judged files that import `Old`. That `New` differs shows only in a result."""
+@pytest.mark.parametrize(("name", "value"), [("old", "2"), ("new", "2"), ("broken", "nonsense")])
+def test_a_worker_with_another_library_refuses_work(fleet, name, value):
+    """The server has judged files that import `Old`. That another module differs shows only in a result."""
     [worker] = running(fleet, 1)
     path, refusals = f"Lib/{name.title()}.lean", len(worker.said("refusing work"))
-    worker.space.write(path, f"def {name} := 2\n")
+    worker.space.write(path, f"def {name} := {value}\n")
     if name == "old":
         eventually(lambda: len(worker.said("refusing work")) > refusals)
     proof = f"import Lib.{name.title()}\ntheorem solution : True := (fun (_ : {name} = 2) => trivial) rfl\n"

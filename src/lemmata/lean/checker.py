@@ -116,7 +116,7 @@ class Checker:
         except Rejection as rejection:
             rejection.messages = messages_of(elaborated)
             wanted = goals and rejection.status in ("CE", "SORRY")
-            rejection.goals = goals_of(machinery, job, elaborated) if wanted else elaborated.goals
+            rejection.goals = goals_of(machinery, job, elaborated, trace) if wanted else elaborated.goals
             if elaborated.description:
                 type = stored[candidate.target].about.type
                 _explain(rejection, elaborated.description, f"¬({type})" if claim == "disprove" else type)

@@ -52,11 +52,11 @@ def elaborate(machinery: Machinery, job: Job, engine: Engine, trace: Trace) -> E
         raise reject("lean_crashed", detail=str(error)[:MAX_MESSAGE_LENGTH]) from None
 
 
-def goals_of(machinery: Machinery, job: Job, elaborated: Elaborated) -> list[Goal]:
+def goals_of(machinery: Machinery, job: Job, elaborated: Elaborated, trace: Trace) -> list[Goal]:
     """Lake keeps no goals, so for them the file is elaborated once more."""
     if elaborated.engine == "lake":
         with suppress(Rejection, LeanError):
-            return warm_engine.elaborate(machinery.pool, job, machinery.limits).goals
+            return warm_engine.elaborate(machinery.pool, job, trace.limits or machinery.limits).goals
     return elaborated.goals
 
 

@@ -43,7 +43,7 @@ class Machinery:
         """Under `state` go `scratch/`, and `compiled/`, which the sandbox may read."""
         require_sandbox()
         self.settings = settings
-        self.limits = Limits(settings.timeout_seconds, settings.memory_mb, settings.output_mb)
+        self.limits = Limits.of(settings)
         self.runtime = Runtime.build(toolchain.obtain(toolchain.pinned_version(root)))
         self._filter = None if sandbox_is_off() else seccomp.build_filter()
         self.compiled, scratch = state / "compiled", state / "scratch"

@@ -15,7 +15,7 @@ SOURCES = Path(__file__).with_name("native")
 _SUFFIX = ".dylib" if sys.platform == "darwin" else ".so"
 
 
-def _digest_of_sources() -> str:
+def digest_of_sources() -> str:
     digest = hashlib.sha256()
     for path in [
         SOURCES / "lakefile.toml",
@@ -34,7 +34,7 @@ class Runtime:
 
     @classmethod
     def build(cls, toolchain: Toolchain) -> "Runtime":
-        runtime = cls(toolchain, _digest_of_sources())
+        runtime = cls(toolchain, digest_of_sources())
         if not runtime.shared_library.exists():
             with doing("Building the judge (once per machine)"), locked(cache_folder() / "build.lock"):
                 if not runtime.shared_library.exists():

@@ -8,6 +8,8 @@ from pathlib import Path
 
 import psutil
 
+from lemmata.settings import Settings
+
 MAX_PROCESSES = 16
 MAX_THREADS = 2048
 MAX_SCRATCH_FILES = 4096
@@ -23,6 +25,10 @@ class Limits:
     files: int = MAX_SCRATCH_FILES
     counts_links: bool = False
     """A Lean file can make none, and the server makes many for it."""
+
+    @classmethod
+    def of(cls, settings: Settings) -> "Limits":
+        return cls(settings.timeout_seconds, settings.memory_mb, settings.output_mb)
 
 
 def private_memory(process: psutil.Process) -> int:

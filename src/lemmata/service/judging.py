@@ -12,12 +12,13 @@ from lemmata.lean.checker import Accepted, Candidate
 from lemmata.lean.elaboration import Trace
 from lemmata.lean.machinery import Environment
 from lemmata.lean.verdict import Rejection, reject
+from lemmata.lean.watchdog import Limits
 from lemmata.service import metrics
 from lemmata.service.ledger import digest_of, proof_path
 from lemmata.service.lock import ProofLine
 from lemmata.service.orders import JudgeOrder, Result, basis_of_proof
 from lemmata.service.project import Project
-from lemmata.settings import Engine
+from lemmata.settings import Engine, Settings
 from lemmata.store import queries
 from lemmata.store.graph import GraphStore
 from lemmata.store.tables import Module
@@ -39,8 +40,8 @@ class Attempt:
     def path(self, proof_type: wire.ProofType) -> str:
         return proof_path(self.theorem.module, digest_of(self.content), proof_type == "disprove")
 
-    def order(self, goals: bool = False, again: bool = False) -> JudgeOrder:
-        return JudgeOrder(self.text, self.theorem.module, self.claim, self.engine, goals, again)
+    def order(self, settings: Settings, goals: bool = False, again: bool = False) -> JudgeOrder:
+        return JudgeOrder(self.text, self.theorem.module, self.claim, self.engine, Limits.of(settings), goals, again)
 
 
 @dataclass
@@ -125,14 +126,14 @@ def judge(
             seen = dict.fromkeys([theorem.module, *candidate.header.imports])
             warnings[:] = [drift.message for drift in project.ledger.drift(map(path_of, seen))]
             if result:
-                basis = basis_of_proof(checker.machinery, candidate)
+                basis = basis_of_proof(candidate)
                 return partial(_workers_word, result, attempt, basis, candidate.environment)
             accepted = checker.judge_proof(candidate, attempt.claim, attempt.engine, trace, goals)
             return lambda: accepted
 
     try:
-        if result and result.rejection and result.rejection.status == "ERROR" and not result.basis:
-            raise result.rejection
+        if result and (fault := result.early_fault()):
+            raise fault
         accepted = project.lean.insist(examine)()
         proof_type = "disprove" if accepted.disproof else "prove"
         with project.database.reading() as session:

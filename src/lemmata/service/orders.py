@@ -10,14 +10,18 @@ from lemmata.lean.checker import Accepted, Candidate, Checker
 from lemmata.lean.elaboration import Trace, elaborate
 from lemmata.lean.engine import Elaborated
 from lemmata.lean.machinery import Machinery
+from lemmata.lean.runtime import digest_of_sources
 from lemmata.lean.scope import Scope, digest
 from lemmata.lean.verdict import Rejection
+from lemmata.lean.watchdog import Limits
 from lemmata.settings import Engine
 from lemmata.wire import Claim
 
 T = TypeVar("T")
 SERVER = "lemmata_server"
 """The owner of the server's jobs."""
+VERSION = f"{__version__}+{digest_of_sources()[:12]}"
+"""Two installs of one version, from different commits, may have different judges."""
 _LARGEST_BUILD = 2**28
 
 
@@ -25,10 +29,18 @@ class Result(msgspec.Struct):
     worker: str = ""
     basis: str = ""
     """A hash of all that the worker worked from, besides the order. It is empty if the worker did not get so far."""
+    again: bool = False
+    """As its order was."""
     trace: tuple[str, bool, dict[str, float]] = ("", False, {})
     rejection: Rejection | None = None
     accepted: Accepted | None = None
     elaborated: Elaborated | None = None
+
+    def early_fault(self) -> Rejection | None:
+        """An `ERROR` from before there was a basis. A library that fails to build may be the worker's alone."""
+        if self.basis or not self.rejection or self.rejection.status != "ERROR":
+            return None
+        return self.rejection if self.again or self.rejection.reason != "environment" else None
 
     def take(self, trace: Trace) -> None:
         self.trace = trace.engine, trace.timings.was_warm, dict(trace.timings)
@@ -39,13 +51,13 @@ class Result(msgspec.Struct):
         trace.worker = self.worker
 
 
-def basis_of_proof(machinery: Machinery, candidate: Candidate) -> str:
-    return digest(__version__, machinery.runtime.judge_version, candidate.fingerprint)
+def basis_of_proof(candidate: Candidate) -> str:
+    return digest(VERSION, candidate.fingerprint)
 
 
 def basis_of_build(machinery: Machinery, scope: Scope) -> str:
     environment = machinery.environment(scope.library).digest
-    return digest(__version__, machinery.runtime.judge_version, environment, scope.fingerprint)
+    return digest(VERSION, environment, scope.fingerprint)
 
 
 class JudgeOrder(msgspec.Struct, tag="judge"):
@@ -55,6 +67,7 @@ class JudgeOrder(msgspec.Struct, tag="judge"):
     target: str
     claim: Claim
     engine: Engine
+    limits: Limits
     goals: bool
     again: bool = False
     """Whether a worker has answered it from an outdated view of the registered modules, or another library."""
@@ -62,7 +75,7 @@ class JudgeOrder(msgspec.Struct, tag="judge"):
     def carry_out(self, checker: Checker, trace: Trace, result: Result) -> None:
         with trace.timings.phase("header"):
             candidate = checker.candidate(self.text, self.target)
-        result.basis = basis_of_proof(checker.machinery, candidate)
+        result.basis = basis_of_proof(candidate)
         result.accepted = replace(
             checker.judge_proof(candidate, self.claim, self.engine, trace, self.goals), export=b""
         )
@@ -74,6 +87,7 @@ class BuildOrder(msgspec.Struct, tag="build"):
     text: str
     module: str
     keep: bool
+    limits: Limits
     basis: str
     again: bool = False
 

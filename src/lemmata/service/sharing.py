@@ -51,6 +51,7 @@ class Sharing:
         """After a move or a restore, pending submissions have no job."""
         with self._project.database.writing() as session:
             self._queue.install(session.connection())
+            self._queue.set_servers_version(session.connection(), orders.VERSION)
             pending = queries.pending_submissions(session)
             unqueued = self._queue.gone_among([submission.uid for submission in pending])
             for submission in pending:
@@ -86,7 +87,13 @@ class Sharing:
         self._checks[uid] = attempt, future
         try:
             with self._project.database.engine.begin() as connection:
-                self._queue.put(connection, uid, orders.SERVER, author, orders.pack(attempt.order(goals=True)))
+                self._queue.put(
+                    connection,
+                    uid,
+                    orders.SERVER,
+                    author,
+                    orders.pack(attempt.order(self._project.settings, goals=True)),
+                )
         except BaseException:
             del self._checks[uid]
             raise
@@ -165,5 +172,5 @@ class Sharing:
         # A worker whose library differs learns so from this row, and takes no more work.
         with self._project.database.writing() as session:
             evidence.environment_id(session, outdated.environment)
-        order = outdated.attempt.order(goals=uid in self._checks, again=True)
+        order = outdated.attempt.order(self._project.settings, goals=uid in self._checks, again=True)
         self._queue.put_back(uid, order=orders.pack(order), result=None, starts=0)

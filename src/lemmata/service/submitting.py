@@ -52,7 +52,7 @@ def _circumstances(project: Project, attempt: Attempt) -> tuple[str, str]:
 def share(project: Project, session: Session, submission: Submission, attempt: Attempt) -> None:
     """Queues it for the workers, if there are to be any, in the transaction that stores it."""
     if project.queue:
-        order = orders.pack(attempt.order())
+        order = orders.pack(attempt.order(project.settings))
         project.queue.put(session.connection(), submission.uid, orders.SERVER, submission.author_id, order)
 
 

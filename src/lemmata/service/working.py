@@ -8,11 +8,11 @@ import time
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
-from lemmata import __version__
 from lemmata.layout import Workspace
 from lemmata.lean.checker import Checker
 from lemmata.lean.elaboration import Trace
@@ -72,7 +72,8 @@ class Worker:
         """In a process of its own. Of the workspace it reads only the settings, the Lake project and the library."""
         require_sandbox()
         database = Database(locate(workspace, settings), visiting=True)
-        lean = LeanAccess(workspace.root, state, settings, database)
+        # Each order brings the server's limits. Of the worker's own, only a backstop on processor time is used.
+        lean = LeanAccess(workspace.root, state, replace(settings, timeout_seconds=24 * 3600), database)
         queue = SharedQueue(database, settings.stall_seconds)
         worker = cls(database, queue, lean, settings.workers, start, refusal="It is starting.")
         threading.Thread(target=worker._compare_forever, name="compare", daemon=True).start()
@@ -95,7 +96,7 @@ class Worker:
         with suppress(*OUTAGES, *FAULTS):
             while self._begun:
                 uid, starts = self._begun.popitem()
-                self._queue.put_back(uid, starts=starts)
+                self._queue.put_back(uid, unfinished=True, starts=starts)
 
     def _is_willing(self) -> bool:
         return not self._stopping.is_set() and not self._refusal and time.monotonic() >= self._rest_until
@@ -128,8 +129,8 @@ class Worker:
 
     def _difference(self) -> str | None:
         """From the server. Should one slip past this, the server finds that a result has another basis."""
-        if (theirs := self._queue.servers_version()) != __version__:
-            return f"The server runs Lemmata {theirs}, and this worker {__version__}."
+        if (theirs := self._queue.servers_version()) != orders.VERSION:
+            return f"The server runs Lemmata {theirs}, and this worker {orders.VERSION}."
         with self._lean.checker() as checker:
             if self._matched[0] is not checker:
                 self._matched = checker, set()
@@ -178,7 +179,7 @@ class Worker:
             _persistently(partial(self._queue.put_back, uid, starts=starts))
 
     def _carry_out(self, order: orders.Order) -> Result:
-        result, trace = Result(), Trace()
+        result, trace = Result(again=order.again), Trace(limits=order.limits)
 
         def attempt() -> None:
             with self._lean.judging() as checker:

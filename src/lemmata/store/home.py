@@ -8,7 +8,7 @@ import threading
 from contextlib import suppress
 from functools import partial
 
-from sqlalchemy import URL, Connection, Row, delete, insert, inspect, select
+from sqlalchemy import URL, Connection, Row, insert, inspect, select, update
 from sqlmodel import SQLModel
 
 from lemmata import __version__
@@ -107,9 +107,9 @@ def require_right_place(workspace: Workspace, connection: Connection) -> None:
 
 def claim(workspace: Workspace, connection: Connection, epoch: str = "") -> str:
     """Starts a new epoch. It waits for a write that an older server has under way, and fences out the rest."""
-    values = {"folder": _name(workspace), "epoch": epoch or secrets.token_hex(16), "version": __version__}
-    connection.execute(delete(_homes))
-    connection.execute(insert(_homes).values(id=1, **values))
+    values = {"folder": _name(workspace), "epoch": epoch or secrets.token_hex(16)}
+    if not connection.execute(update(_homes).values(values)).rowcount:
+        connection.execute(insert(_homes).values(id=1, version=__version__, **values))
     return values["epoch"]
 
 

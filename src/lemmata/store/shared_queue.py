@@ -17,6 +17,7 @@ from sqlalchemy import ARRAY, Connection, Text, any_, bindparam, delete, func, i
 from sqlmodel import SQLModel
 
 from lemmata.store.database import Database
+from lemmata.store.faults import explain
 from lemmata.store.location import for_libpq
 from lemmata.store.shared_tables import Home, SharedJob
 
@@ -28,6 +29,7 @@ _POLL_SECONDS = 0.25
 """Procrastinate announces no retried job, and can miss the notice of a new one."""
 _ORPHANS_KEPT = timedelta(hours=1)
 _jobs = SQLModel.metadata.tables[str(SharedJob.__tablename__)]
+_homes = SQLModel.metadata.tables[str(Home.__tablename__)]
 _this = _jobs.c.uid == bindparam("id")
 _unanswered, _waiting = _jobs.c.result.is_(None), _jobs.c.starts == 0
 
@@ -91,16 +93,24 @@ class SharedQueue:
         values = {"uid": uid, "owner": owner, "author": author, "order": order}
         self._defer(connection, uid, connection.execute(_PUT, values).scalar_one())
 
-    def put_back(self, uid: str, **values: object) -> None:
-        """In the turn that it had, and with these columns changed."""
+    def put_back(self, uid: str, unfinished: bool = False, **values: object) -> None:
+        """In the turn that it had, and with these columns changed.
+
+        If Procrastinate's job is left `unfinished` it is removed, or it would be retried beside the new one.
+        """
         with self._engine.begin() as connection:
+            if unfinished:
+                connection.execute(text("DELETE FROM procrastinate_jobs WHERE args->>'uid' = :id"), {"id": uid})
             changed = update(_jobs).where(_jobs.c.uid == uid).values(values).returning(_jobs.c.turn)
             if (turn := connection.scalar(changed)) is not None:
                 self._defer(connection, uid, turn)
 
     def _defer(self, connection: Connection, uid: str, turn: int) -> None:
         raw = connection.connection.driver_connection
-        self._deferring.configure_task(_TASK, priority=-turn, connection=raw).defer(uid=uid)
+        try:
+            self._deferring.configure_task(_TASK, priority=-turn, connection=raw).defer(uid=uid)
+        except procrastinate.exceptions.ConnectorException as error:
+            raise explain(error.__cause__ or error, self._engine.url) or error from None
 
     def remove(self, connection: Connection, uid: str) -> None:
         connection.execute(_REMOVE, {"id": uid})
@@ -138,8 +148,11 @@ class SharedQueue:
         return int(self._value(alive, silence=timedelta(seconds=self._stall_seconds)))
 
     def servers_version(self) -> str | None:
-        version: str | None = self._value(select(SQLModel.metadata.tables[str(Home.__tablename__)].c.version))
+        version: str | None = self._value(select(_homes.c.version))
         return version
+
+    def set_servers_version(self, connection: Connection, version: str) -> None:
+        connection.execute(update(_homes).values(version=version))
 
     def starts(self, uid: str) -> int | None:
         """None if the job needs no more work."""

@@ -19,7 +19,7 @@ class Home(SQLModel, table=True):
     epoch: str
     """New each time that a server starts."""
     version: str
-    """Of Lemmata."""
+    """Of Lemmata and its judge."""
 
 
 class SharedJob(SQLModel, table=True):

@@ -46,7 +46,8 @@ class Spreader:
         return None
 
     def elaborate(self, machinery: Machinery, job: Job, engine: Engine, trace: Trace) -> Elaborated:
-        order = orders.BuildOrder(job.text, job.module, job.keep, orders.basis_of_build(machinery, job.scope))
+        basis = orders.basis_of_build(machinery, job.scope)
+        order = orders.BuildOrder(job.text, job.module, job.keep, machinery.limits, basis)
         return self._ask(order) or elaborate(machinery, job, engine, trace)
 
     def _ask(self, order: orders.BuildOrder) -> Elaborated | None:
@@ -82,6 +83,10 @@ class Spreader:
                 if time.monotonic() - tended > self._stall_seconds:
                     # No server may be running to do this.
                     self._queue.retry_stalled()
+                    with self._lock:
+                        lost = self._queue.gone_among(list(self._waiting))  # as in a restore
+                    for uid in lost:
+                        self._take_in(uid)
                     tended = time.monotonic()
                     if not self._queue.workers():
                         break

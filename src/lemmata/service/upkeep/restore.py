@@ -91,6 +91,9 @@ class _Restore:
             if location.is_postgres(target.url) or workspace.database.exists():
                 with target.connect() as connection:
                     source = target if schema.revision_of(connection) else None
+            shutil.rmtree(bench, ignore_errors=True)
+            if not source and self.set_aside:  # the files are there already
+                return
             if not (source or workspace.lock_file.exists() or any(backup.workspace_files(self._root))):
                 return
             backup.write(workspace, source, bench, file, live=False)
@@ -213,6 +216,11 @@ def restore(workspace: Workspace, file: Path, database: str, exact: bool, take_o
         work = _Restore(workspace, bench, file, exact)
         with closing(work.staged), premises.paused(workspace):
             _fence(workspace, target)
+            if location.shown(former := premises.chosen_database(workspace, "")) != location.shown(url):
+                # That it is lost may be the reason for this restore. In any case its data is left as it is.
+                with suppress(LemmataError), premises.connected(former) as engine:
+                    _require_ours(workspace, engine, take_over=False)
+                    work.keep_the_present(engine)
             work.keep_the_present(target)
             work.keep_what_is_newer()
             with closing(work.replace_tables(target)) as restored:
