@@ -3,12 +3,13 @@
 import hashlib
 import json
 from collections.abc import Collection, Sequence
+from functools import cache
 from itertools import islice
 from typing import Any, TypeVar
 
 import sqlalchemy
 from sqlalchemy import ColumnElement, String, bindparam, cast, exists, func, or_
-from sqlmodel import Session, col, select
+from sqlmodel import Session, SQLModel, col, select
 from sqlmodel.sql.expression import SelectOfScalar
 
 from lemmata.graph import Status
@@ -18,11 +19,17 @@ from lemmata.store.tables import AWAITS_PROBE, Content, EnvironmentRow, Module, 
 from lemmata.wire import JobStatus, Sort, Verdict
 
 R = TypeVar("R", bound=Row)
+M = TypeVar("M", bound=SQLModel)
 T = TypeVar("T")
 _NOT_WITHDRAWN = col(Module.withdrawn_at).is_(None)
 _LATEST = col(Module.replaced_by).is_(None)
 _STANDING = select(Module).where(_NOT_WITHDRAWN)
 HAS_FILE = col(Submission.path).is_not(None) & (Submission.stale_reason != "superseded")
+_HAS_CONTENT = select(Content.sha256).where(Content.sha256 == bindparam("sha256"))
+_CONTENT = select(Content.data).where(Content.sha256 == bindparam("sha256"))
+_LATEST_NAMED = _STANDING.where(Module.name == bindparam("name")).order_by(
+    col(Module.replaced_by).is_not(None), col(Module.kind).desc(), col(Module.version).desc()
+)
 
 
 def chunks(items: Collection[T]) -> list[list[T]]:
@@ -36,16 +43,33 @@ def among(session: Session, query: SelectOfScalar[T], column: Any, values: Colle
     return [row for chunk in chunks(values) for row in session.exec(query.where(col(column).in_(chunk)))]
 
 
+@cache
+def _select_by(table: type[M], column: str) -> tuple[SelectOfScalar[M], SelectOfScalar[M]]:
+    """For one value and for many. A verdict runs a dozen of these, and building one costs more than running it."""
+    key = getattr(table, column)
+    many = select(table).where(key.in_(bindparam("values", expanding=True))).order_by(key)
+    return select(table).where(key == bindparam("value")), many
+
+
+def _one_by(session: Session, table: type[M], column: str, value: object) -> M | None:
+    return session.exec(_select_by(table, column)[0], params={"value": value}).first()
+
+
+def _all_by(session: Session, table: type[M], column: str, values: Collection[Any]) -> list[M]:
+    query = _select_by(table, column)[1]
+    return [row for chunk in chunks(values) for row in session.exec(query, params={"values": chunk})]
+
+
 def by_uid(session: Session, table: type[R], uid: str) -> R | None:
-    return session.exec(select(table).where(table.uid == uid)).first()
+    return _one_by(session, table, "uid", uid)
 
 
 def by_uids(session: Session, table: type[R], uids: Collection[str]) -> list[R]:
-    return among(session, select(table).order_by(table.uid), table.uid, uids)
+    return _all_by(session, table, "uid", uids)
 
 
 def by_ids(session: Session, table: type[R], ids: Collection[int]) -> dict[int, R]:
-    return {row.id: row for row in among(session, select(table).order_by(col(table.id)), table.id, ids)}
+    return {row.id: row for row in _all_by(session, table, "id", ids)}
 
 
 def page(session: Session, query: SelectOfScalar[T], limit: int, offset: int) -> tuple[Sequence[T], int]:
@@ -74,28 +98,27 @@ def count_unprobed(session: Session) -> int:
 
 def keep_content(session: Session, data: bytes) -> str:
     sha256 = hashlib.sha256(data).hexdigest()
-    if session.exec(select(Content.sha256).where(Content.sha256 == sha256)).first() is None:
+    if session.exec(_HAS_CONTENT, params={"sha256": sha256}).first() is None:
         session.add(Content(sha256=sha256, data=data))
         session.flush()
     return sha256
 
 
 def content(session: Session, sha256: str) -> bytes:
-    return session.exec(select(Content.data).where(Content.sha256 == sha256)).one()
+    return session.exec(_CONTENT, params={"sha256": sha256}).one()
 
 
 def module_named(session: Session, module: str) -> Module | None:
-    return session.exec(select(Module).where(Module.module == module)).first()
+    return _one_by(session, Module, "module", module)
 
 
 def module_folded(session: Session, folded: str) -> Module | None:
-    return session.exec(select(Module).where(Module.folded == folded)).first()
+    return _one_by(session, Module, "folded", folded)
 
 
 def find_module(session: Session, reference: str) -> Module | None:
     """By Lean name, id, module or slug. A name or slug means the latest version, and a statement first."""
-    latest_first = col(Module.replaced_by).is_not(None), col(Module.kind).desc(), col(Module.version).desc()
-    if found := session.exec(_STANDING.where(Module.name == reference).order_by(*latest_first)).first():
+    if found := session.exec(_LATEST_NAMED, params={"name": reference}).first():
         return found
     if found := session.exec(_STANDING.where((Module.uid == reference) | (Module.module == reference))).first():
         return found
@@ -264,8 +287,7 @@ def order_of(session: Session, sketch: int) -> int:
 
 
 def modules_named(session: Session, modules: list[str], missing_ok: bool = False) -> list[Module]:
-    rows = (session.exec(select(Module).where(col(Module.module).in_(chunk))) for chunk in chunks(modules))
-    found = {row.module: row for chunk in rows for row in chunk}
+    found = {row.module: row for row in _all_by(session, Module, "module", modules)}
     return [found[module] for module in modules if module in found or not missing_ok]
 
 
@@ -328,7 +350,7 @@ def environments(session: Session) -> Sequence[EnvironmentRow]:
 
 
 def environment_with(session: Session, digest: str) -> EnvironmentRow | None:
-    return session.exec(select(EnvironmentRow).where(EnvironmentRow.digest == digest)).first()
+    return _one_by(session, EnvironmentRow, "digest", digest)
 
 
 def accepted_in(session: Session, environments: Collection[int], stale_reasons: Collection[str]) -> list[int]:
