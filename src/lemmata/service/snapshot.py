@@ -3,6 +3,7 @@
 import os
 import subprocess
 import tempfile
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -13,8 +14,10 @@ from lemmata.layout import LEAN_FOLDERS, PROOFS
 from lemmata.lean.library import CONFIGURATION
 from lemmata.service.project import Project
 
-_SUPPORTING = (*CONFIGURATION, "lemmata.toml", "lemmata.lock", ".gitattributes", ".gitignore")
+_LOCK = "lemmata.lock"
+_SUPPORTING = (*CONFIGURATION, "lemmata.toml", ".gitattributes", ".gitignore")
 _UNFINISHED = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply")
+_one_at_a_time = threading.Lock()
 
 
 def _git(root: Path, *arguments: str, stdin: str = "", index: str = "", check: bool = True) -> str:
@@ -51,29 +54,57 @@ def _own_index(project: Project) -> Iterator[str]:
         index.replace(kept)
 
 
+def _lock_text(project: Project) -> str:
+    file = project.workspace.lock_file
+    return file.read_bytes().decode() if file.exists() else ""
+
+
+class _Staged:
+    """The lock of one moment and its files, in an index of our own, which leaves out whatever the user has staged."""
+
+    def __init__(self, project: Project, head: str, index: str) -> None:
+        self._root = root = project.workspace.root
+        with project.database.write_lock:
+            self.files, self.lock = [file.path for file in project.ledger.files()], _lock_text(project)
+        _git(root, "read-tree", *(["--reset", head] if head else ["--empty"]), index=index)
+        tracked = _git(root, "ls-files", "-z", "--", "Definitions", "Theorems", PROOFS, index=index).split("\0")
+        withdrawn = [path for path in set(tracked).difference(self.files) if path and not (root / path).exists()]
+        self._paths = [*self.files, *withdrawn, *_SUPPORTING, *(f"{name}/.gitkeep" for name in LEAN_FOLDERS)]
+        blob = _git(root, "hash-object", "-w", "--stdin", "--path", _LOCK, stdin=self.lock)
+        self._lock_entry = "100644", blob, _git(root, "rev-parse", "--show-prefix") + _LOCK
+        self.put_into(index)
+        self.drift = project.ledger.drift(self.files)
+
+    def put_into(self, index: str = "") -> None:
+        options = ("--add", "--remove", "--cacheinfo", *self._lock_entry, "-z", "--stdin")
+        _git(self._root, "update-index", *options, stdin="\0".join(self._paths), index=index)
+
+
+def _stage(project: Project, head: str, index: str) -> _Staged:
+    """Git takes seconds over a large workspace. Verdicts go on meanwhile, since they only add to the lock."""
+    staged = _Staged(project, head, index)
+    with project.database.write_lock:
+        if not _lock_text(project).startswith(staged.lock):  # a line has changed or gone, and perhaps its file
+            staged = _Staged(project, head, index)
+    if staged.drift:
+        raise Refused(staged.drift[0].message)
+    return staged
+
+
 def snapshot(project: Project, request: wire.Commit) -> wire.Snapshot:
     root = project.workspace.root
     if not (repository := _git(root, "rev-parse", "--absolute-git-dir", check=False)):
         raise BadInput(f"{root} is not in a git repository. Run `git init` there.")
     if any(Path(repository, name).exists() for name in _UNFINISHED):
         raise Refused("Git is in the middle of a merge, rebase, cherry-pick or revert. Finish that first.")
-    # No verdict is recorded meanwhile. An index of our own leaves out whatever the user has staged.
-    with project.database.write_lock, _own_index(project) as index:
-        if drift := project.ledger.drift():
-            raise Refused(drift[0].message)
-        files = [file.path for file in project.ledger.files()]
+    with _one_at_a_time, _own_index(project) as index:
         head = _git(root, "rev-parse", "--verify", "--quiet", "HEAD", check=False)
-        _git(root, "read-tree", *(["--reset", head] if head else ["--empty"]), index=index)
-        tracked = _git(root, "ls-files", "-z", "--", "Definitions", "Theorems", PROOFS, index=index).split("\0")
-        withdrawn = [path for path in set(tracked).difference(files) if path and not (root / path).exists()]
-        paths = "\0".join([*files, *withdrawn, *_SUPPORTING, *(f"{name}/.gitkeep" for name in LEAN_FOLDERS)])
-        stage = ("update-index", "--add", "--remove", "-z", "--stdin")
-        _git(root, *stage, stdin=paths, index=index)
-        tree = _git(root, "write-tree", index=index)
+        staged = _stage(project, head, index)
+        tree, count = _git(root, "write-tree", index=index), len(staged.files)
         if created := not head or tree != _git(root, "rev-parse", f"{head}^{{tree}}"):
-            message = request.message.strip() or f"Snapshot of {len(files)} registered and accepted files"
-            # `git commit` would run hooks while we hold the lock, and would undo a commit made meanwhile.
+            message = request.message.strip() or f"Snapshot of {count} registered and accepted files"
+            # `git commit` would run hooks in the server, and would undo a commit made meanwhile.
             commit = _git(root, "commit-tree", tree, *(["-p", head] if head else []), stdin=message + "\n")
             _git(root, "update-ref", "-m", "lemmata snapshot", "HEAD", commit, head)
-            _git(root, *stage, stdin=paths)
-        return wire.Snapshot(_git(root, "rev-parse", "HEAD"), created, len(files))
+            staged.put_into()
+        return wire.Snapshot(_git(root, "rev-parse", "HEAD"), created, count)
