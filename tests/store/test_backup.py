@@ -57,6 +57,7 @@ def test_a_backup_and_a_restore_beside_a_running_server(space, tmp_path):
         ada, bobs_key = served.http("ada"), served.key("bob")
         rejected = space.prove("left", "sorry")
         space.client.create_mission("Both", "goal")
+        space.client.create_mission("Vague", "vague")
 
         def keep_writing():
             while not done.is_set():
@@ -81,7 +82,7 @@ def test_a_backup_and_a_restore_beside_a_running_server(space, tmp_path):
                 return ada.get("/theorems/left")
 
         assert eventually(is_back)["status"] == "Open" and served.process.poll() is None
-        assert ada.get("/verify", submission_id=rejected.id)["status"] == "SORRY" and ada.get("/missions")["total"] == 1
+        assert ada.get("/verify", submission_id=rejected.id)["status"] == "SORRY" and ada.get("/missions")["total"] == 2
         assert space.client.notes(words="stalled").pagination.total == rows["comment"]
         Http(served.url).post("/agent/refresh", 401, json={"api_key": bobs_key})
         assert set(result["newer"]) == later.keys() - at_backup.keys() - {"Solutions/Sol_draft.txt"}
@@ -90,6 +91,7 @@ def test_a_backup_and_a_restore_beside_a_running_server(space, tmp_path):
         space.sync()
         assert space.client.theorem("left").status == "Proved" and files_of(space) == later
         assert [hit.type for hit in space.client.search("vague").theorems] == ["4 = 4"]
+        assert space.client.mission("Vague").main_theorem.type == "4 = 4"
         assert [
             f for f in space.client.doctor().findings if f.level != "ok" and f.subject not in ("lean", "disk")
         ] == []

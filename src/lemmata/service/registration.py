@@ -114,10 +114,11 @@ def register(project: Project, draft: Draft, compiled: Compiled) -> tuple[Module
         if draft.kind == "problem":
             GraphStore(session).add_theorem(module.id)
         terms.index_module(session, module)
-        if draft.replaces:
-            missions.follow_restatement(session, draft.replaces, module)
-            team_queries.drop_claims(session, [draft.replaces.id])
-            announce(session, "changed", draft.replaces)
+        # After a restore, the earlier version is marked as replaced before `sync` brings this one.
+        if module.version > 1 and (earlier := queries.predecessor_of(session, module.module)):
+            missions.follow_restatement(session, earlier, project.latest(session, module))
+            team_queries.drop_claims(session, [earlier.id])
+            announce(session, "changed", earlier)
         announce(session, "registered", module)
     if draft.replaces:
         project.lean.forget(draft.replaces.module)
