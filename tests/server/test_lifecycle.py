@@ -1,12 +1,17 @@
 """The workspace's own server starts when it is needed, loses nothing when it dies, and leaves when it is idle."""
 
+import fcntl
 import stat
 from concurrent.futures import ThreadPoolExecutor
+from http.server import BaseHTTPRequestHandler
+from socketserver import UnixStreamServer
 
 import pytest
 
 from lemmata import wire
 from lemmata.client.local import SocketTransport
+from lemmata.errors import LemmataError
+from lemmata.files import socket_address
 from tests.support import Gate, cli, eventually, has_ended, kill_server, server_of
 
 PROOF = "theorem solution : True := trivial\n"
@@ -88,3 +93,23 @@ def test_a_workspace_may_be_too_deep_for_a_sockets_address(new_space):
         done = cli("check", "goal", proof.name, "--engine", engine, cwd=proof.parent)
         assert done.returncode == 0, done.stdout + done.stderr
     assert space.json("stop") == {"stopped": True}
+
+
+def test_stop_reports_a_server_that_fails_to_answer_it(new_space):
+    class Failing(BaseHTTPRequestHandler):
+        def do_POST(self):
+            self.wfile.write(b"HTTP/1.1 500 Broken\r\nContent-Length: 0\r\n\r\n")
+
+    workspace = new_space().workspace
+    workspace.root.mkdir()
+    workspace.make_state()
+    with (
+        workspace.server_lock.open("w") as lock,
+        socket_address(workspace.socket) as address,
+        UnixStreamServer(address, Failing) as server,
+        ThreadPoolExecutor(1) as thread,
+    ):
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        thread.submit(server.handle_request)
+        with pytest.raises(LemmataError, match="HTTP 500"):
+            SocketTransport(workspace).stop()

@@ -6,7 +6,7 @@ import sys
 import time
 
 from lemmata.client.socket_http import Connection
-from lemmata.client.transport import Transport
+from lemmata.client.transport import Transport, decode_answer
 from lemmata.errors import BadInput, LemmataError
 from lemmata.files import is_locked, socket_address
 from lemmata.layout import Workspace
@@ -47,13 +47,16 @@ class SocketTransport(Transport):
 
     def stop(self, when_idle: bool = False) -> bool:
         """Says whether there was a server to stop."""
+        query = {"when_idle": when_idle}
         while self.is_running():
             try:
                 identity = self.workspace.socket.stat().st_ctime_ns
-                SocketTransport(self.workspace).call("POST", "/stop", object, when_idle=when_idle)
+                with SocketTransport(self.workspace).exchange("POST", "/stop", None, query, {}) as response:
+                    answer = response.status, response.read()
             except (LemmataError, FileNotFoundError):
                 time.sleep(_POLL_SECONDS)  # it is starting, or stopping already
                 continue
+            decode_answer(*answer, object)
             while self.is_running() and not self._replaced(identity):
                 if when_idle and is_locked(self.workspace.serve_lock):  # which never stops for idleness
                     return False
