@@ -57,9 +57,9 @@ class Service:
         return self.process.wait(timeout=120)
 
 
-def server_for(space, logs):
+def server_for(space, logs, **env):
     port = free_port()
-    server = Service(space, logs / f"server-{port}.log", "serve", "--port", port)
+    server = Service(space, logs / f"server-{port}.log", "serve", "--port", port, env=env)
     server.url = f"http://127.0.0.1:{port}"
     return server
 

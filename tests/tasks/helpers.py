@@ -1,5 +1,8 @@
 """Contracts and git repositories, in few words."""
 
+from contextlib import suppress
+
+import psutil
 import tomlkit
 
 from tests.support import git
@@ -15,6 +18,14 @@ def add(space, name, version=1, files=None, client=None, **keys):
         space.write(f"Tasks/{name}/{path}", content)
     file = space.write(f"Tasks/{name}/contract.toml", contract(name, version, **keys))
     return (client or space.client).add_contracts(file)
+
+
+def sleepers(processes):
+    found = []
+    for process in processes:
+        with suppress(psutil.Error):
+            found += [process] * (process.name() == "sleep")
+    return found
 
 
 class Repository:

@@ -4,9 +4,7 @@ import asyncio
 import base64
 import os
 import shutil
-from contextlib import suppress
 
-import psutil
 import pytest
 
 from lemmata import wire
@@ -15,17 +13,9 @@ from lemmata.lean import sandbox
 from tests.mcp.test_agents import connected
 from tests.protocol.serving import serving
 from tests.support import Space, eventually, git, has_ended, kill_server, server_of
-from tests.tasks.helpers import Repository, add, contract
+from tests.tasks.helpers import Repository, add, contract, sleepers
 
 BUILD_AND_REVIEW = [{"name": "build", "level": "build", "command": "true"}, {"name": "read", "level": "review"}]
-
-
-def sleepers(server):
-    found = []
-    for process in server.children(recursive=True):
-        with suppress(psutil.Error):
-            found += [process] * (process.name() == "sleep")
-    return found
 
 
 @pytest.fixture(scope="module")
@@ -140,7 +130,7 @@ def test_a_limit_fails_a_check_and_a_fault_of_ours_does_not(space, agent, code):
     )
     add(space, "hangs", 2, command="sleep 600")
     sent = code.submit(agent, "hangs", wait=False)
-    [sleeper] = eventually(lambda: sleepers(server_of(space)))
+    [sleeper] = eventually(lambda: sleepers(server_of(space).children(recursive=True)))
     next(parent for parent in sleeper.parents() if parent.pid == os.getpgid(sleeper.pid)).kill()
     assert agent.task_submission(sent.id, wait=300).result == "ERROR"
     eventually(lambda: has_ended(sleeper))
@@ -355,8 +345,8 @@ def test_on_postgresql_a_check_that_is_cut_short_gets_one_result(new_space, post
     for end in (kill_server, Space.stop):
         assert space.client.task("slow").state == "submitted"
         server = server_of(space)
-        eventually(lambda: len(sleepers(server)) == 2)  # noqa: B023
-        left = sleepers(server)
+        eventually(lambda: len(sleepers(server.children(recursive=True))) == 2)  # noqa: B023
+        left = sleepers(server.children(recursive=True))
         end(space)
         eventually(lambda: all(map(has_ended, left)))  # noqa: B023
     (tools / "open").touch()
