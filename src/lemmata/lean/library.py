@@ -4,7 +4,6 @@ import hashlib
 import json
 import os
 import threading
-import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -14,6 +13,7 @@ from lemmata.files import stamp
 from lemmata.layout import LEAN_FOLDERS, path_of
 from lemmata.lean.lakefile import CompileOptions, read_lakefile
 from lemmata.lean.library_sources import Source, Sources
+from lemmata.lean.library_watch import Watch
 from lemmata.lean.names import quoted, root_of
 from lemmata.lean.toolchain import Toolchain
 from lemmata.lean.verdict import reject
@@ -41,12 +41,12 @@ def _olean(folder: Path, module: str) -> str:
 
 
 class Library:
-    """A snapshot: once `has_changed`, it is to be replaced."""
+    """A snapshot: once its `watch` sees a change, it is to be replaced."""
 
     def __init__(
         self, root: Path, toolchain: Toolchain, memo: Path, read_imports: Callable[[bytes], list[str]]
     ) -> None:
-        self._root, self._toolchain = root, toolchain
+        self._root, self._toolchain, self.watch = root, toolchain, Watch(root)
         lakefile = read_lakefile(root, toolchain)
         self.options = {folder: CompileOptions.of(lakefile, folder) for folder in LEAN_FOLDERS}
         own = (
@@ -67,20 +67,11 @@ class Library:
         # The sandbox can only be given folders that exist.
         for folder in self.build_folders:
             folder.mkdir(parents=True, exist_ok=True)
-        self._sources = Sources(folders("LEAN_SRC_PATH"), memo, read_imports)
-        self._stamps = {str(root / name): stamp(root / name) for name in CONFIGURATION}
-        self._unchanged_until = 0.0
+        self._sources = Sources(folders("LEAN_SRC_PATH"), memo, read_imports, self.watch)
+        for name in CONFIGURATION:
+            self.watch.add(str(root / name), stamp(root / name))
         self._slices: dict[tuple[str, ...], Slice] = {}
         self._reading, self._building = threading.Lock(), threading.Lock()
-
-    def has_changed(self, thorough: bool = False) -> bool:
-        if (started := time.monotonic()) < self._unchanged_until and not thorough:
-            return False
-        if any(stamp(path) != known for path, known in list(self._stamps.items())) or self._sources.have_changed():
-            return True
-        # Looking at all of Mathlib takes a while, so this gets a twentieth of the time at most.
-        self._unchanged_until = started + 20 * (time.monotonic() - started)
-        return False
 
     def outline(self, imports: Iterable[str]) -> tuple[Slice, dict[str, Source]]:
         """A slice's imports and fingerprint, and its source files. Nothing is built."""
@@ -117,7 +108,7 @@ class Library:
             setup = json.loads(self._toolchain.lake(self._root, "setup-file", "_.lean", "-", stdin=header))
         for module in ours:
             olean = _olean(self._folder_with(module), module)
-            self._stamps.setdefault(olean, stamp(olean))
+            self.watch.add(olean, stamp(olean))
         one_of_each_root = {root_of(module): module for module in sources}
         roots = tuple(self._folder_with(module) / root for root, module in one_of_each_root.items())
         return replace(

@@ -10,6 +10,7 @@ import msgspec
 
 from lemmata.files import stamp, write_atomically
 from lemmata.layout import LEAN_FOLDERS, PROOFS, path_of
+from lemmata.lean.library_watch import Watch
 from lemmata.lean.names import root_of
 from lemmata.lean.verdict import reject
 
@@ -26,8 +27,11 @@ class Source(msgspec.Struct, frozen=True, array_like=True):
 class Sources:
     """The toolchain's modules have no entry here, and count as importing nothing."""
 
-    def __init__(self, folders: list[Path], memo: Path, read_imports: Callable[[bytes], list[str]]) -> None:
+    def __init__(
+        self, folders: list[Path], memo: Path, read_imports: Callable[[bytes], list[str]], watch: Watch
+    ) -> None:
         self._folders, self._memo_file, self._read_imports = list(map(str, folders)), memo, read_imports
+        self._watch = watch
         self.known: dict[str, Source] = {}
         self._memo: dict[str, Source] = {}
         with suppress(FileNotFoundError, msgspec.DecodeError):
@@ -49,6 +53,8 @@ class Sources:
                 raise reject("library_uses_workspace", module)
             found[module] = source
             todo += source.imports
+        for source in found.values():
+            self._watch.add(source.path, source.stamp)
         self.known = self.known | found
         if any(self._memo.get(module) is not source for module, source in found.items()):
             self._memo |= found
@@ -63,9 +69,6 @@ class Sources:
                 closure.add(module)
                 todo += self.known[module].imports if module in self.known else []
         return len(closure) > size
-
-    def have_changed(self) -> bool:
-        return any(stamp(source.path) != source.stamp for source in self.known.values())
 
     def _source_of(self, module: str) -> Source | None:
         paths = (os.path.join(folder, path_of(module)) for folder in self._folders)

@@ -103,7 +103,7 @@ class LeanAccess:
     def checker(self) -> Iterator[Checker]:
         """A change to the library starts a new checker. Checks under way finish on the old one."""
         with self._lock:
-            if self._current and self._current.machinery.library.has_changed():
+            if self._current and self._current.machinery.library.watch.has_changed():
                 self._retire()
             if self._current is None:
                 fresh = Checker(self._start(), self.registry, self._settings.engine)

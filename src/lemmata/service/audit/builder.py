@@ -87,7 +87,7 @@ class Builder:
         return None
 
     def require_same_library(self) -> None:
-        if self._machinery.library.has_changed(thorough=True):
+        if self._machinery.library.watch.has_changed(thorough=True):
             raise LemmataError("The library or the lakefile changed during the audit. Run it again.")
 
     def prepare(self, line: ProofLine) -> tuple[Candidate, str]:
