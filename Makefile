@@ -1,13 +1,15 @@
 PYTHON ?= python3
 BIN := .venv/bin
-INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt --editable
+# Python compiles what it imports, once, which is a small part of what pip would.
+unexport PYTHONDONTWRITEBYTECODE
+INSTALL := $(BIN)/pip install --quiet --no-compile --constraint constraints.txt --editable
 
-.PHONY: demo test lint bench bytecode
+.PHONY: demo test lint bench
 
 demo: $(BIN)/lemmata
 	$(BIN)/lemmata demo
 
-test: $(BIN)/pytest bytecode
+test: $(BIN)/pytest
 	.ci/chromium
 	$(BIN)/pytest -n 2 --dist loadfile
 
@@ -17,12 +19,8 @@ lint: $(BIN)/pytest
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: $(BIN)/lemmata bytecode
+bench: $(BIN)/lemmata
 	$(BIN)/python -m benchmarks $(ARGS)
-
-# As an installed Lemmata has it. Where PYTHONDONTWRITEBYTECODE is set, each process would compile the source anew.
-bytecode: $(BIN)/lemmata
-	$(BIN)/python -m compileall -q src
 
 $(BIN)/lemmata: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

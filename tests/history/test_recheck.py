@@ -6,8 +6,7 @@ import pytest
 LIBRARY = 'def size : Nat := 2\ntheorem size_pos : 0 < size := by decide\nnotation "LIMIT" => (5 : Nat)\n'
 
 
-@pytest.fixture
-def project(space):
+def seeded(space):
     space.write("Base.lean", LIBRARY)
     space.write("Unrelated.lean", "def other := 1\n")
     libraries = '\n[[lean_lib]]\nname = "Base"\n\n[[lean_lib]]\nname = "Unrelated"\n'
@@ -22,11 +21,23 @@ def project(space):
     return space
 
 
+@pytest.fixture
+def project(space):
+    return seeded(space)
+
+
+@pytest.fixture(scope="module")
+def shared_project(new_shared_space):
+    """For tests that put back what they change."""
+    return seeded(new_shared_space().init())
+
+
 def standing(space, *names):
     return [(theorem.status, theorem.state) for theorem in map(space.client.theorem, names)]
 
 
-def test_only_evidence_that_imports_what_changed_goes_stale_and_it_returns_with_the_library(project):
+def test_only_evidence_that_imports_what_changed_goes_stale_and_it_returns_with_the_library(shared_project):
+    project = shared_project
     assert project.first.toolchain.startswith("leanprover/lean4:") and project.first.library_rev
     project.write("Unrelated.lean", "def other := 2\n")
     assert project.client.status().stale == 0
@@ -87,7 +98,8 @@ def test_a_statement_that_elaborates_differently_is_reported_and_used_only_once_
     }
 
 
-def test_another_toolchain_makes_all_evidence_stale_even_where_it_cannot_be_had(project):
+def test_another_toolchain_makes_all_evidence_stale_even_where_it_cannot_be_had(shared_project):
+    project = shared_project
     pin = (project.root / "lean-toolchain").read_text()
     project.write("lean-toolchain", "leanprover/lean4:v4.99.0\n")
     assert standing(project, "plain", "both") == [("Open", "stale")] * 2
@@ -110,9 +122,12 @@ def test_an_old_version_that_no_longer_compiles_troubles_neither_recheck_nor_a_c
     assert (clone.client.theorem("limit").status, clone.client.status().unsynced) == ("Proved", 0)
 
 
-def test_the_options_of_the_projects_own_library_are_part_of_the_evidence(project):
+def test_the_options_of_the_projects_own_library_are_part_of_the_evidence(shared_project):
+    project = shared_project
     lakefile = (project.root / "lakefile.toml").read_text()
     project.write(
         "lakefile.toml", lakefile.replace('name = "Base"', 'name = "Base"\nleanOptions = {maxRecDepth = 600}')
     )
     assert standing(project, "positive", "plain") == [("Open", "stale"), ("Proved", "ready-for-verification")]
+    project.write("lakefile.toml", lakefile)
+    assert project.client.theorem("both").status == "Proved"
