@@ -12,6 +12,7 @@ import tempfile
 import time
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import Path
 
 import psutil
@@ -163,7 +164,7 @@ def repl(bench):
         def ask(**request):
             process.stdin.write(json.dumps(request) + "\n\n")
             process.stdin.flush()
-            reply = json.loads("".join(iter(process.stdout.readline, "\n")))
+            reply = json.loads("".join(takewhile(str.strip, process.stdout)))
             assert "env" in reply and all(m["severity"] != "error" for m in reply.get("messages", [])), reply
             return reply["env"]
 
