@@ -15,7 +15,8 @@ from tests.support import LEMMATA, Space, eventually
 
 class Service:
     def __init__(self, space, log, *arguments, env=None):
-        self.space, self.log, self._arguments, self._env = space, log, arguments, os.environ | (env or {})
+        self.space, self.log, self._arguments = space, log, arguments
+        self._env = os.environ | {"LEMMATA_LOG_LEVEL": "info"} | (env or {})  # `said` reads the log
         self.process, self._log_start = None, 0
 
     def start(self):
