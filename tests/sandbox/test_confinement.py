@@ -29,7 +29,7 @@ ATTEMPTS = {
     "write_in_library": 'IO.FS.writeFile "{root}/.lake/build/lib/lean/new" "x"',
     "write_in_module_cache": 'IO.FS.writeFile "{root}/.lemmata/compiled/new" "x"',
     "read_workspace": 'discard <| IO.FS.readFile "{root}/lemmata.toml"',
-    "read_database": 'discard <| IO.FS.readBinFile "{root}/.lemmata/lemmata.db"',
+    "read_database": 'discard <| IO.FS.readBinFile "{database}"',
     "list_other_checks": 'discard <| System.FilePath.readDir "{root}/.lemmata/scratch"',
     "read_home": 'discard <| IO.FS.readFile "{home}/secret"',
     "list_home": 'discard <| System.FilePath.readDir "{home}"',
@@ -110,7 +110,9 @@ def probe(space, home, engine):
     with socket.create_server(("127.0.0.1", 0)) as listener, bystander() as process:
         port, own_socket = listener.getsockname()[1], str(space.workspace.socket)
         library = build_native_probe(space, PORT=port, SOCKET=own_socket, PID=process.pid, VICTIM=str(victim))
-        text = probe_text(library, root=space.root, victim=victim, home=home, server=server_of(space).pid)
+        database = space.workspace.last_database if space.database else space.workspace.database
+        places = {"root": space.root, "database": database, "victim": victim, "home": home}
+        text = probe_text(library, **places, server=server_of(space).pid)
         verdict = space.client.check("goal", text, engine=engine)
         assert (verdict.status, verdict.engine) == ("ACCEPTED", engine), verdict.error_message
         return SimpleNamespace(
