@@ -9,7 +9,7 @@ import pytest
 from lemmata.lean import toolchain
 from tests.engines.generate import ALWAYS, generate, header
 
-FILES = 3
+FILES = 5
 
 
 def outcome(space, theorem, text, engine):

@@ -7,6 +7,8 @@ import sysconfig
 import venv
 from pathlib import Path
 
+import pytest
+
 from tests.support import REPOSITORY
 
 
@@ -16,14 +18,22 @@ def run(*command, cwd):
     return done.stdout
 
 
-def test_the_demo_runs_from_an_install(tmp_path):
-    """pip builds a wheel of the repository's last commit, so a file that is left out of either shows here."""
-    source = f"git+{REPOSITORY.as_uri()}"
+def wheel(folder):
+    run(sys.executable, "-m", "pip", "wheel", "--no-deps", REPOSITORY, cwd=folder)
+    return next(folder.glob("lemmata-*.whl"))
+
+
+def repository(_):
+    return f"git+{REPOSITORY.as_uri()}"
+
+
+@pytest.mark.parametrize("source", [wheel, repository])
+def test_the_demo_runs_from_an_install(tmp_path, source):
     home, elsewhere = tmp_path / "venv", tmp_path / "elsewhere"
     elsewhere.mkdir()
     venv.create(home, symlinks=True)
     python = home / "bin/python"
-    run(sys.executable, "-m", "pip", "--python", python, "install", "--no-deps", source, cwd=elsewhere)
+    run(sys.executable, "-m", "pip", "--python", python, "install", "--no-deps", source(tmp_path), cwd=elsewhere)
     # The dependencies are borrowed, to save installing them. The checkout does not come along.
     [packages] = home.glob("lib/python*/site-packages")
     (packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
