@@ -20,9 +20,9 @@ def add(space, name, version=1, files=None, client=None, **keys):
     return (client or space.client).add_contracts(file)
 
 
-def sleepers(processes):
+def sleepers(server):
     found = []
-    for process in processes:
+    for process in server.children(recursive=True):
         with suppress(psutil.Error):
             found += [process] * (process.name() == "sleep")
     return found

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.fleet import server_for
-from tests.support import eventually
+from tests.support import eventually, server_of
 from tests.tasks.helpers import Repository, add, sleepers
 
 
@@ -26,13 +26,9 @@ def send(server, tools, folder, name):
     return Repository(folder / name).submit(server.space.client, name, {"file": name}, wait=False)
 
 
-def is_checking(server):
-    return sleepers(server.descendants())
-
-
 def test_sigterm_finishes_the_running_check_and_leaves_the_next_for_later(server, tools, tmp_path):
     running, waiting = (send(server, tools, tmp_path, name) for name in ("first", "second"))
-    eventually(lambda: is_checking(server))
+    eventually(lambda: sleepers(server_of(server.space)))
     server.process.terminate()
     eventually(lambda: server.said("stopping", since_start=True))
     (tools / "first").touch()
@@ -47,7 +43,7 @@ def test_sigterm_finishes_the_running_check_and_leaves_the_next_for_later(server
 def test_a_check_under_which_the_server_dies_three_times_is_an_error(server, tools, tmp_path):
     sent = send(server, tools, tmp_path, "deadly")
     for _ in range(3):
-        eventually(lambda: is_checking(server))
+        eventually(lambda: sleepers(server_of(server.space)))
         server.kill()
         server.start_until("serving")
     done = server.space.client.task_submission(sent.id, wait=60)

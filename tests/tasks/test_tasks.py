@@ -130,7 +130,7 @@ def test_a_limit_fails_a_check_and_a_fault_of_ours_does_not(space, agent, code):
     )
     add(space, "hangs", 2, command="sleep 600")
     sent = code.submit(agent, "hangs", wait=False)
-    [sleeper] = eventually(lambda: sleepers(server_of(space).children(recursive=True)))
+    [sleeper] = eventually(lambda: sleepers(server_of(space)))
     next(parent for parent in sleeper.parents() if parent.pid == os.getpgid(sleeper.pid)).kill()
     assert agent.task_submission(sent.id, wait=300).result == "ERROR"
     eventually(lambda: has_ended(sleeper))
@@ -345,8 +345,8 @@ def test_on_postgresql_a_check_that_is_cut_short_gets_one_result(new_space, post
     for end in (kill_server, Space.stop):
         assert space.client.task("slow").state == "submitted"
         server = server_of(space)
-        eventually(lambda: len(sleepers(server.children(recursive=True))) == 2)  # noqa: B023
-        left = sleepers(server.children(recursive=True))
+        eventually(lambda: len(sleepers(server)) == 2)  # noqa: B023
+        left = sleepers(server)
         end(space)
         eventually(lambda: all(map(has_ended, left)))  # noqa: B023
     (tools / "open").touch()
