@@ -14,7 +14,6 @@ from lemmata.layout import LEAN_FOLDERS, PROOFS
 from lemmata.lean.library import CONFIGURATION
 from lemmata.service.project import Project
 
-_LOCK = "lemmata.lock"
 _SUPPORTING = (*CONFIGURATION, "lemmata.toml", ".gitattributes", ".gitignore")
 _UNFINISHED = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply")
 _one_at_a_time = threading.Lock()
@@ -70,8 +69,9 @@ class _Staged:
         tracked = _git(root, "ls-files", "-z", "--", "Definitions", "Theorems", PROOFS, index=index).split("\0")
         withdrawn = [path for path in set(tracked).difference(self.files) if path and not (root / path).exists()]
         self._paths = [*self.files, *withdrawn, *_SUPPORTING, *(f"{name}/.gitkeep" for name in LEAN_FOLDERS)]
-        blob = _git(root, "hash-object", "-w", "--stdin", "--path", _LOCK, stdin=self.lock)
-        self._lock_entry = "100644", blob, _git(root, "rev-parse", "--show-prefix") + _LOCK
+        name = project.workspace.lock_file.name
+        blob = _git(root, "hash-object", "-w", "--stdin", "--path", name, stdin=self.lock)
+        self._lock_entry = "100644", blob, _git(root, "rev-parse", "--show-prefix") + name
         self.put_into(index)
         self.drift = project.ledger.drift(self.files)
 
