@@ -190,3 +190,6 @@ class Gate:
 
     def open(self):
         self._key.touch()
+
+    def close(self):
+        self._key.unlink()

@@ -5,7 +5,7 @@ from itertools import count
 
 from lemmata import wire
 from lemmata.activity import doing
-from lemmata.errors import BadInput, LemmataError, Refused
+from lemmata.errors import BadInput, Forbidden, LemmataError, Refused
 from lemmata.files import write_atomically
 from lemmata.layout import DEFINITION_PREFIX, decode, path_of, without_bom
 from lemmata.lean.elaboration import Trace
@@ -40,6 +40,7 @@ def _next_version(project: Project, author: User, old: Module, text: str) -> Mod
                 compiled = checker.modules.compile(registration.module_for(compiled.about), text, Trace())
         draft = Draft(old.kind, name, text.encode(), author.id, replaces=old)
         with project.database.write_lock:
+            reliance.require_may_restate(project, author, old)
             if is_current():
                 return registration.register(project, draft, compiled)[0]
 
@@ -100,6 +101,8 @@ def _carry_modules(project: Project, runner: Runner, author: User, moves: _Moves
                 moves.add(name, successor)
         except Rejection as rejection:
             failures.append(wire.Broken(importer.name, path_of(name), rejection.text))
+        except Forbidden as refusal:
+            failures.append(wire.Broken(importer.name, path_of(name), str(refusal)))
     return failures
 
 
@@ -173,10 +176,10 @@ def restate(project: Project, runner: Runner, author: User, reference: str, requ
 
 def withdraw(project: Project, user: User, reference: str) -> wire.Withdrawn:
     """Frees the name. The row stays, for the rejected submissions that refer to it."""
-    with project.database.reading() as session:
-        module = project.module(session, reference)
-    reliance.require_unnamed(project, module)
     with project.database.write_lock:
+        with project.database.reading() as session:
+            module = project.module(session, reference)
+        reliance.require_unnamed(project, module)
         with project.database.writing() as session:
             module = project.module(session, reference)
             project.require_author(user, module)

@@ -68,7 +68,7 @@ class Restated:
     versions: list[Version]
     """The one asked for, then those of the files that import it."""
     not_carried: list[Broken] = field(default_factory=list)
-    """Statements and definitions that do not compile with the new version."""
+    """Statements and definitions that do not compile with the new version, or that a contract holds."""
     carried: list[Submission] = field(default_factory=list)
     stale: list[Pinned] = field(default_factory=list)
 

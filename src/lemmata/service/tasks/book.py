@@ -3,7 +3,7 @@
 import difflib
 import threading
 from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -158,11 +158,15 @@ class Tasks:
                 self._open(session)
 
     @contextmanager
-    def reading(self) -> Iterator[Book]:
-        """The session may wait for a connection, so it comes before the lock. It sees nothing until it is used."""
-        self._review_theorems()
+    def as_recorded(self) -> Iterator[Book]:
+        """Starts no Lean to review the theorems' statuses, so it may be used under the write lock."""
+        # The session may wait for a connection, so it comes before the lock. It sees nothing until it is used.
         with self._database.reading() as session, self._lock:
             yield self._open(session)
+
+    def reading(self) -> AbstractContextManager[Book]:
+        self._review_theorems()
+        return self.as_recorded()
 
     @contextmanager
     def writing(self) -> Iterator[Book]:

@@ -1,4 +1,7 @@
-"""Keeps what a contract asks for from changing under it. Only an admin writes contracts."""
+"""Keeps what a contract asks for from changing under it. Only an admin writes contracts.
+
+An answer holds only while the caller has the write lock.
+"""
 
 from lemmata.errors import Forbidden, Refused
 from lemmata.graph.tasks import reached
@@ -9,7 +12,7 @@ from lemmata.store.tables import Module, User
 
 def _named(project: Project) -> dict[str, str]:
     """For the module of each theorem that a contract names, one of those tasks."""
-    with project.tasks.reading() as book:
+    with project.tasks.as_recorded() as book:
         board = book.board
         tasks = {board.theorems[id].id: task for task, terms in board.latest.items() for id in terms.theorems}
         return {row.module: tasks[id] for id, row in queries.by_ids(book.session, Module, tasks).items()}
