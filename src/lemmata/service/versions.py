@@ -177,11 +177,9 @@ def restate(project: Project, runner: Runner, author: User, reference: str, requ
 def withdraw(project: Project, user: User, reference: str) -> wire.Withdrawn:
     """Frees the name. The row stays, for the rejected submissions that refer to it."""
     with project.database.write_lock:
-        with project.database.reading() as session:
-            module = project.module(session, reference)
-        reliance.require_unnamed(project, module)
         with project.database.writing() as session:
             module = project.module(session, reference)
+            reliance.require_unnamed(project, module)
             project.require_author(user, module)
             name, imported = module.name, module.module
             users = [path_of(m) for _, m, imports in queries.imports_of_modules(session) if imported in imports]

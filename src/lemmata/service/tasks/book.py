@@ -154,8 +154,8 @@ class Tasks:
 
     def catch_up(self) -> None:
         if self._book is None or self._follows_theorems:
-            with self._database.reading() as session, self._lock:
-                self._open(session)
+            with self.as_recorded():
+                pass
 
     @contextmanager
     def as_recorded(self) -> Iterator[Book]:
