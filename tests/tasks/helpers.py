@@ -5,6 +5,7 @@ from contextlib import suppress
 import psutil
 import tomlkit
 
+from lemmata import wire
 from tests.support import git
 
 
@@ -18,6 +19,11 @@ def add(space, name, version=1, files=None, client=None, **keys):
         space.write(f"Tasks/{name}/{path}", content)
     file = space.write(f"Tasks/{name}/contract.toml", contract(name, version, **keys))
     return (client or space.client).add_contracts(file)
+
+
+def publish(agent, **files):
+    jobs = agent.upload([wire.Upload(f"{name}.lean", text) for name, text in files.items()])
+    assert [job.status for job in agent.publish_jobs([job.id for job in jobs], wait=120)] == ["PUBLISHED"] * len(files)
 
 
 def sleepers(server):

@@ -13,12 +13,7 @@ from lemmata.service.tasks import contracts
 from lemmata.settings import Settings
 from tests.protocol.serving import serving
 from tests.support import Gate
-from tests.tasks.helpers import add, contract
-
-
-def publish(agent, **files):
-    jobs = agent.upload([wire.Upload(f"{name}.lean", text) for name, text in files.items()])
-    assert {job.status for job in agent.publish_jobs([job.id for job in jobs], wait=120)} == {"PUBLISHED"}
+from tests.tasks.helpers import add, contract, publish
 
 
 def test_an_agent_s_restatement_stops_at_a_contract_that_came_meanwhile(space):

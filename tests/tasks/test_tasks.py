@@ -7,13 +7,12 @@ import shutil
 
 import pytest
 
-from lemmata import wire
 from lemmata.errors import BadInput, Forbidden, NotFound, Refused, TooLarge
 from lemmata.lean import sandbox
 from tests.mcp.test_agents import connected
 from tests.protocol.serving import serving
 from tests.support import Space, eventually, git, has_ended, kill_server, server_of
-from tests.tasks.helpers import Repository, add, contract, sleepers
+from tests.tasks.helpers import Repository, add, contract, publish, sleepers
 
 BUILD_AND_REVIEW = [{"name": "build", "level": "build", "command": "true"}, {"name": "read", "level": "review"}]
 
@@ -235,12 +234,7 @@ def test_a_task_follows_a_theorem_and_leaves_it_as_it_is(space, agent, code):
 
 
 def test_an_agent_cannot_change_what_a_contract_asks_for(space, agent):
-    files = {
-        "Def_Hard.lean": "def Hard := 1 = 2",
-        "hard.lean": "import Definitions.Def_Hard\ntheorem hard : Hard := sorry",
-    }
-    jobs = agent.upload([wire.Upload(*file) for file in files.items()])
-    assert [job.status for job in agent.publish_jobs([job.id for job in jobs], wait=120)] == ["PUBLISHED"] * 2
+    publish(agent, Def_Hard="def Hard := 1 = 2", hard="import Definitions.Def_Hard\ntheorem hard : Hard := sorry")
     add(space, "generator", theorems=["hard"])
     for name, text in {"hard": "theorem hard : True := sorry", "Hard": "def Hard := True"}.items():
         with pytest.raises(Forbidden, match="`generator` relies on"):
