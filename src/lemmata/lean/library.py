@@ -67,7 +67,7 @@ class Library:
         # The sandbox can only be given folders that exist.
         for folder in self.build_folders:
             folder.mkdir(parents=True, exist_ok=True)
-        self._sources = Sources(folders("LEAN_SRC_PATH"), memo, read_imports, self.watch)
+        self.sources = Sources(folders("LEAN_SRC_PATH"), memo, read_imports, self.watch)
         for name in CONFIGURATION:
             self.watch.add(str(root / name), stamp(root / name))
         self._slices: dict[tuple[str, ...], Slice] = {}
@@ -77,10 +77,10 @@ class Library:
         """A slice's imports and fingerprint, and its source files. Nothing is built."""
         wanted = dict.fromkeys(["Init", *imports])
         with self._reading:
-            self._sources.read(wanted)
+            self.sources.read(wanted)
         closure: set[str] = set()
-        needed = tuple(module for module in wanted if self._sources.extend(closure, module))
-        sources = {module: self._sources.known[module] for module in sorted(closure & self._sources.known.keys())}
+        needed = tuple(module for module in wanted if self.sources.extend(closure, module))
+        sources = {module: self.sources.known[module] for module in sorted(closure & self.sources.known.keys())}
         hashes = json.dumps([(module, source.sha256) for module, source in sources.items()])
         return Slice(needed, hashlib.sha256(hashes.encode()).hexdigest(), bool(sources)), sources
 
