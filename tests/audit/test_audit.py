@@ -7,7 +7,7 @@ from contextlib import closing, suppress
 
 import psutil
 
-from lemmata.lean.machinery import Machinery
+from lemmata.lean.startup import start_machinery
 from lemmata.service.audit.builder import Builder
 from lemmata.service.audit.checkout import Checkout
 from lemmata.settings import Settings
@@ -152,7 +152,7 @@ def test_a_poisoned_cache_does_not_get_past_fresh(clone):
 
 def cache_key(space, path):
     checkout = Checkout(space.workspace)
-    with closing(Machinery(space.root, Settings(), space.root / ".lemmata/audit")) as machinery:
+    with closing(start_machinery(space.root, Settings(), space.root / ".lemmata/audit")) as machinery:
         return Builder(checkout, machinery).prepare(checkout.lines[path])[1]
 
 

@@ -76,7 +76,7 @@ def ruling(new_shared_space):
             target = f"Theorems.Thm_{theorem}"
             scope = checker.modules.scope((target,))
             stored, machinery = checker.modules.stored(scope, Trace()), checker.machinery
-            judge = Judge(machinery.pool, machinery.limits, scope.library, stored, Trace().timings)
+            judge = Judge(machinery, machinery.limits, scope.library, stored, Trace().timings)
             request = {"module": "Solutions.Sol_forged", "imports": [], "target": target, "negations": [False]}
             try:
                 judge.ask("judge_proof", Acceptance, export, request)

@@ -11,27 +11,54 @@ T = TypeVar("T")
 LENGTH = struct.Struct("<Q")
 
 
-class Start(msgspec.Struct, frozen=True):
+class Start(msgspec.Struct, frozen=True, tag=True):
+    """The launcher's first request."""
+
     lean_library: str
     shared_library: str
-    request: bytes
-    stack_kb: int
+    quick_headers: bool
+    shares_lean: bool
+    """Whether Lean is started once, in the launcher. If not, no process is forked once Lean runs in it."""
 
 
-class Fork(msgspec.Struct, frozen=True):
-    """Comes with the worker's three pipes: requests, replies and output."""
+class Fork(msgspec.Struct, frozen=True, tag=True):
+    """For the launcher or a host. It comes with the new process's channel and output pipe, and gives its id."""
 
     scratch: str
     policy: Policy | None
-    finished: list[int]
-    """Workers that have been killed. Until the host collects them, their ids cannot be reused."""
+    stack_kb: int = 0
 
 
-class Request(msgspec.Struct, frozen=True):
-    lean: bytes = b""
-    command: list[str] = []
+class Adopt(msgspec.Struct, frozen=True, tag=True):
+    """Has the launcher move a host's fork into a process group of its own. It says whether it could."""
+
+    pid: int
+    host: int
+
+
+class Collect(msgspec.Struct, frozen=True, tag=True):
+    """Tells the launcher of process groups that have been killed. Until then, their ids cannot be reused."""
+
+    groups: list[int]
+
+
+class Settle(msgspec.Struct, frozen=True, tag=True):
+    """Makes a host of a worker that has imported its header."""
+
+
+class Call(msgspec.Struct, frozen=True, tag=True):
+    operation: str
+    arguments: bytes
     collect: list[str] = []
     """Files of the scratch folder to send back, where they exist."""
+
+
+class Run(msgspec.Struct, frozen=True, tag=True):
+    command: list[str]
+    collect: list[str] = []
+
+
+Request = Start | Fork | Adopt | Collect | Settle | Call | Run
 
 
 class Reply(msgspec.Struct, frozen=True):

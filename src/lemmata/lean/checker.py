@@ -13,15 +13,18 @@ from lemmata.lean.elaboration import (
     goals_of,
     messages_of,
     refuse_sorry,
+    why_not_warm,
 )
 from lemmata.lean.engine import Description
-from lemmata.lean.headers import Header, read_header, redirect_imports
+from lemmata.lean.headers import read_header, redirect_imports
+from lemmata.lean.imports import Header
 from lemmata.lean.judge import Acceptance, Judge
 from lemmata.lean.library import Slice
 from lemmata.lean.machinery import Environment, Machinery
 from lemmata.lean.modules import Modules
 from lemmata.lean.scope import Registry, Scope, digest
 from lemmata.lean.verdict import Rejection, reject
+from lemmata.lean.warm_engine import best_base
 from lemmata.settings import Engine
 from lemmata.wire import Claim, Message
 
@@ -97,15 +100,24 @@ class Checker:
         library = self.machinery.library.slice(sorted({*scope.library.imports, *target_scope.library.imports}))
         return Candidate(text, header, scope, target, target_scope, library, self.machinery.environment(library))
 
+    def warm_up(self, text: str, target: str) -> None:
+        """Starts, in the background, the hosts that a proof with this file's header will need."""
+        machinery, candidate = self.machinery, self.candidate(text, target)
+        machinery.pool.prepare(machinery.judges.base_for(candidate.library))
+        job = self.modules.job(candidate.module, text, candidate.header, candidate.scope, Trace(), keep=False)
+        self.modules.stored(candidate.target_scope, Trace())
+        if not why_not_warm(machinery, job, machinery.settings.engine):
+            machinery.pool.prepare(best_base(machinery, job))
+
     def judge_proof(
         self, candidate: Candidate, claim: Claim, engine: Engine, trace: Trace, goals: bool = False
     ) -> Accepted:
         """Raises a `Rejection` for any other verdict."""
         machinery = self.machinery
-        machinery.pool.prepare(Judge.base_for(candidate.library))
+        machinery.pool.prepare(machinery.judges.base_for(candidate.library))
         job = self.modules.job(candidate.module, candidate.text, candidate.header, candidate.scope, trace, keep=False)
         stored = job.stored | self.modules.stored(candidate.target_scope, trace)
-        judge = Judge(machinery.pool, trace.limits or machinery.limits, candidate.library, stored, trace.timings)
+        judge = Judge(machinery, trace.limits or machinery.limits, candidate.library, stored, trace.timings)
         request = {"module": job.module, "imports": candidate.scope.names, "target": candidate.target}
         elaborated = self._elaborate(machinery, job, engine, trace)
         try:

@@ -33,21 +33,32 @@ class Trace:
 Elaborator = Callable[[Machinery, Job, Engine, Trace], Elaborated]
 
 
+def why_not_warm(machinery: Machinery, job: Job, engine: Engine) -> str:
+    """Empty if the warm engine is to be tried."""
+    if engine == "lake":
+        return "it was asked for"
+    if job.options.needs_lake:
+        return "the lakefile gives `lean` an argument that the warm engine does not take"
+    return "" if machinery.runtime.has("fork") else "this Lean has no warm engine (see `lemmata doctor`)"
+
+
 def elaborate(machinery: Machinery, job: Job, engine: Engine, trace: Trace) -> Elaborated:
-    pool, limits = machinery.pool, trace.limits or machinery.limits
-    if engine == "warm" and not job.options.needs_lake:
+    limits = trace.limits or machinery.limits
+    if not (why := why_not_warm(machinery, job, engine)):
         trace.engine = "warm"
         # When a fork does not get to the end, the reference engine decides whether the file is at fault.
         try:
-            return warm_engine.elaborate(pool, job, limits)
+            return warm_engine.elaborate(machinery, job, limits)
         except LeanError:
             pass
         except Rejection as rejection:
             if rejection.reason != "lean_crashed":
                 raise
+        why = "the warm engine could not finish the file"
     trace.engine = "lake"
+    trace.timings.paid_for(f"The lake engine, which imports for every file, was used because {why}.")
     try:
-        return lake_engine.elaborate(pool, machinery.runtime.toolchain, job, limits)
+        return lake_engine.elaborate(machinery, job, limits)
     except LeanError as error:
         raise reject("lean_crashed", detail=str(error)[:MAX_MESSAGE_LENGTH]) from None
 
@@ -56,7 +67,7 @@ def goals_of(machinery: Machinery, job: Job, elaborated: Elaborated, trace: Trac
     """Lake keeps no goals, so for them the file is elaborated once more."""
     if elaborated.engine == "lake":
         with suppress(Rejection, LeanError):
-            return warm_engine.elaborate(machinery.pool, job, trace.limits or machinery.limits).goals
+            return warm_engine.elaborate(machinery, job, trace.limits or machinery.limits).goals
     return elaborated.goals
 
 

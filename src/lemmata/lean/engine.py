@@ -1,13 +1,16 @@
 """What the two engines have in common: the job that they take, and what they make of it."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
+from typing import Literal
 
 import msgspec
 
+from lemmata.lean.imports import Header, Import
 from lemmata.lean.lakefile import CompileOptions
 from lemmata.lean.names import quoted
 from lemmata.lean.scope import Scope
@@ -18,13 +21,19 @@ OLEAN_PARTS = (".olean", ".olean.server", ".olean.private")
 IR_PARTS = (".ir.sig", ".ir")
 MODULE_PARTS = OLEAN_PARTS + IR_PARTS
 """A `module` file compiles to all of these, any other file to the first."""
+Footprint = Literal["plain", "ordered", "initializer"]
+"""What importing a module does. Describe.lean has the details."""
 
 
 class Timings(dict[str, float]):
     """Milliseconds in each phase."""
 
-    was_warm = False
-    """Whether the file's library was imported already."""
+    cold_start = ""
+    """What had to be imported for this check, and why."""
+
+    def paid_for(self, sentence: str) -> None:
+        if sentence not in self.cold_start:
+            self.cold_start = f"{self.cold_start} {sentence}".lstrip()
 
     @contextmanager
     def phase(self, name: str) -> Iterator[None]:
@@ -36,8 +45,10 @@ class Timings(dict[str, float]):
 
 
 class About(msgspec.Struct, frozen=True):
-    """Of a statement. All is empty for a definition file."""
+    """Of a compiled module. The fields from `name` on are a statement's, and empty for a definition file."""
 
+    header: Header = Header()
+    footprint: Footprint = "ordered"
     name: str = ""
     name_parts: list[str] = []
     type: str = ""
@@ -64,21 +75,29 @@ class Stored:
     def export(self) -> Path:
         return self.folder / EXPORT
 
-    @property
+    @cached_property
     def about(self) -> About:
         return msgspec.json.decode((self.folder / ABOUT).read_bytes(), type=About)
 
-    @property
+    @cached_property
     def artifacts(self) -> list[list[str]]:
-        """As Lean's importer takes them."""
         return [[str(self.part(s)) for s in kind if s in self.parts] for kind in (OLEAN_PARTS, IR_PARTS)]
+
+
+def artifacts_of(stored: Mapping[str, Stored]) -> list[object]:
+    """`Artifacts` in Imports.lean."""
+    return [(quoted(module), compiled.artifacts) for module, compiled in stored.items()]
+
+
+def quoted_imports(lines: Iterable[Import]) -> list[Import]:
+    return [msgspec.structs.replace(line, module=quoted(line.module)) for line in lines]
 
 
 @dataclass(frozen=True)
 class Job:
     module: str
     text: str
-    is_module: bool
+    header: Header
     scope: Scope
     stored: dict[str, Stored]
     """One for each module in scope."""
@@ -86,16 +105,22 @@ class Job:
     keep: bool
     """Whether others will import the file, so that its compiled parts are wanted."""
     timings: Timings
+    is_passing: bool = False
+    """Whether its imports are temporary files, which no host should go on holding."""
 
-    def setup(self, own_artifacts: list[list[str]] | None = None) -> dict[str, object]:
-        """`Setup` in Elaborate.lean."""
-        artifacts = {quoted(module): stored.artifacts for module, stored in self.stored.items()}
+    @property
+    def plugins(self) -> tuple[tuple[str, str | None], ...]:
+        """Each as its path and its initializer. Lake gives a path alone where the name follows from it."""
+        given = map(msgspec.json.decode, self.scope.library.plugins)
+        return tuple((each, None) if isinstance(each, str) else (each["path"], each.get("initFn")) for each in given)
+
+    def setup(self, built: Stored | None = None) -> dict[str, object]:
+        """`Setup` in Elaborate.lean. `built` is the file itself, if Lake has compiled it."""
         return {
             "module": quoted(self.module),
             "package": self.options.package,
             "options": self.options.as_text,
-            "plugins": [msgspec.Raw(plugin) for plugin in self.scope.library.plugins],
-            "artifacts": artifacts | ({quoted(self.module): own_artifacts} if own_artifacts else {}),
+            "artifacts": artifacts_of(self.stored | ({self.module: built} if built else {})),
             "registered": {quoted(module): module for module in self.stored},
         }
 
@@ -109,6 +134,7 @@ class Description(msgspec.Struct, frozen=True, rename="camel"):
     span: list[tuple[int, int]]
     near_misses: list[str]
     defect: str
+    footprint: Footprint | Literal[""]
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,12 @@
 """Has Lean read the headers of files."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 import msgspec
 
 from lemmata.lean.engine import Timings
 from lemmata.lean.host import Base
+from lemmata.lean.imports import Header, Import
 from lemmata.lean.names import as_source, joined
 from lemmata.lean.pool import Pool
 from lemmata.lean.verdict import compile_error, reject
@@ -18,19 +18,21 @@ _READER = Base("judge")
 _LIMITS = Limits(seconds=120, memory_mb=4096, output_mb=16)
 
 
+class _Line(Import, frozen=True, kw_only=True):
+    module: str = ""
+    parts: list[str]
+    span: tuple[tuple[int, int], tuple[int, int]]
+    """Where its name starts and ends, as line and column."""
+
+    def named(self, module: str) -> Import:
+        return Import(module, self.import_all, self.is_exported, self.is_meta)
+
+
 class _Parsed(msgspec.Struct, rename="camel"):
     errors: list[Message] = []
-    imports: list[list[str]] = []
-    spans: list[tuple[tuple[int, int], tuple[int, int]]] = []
-    """Where each import's name starts and ends, as line and column."""
+    imports: list[_Line] = []
     is_module: bool = False
     prelude: bool = False
-
-
-@dataclass(frozen=True)
-class Header:
-    imports: tuple[str, ...]
-    is_module: bool
 
 
 def _parse(pool: Pool, content: bytes) -> _Parsed:
@@ -46,21 +48,22 @@ def read_header(pool: Pool, text: str) -> Header:
     if parsed.prelude:
         raise reject("prelude")
     imports = []
-    for parts in parsed.imports:
-        if (module := joined(parts)) is None:
-            raise reject("unknown_import", ".".join(parts)[:200])
-        imports.append(module)
+    for line in parsed.imports:
+        if (module := joined(line.parts)) is None:
+            raise reject("unknown_import", ".".join(line.parts)[:200])
+        imports.append(line.named(module))
     return Header(tuple(imports), parsed.is_module)
 
 
 def redirect_imports(pool: Pool, text: str, moves: Mapping[str, str]) -> str:
     """The file with some imports replaced, and all else as it was."""
     parsed, lines = _parse(pool, text.encode()), text.split("\n")
-    for parts, ((line, start), (_, end)) in reversed(list(zip(parsed.imports, parsed.spans, strict=True))):
-        if moved := moves.get(".".join(parts)):
+    for imported in reversed(parsed.imports):
+        if moved := moves.get(".".join(imported.parts)):
+            (line, start), (_, end) = imported.span
             lines[line - 1] = lines[line - 1][:start] + as_source(moved) + lines[line - 1][end:]
     return "\n".join(lines)
 
 
-def read_library_imports(pool: Pool, content: bytes) -> list[str]:
-    return [".".join(parts) for parts in _parse(pool, content).imports]
+def read_library_imports(pool: Pool, content: bytes) -> list[Import]:
+    return [line.named(".".join(line.parts)) for line in _parse(pool, content).imports]

@@ -15,7 +15,6 @@ from lemmata import wire
 from lemmata.lean import warm_engine
 from lemmata.lean.elaboration import MAX_MESSAGE_LENGTH, messages_of
 from lemmata.lean.engine import Elaborated, Job
-from lemmata.lean.host import Base
 from lemmata.lean.machinery import Machinery
 from lemmata.lean.names import as_source
 from lemmata.lean.verdict import compile_error, reject
@@ -186,13 +185,10 @@ class Holes(msgspec.Struct, frozen=True, rename="camel"):
 
 def find_holes(machinery: Machinery, job: Job, name: str) -> Holes:
     """Statements are worded for a name like `name`. Raises a `Rejection` if the file does not compile."""
-
-    def on(base: Base) -> Holes:
-        with warm_engine.opened(machinery.pool, base, job, machinery.limits) as worker, job.timings.phase("lift"):
-            return worker.call("split", Holes, machinery.limits, name=name, limit=MAX_HOLES).value
-
+    machinery.runtime.require("split")
     try:
-        found = warm_engine.on_best_host(job, on)
+        with warm_engine.opened(machinery, job, machinery.limits) as worker, job.timings.phase("lift"):
+            found = worker.call("split", Holes, machinery.limits, name=name, limit=MAX_HOLES).value
     except LeanError as error:
         raise reject("lean_crashed", detail=str(error)[:MAX_MESSAGE_LENGTH]) from None
     if any(note.severity == "error" for note in found.notes):

@@ -1,30 +1,23 @@
-"""The server's end of a host: starts it, and has it fork workers."""
+"""The server's end of a host: a process that has imported a header, and forks a worker for each file."""
 
-import os
-import socket
-import subprocess
-import sys
 import threading
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import Literal, TypeVar
+from typing import Literal
 
-import msgspec
-import psutil
-
-from lemmata.lean.channel import Fork, Reply, Start, frame, receive
-from lemmata.lean.names import quoted
-from lemmata.lean.runtime import Runtime
+from lemmata.lean.channel import Fork, Settle
+from lemmata.lean.engine import Stored, artifacts_of, quoted_imports
+from lemmata.lean.imports import Header
+from lemmata.lean.launcher import HostDied, Launcher, new_worker
 from lemmata.lean.sandbox import Policy
-from lemmata.lean.watchdog import private_memory
-from lemmata.lean.worker import LeanError, Worker, unwrap
+from lemmata.lean.verdict import Rejection
+from lemmata.lean.watchdog import Limits, Watchdog
+from lemmata.lean.worker import LeanError, Worker
 
-T = TypeVar("T")
-
-
-class HostDied(Exception):
-    pass
+UNLIMITED = Limits(seconds=2**31, memory_mb=2**31, output_mb=2**10, files=2**31)
+"""For a process that has run only the library's code."""
+_LEAST_IMPORT_SECONDS = 120
+_FORK_SECONDS = 30
 
 
 class HostFailed(LeanError):
@@ -33,85 +26,83 @@ class HostFailed(LeanError):
 
 @dataclass(frozen=True)
 class Base:
-    """What a host holds. Only an elaborator loads the library's extensions, and so runs its code."""
+    """What a worker has imported before it sees a file. Only an elaborator loads extensions, and so runs code."""
 
     role: Literal["elaborator", "judge"]
-    imports: tuple[str, ...] = ()
+    header: Header | None = None
+    held: tuple[tuple[str, Stored], ...] = ()
+    """The registered modules among those imports, and all that they import."""
+    grafts: bool = False
+    """Whether its workers can add further registered modules."""
+    options: tuple[tuple[str, str], ...] = ()
     dynlibs: tuple[str, ...] = ()
-    plugins: tuple[str, ...] = ()
-    """Each as the JSON that Lake gave."""
+    plugins: tuple[tuple[str, str | None], ...] = ()
     stack_kb: int = 0
-    readable: tuple[str, ...] = ()
-    """Plugins that its workers load for themselves."""
+    why: str = field(default="", compare=False)
+    """Why no other host will do."""
+
+    @property
+    def label(self) -> str:
+        names = list(dict.fromkeys(self.header.imports if self.header else ())) or ["Init"]
+        return ", ".join(names[:3]) + (f" and {len(names) - 3} more" if len(names) > 3 else "")
+
+    def limits(self, of_checks: Limits) -> Limits:
+        """For its import, which is not charged to the file."""
+        return replace(of_checks, seconds=max(of_checks.seconds, _LEAST_IMPORT_SECONDS)) if self.held else UNLIMITED
+
+    def import_into(self, worker: Worker, search_path: list[Path], limits: Limits) -> None:
+        assert self.header is not None
+        operation = "import_for_judge" if self.role == "judge" else "import_for_graft" if self.grafts else "import"
+        try:
+            worker.call(
+                operation,
+                type(None),
+                self.limits(limits),
+                searchPath=[str(folder) for folder in search_path],
+                dynlibs=self.dynlibs,
+                plugins=self.plugins,
+                imports=quoted_imports(self.header.with_init),
+                isModule=self.header.is_module,
+                artifacts=artifacts_of(dict(self.held)),
+                options=self.options,
+            )
+        except LeanError as error:
+            raise HostFailed(str(error)) from None
 
 
 class Host:
-    def __init__(self, runtime: Runtime, base: Base, search_path: list[Path]) -> None:
-        self._socket, theirs = socket.socketpair()
-        self._lock = threading.Lock()
-        self._finished: list[int] = []
-        # Workers inherit this environment, so it holds nothing of ours.
-        environment = {
-            "PATH": str(runtime.toolchain.prefix / "bin"),
-            "PYTHONPATH": os.pathsep.join(filter(None, sys.path)),
-            "LC_ALL": "C.UTF-8",
-        }
-        with theirs:
-            # Python warns of forking beside Lean's event loop, which host_main deals with.
-            command = [sys.executable, "-SP", "-Wignore::DeprecationWarning", "-m", "lemmata.lean.host_main"]
-            self._process = subprocess.Popen(command, stdin=theirs.fileno(), cwd="/", env=environment, process_group=0)
-        request = {
-            "searchPath": [str(folder) for folder in search_path],
-            "imports": [quoted(module) for module in base.imports],
-            "extensions": base.role == "elaborator",
-            "dynlibs": base.dynlibs,
-            "plugins": [msgspec.Raw(plugin) for plugin in base.plugins],
-        }
-        libraries = str(runtime.lean_library), str(runtime.shared_library)
-        try:
-            start = Start(*libraries, msgspec.json.encode(request), base.stack_kb)
-            unwrap(self._ask(start, Reply), type(None))
-        except (LeanError, HostDied) as error:
-            self.close()
-            raise HostFailed(str(error)) from None
-        self.memory = private_memory(psutil.Process(self._process.pid))
+    """One that holds a registered module may be hostile. It and its workers are stopped except during a call."""
 
-    def _ask(self, message: object, kind: type[T], descriptors: list[int] | None = None) -> T:
-        try:
-            if descriptors:
-                socket.send_fds(self._socket, [b"+"], descriptors)
-            self._socket.sendall(frame(message))
-            with self._socket.makefile("rb") as stream:
-                return receive(stream, kind)
-        except (OSError, EOFError) as error:
-            raise HostDied("a warm Lean process ended unexpectedly") from error
+    def __init__(self, launcher: Launcher, process: Worker, base: Base, limits: Limits) -> None:
+        self.process, self._launcher, self._base = process, launcher, base
+        self._lock, self._is_broken = threading.Lock(), False
+        self._limits = replace(base.limits(limits), seconds=_FORK_SECONDS)
+        if base.role == "elaborator":
+            process.call("rehearse", type(None), base.limits(limits))
+        process.ask(Settle(), type(None), base.limits(limits))
 
     def is_alive(self) -> bool:
-        return self._process.poll() is None
+        with self._lock:
+            return not self._is_broken and self._launcher.is_alive() and self.process.is_alive()
 
-    def fork(self, scratch_root: Path, policy: Policy | None) -> Worker:
-        scratch = TemporaryDirectory(dir=scratch_root)
-        requests, replies, output = os.pipe(), os.pipe(), os.pipe()
-        ours, theirs = [requests[1], replies[0], output[0]], [requests[0], replies[1], output[1]]
-        try:
-            with self._lock:
-                finished = [self._finished.pop() for _ in range(len(self._finished))]
-                pid = self._ask(Fork(scratch.name, policy, finished), int, theirs)
-        except HostDied:
-            theirs += ours
-            scratch.cleanup()
-            raise
-        finally:
-            for pipe in theirs:
-                os.close(pipe)
-        return Worker(pid, scratch, *ours)
+    def fork(self, policy: Policy | None) -> Worker:
+        def fork(scratch: str, pipes: list[int]) -> int:
+            request = Fork(scratch, policy, self._base.stack_kb)
+            return self._launcher.adopt(self.process.ask(request, int, self._limits, pipes).value, self.process)
 
-    def bury(self, worker: Worker) -> None:
-        worker.clean_up()
-        self._finished.append(worker.pid)
+        with self._lock:
+            try:
+                # A fork is too short for the watchdog to be called, so what a host hoards is looked for here.
+                if self._is_broken or (self._base.held and self._exceeds_limits()):
+                    raise HostDied
+                worker = new_worker(self.process.scratch, fork)
+            except (Rejection, LeanError, HostDied):
+                self._is_broken = True
+                self.process.kill()
+                raise HostDied from None
+        if self._base.held:
+            worker.stop_between_calls()
+        return worker
 
-    def close(self) -> None:
-        """Its workers must have been killed."""
-        self._process.kill()
-        self._process.wait()
-        self._socket.close()
+    def _exceeds_limits(self) -> bool:
+        return Watchdog(self.process.pid, self.process.scratch, self._limits).breach() is not None

@@ -1,127 +1,193 @@
-"""A host: the process that imports a library once, then forks a worker whenever the server asks.
+"""The program of every Lean process.
 
-A host sees only the library. Each worker enters the sandbox before it reads its first request.
+The *launcher* is the server's child. It runs no Lean file, and it alone is outside the sandbox. It forks
+*workers*, which enter the sandbox before they read a request. A worker that has imported a header may become
+a *host*, whose forks are workers too. All of them are the launcher's children, each in a process group of its
+own, which it cannot leave. So a host, which may have run a registered file's code, has no say over any other.
 """
 
-import ctypes
 import gc
 import os
 import signal
 import socket
 import subprocess
+import time
 import traceback
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import NoReturn
 
 import msgspec
 
 from lemmata.lean import sandbox
-from lemmata.lean.channel import Fork, Reply, Request, Start, frame, receive
+from lemmata.lean.channel import LENGTH, Adopt, Call, Collect, Fork, Reply, Request, Run, Settle, Start, frame
+from lemmata.lean.embedding import Lean
 
-_POINTER = ctypes.c_void_p
-_STRING_HEADER = 32
-
-
-class Lean:
-    """Lean's runtime with Lemmata's library loaded into it."""
-
-    def __init__(self, start: Start) -> None:
-        self._runtime = ctypes.CDLL(start.lean_library, ctypes.RTLD_GLOBAL)
-        self._ours = ctypes.CDLL(start.shared_library)
-        self._make_string = self._bind(self._runtime.lean_mk_string, ctypes.c_char_p)
-        self._runtime.lean_initialize()
-        self._ours.initialize_lemmata_Lemmata(ctypes.c_uint8(1))
-        self._runtime.lean_io_mark_end_initialization()
-        if start.stack_kb:
-            self._runtime.lean_internal_set_thread_stack_size(ctypes.c_size_t(start.stack_kb * 1024))
-
-    @staticmethod
-    def _bind(function: Any, argument: type) -> Any:
-        function.restype, function.argtypes = _POINTER, [argument]
-        return function
-
-    def call(self, entry: str, request: bytes) -> bytes:
-        reply = self._bind(self._ours[entry], _POINTER)(self._make_string(request))
-        return ctypes.string_at(reply + _STRING_HEADER)
-
-    def start_threads(self) -> None:
-        self._runtime.lean_init_task_manager()
-
-    def stop_threads(self) -> None:
-        """Threads do not survive a fork, so none may be at work during one."""
-        self._runtime.lean_finalize_task_manager()
+_DECODER = msgspec.msgpack.Decoder(Request)
 
 
-def _answer(lean: Lean, request: Request) -> Reply:
-    if request.command:
-        value = msgspec.json.encode({"value": subprocess.run(request.command).returncode})
-    else:
-        value = lean.call("lemmata_call", request.lean)
-    return Reply(value, {name: Path(name).read_bytes() for name in request.collect if Path(name).is_file()})
+class Channel:
+    """This process's socket to the server."""
 
+    def __init__(self) -> None:
+        self._socket = socket.socket(fileno=os.dup(0))
+        self.descriptor = self._socket.fileno()
 
-def _work(lean: Lean, fork: Fork, inherited: list[int], pipes: list[int]) -> None:
-    requests, replies, output = pipes
-    os.dup2(output, 1)
-    os.dup2(output, 2)
-    os.setpgid(0, 0)
-    os.chdir(fork.scratch)
-    os.environ["HOME"] = os.environ["TMPDIR"] = fork.scratch
-    # Lean's event loop lives in a thread of the host. With its descriptors made useless, a file that
-    # needs the loop crashes at once, and is handed to the lake engine, where it would otherwise hang.
-    useless = os.open(os.devnull, os.O_RDONLY)
-    for descriptor in inherited:
-        os.dup2(useless, descriptor, inheritable=descriptor == 0)
-    if fork.policy:
-        sandbox.enter(fork.policy, fork.scratch)
-    lean.start_threads()
-    with open(requests, "rb") as reader, open(replies, "wb") as writer, suppress(EOFError):
+    def requests(self) -> Iterator[tuple[Request, list[int]]]:
         while True:
-            writer.write(frame(_answer(lean, receive(reader, Request))))
-            writer.flush()
+            length, descriptors, _, _ = socket.recv_fds(self._socket, LENGTH.size, 2)
+            if not length:
+                return
+            with open(self.descriptor, "rb", closefd=False) as stream:
+                request = _DECODER.decode(stream.read(LENGTH.unpack(length)[0]))
+            yield request, descriptors
+
+    def send(self, reply: Reply) -> None:
+        with open(self.descriptor, "wb", closefd=False) as stream:
+            stream.write(frame(reply))
+
+    def answer(self, value: object = None) -> None:
+        self.send(Reply(_encoded(value)))
 
 
-def _serve(lean: Lean, server: socket.socket) -> None:
-    inherited = [int(path.name) for path in list(Path("/dev/fd").iterdir()) if path.exists()]
-    inherited = [descriptor for descriptor in inherited if descriptor not in (1, 2)]
-    workers: set[int] = set()
-    dying: set[int] = set()
-    try:
-        while pipes := socket.recv_fds(server, 1, 3)[1]:
-            with server.makefile("rb") as stream:
-                fork = receive(stream, Fork)
-            if (pid := os.fork()) == 0:
-                try:
-                    _work(lean, fork, inherited, pipes)
-                except BaseException:
-                    traceback.print_exc()
-                finally:
-                    os._exit(1)
-            workers.add(pid)
+def _encoded(value: object) -> bytes:
+    return msgspec.json.encode({"value": value})
+
+
+def _collected(names: list[str]) -> dict[str, bytes]:
+    return {name: Path(name).read_bytes() for name in names if Path(name).is_file()}
+
+
+def _fork(fork: Callable[[], int], life: Callable[[], None], channel: Channel, request: Fork, pipes: list[int]) -> int:
+    if (pid := fork()) == 0:
+        try:
+            os.dup2(pipes[0], channel.descriptor, inheritable=False)
+            os.dup2(pipes[1], 1)
+            os.dup2(pipes[1], 2)
             for pipe in pipes:
                 os.close(pipe)
-            server.sendall(frame(pid))
-            workers.difference_update(fork.finished)
-            dying = {pid for pid in dying.union(fork.finished) if os.waitpid(pid, os.WNOHANG)[0] == 0}
-    finally:
-        for pid in workers:
-            with suppress(ProcessLookupError):
-                os.killpg(pid, signal.SIGKILL)
+            os.chdir(request.scratch)
+            os.environ["HOME"] = os.environ["TMPDIR"] = request.scratch
+            life()
+        except BaseException:
+            traceback.print_exc()
+        finally:
+            os._exit(1)
+    for pipe in pipes:
+        os.close(pipe)
+    return pid
 
 
-def main() -> None:
-    server = socket.socket(fileno=0)
-    with server.makefile("rb") as stream:
-        start = receive(stream, Start)
-    lean = Lean(start)
-    lean.start_threads()
-    started = lean.call("lemmata_start", start.request)
+def _work(lean: Lean, channel: Channel, birth: Fork) -> None:
+    lean.start_threads(birth.stack_kb)
+    for request, _ in channel.requests():
+        match request:
+            case Call():
+                channel.send(Reply(lean.call(request.operation, request.arguments), _collected(request.collect)))
+            case Run():
+                channel.send(Reply(_encoded(subprocess.run(request.command).returncode), _collected(request.collect)))
+            case Settle():
+                return _host(lean, channel)
+
+
+def _host(lean: Lean, channel: Channel) -> None:
     lean.stop_threads()
-    gc.freeze()
-    with suppress(ConnectionError, EOFError):
-        server.sendall(frame(Reply(started)))
-        _serve(lean, server)
+    lean.return_free_memory()
+    # Importing fills page tables for thousands of mapped files. A fork has none of those, so it takes over.
+    importer = os.getpid()
+    if os.fork():
+        os._exit(0)
+    while os.getppid() == importer:
+        time.sleep(0.001)
+    sandbox.die_with_parent()
+    channel.answer()
+
+    def life() -> None:
+        assert isinstance(request, Fork)
+        if request.policy:
+            sandbox.narrow(request.policy, request.scratch)
+        _work(lean, channel, request)
+
+    for request, pipes in channel.requests():
+        assert isinstance(request, Fork)
+        channel.answer(_fork(sandbox.fork_sibling, life, channel, request, pipes))
+
+
+class Launcher:
+    def __init__(self, channel: Channel, start: Start) -> None:
+        self._channel, self._lean = channel, Lean(start)
+        if start.shares_lean:
+            sandbox.adopt_orphans()
+            self._lean.initialise()
+        opened = [int(path.name) for path in list(Path("/dev/fd").iterdir()) if path.exists()]
+        self._inherited = set(opened) - {1, 2, channel.descriptor}
+        self._groups: set[int] = set()
+        self._dying: set[int] = set()
+        gc.freeze()
+
+    def serve(self) -> None:
+        try:
+            self._channel.answer()
+            for request, pipes in self._channel.requests():
+                match request:
+                    case Fork():
+                        self._channel.answer(self._launch(request, pipes))
+                    case Adopt():
+                        self._channel.answer(self._adopt(request))
+                    case Collect():
+                        self._groups.difference_update(request.groups)
+                        self._dying = {group for group in self._dying.union(request.groups) if _lingers(group)}
+                        self._channel.answer()
+        finally:
+            for group in self._groups:
+                with suppress(ProcessLookupError):
+                    os.killpg(group, signal.SIGKILL)
+
+    def _launch(self, request: Fork, pipes: list[int]) -> int:
+        def life() -> None:
+            os.setpgid(0, 0)
+            # Lean's event loop lives in a thread of the launcher. With its descriptors made useless, a file that
+            # needs the loop crashes at once, and is handed to the lake engine, where it would otherwise hang.
+            useless = os.open(os.devnull, os.O_RDONLY)
+            for descriptor in self._inherited:
+                os.dup2(useless, descriptor, inheritable=descriptor == 0)
+            if request.policy:
+                sandbox.enter(request.policy, request.scratch)
+            self._lean.initialise()
+            _work(self._lean, self._channel, request)
+
+        pid = _fork(os.fork, life, self._channel, request, pipes)
+        with suppress(OSError):  # it may have done so itself, or have died
+            os.setpgid(pid, pid)
+        self._groups.add(pid)
+        return pid
+
+    def _adopt(self, request: Adopt) -> bool:
+        """The id is only the host's word. Linux refuses to move a process that is not our child."""
+        with suppress(OSError, OverflowError):
+            if request.pid != request.host and request.pid > 0 and os.getpgid(request.pid) == request.host:
+                os.setpgid(request.pid, request.pid)
+                self._groups.add(request.pid)
+                return True
+        return False
+
+
+def _lingers(group: int) -> bool:
+    """Collects the ended processes of a group, and says whether others are left."""
+    with suppress(ChildProcessError):
+        while os.waitpid(-group, os.WNOHANG)[0]:
+            pass
+        return True
+    return False
+
+
+def main() -> NoReturn:
+    channel = Channel()
+    with suppress(ConnectionError, StopIteration):
+        start, _ = next(channel.requests())
+        assert isinstance(start, Start)
+        Launcher(channel, start).serve()
     os._exit(0)
 
 

@@ -10,14 +10,14 @@ from lemmata.layout import SOLUTION_PREFIX
 from lemmata.lean.checker import Checker
 from lemmata.lean.elaboration import MAX_MESSAGE_LENGTH, Trace
 from lemmata.lean.engine import Job
-from lemmata.lean.host import Base
 from lemmata.lean.machinery import Machinery
 from lemmata.lean.verdict import reject
-from lemmata.lean.warm_engine import on_best_host, opened
+from lemmata.lean.warm_engine import opened
 from lemmata.lean.worker import Answer, LeanError
 from lemmata.wire import TracedDeclaration
 
 T = TypeVar("T")
+_PART_OF = {"outline": "import", "fingerprints": "import", "probe": "probes", "tactics": "tactics"}
 _PATIENCE = 3
 """Here a file's proofs are elaborated one after another, and more is made of them."""
 
@@ -39,13 +39,10 @@ def ask(
     **fields: object,
 ) -> Answer[T]:
     limits = replace(machinery.limits, seconds=seconds or _PATIENCE * machinery.limits.seconds)
-
-    def on(base: Base) -> Answer[T]:
-        with opened(machinery.pool, base, job, limits) as worker:
-            return worker.call(op, kind, limits, collect, **fields)
-
+    machinery.runtime.require(_PART_OF[op])
     try:
-        return on_best_host(job, on)
+        with opened(machinery, job, limits) as worker:
+            return worker.call(op, kind, limits, collect, **fields)
     except LeanError as error:
         raise reject("compile_error", detail=str(error)[:MAX_MESSAGE_LENGTH]) from None
 

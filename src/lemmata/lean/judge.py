@@ -7,12 +7,12 @@ from typing import Any, TypeVar
 import msgspec
 
 from lemmata.lean.engine import EXPORT, Stored, Timings
-from lemmata.lean.host import Base, HostFailed
 from lemmata.lean.library import Slice
-from lemmata.lean.pool import Pool
+from lemmata.lean.machinery import Machinery
+from lemmata.lean.names import quoted
 from lemmata.lean.verdict import reject
 from lemmata.lean.watchdog import Limits
-from lemmata.lean.worker import Answer
+from lemmata.lean.worker import Answer, LeanError
 
 T = TypeVar("T")
 
@@ -44,31 +44,32 @@ class Declared(msgspec.Struct, frozen=True):
 
 @dataclass(frozen=True)
 class Judge:
-    pool: Pool
+    machinery: Machinery
     limits: Limits
     library: Slice
     stored: dict[str, Stored]
     timings: Timings
 
-    @staticmethod
-    def base_for(library: Slice) -> Base:
-        return Base("judge", library.imports)
-
     def ask(
         self, op: str, kind: type[T], export: bytes, request: Mapping[str, object], collect: Sequence[str] = ()
     ) -> Answer[T]:
         stored = [(module, str(compiled.export)) for module, compiled in self.stored.items()]
-        try:
-            with (
-                self.pool.worker(self.base_for(self.library), self.timings) as worker,
-                self.timings.phase("judge"),
-            ):
-                (worker.scratch / EXPORT).write_bytes(export)
-                answer = worker.call(op, _Ruling, self.limits, collect, stored=stored, **request)
-        except HostFailed as error:
-            if "already contains" in str(error):
-                raise reject("library_clash", detail=str(error)) from None
-            raise
+        fields = {"stored": stored, "library": [*map(quoted, self.library.imports)], **request}
+        judges = self.machinery.judges
+        while True:
+            base = judges.base_for(self.library)
+            try:
+                with self.machinery.pool.worker(base, self.timings) as worker, self.timings.phase("judge"):
+                    (worker.scratch / EXPORT).write_bytes(export)
+                    answer = worker.call(op, _Ruling, self.limits, collect, **fields)
+                break
+            except LeanError as error:
+                is_clash = any(words in str(error) for words in ("already contains", "cannot be shared"))
+                if not is_clash:
+                    raise
+                if not judges.keep_apart(self.library, base):
+                    raise reject("library_clash", detail=str(error)) from None
+        judges.has_answered(base)
         if fault := answer.value.fault:
             raise replace(reject(fault.reason, fault.subject, fault.detail), file=fault.file)
         return Answer(msgspec.convert(answer.value.result, kind), answer.files)

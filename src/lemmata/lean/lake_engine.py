@@ -1,20 +1,21 @@
 """The reference engine: `lake build` of the file, in a scratch project of its own."""
 
 import re
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
-import msgspec
 import tomlkit
 
 from lemmata.layout import path_of
-from lemmata.lean.engine import EXPORT, MODULE_PARTS, Description, Elaborated, Job, Stored
+from lemmata.lean.engine import EXPORT, MODULE_PARTS, Description, Elaborated, Job, Stored, quoted_imports
 from lemmata.lean.host import Base
+from lemmata.lean.imports import Header, Import
+from lemmata.lean.layering import bare_base, exact_base, layered_base
+from lemmata.lean.machinery import Machinery
 from lemmata.lean.names import quoted
-from lemmata.lean.pool import Pool
-from lemmata.lean.toolchain import Toolchain
-from lemmata.lean.warm_engine import bare_base, on_best_host
 from lemmata.lean.watchdog import Limits
-from lemmata.lean.worker import Answer
+from lemmata.lean.worker import Answer, LeanError
 from lemmata.wire import Message
 
 _BUILD = Path(".lake/build/lib/lean")
@@ -27,8 +28,7 @@ def _compiled(module: str) -> Path:
 
 def _lakefile(job: Job) -> str:
     arguments = [*job.options.arguments, *(f"--load-dynlib={path}" for path in job.scope.library.dynlibs)]
-    for plugin in map(msgspec.json.decode, job.scope.library.plugins):
-        path, function = (plugin, None) if isinstance(plugin, str) else (plugin["path"], plugin.get("initFn"))
+    for path, function in job.plugins:
         arguments.append(f"--plugin={path}={function}" if function else f"--plugin={path}")
     library = {
         "name": "Candidate",
@@ -62,21 +62,35 @@ def _messages(log: str, module: str) -> list[Message]:
     return [Message(m[1], int(m[2]), int(m[3]), m[4].strip()) for m in matches]  # type: ignore[arg-type]
 
 
-def _describe(pool: Pool, base: Base, job: Job, parts: dict[str, bytes], limits: Limits) -> Answer[Description]:
+def _describe(machinery: Machinery, job: Job, parts: dict[str, bytes], limits: Limits) -> Answer[Description]:
     """Turns what Lake built into an export. That means mapping the file, so this too is sandboxed."""
-    with pool.worker(base, job.timings) as worker, job.timings.phase("export"):
-        built = Stored(worker.scratch, tuple(parts))
-        for suffix, content in parts.items():
-            built.part(suffix).write_bytes(content)
-        setup = job.setup(built.artifacts)
-        return worker.call("describe", Description, limits, [EXPORT], setup=setup, isModule=job.is_module)
+    line = Import(job.module, import_all=job.header.is_module)
+
+    def describe(base: Base | None) -> Answer[Description]:
+        with machinery.pool.worker(base or bare_base(job), job.timings) as worker, job.timings.phase("export"):
+            built = Stored(worker.scratch, tuple(parts))
+            for suffix, content in parts.items():
+                built.part(suffix).write_bytes(content)
+            if base is None:
+                whole = replace(
+                    job, header=Header((line,), job.header.is_module), stored=job.stored | {job.module: built}
+                )
+                exact_base(whole).import_into(worker, machinery.pool.search_path, limits)
+            return worker.call(
+                "describe", Description, limits, [EXPORT], setup=job.setup(built), imports=quoted_imports([line])
+            )
+
+    if machinery.runtime.has("graft"):
+        with suppress(LeanError):
+            return describe(layered_base(job, machinery.graph))
+    return describe(None)
 
 
-def elaborate(pool: Pool, toolchain: Toolchain, job: Job, limits: Limits) -> Elaborated:
+def elaborate(machinery: Machinery, job: Job, limits: Limits) -> Elaborated:
     suffixes = {f"{_compiled(job.module)}{suffix}": suffix for suffix in MODULE_PARTS}
-    with pool.worker(bare_base(job), job.timings) as worker, job.timings.phase("elaborate"):
+    with machinery.pool.worker(bare_base(job), job.timings) as worker, job.timings.phase("elaborate"):
         _lay_out(worker.scratch, job)
-        command = [str(toolchain.prefix / "bin/lake"), "build", "--no-ansi", "--no-cache"]
+        command = [str(machinery.runtime.toolchain.prefix / "bin/lake"), "build", "--no-ansi", "--no-cache"]
         built = worker.run(command, limits, list(suffixes))
         log = worker.output.decode(errors="replace")
         messages = _messages(log, job.module)
@@ -85,5 +99,5 @@ def elaborate(pool: Pool, toolchain: Toolchain, job: Job, limits: Limits) -> Ela
                 return Elaborated("lake", messages)
             raise worker.crash()
     parts = {suffix: built.files[name] for name, suffix in suffixes.items() if name in built.files}
-    described = on_best_host(job, lambda base: _describe(pool, base, job, parts, limits))
+    described = _describe(machinery, job, parts, limits)
     return Elaborated("lake", messages, described.value, described.files.get(EXPORT, b""), parts)

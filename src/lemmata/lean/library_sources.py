@@ -10,11 +10,13 @@ import msgspec
 
 from lemmata.files import stamp, write_atomically
 from lemmata.layout import LEAN_FOLDERS, PROOFS, path_of
+from lemmata.lean.imports import Import
 from lemmata.lean.library_watch import Watch
 from lemmata.lean.names import root_of
 from lemmata.lean.verdict import reject
 
 WORKSPACE_ROOTS = frozenset({*LEAN_FOLDERS, PROOFS})
+ReadImports = Callable[[bytes], list[Import]]
 
 
 class Source(msgspec.Struct, frozen=True, array_like=True):
@@ -22,14 +24,14 @@ class Source(msgspec.Struct, frozen=True, array_like=True):
     stamp: tuple[int, int, int] | None
     sha256: str
     imports: list[str]
+    public: list[str]
+    """The imports that a `module` which imports this one gets too."""
 
 
 class Sources:
     """The toolchain's modules have no entry here, and count as importing nothing."""
 
-    def __init__(
-        self, folders: list[Path], memo: Path, read_imports: Callable[[bytes], list[str]], watch: Watch
-    ) -> None:
+    def __init__(self, folders: list[Path], memo: Path, read_imports: ReadImports, watch: Watch) -> None:
         self._folders, self._memo_file, self._read_imports = list(map(str, folders)), memo, read_imports
         self._watch = watch
         self.known: dict[str, Source] = {}
@@ -78,4 +80,6 @@ class Sources:
         if remembered and (remembered.path, remembered.stamp) == (path, current):
             return remembered
         content = Path(path).read_bytes()
-        return Source(path, current, hashlib.sha256(content).hexdigest(), self._read_imports(content))
+        lines = self._read_imports(content)
+        public = [line.module for line in lines if line.is_exported and not line.is_meta]
+        return Source(path, current, hashlib.sha256(content).hexdigest(), [line.module for line in lines], public)

@@ -8,9 +8,11 @@ from functools import partial
 from pathlib import Path
 
 from lemmata.errors import LemmataError
-from lemmata.lean import sandbox, seccomp, toolchain
+from lemmata.lean import sandbox, seccomp
 from lemmata.lean.headers import read_library_imports
-from lemmata.lean.host import Base, Host
+from lemmata.lean.host import Base
+from lemmata.lean.import_graph import ImportGraph
+from lemmata.lean.judges import Judges
 from lemmata.lean.library import Library, Slice
 from lemmata.lean.pool import Pool
 from lemmata.lean.runtime import Runtime
@@ -39,24 +41,25 @@ class Environment:
 
 
 class Machinery:
-    def __init__(self, root: Path, settings: Settings, state: Path) -> None:
+    def __init__(self, root: Path, settings: Settings, state: Path, runtime: Runtime) -> None:
         """Under `state` go `scratch/`, and `compiled/`, which the sandbox may read."""
-        require_sandbox()
-        self.settings = settings
+        self.settings, self.runtime = settings, runtime
         self.limits = Limits.of(settings)
-        self.runtime = Runtime.build(toolchain.obtain(toolchain.pinned_version(root)))
         self._filter = None if sandbox_is_off() else seccomp.build_filter()
         self.compiled, scratch = state / "compiled", state / "scratch"
         for folder in (self.compiled, scratch):
             folder.mkdir(parents=True, exist_ok=True)
         self._scratch = Path(tempfile.mkdtemp(dir=scratch))
-        self.pool = Pool(self._start_host, self._scratch, self._policy, settings)
+        self.pool = Pool(runtime, self._scratch, self._policy, settings)
         read_imports = partial(read_library_imports, self.pool)
         try:
             self.library = Library(root, self.runtime.toolchain, state / "library.memo", read_imports)
         except BaseException:
             self.close()
             raise
+        self.pool.search_path = [*self.library.build_folders, runtime.toolchain.library]
+        self.graph = ImportGraph(self.library.sources, runtime.toolchain, read_imports)
+        self.judges = Judges(self.pool, self.graph)
 
     def environment(self, library: Slice) -> Environment:
         pin = self.runtime.toolchain.pin
@@ -68,18 +71,16 @@ class Machinery:
         self.pool.close()
         shutil.rmtree(self._scratch, ignore_errors=True)
 
-    def _start_host(self, base: Base) -> Host:
-        return Host(self.runtime, base, [*self.library.build_folders, self.runtime.toolchain.library])
-
     def _policy(self, base: Base) -> sandbox.Policy | None:
         if self._filter is None:
             return None
         prefix = self.runtime.toolchain.prefix
         # A judge lives through many checks, and runs nothing that could outlive it.
         cpu_seconds = 2**31 if base.role == "judge" else (3 * int(self.limits.seconds) + 120) * (os.cpu_count() or 1)
+        plugins = [path for path, _ in base.plugins]
         return sandbox.Policy(
             executable=[str(prefix / "bin"), str(prefix / "lib")],
-            readable=[str(self.compiled), *map(str, self.library.build_folders), *base.dynlibs, *base.readable],
+            readable=[str(self.compiled), *map(str, self.library.build_folders), *base.dynlibs, *plugins],
             seccomp_filter=self._filter,
             file_bytes=MAX_SCRATCH_BYTES,
             cpu_seconds=cpu_seconds,

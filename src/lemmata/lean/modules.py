@@ -6,11 +6,14 @@ from collections import defaultdict
 from dataclasses import dataclass
 from itertools import accumulate
 
+import msgspec
+
 from lemmata.layout import STATEMENT_PREFIX
 from lemmata.lean.cache import ModuleCache
 from lemmata.lean.elaboration import MAX_MESSAGE_LENGTH, Elaborator, Trace, description_of, export_of
 from lemmata.lean.engine import About, Description, Job, Stored
-from lemmata.lean.headers import Header, read_header
+from lemmata.lean.headers import read_header
+from lemmata.lean.imports import Header
 from lemmata.lean.judge import Declared, Judge
 from lemmata.lean.machinery import Environment, Machinery
 from lemmata.lean.names import root_of
@@ -57,7 +60,7 @@ class Modules:
 
     def job(self, module: str, text: str, header: Header, scope: Scope, trace: Trace, keep: bool) -> Job:
         options = self._machinery.library.options[root_of(module)]
-        return Job(module, text, header.is_module, scope, self.stored(scope, trace), options, keep, trace.timings)
+        return Job(module, text, header, scope, self.stored(scope, trace), options, keep, trace.timings)
 
     def compile(self, module: str, text: str, trace: Trace) -> Compiled:
         """Takes a file through an engine and the judge."""
@@ -65,17 +68,19 @@ class Modules:
         header = read_header(machinery.pool, text)
         scope = self.scope(header.imports)
         library = machinery.library.slice(sorted(scope.library.imports))
-        machinery.pool.prepare(Judge.base_for(library))
+        machinery.pool.prepare(machinery.judges.base_for(library))
         job = self.job(module, text, header, scope, trace, keep=True)
         elaborated = self._elaborate(machinery, job, self._engine, trace)
         request = {"module": module, "imports": scope.names, "isStatement": module.startswith(STATEMENT_PREFIX)}
-        judge = Judge(machinery.pool, trace.limits or machinery.limits, library, job.stored, trace.timings)
+        judge = Judge(machinery, trace.limits or machinery.limits, library, job.stored, trace.timings)
         answer = judge.ask(
             "judge_registration", Declared, export_of(elaborated), request, ["stored", "meaning", "normal"]
         )
         sha256, meaning = (hashlib.sha256(data).hexdigest() for data in (text.encode(), answer.files["meaning"]))
         registered = Registered(module, sha256, header.imports, meaning)
-        about = _about(text, answer, description_of(elaborated)) if request["isStatement"] else About()
+        description = description_of(elaborated)
+        about = _about(text, answer, description) if request["isStatement"] else About()
+        about = msgspec.structs.replace(about, header=header, footprint=description.footprint or "ordered")
         self._cache.put(self._key(registered, scope), answer.files["stored"], about, elaborated.parts)
         return Compiled(registered, about, machinery.environment(library))
 
@@ -96,6 +101,7 @@ class Modules:
         if stored := self._cache.get(key):
             self.cache_hits += 1
             return stored
+        trace.timings.paid_for("Registered files that it needs had to be compiled again.")
         try:
             with trace.timings.phase("import"):
                 self.compile(registered.module, self._registry.text_of(registered.module), Trace(limits=trace.limits))
@@ -110,4 +116,4 @@ class Modules:
 
     def _key(self, registered: Registered, scope: Scope) -> str:
         environment = self._machinery.environment(scope.library).digest
-        return digest(self._machinery.runtime.judge_version, environment, registered, scope.fingerprint)[:32]
+        return digest(self._machinery.runtime.key, environment, registered, scope.fingerprint)[:32]

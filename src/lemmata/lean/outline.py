@@ -12,9 +12,9 @@ from lemmata.errors import BadInput
 from lemmata.lean import inspection
 from lemmata.lean.checker import Checker
 from lemmata.lean.elaboration import Trace
-from lemmata.lean.engine import MODULE_PARTS, Job, Stored, Timings
-from lemmata.lean.headers import Header
+from lemmata.lean.engine import ABOUT, MODULE_PARTS, About, Job, Stored, Timings
 from lemmata.lean.host import Base
+from lemmata.lean.imports import Header, Import
 from lemmata.lean.lakefile import Option
 from lemmata.lean.machinery import Machinery
 from lemmata.lean.names import quoted
@@ -117,14 +117,14 @@ class Outliner:
         stored.folder.mkdir(exist_ok=True)
         for suffix in stored.parts:
             stored.part(suffix).write_bytes(answer.files[f"module{suffix}"])
+        (stored.folder / ABOUT).write_bytes(msgspec.json.encode(About(header)))
         self._built[module] = _Built(stored, (*self._loads(header.imports), module))
         return answer.value
 
     def fingerprints(self, module: str, constants: Sequence[Constant]) -> dict[str, str]:
         """By id. They are taken from outside the file, where a `module` hides no definition."""
         names = {constant.id.partition("/")[2]: constant.id for constant in constants}
-        job = self._job("Solutions.Original", f"import {quoted(module)}", Header((module,), False), ())
-        job = replace(job, scope=replace(job.scope, early=()))
+        job = self._job("Solutions.Original", f"import {quoted(module)}", Header((Import(module),)), ())
         found = inspection.fingerprints(self._checker.machinery, job, list(names)).hashes
         return {id: found[name] for name, id in names.items() if name in found}
 
@@ -135,10 +135,8 @@ class Outliner:
         loads, modules = self._loads(header.imports), self._checker.modules
         scope = modules.scope(tuple(m for m in loads if m not in self._built))
         stored = modules.stored(scope, Trace()) | {m: self._built[m].stored for m in loads if m in self._built}
-        last = max((number for number, m in enumerate(loads) if m not in self._built), default=0)
-        scope = replace(scope, early=(*scope.early, *(m for m in loads[:last] if m in self._built)))
         compiling = replace(self._checker.machinery.library.options["Theorems"], options=tuple(options))
-        return Job(module, text, header.is_module, scope, stored, compiling, True, Timings())
+        return Job(module, text, header, scope, stored, compiling, True, Timings(), is_passing=True)
 
 
 def read_foreign_lakefile(machinery: Machinery, name: str, text: str) -> dict[str, Any]:

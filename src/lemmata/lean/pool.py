@@ -1,4 +1,4 @@
-"""Keeps hosts warm within a memory budget, each with workers forked ahead of need."""
+"""Keeps hosts warm within a memory budget, the busiest with workers forked ahead of need."""
 
 import threading
 import time
@@ -11,14 +11,17 @@ from pathlib import Path
 
 from lemmata.activity import doing
 from lemmata.lean.engine import Timings
-from lemmata.lean.host import Base, Host, HostDied
+from lemmata.lean.host import Base, Host
+from lemmata.lean.launcher import HostDied, Launcher
+from lemmata.lean.runtime import Runtime
 from lemmata.lean.sandbox import Policy
-from lemmata.lean.watchdog import Limits
+from lemmata.lean.watchdog import Limits, memory_of_groups
 from lemmata.lean.worker import Worker
 from lemmata.settings import Settings
 
 _REHEARSAL = Limits(seconds=60, memory_mb=2**20, output_mb=16)
 _LULL_SECONDS = 0.03
+_WEIGH_SECONDS = 5
 _CALLS_PER_JUDGE = 500
 """A judge runs no submitted code, so it serves many checks. It is replaced now and then to return memory."""
 
@@ -27,9 +30,12 @@ _CALLS_PER_JUDGE = 500
 class _Slot:
     base: Base
     host: Host | None = None
+    dead: list[Host] = field(default_factory=list)
+    """Earlier hosts, whose folders may still hold those of workers in use."""
     idle: deque[Worker] = field(default_factory=deque)
     """The readiest first."""
     users: int = 0
+    is_obsolete: bool = False
     starting: threading.Lock = field(default_factory=threading.Lock)
     stocking: threading.Lock = field(default_factory=threading.Lock)
 
@@ -47,14 +53,19 @@ def _unless_held(lock: threading.Lock) -> Iterator[bool]:
 
 class Pool:
     def __init__(
-        self, start: Callable[[Base], Host], scratch: Path, policy: Callable[[Base], Policy | None], settings: Settings
+        self, runtime: Runtime, scratch: Path, policy: Callable[[Base], Policy | None], settings: Settings
     ) -> None:
-        self._start, self._scratch, self._policy = start, scratch, policy
-        self._budget, self._cores = settings.warm_memory_mb * 2**20, settings.workers
+        self._runtime, self._scratch, self._policy = runtime, scratch, policy
+        self._budget, self._cores, self._limits = settings.warm_memory_mb * 2**20, settings.workers, Limits.of(settings)
         self._slots: OrderedDict[Base, _Slot] = OrderedDict()
+        self._evicted: deque[int] = deque(maxlen=1000)
         self._busy: set[Worker] = set()
-        self._lock, self._rehearsing = threading.Lock(), threading.Lock()
+        self._lock, self._rehearsing, self._launching = threading.Lock(), threading.Lock(), threading.Lock()
+        self._launcher: Launcher | None = None
+        self._is_closed, self._weighed_at = False, 0.0
         self._chores = ThreadPoolExecutor(4 + settings.workers, thread_name_prefix="pool")
+        self._chores.submit(self._running_launcher)
+        self.search_path: list[Path] = []
         self.turns: AbstractContextManager[object] = nullcontext()
         """Held while a worker is in use. One who calls from more threads than it has cores puts a semaphore here."""
 
@@ -63,9 +74,12 @@ class Pool:
         """An elaborator's worker is new, and is killed after this one use."""
         with self.turns, ExitStack() as stack:
             with timings.phase("start"):
-                slot, host = stack.enter_context(self._slot(base))
-                worker = self._take_idle(slot, host) or host.fork(self._scratch, self._policy(base))
-            if base.role == "elaborator":
+                slot = stack.enter_context(self._slot(base))
+                if not (worker := self._take_idle(slot)):
+                    if base.header is not None and not (slot.host and slot.host.is_alive()):
+                        timings.paid_for(self._excuse(base))
+                    worker = self._new_worker(slot)
+            if base.role == "elaborator" and slot.host:
                 self._chores.submit(self._stock, base)
             reusable = False
             self._busy.add(worker)
@@ -78,101 +92,176 @@ class Pool:
                     slot.idle.appendleft(worker)
                 else:
                     worker.kill()
-                    self._chores.submit(self._after, slot, host, worker)
+                    self._chores.submit(self._after, base, worker)
 
-    def has_host(self, base: Base) -> bool:
-        return bool((slot := self._slots.get(base)) and slot.host)
+    def is_warm(self, base: Base) -> bool:
+        return bool((slot := self._slots.get(base)) and (slot.host or slot.idle))
 
     def prepare(self, base: Base) -> None:
         """Starts a host in the background, if it is not running."""
         if base not in self._slots:
             self._chores.submit(self._stock, base)
 
+    def retire(self, base: Base) -> None:
+        """Ends a host that will not be asked for again, once nobody is using it."""
+        if slot := self._slots.get(base):
+            slot.is_obsolete = True
+            self._chores.submit(self._evict)
+
     def close(self) -> None:
         """No worker may be in use."""
+        with self._launching:
+            self._is_closed = True
+            if self._launcher:
+                self._launcher.close()
         self._chores.shutdown()
         while self._slots:
             self._empty(self._slots.popitem()[1])
 
+    def _excuse(self, base: Base) -> str:
+        why = base.why
+        if hash(base) in self._evicted:
+            why = "its warm process had been ended, to stay within `warm_memory_mb`"
+        return f"{'The judge' if base.role == 'judge' else 'Lean'} had to import {base.label}: {why}."
+
+    def _running_launcher(self) -> Launcher:
+        with self._launching:
+            if self._is_closed:
+                raise HostDied
+            if self._launcher and not self._launcher.is_alive():
+                self._launcher.close()
+                self._launcher = None
+            if not self._launcher:
+                with doing("Starting Lean"):
+                    self._launcher = Launcher(self._runtime)
+            return self._launcher
+
+    @contextmanager
+    def _launched(self, base: Base) -> Iterator[tuple[Launcher, Worker]]:
+        """A process that has imported `base` for itself. It is ended if the block fails."""
+        launcher = self._running_launcher()
+        worker = launcher.fork(self._scratch, self._policy(base), base.stack_kb)
+        try:
+            if base.held:
+                worker.stop_between_calls()
+            if base.header is not None:
+                with doing(f"Importing {base.label}"):
+                    base.import_into(worker, self.search_path, self._limits)
+            yield launcher, worker
+        except BaseException:
+            self._bury(worker)
+            raise
+
+    def _new_worker(self, slot: _Slot) -> Worker:
+        base = slot.base
+        if base.header is None or not self._runtime.has("fork"):
+            with self._launched(base) as (_, worker):
+                return worker
+        with slot.starting:
+            if slot.host and not slot.host.is_alive():
+                slot.host.process.kill()
+                slot.dead.append(slot.host)
+                slot.host = None
+            if not slot.host:
+                with self._launched(base) as (launcher, process):
+                    slot.host = Host(launcher, process, base, self._limits)
+                self._chores.submit(self._evict)
+            host = slot.host
+        return host.fork(self._policy(base))
+
+    def _bury(self, worker: Worker) -> None:
+        worker.kill()
+        worker.clean_up()
+        if launcher := self._launcher:
+            with suppress(HostDied):
+                launcher.collect(worker)
+
+    def _take_idle(self, slot: _Slot) -> Worker | None:
+        with suppress(IndexError):
+            while not (worker := slot.idle.popleft()).is_alive():
+                self._bury(worker)
+            return worker
+        return None
+
+    def _dismiss_idle(self, slot: _Slot) -> None:
+        while worker := self._take_idle(slot):
+            self._bury(worker)
+
     def _stock(self, base: Base) -> None:
         spares = min(max(2, self._cores), 8) if base.role == "elaborator" else 1
         # A failure shows again, with its cause, when the worker is needed.
-        with suppress(Exception), self._slot(base) as (slot, host), _unless_held(slot.stocking) as ours:
+        with suppress(Exception), self._slot(base) as slot, _unless_held(slot.stocking) as ours:
             while ours and len(slot.idle) < spares:
-                slot.idle.append(host.fork(self._scratch, self._policy(base)))
+                slot.idle.append(self._new_worker(slot))
 
-    def _after(self, slot: _Slot, host: Host, used: Worker) -> None:
-        host.bury(used)
-        if slot.base.role == "elaborator" and slot.base.imports:
+    def _after(self, base: Base, used: Worker) -> None:
+        self._bury(used)
+        with self._lock:
+            hosts = [slot for slot in self._slots.values() if slot.base.role == "elaborator" and slot.host]
+        # A spare costs as much memory as half a host, so only the hosts that were used last keep theirs.
+        for slot in hosts[: -self._cores]:
+            self._dismiss_idle(slot)
+        if time.monotonic() > self._weighed_at + _WEIGH_SECONDS:
+            self._evict()
+        if base.role == "elaborator" and base.header is not None:
             with _unless_held(self._rehearsing) as ours:
                 if ours:
                     time.sleep(_LULL_SECONDS)
-                    self._rehearse(slot.base)
+                    self._rehearse(base)
 
     def _rehearse(self, base: Base) -> None:
         """A fork has none of the library's pages mapped. A core with nothing to do can see to that."""
         if base not in self._slots or len(self._busy) + 1 >= self._cores:
             return
-        with suppress(Exception), self._slot(base) as (slot, host):
-            if worker := self._take_idle(slot, host):
+        with self._slot(base) as slot:
+            if worker := self._take_idle(slot):
                 try:
                     if not worker.calls:
                         worker.call("rehearse", type(None), _REHEARSAL)
                 except Exception:
-                    worker.kill()
-                    host.bury(worker)
+                    self._bury(worker)
                 else:
                     slot.idle.appendleft(worker)
 
-    def _take_idle(self, slot: _Slot, host: Host) -> Worker | None:
-        with suppress(IndexError):
-            while not (worker := slot.idle.popleft()).is_alive():
-                host.bury(worker)
-            return worker
-        return None
-
     @contextmanager
-    def _slot(self, base: Base) -> Iterator[tuple[_Slot, Host]]:
+    def _slot(self, base: Base) -> Iterator[_Slot]:
         with self._lock:
             slot = self._slots.setdefault(base, _Slot(base))
             self._slots.move_to_end(base)
             slot.users += 1
         try:
-            with slot.starting:
-                if slot.host and not slot.host.is_alive():
-                    self._empty(slot)
-                if not slot.host:
-                    with doing(f"Importing {', '.join(base.imports[1:])}" if base.imports[1:] else "Starting Lean"):
-                        slot.host = self._start(base)
-                    self._evict()
-                host = slot.host
-            yield slot, host
-        except HostDied:
-            with slot.starting:
-                self._empty(slot)
-            raise
+            yield slot
         finally:
             with self._lock:
                 slot.users -= 1
+                dead = [] if slot.users else [slot.dead.pop() for _ in range(len(slot.dead))]
+            if dead:
+                self._dismiss_idle(slot)
+            for host in dead:
+                self._bury(host.process)
 
     def _evict(self) -> None:
-        """Ends the hosts that were used longest ago, until the rest fit."""
+        """Ends the hosts that were used longest ago, until the rest fit. The last elaborator and judge stay."""
+        self._weighed_at = time.monotonic()
         with self._lock:
-            excess = sum(slot.host.memory for slot in self._slots.values() if slot.host) - self._budget
-            evicted = []
-            for slot in list(self._slots.values()):
-                if not slot.users and (excess > 0 or not slot.host):
-                    excess -= slot.host.memory if slot.host else 0
-                    evicted.append(self._slots.pop(slot.base))
+            processes = {
+                slot: [*slot.idle, *([slot.host.process] if slot.host else [])] for slot in self._slots.values()
+            }
+        memory = memory_of_groups({process.pid for group in processes.values() for process in group})
+        excess, evicted = sum(memory.values()) - self._budget, []
+        with self._lock:
+            last = {base.role: base for base in self._slots if base.header is not None}
+            for base, slot in list(self._slots.items()):
+                weight = sum(memory.get(process.pid, 0) for process in processes.get(slot, []))
+                is_excess = excess > 0 and base.header is not None and base != last[base.role]
+                if not slot.users and (is_excess or slot.is_obsolete or not (slot.host or slot.idle)):
+                    excess -= weight
+                    evicted.append(self._slots.pop(base))
+                    self._evicted += [hash(base)] if is_excess else []
         for slot in evicted:
             self._empty(slot)
 
-    @staticmethod
-    def _empty(slot: _Slot) -> None:
-        while slot.idle:
-            worker = slot.idle.pop()
-            worker.kill()
-            worker.clean_up()
+    def _empty(self, slot: _Slot) -> None:
+        self._dismiss_idle(slot)
         if slot.host:
-            slot.host.close()
-        slot.host = None
+            self._bury(slot.host.process)

@@ -3,25 +3,44 @@
 import hashlib
 import shutil
 import sys
-import tempfile
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from lemmata.activity import doing
-from lemmata.files import locked, write_atomically
+from lemmata.errors import LemmataError
+from lemmata.files import write_atomically
 from lemmata.lean.toolchain import Toolchain, cache_folder
 
 SOURCES = Path(__file__).with_name("native")
 _SUFFIX = ".dylib" if sys.platform == "darwin" else ".so"
 
 
+@dataclass(frozen=True)
+class Part:
+    """Something that a verdict does not need, and that another release of Lean may break."""
+
+    module: str | None
+    """Its file in `native/Lemmata/Parts`."""
+    gives: str
+
+
+PARTS = {
+    "fork": Part(None, "the warm engine"),
+    "graft": Part("Graft", "one warm process for all headers with the same library imports"),
+    "quick_header": Part("QuickHeader", "quick reading of headers"),
+    "split": Part("Split", "`lemmata split`"),
+    "probes": Part("Probes", "probes of new statements"),
+    "import": Part("Import", "`lemmata import`"),
+    "tactics": Part("Tactics", "the export to LeanDojo"),
+}
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
+
+
 def digest_of_sources() -> str:
     digest = hashlib.sha256()
-    for path in [
-        SOURCES / "lakefile.toml",
-        SOURCES / "Lemmata.lean",
-        *sorted(SOURCES.glob("Lemmata/**/*.lean")),
-    ]:
+    for path in [SOURCES / "lakefile.toml", *sorted(SOURCES.glob("Lemmata/**/*.lean"))]:
         digest.update(hashlib.sha256(path.read_bytes()).digest())
     return digest.hexdigest()
 
@@ -30,29 +49,74 @@ def digest_of_sources() -> str:
 class Runtime:
     toolchain: Toolchain
     judge_version: str
-    """A hash of the Lean sources. Whatever is cached for one version is not used by another."""
+    """A hash of the Lean sources."""
+    shared_library: Path
+    off: dict[str, str]
+    """The parts that are left out, each with the reason."""
 
-    @classmethod
-    def build(cls, toolchain: Toolchain) -> "Runtime":
-        runtime = cls(toolchain, digest_of_sources())
-        if not runtime.shared_library.exists():
-            with doing("Building the judge (once per machine)"), locked(cache_folder() / "build.lock"):
-                if not runtime.shared_library.exists():
-                    runtime._compile()
-        return runtime
+    @property
+    def key(self) -> str:
+        """For all that is compiled. Two builds of one release of Lean cannot read each other's files."""
+        return f"{self.judge_version} {self.toolchain.commit or self.toolchain.prefix}"
 
     @property
     def lean_library(self) -> Path:
         return self.toolchain.library / f"libleanshared{_SUFFIX}"
 
-    @property
-    def shared_library(self) -> Path:
-        key = hashlib.sha256(f"{self.toolchain} {self.judge_version}".encode()).hexdigest()[:16]
-        return cache_folder() / "judge" / f"{key}{_SUFFIX}"
+    def has(self, part: str) -> bool:
+        return part not in self.off
 
-    def _compile(self) -> None:
-        with tempfile.TemporaryDirectory(prefix="lemmata-build-") as folder:
-            project = Path(folder)
-            shutil.copytree(SOURCES, project, dirs_exist_ok=True, copy_function=shutil.copyfile)
-            built = self.toolchain.lake(project, "query", "Lemmata:shared").strip()
-            write_atomically(self.shared_library, Path(built).read_bytes())
+    def require(self, part: str) -> None:
+        if not self.has(part):
+            raise LemmataError(
+                f"With Lean {self.toolchain.version}, Lemmata has to do without {PARTS[part].gives}. {self.off[part]}"
+            )
+
+    def without(self, parts: dict[str, str]) -> "Runtime":
+        return replace(self, off=parts | self.off)
+
+
+def place_of(toolchain: Toolchain, judge_version: str) -> Path:
+    """Where the shared library goes."""
+    return cache_folder() / "judge" / f"{_digest(f'{toolchain} {judge_version}')}{_SUFFIX}"
+
+
+def _first_error(error: LemmataError) -> str:
+    lines = str(error).splitlines()
+    return next((line for line in lines if line.startswith("error: ")), lines[-1]).removeprefix("error: ")[:300]
+
+
+def build(toolchain: Toolchain) -> Runtime:
+    """With every part that compiles. The caller holds the lock on building."""
+    # The folder is kept, so that after an upgrade Lake compiles only what has changed.
+    project = cache_folder() / "judge" / f"build-{_digest(str(toolchain))}"
+    shutil.rmtree(project / "Lemmata", ignore_errors=True)
+    shutil.copytree(SOURCES, project, dirs_exist_ok=True, copy_function=shutil.copyfile)
+    modules = {name: part.module for name, part in PARTS.items() if part.module}
+
+    def link(parts: list[str]) -> Path:
+        imports = ["Core", *(f"Parts.{modules[part]}" for part in parts)]
+        (project / "Lemmata.lean").write_text("".join(f"import Lemmata.{module}\n" for module in imports))
+        return Path(toolchain.lake(project, "query", "Lemmata:shared").strip())
+
+    off = {}
+    try:
+        library = link(list(modules))
+    except LemmataError:
+        try:
+            link([])
+        except LemmataError as error:
+            raise LemmataError(
+                f"Lemmata's judge does not compile with Lean {toolchain.version}, so this toolchain cannot be used. "
+                f"{error}"
+            ) from None
+        for part in modules:
+            try:
+                link([part])
+            except LemmataError as error:
+                off[part] = f"It does not compile: {_first_error(error)}"
+        library = link([part for part in modules if part not in off])
+    version = digest_of_sources()
+    runtime = Runtime(toolchain, version, place_of(toolchain, version), off)
+    write_atomically(runtime.shared_library, library.read_bytes())
+    return runtime

@@ -21,6 +21,7 @@ _WRITE = _WRITE_FILE | _REMOVE_DIR | _REMOVE_FILE | _MAKE_DIR | _MAKE_FILE | _RE
 _OF_FILES = _EXECUTE | _WRITE_FILE | _READ_FILE | _TRUNCATE
 _RIGHTS_IN_VERSION = {1: 13, 2: 14}
 _PARENT_DEATH_SIGNAL, _SET_SECCOMP, _ADOPT_ORPHANS, _NO_NEW_PRIVILEGES = 1, 22, 36, 38
+_CLONE, _AS_SIBLING = {"x86_64": 56, "aarch64": 220}, 0x8000
 _SECCOMP, _SET_FILTER, _WITH_LISTENER = {"x86_64": 317, "aarch64": 277}, 1, 8
 
 # What the dynamic linker needs in order to start Lake and Lean.
@@ -80,6 +81,15 @@ def adopt_orphans() -> None:
     _prctl(_ADOPT_ORPHANS, 1)
 
 
+def die_with_parent() -> None:
+    _prctl(_PARENT_DEATH_SIGNAL, signal.SIGKILL)
+
+
+def fork_sibling() -> int:
+    """As `os.fork`, but the copy is a child of this process's parent. The process must have one thread."""
+    return _syscall(_CLONE[os.uname().machine], _AS_SIBLING | signal.SIGCHLD, 0, 0, 0, 0)
+
+
 def _restrict_files(policy: Policy, scratch: str) -> None:
     handled = (1 << _RIGHTS_IN_VERSION.get(landlock_version(), 15)) - 1
     network = _CONNECT if policy.closed_ports and landlock_version() >= 4 else 0
@@ -117,7 +127,7 @@ def enter(policy: Policy, scratch: str) -> int:
 
     For commands, gives the descriptor on which the filter hands calls over.
     """
-    _prctl(_PARENT_DEATH_SIGNAL, signal.SIGKILL)
+    die_with_parent()
     with open("/proc/self/oom_score_adj", "w") as score:
         score.write("1000")
     _lower_limit(resource.RLIMIT_CORE, 0)
@@ -134,3 +144,9 @@ def enter(policy: Policy, scratch: str) -> int:
         return _syscall(_SECCOMP[os.uname().machine], _SET_FILTER, _WITH_LISTENER, described)
     _prctl(_SET_SECCOMP, 2, described)
     return -1
+
+
+def narrow(policy: Policy, scratch: str) -> None:
+    """For the fork of a process in the sandbox: of its parent's scratch folder, it keeps only `scratch`."""
+    die_with_parent()
+    _restrict_files(policy, scratch)

@@ -37,8 +37,6 @@ class Scope:
     modules: tuple[Registered, ...]
     """In the order in which Lean loads them."""
     library: Slice
-    early: tuple[str, ...]
-    """The registered modules that Lean loads before some module of the library."""
 
     @property
     def names(self) -> list[str]:
@@ -51,7 +49,7 @@ class Scope:
 
 def resolve(imports: Sequence[str], registry: Registry, library: Library) -> Scope:
     modules: list[Registered] = []
-    loaded_before: dict[str, int] = {}
+    of_library: dict[str, None] = {}
     seen: set[str] = set()
     stack: list[tuple[Registered | None, Iterator[str]]] = [(None, iter(imports))]
     while stack:
@@ -60,12 +58,10 @@ def resolve(imports: Sequence[str], registry: Registry, library: Library) -> Sco
             stack.pop()
             modules += [importer] if importer else []
         elif root_of(name) not in WORKSPACE_ROOTS:
-            loaded_before.setdefault(name, len(modules))
+            of_library[name] = None
         elif name not in seen:
             seen.add(name)
             if (registered := registry.find(name)) is None:
                 raise reject("unknown_import", name)
             stack.append((registered, iter(registered.imports)))
-    part = library.slice(loaded_before)
-    early = modules[: 0 if part.imports == ("Init",) else loaded_before[part.imports[-1]]]
-    return Scope(tuple(modules), part, tuple(registered.module for registered in early))
+    return Scope(tuple(modules), library.slice(of_library))

@@ -6,6 +6,7 @@ processes, a file's mode, owner and times, and shared mappings, which the watchd
 
 import errno
 import os
+import signal
 import socket
 import struct
 from collections.abc import Iterable
@@ -27,6 +28,7 @@ _ALLOWED = """
     rt_sigaction rt_sigprocmask rt_sigreturn sigaltstack restart_syscall
     sched_yield sched_getaffinity getcpu nanosleep clock_nanosleep clock_gettime clock_getres gettimeofday time
     getpid gettid getppid getuid geteuid getgid getegid getrlimit getrusage times sysinfo uname getrandom
+    recvmsg landlock_create_ruleset landlock_add_rule landlock_restrict_self
 """
 # What a task's command has besides.
 _FOR_COMMANDS = """
@@ -35,7 +37,7 @@ _FOR_COMMANDS = """
     rt_sigsuspend rt_sigtimedwait rt_sigpending signalfd4 epoll_create epoll_pwait2 membarrier preadv pwritev
     getpgrp getpgid getsid getgroups getresuid getresgid getpriority setrlimit
     setuid setgid setreuid setregid setresuid setresgid
-    recvfrom recvmsg recvmmsg shutdown getsockname getpeername getsockopt setsockopt
+    recvfrom recvmmsg shutdown getsockname getpeername getsockopt setsockopt
 """
 _FOR_NETWORK, _FOR_SIGNALS = "connect bind listen accept accept4", "kill tkill tgkill"
 _UNSUPPORTED = "getxattr lgetxattr fgetxattr listxattr llistxattr flistxattr setxattr lsetxattr fsetxattr fallocate"
@@ -80,6 +82,7 @@ def _rules() -> dict[str, bytes]:
         "prlimit64": _by_argument(0, [0], _ALLOW),  # its own limits only
         "fcntl": _by_argument(1, [0, 1, 2, 3, 4, 1030], _ALLOW),  # duplicates and flags; F_SETOWN would signal
         "ioctl": _by_argument(1, [0x5421, 0x5451], _ALLOW),  # FIONBIO, FIOCLEX
+        "prctl": _if_argument(0, [1], _by_argument(1, [signal.SIGKILL], _ALLOW)),  # to die with its parent
         "socket": _step(_RETURN, _REFUSE),
     }
 

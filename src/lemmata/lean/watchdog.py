@@ -1,7 +1,10 @@
 """The limits on one check, and the measurements that enforce them on its whole process group."""
 
 import os
+import re
 import time
+from collections import Counter
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -37,6 +40,24 @@ def private_memory(process: psutil.Process) -> int:
     return int(memory.rss - getattr(memory, "shared", 0))
 
 
+def _members(groups: Collection[int]) -> Iterator[tuple[int, int]]:
+    """Each process of these groups, with its group."""
+    for pid in psutil.pids():
+        with suppress(OSError):
+            if (group := os.getpgid(pid)) in groups:
+                yield pid, group
+
+
+def memory_of_groups(groups: Collection[int]) -> Counter[int]:
+    """Anonymous memory, with each page that forks share counted once, and page tables."""
+    memory: Counter[int] = Counter()
+    for pid, group in _members(groups):
+        with suppress(OSError):
+            report = "".join(Path(f"/proc/{pid}/{name}").read_text() for name in ("smaps_rollup", "status"))
+            memory[group] += 1024 * sum(map(int, re.findall(r"^(?:Pss_Anon|VmPTE):\s*(\d+)", report, re.M)))
+    return memory
+
+
 def _scratch_is_overfull(scratch: Path, limits: Limits) -> bool:
     size = files = 0
     folders = [str(scratch)]
@@ -69,14 +90,13 @@ class Watchdog:
     def breach(self) -> str | None:
         """The reason code of a limit that is exceeded."""
         processes = threads = memory = written = 0
-        for pid in psutil.pids():
+        for pid, _ in _members([self._group]):
             with suppress(psutil.Error, OSError):
-                if os.getpgid(pid) == self._group:
-                    process = psutil.Process(pid)
-                    processes += 1
-                    threads += process.num_threads()
-                    memory += private_memory(process)
-                    written += process.io_counters().write_chars if psutil.LINUX else 0
+                process = psutil.Process(pid)
+                processes += 1
+                threads += process.num_threads()
+                memory += private_memory(process)
+                written += process.io_counters().write_chars if psutil.LINUX else 0
         if processes > self._limits.processes or threads > MAX_THREADS:
             return "too_many_processes"
         if memory > self._limits.memory_mb * 2**20:

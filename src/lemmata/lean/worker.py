@@ -3,17 +3,18 @@
 import os
 import select
 import signal
+import socket
 import time
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any, Generic, TypeVar
 
 import msgspec
 
-from lemmata.lean.channel import LENGTH, Reply, Request, frame
+from lemmata.files import remove_tree
+from lemmata.lean.channel import LENGTH, Call, Reply, Request, Run, frame
 from lemmata.lean.verdict import Rejection, reject
 from lemmata.lean.watchdog import MAX_SCRATCH_BYTES, Limits, Watchdog
 
@@ -44,59 +45,68 @@ class Answer(Generic[T]):
 
 
 class Worker:
-    def __init__(self, pid: int, scratch: TemporaryDirectory[str], requests: int, replies: int, output: int):
-        self.pid = pid
-        self.scratch = Path(scratch.name)
+    def __init__(self, pid: int, scratch: Path, channel: socket.socket, output: int) -> None:
+        self.pid, self.scratch = pid, scratch
+        """The id is that of its process group too."""
         self.output = bytearray()
         """What it wrote to stdout and stderr during the last call."""
         self.calls = 0
-        self._answered = False
-        self._folder = scratch
-        self._requests, self._replies, self._output = requests, replies, output
-        for pipe in (requests, replies, output):
-            os.set_blocking(pipe, False)
+        self._answered = self._stops = False
+        self._channel, self._output = channel, output
+        channel.setblocking(False)
+        os.set_blocking(output, False)
 
     def call(self, op: str, kind: type[T], limits: Limits, collect: Sequence[str] = (), **fields: object) -> Answer[T]:
         """Calls our Lean code."""
-        request = Request(lean=msgspec.json.encode({"op": op, **fields}), collect=list(collect))
-        return self._ask(request, kind, limits)
+        return self.ask(Call(op, msgspec.json.encode(fields), list(collect)), kind, limits)
 
     def run(self, command: list[str], limits: Limits, collect: Sequence[str] = ()) -> Answer[int]:
         """Runs a program in the sandbox, for its exit code."""
-        return self._ask(Request(command=command, collect=list(collect)), int, limits)
+        return self.ask(Run(command, list(collect)), int, limits)
 
     def is_alive(self) -> bool:
-        """For an idle worker, whose pipe stays silent until it dies."""
+        """For an idle worker, whose channel stays silent until it dies."""
         poller = select.poll()
-        poller.register(self._replies, select.POLLIN)
+        poller.register(self._channel, select.POLLIN)
         return not poller.poll(0)
+
+    def stop_between_calls(self) -> None:
+        """For one that may run untrusted code while it waits, when no watchdog is looking."""
+        self._stops = True
+        self._signal(signal.SIGSTOP)
 
     def kill(self) -> None:
         if self._answered:
             # Unmapping a library takes about as long as a proof, and nobody is waiting for it.
             with suppress(OSError):
                 os.setpriority(os.PRIO_PGRP, self.pid, 10)
-        # The process first, in case it has not yet made its own group.
-        for send in (os.kill, os.killpg):
-            with suppress(ProcessLookupError):
-                send(self.pid, signal.SIGKILL)
+        self._signal(signal.SIGKILL)
 
     def clean_up(self) -> None:
-        for pipe in (self._requests, self._replies, self._output):
-            os.close(pipe)
-        with suppress(OSError, RecursionError):
-            self._folder.cleanup()
+        self._channel.close()
+        os.close(self._output)
+        remove_tree(self.scratch)
 
-    def _ask(self, request: Request, kind: type[T], limits: Limits) -> Answer[T]:
+    def _signal(self, number: int) -> None:
+        with suppress(ProcessLookupError):
+            os.killpg(self.pid, number)
+
+    def ask(self, request: Request, kind: type[T], limits: Limits, descriptors: Sequence[int] = ()) -> Answer[T]:
         self.calls += 1
         self._answered = False
         self.output.clear()
+        if self._stops:
+            self._signal(signal.SIGCONT)
         try:
-            reply = msgspec.msgpack.decode(self._exchange(frame(request), limits), type=Reply)
+            reply = msgspec.msgpack.decode(self._exchange(frame(request), descriptors, limits), type=Reply)
             self._answered = True
             return Answer(unwrap(reply, kind), reply.files)
-        except (msgspec.MsgspecError, UnicodeError, RecursionError, BrokenPipeError):
+        except (msgspec.MsgspecError, UnicodeError, RecursionError, ConnectionError):
+            self._drain_output(limits)
             raise self.crash() from None
+        finally:
+            if self._stops:
+                self._signal(signal.SIGSTOP)
 
     def crash(self) -> Rejection:
         said = self.output[-2000:].decode(errors="replace").strip()
@@ -112,27 +122,25 @@ class Worker:
                 if len(self.output) > limits.output_mb * 2**20:
                     raise reject("too_much_output", limits=limits)
 
-    def _exchange(self, message: bytes, limits: Limits) -> bytearray:
+    def _exchange(self, message: bytes, descriptors: Sequence[int], limits: Limits) -> bytearray:
         unsent = memoryview(message)
         received = bytearray()
         poller = select.poll()
-        poller.register(self._requests, select.POLLOUT)
-        poller.register(self._replies, select.POLLIN)
+        poller.register(self._channel, select.POLLIN | select.POLLOUT)
         poller.register(self._output, select.POLLIN)
         watchdog = Watchdog(self.pid, self.scratch, limits)
         started = watched = time.monotonic()
         while True:
             for pipe, event in poller.poll(_WATCH_EVERY * 1000):
-                if pipe == self._requests:
-                    unsent = unsent[os.write(pipe, unsent) :]
-                    if not unsent:
-                        poller.unregister(pipe)
-                    continue
                 self._drain_output(limits)
                 if pipe == self._output:
                     if event & select.POLLHUP:
                         poller.unregister(pipe)
-                elif chunk := os.read(pipe, 2**16):
+                elif event == select.POLLOUT:
+                    unsent, descriptors = unsent[socket.send_fds(self._channel, [unsent], descriptors) :], ()
+                    if not unsent:
+                        poller.modify(pipe, select.POLLIN)
+                elif chunk := os.read(pipe, 2**18):
                     received += chunk
                 else:
                     raise self.crash()

@@ -13,6 +13,7 @@ from lemmata.server.news import News
 from lemmata.server.prober import start_probes
 from lemmata.server.recovery import start_recovery
 from lemmata.server.task_dispatch import TaskDispatcher
+from lemmata.server.warmer import Warmer
 from lemmata.service.accounts import Accounts
 from lemmata.service.logins import Logins
 from lemmata.service.picking import Picker
@@ -30,6 +31,7 @@ class Server:
         self.accounts = Accounts(project)
         self.logins = Logins(project, self.accounts)
         self.picker = Picker(project)
+        self.warmer = Warmer(project)
         self.news = News(project.events, lambda: self.is_closing)
         self.dispatcher = Dispatcher(project)
         self.tasks = TaskDispatcher(project, self.dispatcher, self.news)

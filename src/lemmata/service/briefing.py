@@ -162,3 +162,12 @@ def starter_file(project: Project, reference: str) -> wire.SourceText:
     with project.database.reading() as session:
         statement = project.theorem(session, reference)
         return wire.SourceText(statement.name, starter_path(statement), starter(statement, _source(session, statement)))
+
+
+def warm_up(project: Project, reference: str) -> None:
+    """For the header of the starter file, which is the statement's own."""
+    with project.database.reading() as session:
+        statement = project.theorem(session, reference)
+        text = _source(session, statement)
+    with project.lean.checker() as checker:
+        checker.warm_up(text, statement.module)

@@ -154,7 +154,11 @@ def judge(
     metrics.observe(trace)
     judged.worker = trace.worker
     judged.verdict = replace(
-        verdict, warnings=warnings, engine=trace.engine or attempt.engine, timings_ms=dict(trace.timings)
+        verdict,
+        warnings=warnings,
+        engine=trace.engine or attempt.engine,
+        timings_ms=dict(trace.timings),
+        cold_start=trace.timings.cold_start,
     )
     return judged
 

@@ -14,6 +14,7 @@ from lemmata.errors import LemmataError
 from lemmata.lean.checker import Checker
 from lemmata.lean.machinery import Machinery
 from lemmata.lean.scope import Registered
+from lemmata.lean.startup import start_machinery
 from lemmata.lean.verdict import Rejection, reject
 from lemmata.service.outages import OUTAGES, postpone_if_full
 from lemmata.settings import Settings
@@ -127,7 +128,7 @@ class LeanAccess:
         if (started := time.monotonic()) < self._give_up_until:
             raise self._failure
         try:
-            return Machinery(self._root, self._settings, self._state)
+            return start_machinery(self._root, self._settings, self._state)
         except LemmataError as error:
             if time.monotonic() - started > _SLOW_SECONDS:
                 self._failure, self._give_up_until = error, time.monotonic() + _SLOW_SECONDS

@@ -22,7 +22,7 @@ def observe(trace: Trace) -> None:
     for phase, milliseconds in trace.timings.items():
         PHASES.labels(phase).observe(milliseconds / 1000)
     if trace.engine:
-        _CHECKS.labels("hit" if trace.engine == "warm" and trace.timings.was_warm else "miss").inc()
+        _CHECKS.labels("hit" if not trace.timings.cold_start else "miss").inc()
 
 
 def report(waiting: int, running: int, workers: int) -> bytes:

@@ -31,7 +31,7 @@ class Result(msgspec.Struct):
     """A hash of all that the worker worked from, besides the order. It is empty if the worker did not get so far."""
     again: bool = False
     """As its order was."""
-    trace: tuple[str, bool, dict[str, float]] = ("", False, {})
+    trace: tuple[str, str, dict[str, float]] = ("", "", {})
     rejection: Rejection | None = None
     accepted: Accepted | None = None
     elaborated: Elaborated | None = None
@@ -43,10 +43,10 @@ class Result(msgspec.Struct):
         return self.rejection if self.again or self.rejection.reason != "environment" else None
 
     def take(self, trace: Trace) -> None:
-        self.trace = trace.engine, trace.timings.was_warm, dict(trace.timings)
+        self.trace = trace.engine, trace.timings.cold_start, dict(trace.timings)
 
     def give(self, trace: Trace) -> None:
-        trace.engine, trace.timings.was_warm, timings = self.trace
+        trace.engine, trace.timings.cold_start, timings = self.trace
         trace.timings.update(timings)
         trace.worker = self.worker
 
@@ -57,7 +57,7 @@ def basis_of_proof(candidate: Candidate) -> str:
 
 def basis_of_build(machinery: Machinery, scope: Scope) -> str:
     environment = machinery.environment(scope.library).digest
-    return digest(VERSION, environment, scope.fingerprint)
+    return digest(VERSION, machinery.runtime.key, environment, scope.fingerprint)
 
 
 class JudgeOrder(msgspec.Struct, tag="judge"):

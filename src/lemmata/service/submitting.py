@@ -22,7 +22,7 @@ from lemmata.store.tables import Module, Submission, User, now
 
 MAX_PENDING = 100
 _COLUMNS = ("status", "reason", "retryable", "error_message", "proof_type", "engine")
-_DETAILS = ("messages", "goals", "children", "unused_imports", "warnings", "timings_ms")
+_DETAILS = ("messages", "goals", "children", "unused_imports", "warnings", "timings_ms", "cold_start")
 
 log = logging.getLogger(__name__)
 

@@ -43,6 +43,8 @@ class Check:
     warnings: list[str] = field(default_factory=list)
     engine: str = ""
     timings_ms: dict[str, float] = field(default_factory=dict)
+    cold_start: str = ""
+    """If the check had to wait for an import: of what, and why."""
 
 
 @dataclass(frozen=True, kw_only=True)

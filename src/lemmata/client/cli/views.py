@@ -67,6 +67,8 @@ def verdict(check: wire.Check, file: str, source: str = "") -> Iterator[Text]:
     yield from names("uses", check.children)
     yield from names("closed", check.closed, "green")
     yield from names("unused imports", check.unused_imports)
+    if check.cold_start:
+        yield indented(check.cold_start, "dim")
     for warning in check.warnings:
         yield Text.assemble("  ", badge("warning"), " ", plain(warning))
 

@@ -35,6 +35,8 @@ async def pick(
             if found.outcome != "busy":
                 break
     assert found
+    if found.theorem_id:
+        server.warmer.expect_proof_of(found.theorem_id)
     return found
 
 
@@ -58,7 +60,9 @@ def list_claims(
 
 @router.get("/theorems/{theorem_id}/brief")
 def brief(server: Serving, theorem_id: str) -> wire.Brief:
-    return briefing.brief(server.project, theorem_id)
+    found = briefing.brief(server.project, theorem_id)
+    server.warmer.expect_proof_of(theorem_id)
+    return found
 
 
 @router.get("/theorems/{theorem_id}/starter")

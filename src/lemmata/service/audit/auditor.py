@@ -18,8 +18,8 @@ from lemmata.lean.engine import Stored, Timings
 from lemmata.lean.judge import Judge
 from lemmata.lean.lakefile import mathlib_revision
 from lemmata.lean.library import Slice
-from lemmata.lean.machinery import Machinery
 from lemmata.lean.scope import Scope
+from lemmata.lean.startup import start_machinery
 from lemmata.lean.verdict import Rejection
 from lemmata.service.audit.builder import Builder, failure_of
 from lemmata.service.audit.checkout import AuditFailed, Checkout
@@ -96,7 +96,7 @@ class Auditor:
         with self._timings.phase("files"), doing("Checking the files against the lock"):
             self._checkout.verify()
             plan = self._plan({})
-        machinery = Machinery(self._workspace.root, self._settings, self._state)
+        machinery = start_machinery(self._workspace.root, self._settings, self._state)
         stack.callback(machinery.close)
         lean = machinery.runtime.toolchain
         certificate.toolchain, certificate.lean_commit = lean.pin, lean.commit
@@ -158,7 +158,7 @@ class Auditor:
             seconds=machinery.limits.seconds * (len(steps) + 1),
             memory_mb=self._settings.audit_memory_mb,
         )
-        judge = Judge(machinery.pool, limits, proven.library, proven.stored, Timings())
+        judge = Judge(machinery, limits, proven.library, proven.stored, Timings())
         request = {"steps": steps, "root": None if proven.plan.open_leaves else self._root}
         linked = judge.ask("link", list[_Linked], b"", request).value
         self.certificate.linked = [line.target for line in proven.plan.to_link]

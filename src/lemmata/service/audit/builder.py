@@ -93,7 +93,7 @@ class Builder:
     def prepare(self, line: ProofLine) -> tuple[Candidate, str]:
         """A proof, and its key in the cache: a hash of the file, all that it imports, the toolchain and the judge."""
         candidate = self.checker.candidate(self._checkout.text(line), line.target)
-        judge = self._machinery.runtime.judge_version
+        judge = self._machinery.runtime.key
         return candidate, digest(judge, candidate.fingerprint, line.sha256, line.target, line.disproof)
 
     def _build(self, line: ProofLine, trace: Trace) -> Built:

@@ -90,7 +90,7 @@ def _write_project(out: Path, packages: list[dict[str, Any]], proven: Proven, ce
     }
     for template in _TEMPLATES.iterdir():
         _put(out / template.name, Template(template.read_text(encoding="utf-8")).substitute(fields))
-    for folder in ("Export/*", "Judge/*", "Release"):
+    for folder in ("Compat", "Export/*", "Judge/*", "Release"):
         for source in runtime.SOURCES.glob(f"Lemmata/{folder}.lean"):
             _put(out / source.relative_to(runtime.SOURCES), source.read_bytes())
     manifest = json.loads((out / "sources/lake-manifest.json").read_bytes())

@@ -8,7 +8,7 @@ from lemmata.activity import doing
 from lemmata.errors import BadInput
 from lemmata.layout import without_bom
 from lemmata.lean.checker import Checker
-from lemmata.lean.headers import Header
+from lemmata.lean.imports import Header
 from lemmata.lean.lakefile import CompileOptions, Option
 from lemmata.lean.library_sources import WORKSPACE_ROOTS
 from lemmata.lean.names import joined, root_of

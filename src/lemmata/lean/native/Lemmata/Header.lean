@@ -1,6 +1,4 @@
-import Lean.Data.Json.Elab
-import Lean.Elab.Import
-import Lemmata.ParseHeader
+import Lean
 
 /-!
 Reads headers with Lean's own parser. No code of the file runs.
@@ -9,8 +7,19 @@ Reads headers with Lean's own parser. No code of the file runs.
 namespace Lemmata
 open Lean Elab
 
+/-- `Parts/QuickHeader.lean` puts a quicker form of the same parser here. -/
+initialize headerParserRef :
+    IO.Ref (Parser.InputContext → IO (HeaderSyntax × Parser.ModuleParserState × MessageLog)) ←
+  IO.mkRef Parser.parseHeader
+
+def parseHeader (input : Parser.InputContext) : IO (HeaderSyntax × Parser.ModuleParserState × MessageLog) := do
+  (← headerParserRef.get) input
+
 /-- The server gets a name as its parts, so that it never has to parse one. -/
 def partsOf (name : Name) : List String := name.components.map (·.toString (escape := false))
+
+partial def importedNames (stx : Syntax) : Array Syntax :=
+  if stx.isOfKind ``Parser.Module.import then (stx.find? (·.isIdent)).toArray else stx.getArgs.flatMap importedNames
 
 def readHeader (text : String) : IO Json := do
   let input := Parser.mkInputContext text ""
@@ -18,14 +27,14 @@ def readHeader (text : String) : IO Json := do
   let errors ← log.toArray.mapM fun message => return json% {
     severity: "error", line: $(message.pos.line), column: $(message.pos.column), text: $(← message.data.toString) }
   if !errors.isEmpty then return json% { errors: $errors }
-  let names := header.raw[2].getArgs.filterMap (·.find? (·.isIdent))
+  let (imports, names) := (header.imports (includeInit := false), importedNames header.raw)
+  unless names.map (·.getId) == imports.map (·.module) do throw (.userError "this Lean's headers have a new grammar")
   let positionOf (position : Option String.Pos.Raw) :=
     let { line, column } := input.fileMap.toPosition (position.getD 0)
     [line, column]
-  return json% {
-    imports: $((HeaderSyntax.imports header (includeInit := false)).map (partsOf ·.module)),
-    spans: $(names.map fun name => [positionOf name.getPos?, positionOf name.getTailPos?]),
-    isModule: $(HeaderSyntax.isModule header),
-    prelude: $(!header.raw[1].isNone) }
+  let described := (imports.zip names).map fun (i, name) => json% {
+    parts: $(partsOf i.module), importAll: $(i.importAll), isExported: $(i.isExported), isMeta: $(i.isMeta),
+    span: $([positionOf name.getPos?, positionOf name.getTailPos?]) }
+  return json% { imports: $described, isModule: $(header.isModule), prelude: $(header.imports.size == imports.size) }
 
 end Lemmata

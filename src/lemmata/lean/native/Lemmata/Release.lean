@@ -1,4 +1,3 @@
-import Lean.Elab.Command
 import Lemmata.Judge.Link
 import Lemmata.Judge.Register
 
@@ -63,6 +62,6 @@ def addSolution : Elab.Command.CommandElabM Unit := do
   let library ← getEnv
   let added ← plan.link { library, stored := .ofArray plan.modules, rename } (return (← getThe Judge.State).added)
   for declaration in added do
-    setEnv (← ofExceptKernelException ((← getEnv).addDeclCore 0 0 declaration none (doCheck := false)))
+    setEnv (← ofExceptKernelException (Compat.addUnchecked (← getEnv) declaration))
 
 end Lemmata

@@ -1,4 +1,4 @@
-import Lean.PrettyPrinter
+import Lean
 import Lemmata.Export.Write
 
 /-!
@@ -22,7 +22,21 @@ structure Description where
   nearMisses : Array String := #[]
   /-- Why there is no export. -/
   defect : String := ""
+  /-- For a file that others will import: see `footprintOf`. -/
+  footprint : String := ""
   deriving ToJson
+
+/-- Extensions that keep one table per module, so that the order of modules cannot matter to them. -/
+def orderFree : List Name := [
+  `Lean.declRangeExt, `Lean.protectedExt, `Lean.namespacesExt, `Lean.docStringExt, `Lean.moduleDocExt,
+  `Lean.exportedAxiomsExt, `Lean.modPkgExt, `Lean.extraModUses, `Lean.deprecatedModuleExt,
+  `Lean.Linter.lintLogExt, `symbolFrequency, `sineQueNon]
+
+/-- What importing a module does: it runs an `initializer`, has an effect that is `ordered`, or is `plain`. -/
+def footprintOf (env : Environment) (data : ModuleData) : String :=
+  if data.constNames.any (hasInitAttr env) then "initializer"
+  else if data.entries.all fun (name, entries) => entries.isEmpty || orderFree.contains (privateToUserName name) then "plain"
+  else "ordered"
 
 /-- The constant that `solution` names at the root of the file. -/
 def findSolution (env : Environment) (own : Array ConstantInfo) : Option Name :=

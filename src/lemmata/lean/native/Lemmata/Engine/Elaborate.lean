@@ -1,8 +1,7 @@
-import Lean.Elab.Frontend
 import Lemmata.Engine.Describe
-import Lemmata.Engine.Graft
+import Lemmata.Engine.Imports
 import Lemmata.Engine.Messages
-import Lemmata.ParseHeader
+import Lemmata.Header
 
 /-!
 Untrusted: compiles a file as `lean` does under `lake build`, or reads back what Lake compiled.
@@ -16,14 +15,9 @@ structure Setup where
   package : String
   /-- As after `-D`. -/
   options : Array (Name × String)
-  plugins : Array Plugin
-  artifacts : NameMap ImportArtifacts
+  artifacts : Artifacts
   registered : NameMap String
   deriving FromJson
-
-def Setup.rawOptions (setup : Setup) : Options :=
-  let opts := setup.options.foldl (fun opts (name, value) => opts.set name value) Options.empty
-  Elab.async.setIfNotSet (internal.cmdlineSnapshots.setIfNotSet opts true) true
 
 /-- A file whose header has been processed. -/
 structure Opened where
@@ -32,23 +26,14 @@ structure Opened where
   commands : Command.State
   setup : Setup
 
-/-- Processes the header: over `base?` if there is one, which may throw, or else by a real import. -/
-unsafe def openFile (setup : Setup) (text : String) (base? : Option Base) (early : Array Name) : IO Opened := do
+/-- Processes the header, over what has been imported. -/
+def openFile (setup : Setup) (text : String) : IO Opened := do
   let input := Parser.mkInputContext text s!"{modToFilePath "." setup.module "lean"}"
   let (header, parser, log) ← parseHeader input
-  let imports := HeaderSyntax.imports header
-  let start := HeaderSyntax.startPos header
-  let opts := setup.rawOptions
-  let (env, log) ← match base? with
-    | some base =>
-      let env ← base.graft imports setup.artifacts early opts
-      let env := env.setMainModule setup.module |>.setModulePackage setup.package
-      let log := checkDeprecatedImports env imports opts input start log header
-      pure (env, checkModuleNamePortability setup.module input start log)
-    | none =>
-      enableInitializersExecution
-      processHeaderCore start imports (HeaderSyntax.isModule header) opts log input 1024 setup.plugins
-        (leakEnv := true) setup.module setup.package setup.artifacts header
+  let opts := optionsOf setup.options
+  let env ← (← environmentRef.get) header.imports setup.artifacts opts
+  let env := env.setMainModule setup.module |>.setModulePackage setup.package
+  let log := log ++ Compat.lintHeader env opts input header
   let opts ← if log.hasErrors then pure opts else Language.Lean.reparseOptions opts
   return { input, parser, setup, commands := Command.mkState env log opts }
 
@@ -71,38 +56,33 @@ def elaborate (file : Opened) (keep : Bool) : IO Compiled := do
   let notes ← notesOf (headerLog ++ messages) infoState.trees fileMap
   let goals ← if keep then pure #[] else sorryGoals infoState.trees fileMap
   if messages.hasErrors then return { notes, goals }
-  if keep then writeModule env "module.olean"
-  let own := env.toKernelEnv.constants.foldStage2 (fun own _ info => own.push info) #[]
-  let description ← describe env file.commands.scopes.head!.opts own file.setup.registered
-  return { notes, goals, description }
+  let description ← describe env file.commands.scopes.head!.opts (← Compat.ownConstants env) file.setup.registered
+  unless keep do return { notes, goals, description }
+  writeModule env "module.olean"
+  return { notes, description := some { description with footprint := footprintOf env (← mkModuleData env) } }
 
 /--
 Elaborates a file of our own and forgets it. In a host, that runs Lean's lazy initialisers once for all
 workers. In a worker that is waiting, it maps the pages that its file is likely to need.
 -/
-unsafe def rehearse (base : Base) : IO Unit := do
+def rehearse : IO Unit := do
   let text := "theorem solution (a b : Nat) (h : a < b) : a + 1 ≤ b ∧ [a].length + b = b + 1 := by
     constructor
     · have : a ≠ b := by omega
       exact h
     · rw [Nat.add_comm]; simp"
-  let setup := { module := `Rehearsal, package := "", options := #[], plugins := #[], artifacts := {}, registered := {} }
-  let file ← openFile setup text base #[]
+  let setup := { module := `Rehearsal, package := "", options := #[], artifacts := {}, registered := {} }
+  let file ← openFile setup text
   let state ← IO.processCommands file.input file.parser file.commands
   let env := state.commandState.env
   discard <| showType env {} `solution
-  discard <| IO.ofExcept <| Export.write (env.constants.map₂.toArray.map (·.2)) fun name => (.library, name)
+  discard <| IO.ofExcept <| Export.write (← Compat.ownConstants env) fun name => (.library, name)
 
-/-- Describes a module that Lake built, seeing its imports as the file itself saw them. -/
-unsafe def describeBuilt (setup : Setup) (isModule : Bool) (base? : Option Base) : IO Description := do
-  let imports : Array Import := #[{ module := setup.module, importAll := isModule, isMeta := isModule }]
-  let env ← match base? with
-    | some base => base.graft imports setup.artifacts #[] {}
-    | none =>
-      enableInitializersExecution
-      importModules imports {} 1024 setup.plugins (leakEnv := true) (loadExts := true)
-        (if isModule then .exported else .private) setup.artifacts
+/-- Describes a module that Lake built. `imports` is that module. -/
+def describeBuilt (setup : Setup) (imports : Array Import) : IO Description := do
+  let env ← (← environmentRef.get) imports setup.artifacts {}
   let some data := env.header.moduleData.back? | throw (.userError "nothing was imported")
-  describe env (← Language.Lean.reparseOptions setup.rawOptions) data.constants setup.registered
+  let description ← describe env (← Language.Lean.reparseOptions (optionsOf setup.options)) data.constants setup.registered
+  return { description with footprint := footprintOf env data }
 
 end Lemmata

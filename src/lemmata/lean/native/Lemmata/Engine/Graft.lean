@@ -20,6 +20,7 @@ open Lean
 public structure Base where
   env : Environment
   state : ImportState
+  level : OLeanLevel
 
 abbrev Extension := PersistentEnvExtension EnvExtensionEntry EnvExtensionEntry EnvExtensionState
 abbrev Tables := Array (Array EnvExtensionEntry)
@@ -44,7 +45,7 @@ unsafe def changeTables (env : Environment) (change : Extension → (code : Bool
     if let some tables := tablesOf? extension extensions then
       let tables ← change extension false tables
       extensions := setTables extension extensions tables
-      -- Outside the module system, the server's data is the same as everyone's.
+      -- Outside an editor, the server's data is the same as everyone's.
       server := setTables extension server tables
     if let some tables := tablesOf? extension irBaseExts then
       irBaseExts := setTables extension irBaseExts (← change extension true tables)
@@ -58,22 +59,17 @@ unsafe def finish (env : Environment) (opts : Options) : BaseIO Environment := d
   let env ← Runtime.markPersistent { env with importRealizationCtx? := none }
   return { env with importRealizationCtx? := some { env := unsafeCast env, opts, realizeMapRef := ← IO.mkRef {} } }
 
-public unsafe def Base.import (modules : Array Name) (plugins : Array Plugin) (loadExts : Bool) : IO Base := do
-  -- As in every header.
-  let imports : Array Import := #[{ module := `Init }, { module := `Init, isMeta := true }] ++ modules.map ({ module := · })
-  if loadExts then enableInitializersExecution
-  withImporting do
-    plugins.forM fun { path, initFn? } => loadPlugin path initFn?
-    let (_, state) ← importModulesCore imports |>.run
-    let mut env ← finalizeImport state imports {} 1024 (leakEnv := true) loadExts
-    if loadExts then
-      let h := env.header
-      env := setHeader (← changeTables env fun _ _ tables => pure (withRoom tables)) { h with
-        modules := withRoom h.modules, importAllModules := withRoom h.importAllModules
-        moduleData := withRoom h.moduleData, regions := withRoom h.regions }
-      -- Writing any module needs this sum over the whole library. `refresh` keeps it up to date.
-      discard <| LibrarySuggestions.symbolFrequencyMap.toIO { fileName := "", fileMap := default } { env }
-    Runtime.markPersistent { env := ← finish env {}, state }
+public unsafe def Base.import (imports : Array Import) (level : OLeanLevel) (artifacts : NameMap ImportArtifacts) :
+    IO Base := withImporting do
+  let (_, state) ← importModulesCore imports level artifacts |>.run
+  let env ← finalizeImport state imports {} 1024 (leakEnv := true) (loadExts := true) level
+  let h := env.header
+  let env := setHeader (← changeTables env fun _ _ tables => pure (withRoom tables)) { h with
+    modules := withRoom h.modules, importAllModules := withRoom h.importAllModules
+    moduleData := withRoom h.moduleData, regions := withRoom h.regions }
+  -- Writing any module needs this sum over the whole library. `refresh` keeps it up to date.
+  discard <| LibrarySuggestions.symbolFrequencyMap.toIO { fileName := "", fileMap := default } { env }
+  Runtime.markPersistent { env := ← finish env {}, state, level }
 
 open ScopedEnvExtension in
 /-- Continues the fold in `ScopedEnvExtension.addImportedFn`. -/
@@ -113,29 +109,28 @@ unsafe def refresh (env : Environment) (extension : Extension) (new : Array EnvE
       extension.addImportedFn s.importedEntries { env, opts }
   return extension.toEnvExtension.setState (asyncMode := .sync) env { s with state }
 
-/-- Extensions that keep one table per module, so that the order of modules cannot matter to them. -/
-def orderFree : List Name := [
-  `Lean.declRangeExt, `Lean.protectedExt, `Lean.namespacesExt, `Lean.docStringExt, `Lean.moduleDocExt,
-  `Lean.exportedAxiomsExt, `Lean.modPkgExt, `Lean.extraModUses, `Lean.deprecatedModuleExt,
-  `Lean.Linter.lintLogExt, `symbolFrequency, `sineQueNon]
-
-def dependsOnOrder (entries : Entries) : Bool :=
-  entries.toList.any fun (name, es) => !es.isEmpty && !orderFree.contains (privateToUserName name)
-
 /-- Adds the constants of new modules, with the importer's rule for a name that is declared twice. -/
-unsafe def addConstants (kernel : Kernel.Environment) (data irData : Array ModuleData) : IO Kernel.Environment := do
-  let mut constants := kernel.constants.map₁
-  let mut owners := kernel.const2ModIdx
+unsafe def addConstants (old : ConstMap) (data : Array ModuleData) : IO ConstMap := do
+  let mut constants := old.map₁
+  for info in data.flatMap (·.constants) do
+    if let some old := constants[info.name]? then
+      unless subsumesInfo constants info old do
+        if subsumesInfo constants old info then continue
+        throw (.userError s!"{info.name} is declared twice")
+    constants ← insertInPlace constants info.name info
+  return .fromHashMap constants false
+
+unsafe def addModules (env : Environment) (new : Array ImportedModule) (data irData : Array ModuleData) : IO Environment := do
+  let kernel := env.base.private
+  let mut const2ModIdx := kernel.const2ModIdx
   for d in data, ir in irData, index in kernel.header.modules.size...* do
-    for info in d.constants do
-      if let some old := constants[info.name]? then
-        unless subsumesInfo constants info old do
-          if subsumesInfo constants old info then continue
-          throw (.userError s!"{info.name} is declared twice")
-      constants ← insertInPlace constants info.name info
     for name in d.constNames ++ ir.extraConstNames do
-      unless owners.contains name do owners ← insertInPlace owners name index
-  return { kernel with constants := .fromHashMap constants false, const2ModIdx := owners }
+      unless const2ModIdx.contains name do const2ModIdx ← insertInPlace const2ModIdx name index
+  let env := env.setCheckedSync { kernel with constants := ← addConstants kernel.constants data, const2ModIdx }
+  unless env.header.isModule do return env
+  -- What a `module` states in public may refer only to its public imports.
+  let constants ← addConstants env.base.public.constants ((new.filter (·.isExported)).filterMap (·.publicModule?))
+  return { env with base.public := { env.base.public with constants, const2ModIdx } }
 
 unsafe def extendHeader (h : EnvironmentHeader) (imports : Array Import) (new : Array ImportedModule) :
     BaseIO EnvironmentHeader := do
@@ -146,18 +141,25 @@ unsafe def extendHeader (h : EnvironmentHeader) (imports : Array Import) (new : 
   return { h with
     imports, moduleName2Idx
     modules := ← appendInPlace h.modules effective
-    importAllModules := ← appendInPlace h.importAllModules effective
+    importAllModules := ← appendInPlace h.importAllModules (effective.filter (·.importAll))
     moduleData := ← appendInPlace h.moduleData (new.filterMap (·.mainModule?))
     regions := ← appendInPlace h.regions (new.flatMap fun m => (m.parts ++ m.irParts).map (·.2)) }
 
+def isImportedAlike (a b : ImportedModule) : Bool :=
+  a.toImport == b.toImport && a.irPhases == b.irPhases && a.hasData == b.hasData && a.needsIRTrans == b.needsIRTrans
+
 /--
-The environment of a file with these `imports`, whose library modules are all in `base`. It throws if
-the result could differ from a real import's. `early` are the modules that a real import would load
-before some library module. This uses `base` up, unless the file imports nothing more.
+The environment of a file with these `imports`. What `base` lacks must be among `artifacts`, and must
+either come last in a real import or be indifferent to order. It throws if the result could differ from a
+real import's in any other way. This uses `base` up, unless the file imports nothing more.
 -/
 public unsafe def Base.graft (base : Base) (imports : Array Import) (artifacts : NameMap ImportArtifacts)
-    (early : Array Name) (opts : Options) : IO Environment := do
-  let (_, state) ← importModulesCore imports .private artifacts |>.run { base.state with moduleNames := #[] }
+    (opts : Options) : IO Environment := do
+  let (_, state) ← importModulesCore imports base.level artifacts |>.run { base.state with moduleNames := #[] }
+  if base.env.header.isModule && !ptrEq state.moduleNameMap base.state.moduleNameMap then
+    for (name, before) in base.state.moduleNameMap do
+      unless state.moduleNameMap[name]?.any fun after => ptrEq before after || isImportedAlike before after do
+        throw (.userError s!"{name} is imported in another way")
   let new := state.moduleNames.filterMap (state.moduleNameMap[·]?)
   if new.isEmpty then return ← finish (setHeader base.env { base.env.header with imports }) opts
   let data := new.filterMap (·.mainModule?)
@@ -168,9 +170,7 @@ public unsafe def Base.graft (base : Base) (imports : Array Import) (artifacts :
     unless artifacts.contains module.module do throw (.userError s!"{module.module} is not in the base")
     if #[es, ir].any (fun table => !(table.getD regularInitAttr.ext.name #[]).isEmpty) then
       throw (.userError s!"{module.module} has an initializer")
-    if early.contains module.module && dependsOnOrder es then
-      throw (.userError s!"{module.module} comes before a library module")
-  let mut env := base.env.setCheckedSync (← addConstants base.env.base.private data irData)
+  let mut env ← addModules base.env new data irData
   env := setHeader env (← extendHeader env.header imports new)
   env ← changeTables env fun extension code tables =>
     appendInPlace tables ((if code then irEntries else entries).map (·.getD extension.name #[]))

@@ -1,4 +1,4 @@
-import Lean.Server.InfoUtils
+import Lean
 
 /-!
 A file's messages, and the goals that an editor would show at its errors and its `sorry`s.

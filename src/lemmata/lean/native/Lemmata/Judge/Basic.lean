@@ -1,4 +1,4 @@
-import Lean.Message
+import Lemmata.Compat
 import Lemmata.Export.Read
 import Lemmata.Judge.Walk
 
@@ -21,6 +21,8 @@ structure Fault where
 
 structure Judge.Context where
   library : Environment
+  /-- Whether the file may refer to a constant of `library`. -/
+  isVisible : Name → Bool := fun _ => true
   /-- Where the export of each registered module is stored. -/
   stored : Std.HashMap String System.FilePath
   /-- Anything else is for comparator, which does its own judging. -/
@@ -46,8 +48,8 @@ def reject {α} (reason : String) (subject : Name := .anonymous) (detail := "") 
   throwThe Fault { reason, subject, detail }
 
 def parse (bytes : ByteArray) (module : String) : JudgeM (Except String Export) := do
-  let { library, rename, .. } ← read
-  return Export.read bytes module (library.toKernelEnv.find? · |>.isSome) rename
+  let { library, isVisible, rename, .. } ← read
+  return Export.read bytes module (fun name => (library.toKernelEnv.find? name).isSome && isVisible name) rename
 
 def rejectKernel {α} (name : Name) (omitted : Array Name) : Kernel.Exception → JudgeM α
   | .deepRecursion => reject "stack_overflow" name
@@ -60,7 +62,7 @@ def rejectKernel {α} (name : Name) (omitted : Array Name) : Kernel.Exception �
 /-- Adds a declaration. Only those that passed the kernel at registration may go unchecked. -/
 def add (declaration : Declaration) (check := true) (omitted : Array Name := #[]) : JudgeM Unit := do
   let env := (← get).env
-  match if check then env.addDeclCore 0 0 declaration none else env.addDeclWithoutChecking declaration with
+  match if check then Compat.addChecked env declaration else env.addDeclWithoutChecking declaration with
   | .ok env => modify fun s => { s with env, added := s.added.push declaration }
   | .error e => rejectKernel (declaration.getTopLevelNames.headD .anonymous) omitted e
 

@@ -1,4 +1,3 @@
-import Lean.PrettyPrinter
 import Lemmata.Judge.Basic
 
 /-!
@@ -12,7 +11,7 @@ open Lean Meta
 def runMeta {α} (act : MetaM α) : JudgeM (Option α) := do
   let { added, forHints := (env, start), .. } ← get
   let env := added.foldl (init := env) (start := start) fun env declaration =>
-    (env.addDeclCore 0 0 declaration none (doCheck := false)).toOption.getD env
+    (Compat.addUnchecked env declaration).toOption.getD env
   modify ({ · with forHints := (env, added.size) })
   let context : Core.Context := { fileName := "", fileMap := default, initHeartbeats := ← IO.getNumHeartbeats }
   return (← (act.run'.run' context { env }).toBaseIO).toOption

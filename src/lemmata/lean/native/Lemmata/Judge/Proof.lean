@@ -35,7 +35,7 @@ def conclude? (name : Name) (solution statement : ConstantVal) (negated : Bool) 
   for (solutionLevels, goalLevels) in ← guessLevels solution goal (fixed := !negated) do
     let type := if negated then goal.instantiateTypeLevelParams goalLevels else goal.type
     let claim : TheoremVal := { name, levelParams := goal.levelParams, type, value := .const solution.name solutionLevels }
-    match (← get).env.addDeclCore 0 0 (.thmDecl claim) none with
+    match Compat.addChecked (← get).env (.thmDecl claim) with
     | .ok _ => return claim
     | .error (.declTypeMismatch ..) => continue
     | .error e => rejectKernel solution.name #[] e

@@ -1,5 +1,3 @@
-import Lean.Util.CollectLevelParams
-import Lean.Util.InstantiateLevelParams
 import Lemmata.Export.Write
 import Lemmata.Judge.Basic
 
@@ -34,6 +32,14 @@ def isGenerated (info : ConstantInfo) : Bool :=
 def holdsSorry (info : ConstantInfo) : Bool := (dependencies info).contains ``sorryAx
 
 def assumed (info : ConstantInfo) : ConstantInfo := .axiomInfo { info.toConstantVal with isUnsafe := false }
+
+/-- All that the kernel made of a declaration. A nested inductive type has further, numbered recursors. -/
+def constantsOf (env : Kernel.Environment) (declaration : Declaration) : Array ConstantInfo :=
+  let named := declaration.getNames.toArray.filterMap env.find?
+  let nested := named.flatMap fun
+    | .inductInfo type => (Array.range type.numNested).filterMap fun i => env.find? (type.name.str s!"rec_{i + 1}")
+    | _ => #[]
+  named ++ nested
 
 /-- The one theorem with a `sorry` body among a statement file's constants. -/
 def findStatement (own : Array ConstantInfo) : JudgeM ConstantInfo := do
@@ -76,10 +82,8 @@ partial def normalType (own : Array ConstantInfo) (statement : ConstantInfo) : C
 /-- Writes `stored`, the export that later checks read, and `meaning`, the same without proofs.
 For a statement it also writes `normal`, which is equal for two that say the same. -/
 def judgeRegistration (request : RegisterRequest) (bytes : ByteArray) : JudgeM Registration := do
-  discard <| replay bytes request.module request.imports
-  let mut own := (← get).env.constants.map₂.toArray.map (·.2)
-    |>.filter (fun info => (unqualify? info.name).any (·.1 == request.module))
-    |>.qsort (·.name.lt ·.name)
+  let candidate ← replay bytes request.module request.imports
+  let mut own := candidate.declarations.flatMap (constantsOf (← get).env) |>.qsort (·.name.lt ·.name)
   if let some info := own.find? (·.isAxiom) then reject "declares_axiom" info.name
   let mut registration : Registration := {}
   if request.isStatement then

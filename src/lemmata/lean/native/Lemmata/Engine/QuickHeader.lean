@@ -14,7 +14,7 @@ open Lean
 initialize readyMadeRef : IO.Ref (Array (EnvExtension EnvExtensionState)) ← IO.mkRef #[]
 
 /-- No other thread may be making an environment. -/
-public def parseHeader (input : Parser.InputContext) :
+public def parseHeaderQuickly (input : Parser.InputContext) :
     IO (TSyntax ``Parser.Module.header × Parser.ModuleParserState × MessageLog) := do
   let extensions ← EnvExtension.envExtensionsRef.get
   if (← readyMadeRef.get).size != extensions.size then

@@ -1,0 +1,26 @@
+"""A file's header, as Lean reads it."""
+
+import msgspec
+
+
+class Import(msgspec.Struct, frozen=True, rename="camel"):
+    """The flags matter only in a `module` file."""
+
+    module: str
+    import_all: bool = False
+    is_exported: bool = True
+    is_meta: bool = False
+
+
+class Header(msgspec.Struct, frozen=True):
+    lines: tuple[Import, ...] = ()
+    is_module: bool = False
+
+    @property
+    def imports(self) -> tuple[str, ...]:
+        return tuple(line.module for line in self.lines)
+
+    @property
+    def with_init(self) -> tuple[Import, ...]:
+        """All that Lean imports for it."""
+        return Import("Init"), Import("Init", is_meta=True), *self.lines

@@ -1,0 +1,53 @@
+"""Chooses the host of the judge. One holds the library imports of all files, as long as no names clash."""
+
+import threading
+
+from lemmata.lean.host import Base
+from lemmata.lean.import_graph import ImportGraph
+from lemmata.lean.imports import Header, Import
+from lemmata.lean.library import Slice
+from lemmata.lean.pool import Pool
+
+
+def _base(modules: tuple[str, ...], why: str) -> Base:
+    return Base("judge", Header(tuple(Import(module) for module in modules if module != "Init")), why=why)
+
+
+class Judges:
+    def __init__(self, pool: Pool, graph: ImportGraph) -> None:
+        self._pool, self._graph = pool, graph
+        self._shared: dict[Base, set[str]] = {}
+        """With the modules that each holds. A later one holds all that an earlier one does."""
+        self._apart: set[tuple[str, ...]] = set()
+        self._lock = threading.Lock()
+
+    def base_for(self, library: Slice) -> Base:
+        with self._lock:
+            if library.imports in self._apart:
+                return _base(library.imports, "they clash with the imports of other files")
+            fitting = [base for base, modules in self._shared.items() if modules.issuperset(library.imports)]
+            if fitting:
+                return next((base for base in reversed(fitting) if self._pool.is_warm(base)), fitting[-1])
+            latest = next(reversed(self._shared), None)
+            earlier = latest.header.imports if latest and latest.header else ()
+            modules = tuple(dict.fromkeys([*earlier, *library.imports]))
+            base = _base(modules, "no earlier file had all these library imports")
+            self._shared[base] = self._graph.closure(modules)
+            return base
+
+    def has_answered(self, base: Base) -> None:
+        """Those that it has outgrown are not needed any more."""
+        with self._lock:
+            bases = list(self._shared)
+            for outgrown in bases[: bases.index(base)] if base in self._shared else []:
+                del self._shared[outgrown]
+                self._pool.retire(outgrown)
+
+    def keep_apart(self, library: Slice, failed: Base) -> bool:
+        """After `failed` could not take a file. Says whether another judge is left to try."""
+        with self._lock:
+            is_new = library.imports not in self._apart
+            self._apart.add(library.imports)
+            if not self._pool.is_warm(failed):
+                self._shared.pop(failed, None)
+        return is_new or failed != self.base_for(library)

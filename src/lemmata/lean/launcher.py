@@ -1,0 +1,92 @@
+"""The server's end of the launcher: the parent of all its Lean processes. host_main.py describes them."""
+
+import os
+import socket
+import subprocess
+import sys
+import threading
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from tempfile import mkdtemp
+from typing import TypeVar
+
+from lemmata.files import remove_tree
+from lemmata.lean.channel import Adopt, Collect, Fork, Reply, Request, Start, frame, receive
+from lemmata.lean.runtime import Runtime
+from lemmata.lean.sandbox import Policy
+from lemmata.lean.worker import Worker, unwrap
+
+T = TypeVar("T")
+
+
+class HostDied(Exception):
+    def __init__(self) -> None:
+        super().__init__("a warm Lean process ended unexpectedly")
+
+
+def new_worker(parent_folder: Path, fork: Callable[[str, list[int]], int]) -> Worker:
+    """`fork` takes the worker's scratch folder and its ends of the pipes, and gives its id."""
+    scratch = mkdtemp(dir=parent_folder)
+    channel, their_channel = socket.socketpair()
+    output, their_output = os.pipe()
+    try:
+        return Worker(fork(scratch, [their_channel.fileno(), their_output]), Path(scratch), channel, output)
+    except BaseException:
+        channel.close()
+        os.close(output)
+        remove_tree(Path(scratch))
+        raise
+    finally:
+        their_channel.close()
+        os.close(their_output)
+
+
+class Launcher:
+    def __init__(self, runtime: Runtime) -> None:
+        self._socket, theirs = socket.socketpair()
+        self._lock = threading.Lock()
+        # Workers inherit this environment, so it holds nothing of ours.
+        environment = {
+            "PATH": str(runtime.toolchain.prefix / "bin"),
+            "PYTHONPATH": os.pathsep.join(filter(None, sys.path)),
+            "LC_ALL": "C.UTF-8",
+        }
+        with theirs:
+            # Python warns of forking beside Lean's event loop, which host_main deals with.
+            command = [sys.executable, "-SP", "-Wignore::DeprecationWarning", "-m", "lemmata.lean.host_main"]
+            self._process = subprocess.Popen(command, stdin=theirs.fileno(), cwd="/", env=environment, process_group=0)
+        libraries = str(runtime.lean_library), str(runtime.shared_library)
+        try:
+            self._ask(Start(*libraries, runtime.has("quick_header"), runtime.has("fork")), type(None))
+        except HostDied:
+            self.close()
+            raise
+
+    def _ask(self, request: Request, kind: type[T], descriptors: Sequence[int] = ()) -> T:
+        message = frame(request)
+        try:
+            with self._lock, self._socket.makefile("rb") as stream:
+                self._socket.sendall(message[socket.send_fds(self._socket, [message], descriptors) :])
+                return unwrap(receive(stream, Reply), kind)
+        except (OSError, EOFError) as error:
+            raise HostDied from error
+
+    def is_alive(self) -> bool:
+        return self._process.poll() is None
+
+    def fork(self, parent_folder: Path, policy: Policy | None, stack_kb: int) -> Worker:
+        return new_worker(parent_folder, lambda scratch, pipes: self._ask(Fork(scratch, policy, stack_kb), int, pipes))
+
+    def adopt(self, pid: int, host: Worker) -> int:
+        if not (0 < pid < 2**31 and self._ask(Adopt(pid, host.pid), bool)):
+            raise HostDied
+        return pid
+
+    def collect(self, killed: Worker) -> None:
+        self._ask(Collect([killed.pid]), type(None))
+
+    def close(self) -> None:
+        """It kills all that it has started."""
+        self._socket.shutdown(socket.SHUT_RDWR)
+        self._process.wait()
+        self._socket.close()

@@ -1,0 +1,13 @@
+import Lemmata.Core
+import Lemmata.Engine.Split
+
+/-! For `lemmata split`. -/
+
+namespace Lemmata
+open Lean
+
+@[export lemmata_split]
+unsafe def splitOperation : Operation := operation fun request => do
+  Split.split (← takeOpened) (← field request "name") (← field request "limit")
+
+end Lemmata

@@ -1,0 +1,140 @@
+"""Finds the quickest way to a verdict that is right on a toolchain, and the parts that work on it.
+
+The first line of each file in `selftest_files/cases` gives its target, then either the reason for which it
+must be rejected, or `uses` and the children with which it must be accepted.
+"""
+
+import shutil
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from lemmata.errors import LemmataError
+from lemmata.layout import STATEMENT_PREFIX, path_of
+from lemmata.lean import holes, inspection, probes
+from lemmata.lean.checker import Checker
+from lemmata.lean.elaboration import Trace
+from lemmata.lean.machinery import Machinery
+from lemmata.lean.outline import Outliner
+from lemmata.lean.overlay import Overlay
+from lemmata.lean.runtime import Runtime
+from lemmata.lean.scope import Registered
+from lemmata.lean.verdict import Rejection
+from lemmata.settings import Engine, Settings
+
+FILES = Path(__file__).with_name("selftest_files")
+_REGISTERED = ["Definitions.Def_Box", *(STATEMENT_PREFIX + name for name in ("goal", "step", "after_goal", "lie"))]
+_PATHS = [
+    (),
+    ("quick_header",),
+    ("graft",),
+    ("graft", "quick_header"),
+    ("fork", "graft"),
+    ("fork", "graft", "quick_header"),
+]
+"""What to do without, from the quickest way to a verdict to the slowest."""
+_WITH_HOLE = "theorem solution (n : Nat) : n + 0 = n ∧ True := by\n  refine ⟨?_, trivial⟩\n  sorry\n"
+
+
+class _NothingRegistered:
+    def find(self, module: str) -> Registered | None:
+        return None
+
+    def text_of(self, module: str) -> str:
+        raise KeyError(module)
+
+
+def _require(condition: object, failure: str) -> None:
+    if not condition:
+        raise LemmataError(failure)
+
+
+def _read(path: Path) -> str:
+    return path.read_text(encoding="utf-8")
+
+
+@contextmanager
+def _checker(runtime: Runtime, root: Path) -> Iterator[Checker]:
+    with (
+        TemporaryDirectory(dir=root) as state,
+        closing(Machinery(root, Settings(timeout_seconds=120), Path(state), runtime)) as machinery,
+    ):
+        registry = Overlay(_NothingRegistered())
+        checker = Checker(machinery, registry, "warm")
+        for module in _REGISTERED:
+            text = _read(FILES / path_of(module))
+            registry.add(checker.modules.compile(module, text, Trace()).registered, text)
+        yield checker
+
+
+def _judge_case(checker: Checker, case: Path) -> None:
+    text = _read(case)
+    target, _, due = text.partition("\n")[0].removeprefix("-- ").partition(": ")
+    engines: list[Engine] = ["warm", "lake"] if checker.machinery.runtime.has("fork") else ["lake"]
+    said = []
+    for engine in engines:
+        trace = Trace()
+        try:
+            accepted = checker.judge_proof(checker.candidate(text, STATEMENT_PREFIX + target), "prove", engine, trace)
+            verdict, messages = " ".join(["uses", *accepted.children]), accepted.messages
+        except Rejection as rejection:
+            verdict, messages = rejection.reason, rejection.messages
+        _require(verdict == due, f"`{case.stem}` got `{verdict}` on the {engine} engine, and not `{due}`")
+        _require(trace.engine == engine, f"the warm engine could not finish `{case.stem}`")
+        said.append([(message.severity, message.line, message.column, message.text) for message in messages])
+    _require(said[0] == said[-1], f"the two engines have different messages for `{case.stem}`")
+
+
+def _try_split(checker: Checker) -> None:
+    found = holes.find_holes(checker.machinery, inspection.job_for(checker, _WITH_HOLE), "part")
+    _require([hole.obstacle for hole in found.holes] == [None], "it did not lift a hole")
+
+
+def _try_probes(checker: Checker) -> None:
+    leads = probes.find_leads(checker, f"{STATEMENT_PREFIX}lie", "lie", ["Lib.Base"], 30)
+    _require([lead.kind for lead in leads] == ["counterexample"], "it did not refute a false statement")
+
+
+def _try_import(checker: Checker) -> None:
+    with TemporaryDirectory(dir=checker.machinery.compiled) as folder:
+        outliner = Outliner(checker, Path(folder))
+        command = outliner.outline("Sample", _WITH_HOLE, checker.header(_WITH_HOLE), ()).commands[0]
+        _require(outliner.fingerprints("Sample", command.constants), "it found no theorem")
+
+
+def _try_tactics(checker: Checker) -> None:
+    _require(inspection.tactics(checker.machinery, inspection.job_for(checker, _WITH_HOLE)), "it traced no tactic")
+
+
+_TOOLS = {"split": _try_split, "probes": _try_probes, "import": _try_import, "tactics": _try_tactics}
+
+
+def _as_reason(error: BaseException) -> str:
+    return f"It fails the self-test: {str(error).strip()[:300] or type(error).__name__}"
+
+
+def _failing_tools(runtime: Runtime, root: Path) -> dict[str, str]:
+    """Raises if a verdict is wrong."""
+    with _checker(runtime, root) as checker, ThreadPoolExecutor(checker.machinery.settings.workers) as threads:
+        list(threads.map(partial(_judge_case, checker), sorted(FILES.glob("cases/*.lean"))))
+        trials = {part: threads.submit(trial, checker) for part, trial in _TOOLS.items() if runtime.has(part)}
+        return {part: _as_reason(error) for part, trial in trials.items() if (error := trial.exception())}
+
+
+def passing_parts(built: Runtime) -> Runtime:
+    """Leaves out what fails. Raises a `LemmataError` if no way to a verdict is left."""
+    failures: list[str] = []
+    with TemporaryDirectory(prefix="lemmata-selftest-") as folder:
+        root = Path(folder).resolve()
+        shutil.copyfile(FILES / "lakefile.toml", root / "lakefile.toml")
+        shutil.copytree(FILES / "Lib", root / "Lib", copy_function=shutil.copyfile)
+        for path in dict.fromkeys(frozenset({*parts, *built.off}) for parts in _PATHS):
+            runtime = built.without(dict.fromkeys(sorted(path), failures[0] if failures else ""))
+            try:
+                return runtime.without(_failing_tools(runtime, root))
+            except Exception as error:  # on a Lean that nobody has tried, anything may go wrong
+                failures.append(_as_reason(error))
+    raise LemmataError(f"Lemmata cannot judge proofs with Lean {built.toolchain.version}. {failures[-1]}")

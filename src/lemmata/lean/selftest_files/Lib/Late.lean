@@ -1,0 +1,3 @@
+module
+public import Lib.Base
+public instance fromLate : Pick := ⟨2⟩

@@ -1,0 +1,2 @@
+import Lib.Base
+theorem lie : double 1 = 3 := by sorry

@@ -1,0 +1,3 @@
+module
+public import Lib.Base
+public theorem step (n : Nat) : double n = n + n := by sorry
