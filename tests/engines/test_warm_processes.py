@@ -1,31 +1,29 @@
+"""The processes that keep headers imported: how many there are, when they start and when they end."""
+
 from contextlib import suppress
 
 import psutil
 
-from tests.support import eventually, server_of
+from tests.support import eventually, has_ended, server_of
 
 HEADERS = ["", "import Std.Data.HashMap\n", "import Std.Data.TreeMap\n"]
 
 
-def hosts(space):
-    return {child.pid for child in server_of(space).children() if child.status() != psutil.STATUS_ZOMBIE}
-
-
 def check_each(space):
-    for header in HEADERS:
-        assert space.client.check("goal", header + "theorem solution : True := trivial").status == "ACCEPTED"
+    """What each header had to import."""
+    verdicts = [space.client.check("goal", header + "theorem solution : True := trivial") for header in HEADERS]
+    assert {verdict.status for verdict in verdicts} == {"ACCEPTED"}
+    return [verdict.cold_start for verdict in verdicts]
 
 
 def test_a_library_is_imported_once_and_within_the_budget(space):
     space.state(goal="True")
-    check_each(space)
-    warm = hosts(space)
-    check_each(space)
-    assert hosts(space) == warm and len(warm) > len(HEADERS)
+    assert "Lean had to import Std.Data.TreeMap: no earlier file had" in check_each(space)[-1]
+    assert check_each(space) == ["", "", ""]
 
     space.configure(warm_memory_mb=1)
     check_each(space)
-    eventually(lambda: len(hosts(space)) < len(HEADERS))
+    assert eventually(lambda: all("to stay within `warm_memory_mb`" in text for text in check_each(space)))
 
 
 def test_warm_processes_that_are_killed_are_replaced(space):
@@ -35,5 +33,30 @@ def test_warm_processes_that_are_killed_are_replaced(space):
     for process in processes:
         with suppress(psutil.NoSuchProcess):
             process.kill()
-    eventually(lambda: not hosts(space))
+    eventually(lambda: all(map(has_ended, processes)))
     check_each(space)
+
+
+def holders(space, module):
+    """The processes that have a module of the toolchain mapped."""
+    found = []
+    for process in server_of(space).children(recursive=True):
+        with suppress(OSError), open(f"/proc/{process.pid}/maps") as maps:
+            found += [process] if f"{module}.olean" in maps.read() else []
+    return found
+
+
+def test_next_and_brief_warm_the_header_of_their_leaf(space):
+    space.state("import Std.Data.HashMap", first="True")
+    space.state("import Std.Data.TreeMap", second="1 = 1")
+    space.stop()
+    for name, module, ask in [
+        ("first", "HashMap", lambda: space.client.next("first")),
+        ("second", "TreeMap", lambda: space.client.brief("second")),
+    ]:
+        assert space.client.status() and holders(space, f"Std/Data/{module}") == []
+        ask()
+        # An elaborator with its two spares, and a judge with its one.
+        eventually(lambda module=module: len(holders(space, f"Std/Data/{module}")) >= 5)
+        verdict = space.prove(name, "by trivial", header=f"import Std.Data.{module}")
+        assert (verdict.status, verdict.cold_start) == ("ACCEPTED", "")

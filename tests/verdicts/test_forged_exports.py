@@ -47,6 +47,7 @@ FORGED = {
     "string_not_utf8": (OPENING + b"t\x01\xff", "bad_export"),
     "negative_literal": (OPENING + record("n", "-1"), "bad_export"),
     "not_in_the_library": (proves(FALSE, NEW_EXPRESSION, constant("absent", "L")), "bad_export"),
+    "held_by_the_judge_for_another_file": (proves(TRUE, INTRO, constant("ofOthers", "L")), "bad_export"),
     "module_not_imported": (proves(FALSE, NEW_EXPRESSION, constant("lie", "M", "Theorems.Thm_lie")), "bad_export"),
     "ill_typed": (proves(FALSE, INTRO), "kernel_refused"),
     "proves_itself": (proves(FALSE, SOLUTION), "kernel_refused"),
@@ -67,10 +68,15 @@ FORGED = {
 @pytest.fixture(scope="module")
 def ruling(new_shared_space):
     """Gives the judge's reason to reject an export, or `accepted`."""
-    space = new_shared_space().init()
+    space = new_shared_space()
+    space.write("lakefile.toml", 'name = "forged"\n[[lean_lib]]\nname = "Others"\n')
+    space.write("Others.lean", "def ofOthers := 1")
+    space.init()
     space.state(truth="True", lie="False")
     space.stop()
     with closing(Project(space.workspace, Settings())) as project, project.lean.checker() as checker:
+        shared = checker.machinery.judges.base_for(checker.machinery.library.slice(["Others"]))
+        assert checker.machinery.judges.base_for(checker.machinery.library.slice([])) == shared
 
         def ask(theorem, export):
             target = f"Theorems.Thm_{theorem}"

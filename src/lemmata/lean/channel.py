@@ -9,6 +9,8 @@ from lemmata.lean.sandbox import Policy
 
 T = TypeVar("T")
 LENGTH = struct.Struct("<Q")
+PYTHON_NEEDS = ("LD_LIBRARY_PATH", "PYTHONHOME")
+"""Some builds of Python do not start without these variables."""
 
 
 class Start(msgspec.Struct, frozen=True, tag=True):

@@ -26,9 +26,7 @@ class Lean:
         if self._is_initialised:
             return
         self._is_initialised = True
-        # From Lean 4.34 a module's own initializer does this.
-        if hasattr(self._runtime, "lean_initialize"):
-            self._runtime.lean_initialize()
+        self._runtime.lean_initialize()
         self._ours.initialize_lemmata_Lemmata(ctypes.c_uint8(1))
         self._runtime.lean_io_mark_end_initialization()
         if self._quick_headers:

@@ -61,7 +61,7 @@ class Base:
                 searchPath=[str(folder) for folder in search_path],
                 dynlibs=self.dynlibs,
                 plugins=self.plugins,
-                imports=quoted_imports(self.header.with_init),
+                imports=quoted_imports(self.header.lines),
                 isModule=self.header.is_module,
                 artifacts=artifacts_of(dict(self.held)),
                 options=self.options,

@@ -21,7 +21,20 @@ from typing import NoReturn
 import msgspec
 
 from lemmata.lean import sandbox
-from lemmata.lean.channel import LENGTH, Adopt, Call, Collect, Fork, Reply, Request, Run, Settle, Start, frame
+from lemmata.lean.channel import (
+    LENGTH,
+    PYTHON_NEEDS,
+    Adopt,
+    Call,
+    Collect,
+    Fork,
+    Reply,
+    Request,
+    Run,
+    Settle,
+    Start,
+    frame,
+)
 from lemmata.lean.embedding import Lean
 
 _DECODER = msgspec.msgpack.Decoder(Request)
@@ -183,6 +196,9 @@ def _lingers(group: int) -> bool:
 
 
 def main() -> NoReturn:
+    # These were for Python's own start, and must not steer Lake or Lean.
+    for name in PYTHON_NEEDS:
+        os.environ.pop(name, None)
     channel = Channel()
     with suppress(ConnectionError, StopIteration):
         start, _ = next(channel.requests())

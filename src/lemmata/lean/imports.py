@@ -19,8 +19,3 @@ class Header(msgspec.Struct, frozen=True):
     @property
     def imports(self) -> tuple[str, ...]:
         return tuple(line.module for line in self.lines)
-
-    @property
-    def with_init(self) -> tuple[Import, ...]:
-        """All that Lean imports for it."""
-        return Import("Init"), Import("Init", is_meta=True), *self.lines

@@ -19,6 +19,8 @@ from lemmata.lean.worker import Answer, LeanError
 from lemmata.wire import Message
 
 _BUILD = Path(".lake/build/lib/lean")
+# From Lean 4.34, Lake does not mention the code 1, which follows an ordinary error.
+_ABNORMAL_END = re.compile(r"^error: Lean exited with code (?!1$)", re.M)
 _LOG_ENTRY = re.compile(r"^(?=(?:error|warning|info|trace): |Some required targets |Build completed )", re.M)
 
 
@@ -95,7 +97,7 @@ def elaborate(machinery: Machinery, job: Job, limits: Limits) -> Elaborated:
         log = worker.output.decode(errors="replace")
         messages = _messages(log, job.module)
         if built.value:
-            if "\nerror: Lean exited with code 1\n" in log and any(m.severity == "error" for m in messages):
+            if built.value == 1 and not _ABNORMAL_END.search(log) and any(m.severity == "error" for m in messages):
                 return Elaborated("lake", messages)
             raise worker.crash()
     parts = {suffix: built.files[name] for name, suffix in suffixes.items() if name in built.files}

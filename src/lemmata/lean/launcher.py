@@ -11,7 +11,7 @@ from tempfile import mkdtemp
 from typing import TypeVar
 
 from lemmata.files import remove_tree
-from lemmata.lean.channel import Adopt, Collect, Fork, Reply, Request, Start, frame, receive
+from lemmata.lean.channel import PYTHON_NEEDS, Adopt, Collect, Fork, Reply, Request, Start, frame, receive
 from lemmata.lean.runtime import Runtime
 from lemmata.lean.sandbox import Policy
 from lemmata.lean.worker import Worker, unwrap
@@ -50,7 +50,7 @@ class Launcher:
             "PATH": str(runtime.toolchain.prefix / "bin"),
             "PYTHONPATH": os.pathsep.join(filter(None, sys.path)),
             "LC_ALL": "C.UTF-8",
-        }
+        } | {name: os.environ[name] for name in PYTHON_NEEDS if name in os.environ}
         with theirs:
             # Python warns of forking beside Lean's event loop, which host_main deals with.
             command = [sys.executable, "-SP", "-Wignore::DeprecationWarning", "-m", "lemmata.lean.host_main"]

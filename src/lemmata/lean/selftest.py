@@ -26,6 +26,7 @@ from lemmata.lean.verdict import Rejection
 from lemmata.settings import Engine, Settings
 
 FILES = Path(__file__).with_name("selftest_files")
+CASES = sorted(FILES.glob("cases/*.lean"))
 _REGISTERED = ["Definitions.Def_Box", *(STATEMENT_PREFIX + name for name in ("goal", "step", "after_goal", "lie"))]
 _PATHS = [
     (),
@@ -119,7 +120,7 @@ def _as_reason(error: BaseException) -> str:
 def _failing_tools(runtime: Runtime, root: Path) -> dict[str, str]:
     """Raises if a verdict is wrong."""
     with _checker(runtime, root) as checker, ThreadPoolExecutor(checker.machinery.settings.workers) as threads:
-        list(threads.map(partial(_judge_case, checker), sorted(FILES.glob("cases/*.lean"))))
+        list(threads.map(partial(_judge_case, checker), CASES))
         trials = {part: threads.submit(trial, checker) for part, trial in _TOOLS.items() if runtime.has(part)}
         return {part: _as_reason(error) for part, trial in trials.items() if (error := trial.exception())}
 

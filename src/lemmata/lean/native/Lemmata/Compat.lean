@@ -19,11 +19,9 @@ def addUnchecked (env : Environment) (declaration : Declaration) : Except Kernel
   | exact env.addDeclCore 0 0 declaration none (doCheck := false)
   | exact env.addDeclCore 0 declaration none (doCheck := false)
 
-/-- The constants of the current file. Lean 4.37 has other tables, and there only the slower form applies. -/
-def ownConstants (env : Environment) : IO (Array ConstantInfo) := by
-  first
-  | exact pure (env.toKernelEnv.constants.foldStage2 (fun own _ info => own.push info) #[])
-  | exact (·.constants) <$> mkModuleData env
+/-- What a file imports without saying so. Lean 4.30 added `meta import Init`. -/
+def implicitImports : IO (Array Import) :=
+  return Elab.HeaderSyntax.imports (← Parser.parseHeader (Parser.mkInputContext "" "")).1
 
 /-- Lean 4.31 let a plugin name its initializer. -/
 def loadPlugin (path : System.FilePath) (initializer : Option String) : IO Unit := by
@@ -35,7 +33,7 @@ def loadPlugin (path : System.FilePath) (initializer : Option String) : IO Unit 
 def artifactsOf (oleans code : Array System.FilePath) : Except String ImportArtifacts :=
   fromJson? (toJson #[oleans, code]) <|> fromJson? (toJson (oleans.take 1 ++ code ++ oleans.drop 1))
 
-/-- The warnings and errors that `lean` has for a header once it is imported. Older releases have none. -/
+/-- The warnings and errors that `lean` has for a header once it is imported. Lean 4.31 added them. -/
 def lintHeader (env : Environment) (opts : Options) (input : Parser.InputContext) (header : Elab.HeaderSyntax) :
     MessageLog :=
   let deprecations : MessageLog := by

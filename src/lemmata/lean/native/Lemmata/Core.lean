@@ -48,14 +48,14 @@ initialize lastViewRef : IO.Ref (Option (Array Name × (Name → Bool))) ← IO.
 def importForJudgeOperation : Operation := operation fun request => do
   let request : ImportRequest ← IO.ofExcept (fromJson? request)
   searchPathRef.set request.searchPath
-  libraryRef.set (← Library.import (request.imports.map (·.module)))
+  libraryRef.set (← Library.import (#[`Init] ++ request.imports.map (·.module)))
 
 def judging {ρ α} [FromJson ρ] [ToJson α] (act : ρ → ByteArray → JudgeM α) : Operation := operation fun request => do
   let some library ← libraryRef.get | throw (IO.userError "the judge has no library")
   let imports : Array Name ← field request "library"
   let isVisible ← ((← lastViewRef.get).filter (·.1 == imports)).elim (library.view imports) (pure ·.2)
   lastViewRef.set (imports, isVisible)
-  let stored := .ofArray (← field request "stored")
+  let stored := Std.HashMap.ofArray (← field request "stored")
   let act := act (← IO.ofExcept (fromJson? request)) (← IO.FS.readBinFile "export")
   match ← act.run { library := library.env, isVisible, stored } with
   | .ok result => return json% { result: $result }

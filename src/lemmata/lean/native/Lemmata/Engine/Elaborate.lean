@@ -37,6 +37,9 @@ def openFile (setup : Setup) (text : String) : IO Opened := do
   let opts ← if log.hasErrors then pure opts else Language.Lean.reparseOptions opts
   return { input, parser, setup, commands := Command.mkState env log opts }
 
+def ownConstants (env : Environment) : Array ConstantInfo :=
+  env.toKernelEnv.constants.foldStage2 (fun own _ info => own.push info) #[]
+
 structure Compiled where
   notes : Array Note
   goals : Array Goal := #[]
@@ -56,7 +59,7 @@ def elaborate (file : Opened) (keep : Bool) : IO Compiled := do
   let notes ← notesOf (headerLog ++ messages) infoState.trees fileMap
   let goals ← if keep then pure #[] else sorryGoals infoState.trees fileMap
   if messages.hasErrors then return { notes, goals }
-  let description ← describe env file.commands.scopes.head!.opts (← Compat.ownConstants env) file.setup.registered
+  let description ← describe env file.commands.scopes.head!.opts (ownConstants env) file.setup.registered
   unless keep do return { notes, goals, description }
   writeModule env "module.olean"
   return { notes, description := some { description with footprint := footprintOf env (← mkModuleData env) } }
@@ -76,7 +79,7 @@ def rehearse : IO Unit := do
   let state ← IO.processCommands file.input file.parser file.commands
   let env := state.commandState.env
   discard <| showType env {} `solution
-  discard <| IO.ofExcept <| Export.write (← Compat.ownConstants env) fun name => (.library, name)
+  discard <| IO.ofExcept <| Export.write (ownConstants env) fun name => (.library, name)
 
 /-- Describes a module that Lake built. `imports` is that module. -/
 def describeBuilt (setup : Setup) (imports : Array Import) : IO Description := do

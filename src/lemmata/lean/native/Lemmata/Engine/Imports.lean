@@ -38,16 +38,16 @@ def ImportRequest.level (request : ImportRequest) : OLeanLevel := if request.isM
 initialize environmentRef : IO.Ref (Array Import → Artifacts → Options → IO Environment) ←
   IO.mkRef fun _ _ _ => throw (.userError "nothing is imported")
 
-/-- What comes before any import that loads extensions. -/
-unsafe def ImportRequest.prepare (request : ImportRequest) : IO Unit := do
+/-- What comes before any import that loads extensions. It gives all that is to be imported. -/
+unsafe def ImportRequest.prepare (request : ImportRequest) : IO (Array Import) := do
   searchPathRef.set request.searchPath
   request.dynlibs.forM (loadDynlib ·)
   withImporting <| request.plugins.forM fun (path, initializer) => Compat.loadPlugin path initializer
   enableInitializersExecution
+  return (← Compat.implicitImports) ++ request.imports
 
 unsafe def importHeader (request : ImportRequest) : IO Unit := do
-  request.prepare
-  let env ← importModules request.imports (optionsOf request.options) (trustLevel := 1024) (leakEnv := true)
+  let env ← importModules (← request.prepare) (optionsOf request.options) (trustLevel := 1024) (leakEnv := true)
     (loadExts := true) (level := request.level) (arts := request.artifacts.byModule)
   environmentRef.set fun _ _ _ => pure env
 

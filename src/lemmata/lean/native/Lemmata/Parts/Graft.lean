@@ -9,8 +9,7 @@ open Lean
 @[export lemmata_import_for_graft]
 unsafe def importForGraftOperation : Operation := operation fun request => do
   let request : ImportRequest ← IO.ofExcept (fromJson? request)
-  request.prepare
-  let base ← Base.import request.imports request.level request.artifacts.byModule
+  let base ← Base.import (← request.prepare) request.level request.artifacts.byModule
   environmentRef.set fun imports artifacts opts => base.graft imports artifacts.byModule opts
 
 end Lemmata
