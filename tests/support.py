@@ -20,17 +20,26 @@ from lemmata.client.local import SocketTransport
 from lemmata.client.sync import Syncer
 from lemmata.layout import Workspace, slug_of
 from lemmata.lean import toolchain
+from lemmata.lean.lakefile import lakefile_of, packages
 from lemmata.settings import Settings
 from lemmata.store.database import Database
 from lemmata.store.location import locate
 
 REPOSITORY = Path(__file__).parents[1]
 LEMMATA = Path(sys.executable).with_name("lemmata")
+TEMPLATE = Path(os.environ["TEST_WORKSPACE"]).resolve() if os.environ.get("TEST_WORKSPACE") else None
+"""A workspace whose toolchain and dependencies the tests are to use, in place of the repository's toolchain."""
 
 
 def cli(*arguments, cwd, env=None):
     command = [LEMMATA, *map(str, arguments)]
     return subprocess.run(command, cwd=cwd, env=os.environ | (env or {}), capture_output=True, text=True, timeout=900)
+
+
+def run(*command, cwd):
+    done = subprocess.run(command, cwd=cwd, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
 
 
 def eventually(condition, seconds=60):
@@ -50,7 +59,12 @@ class Space:
     def init(self, **settings):
         self.root.mkdir(parents=True, exist_ok=True)
         self.configure(**settings)
-        self.write("lean-toolchain", (REPOSITORY / "lean-toolchain").read_text())
+        self.write("lean-toolchain", ((TEMPLATE or REPOSITORY) / "lean-toolchain").read_text())
+        if TEMPLATE and packages(TEMPLATE) and not lakefile_of(self.root):
+            for file in (lakefile_of(TEMPLATE), TEMPLATE / "lake-manifest.json"):
+                shutil.copy(file, self.root)
+            (self.root / ".lake").mkdir(exist_ok=True)
+            (self.root / ".lake/packages").symlink_to(TEMPLATE / ".lake/packages")
         initialise(self.root)
         return self
 
@@ -120,8 +134,16 @@ ENGINES = ["warm", "lake"]
 
 
 def lean():
-    """The toolchain that the repository pins."""
-    return toolchain.obtain(toolchain.pinned_version(REPOSITORY))
+    """The toolchain that the tests' workspaces pin."""
+    return toolchain.obtain(toolchain.pinned_version(TEMPLATE or REPOSITORY))
+
+
+def with_mathlib(content):
+    """A Lean file, importing Mathlib first if TEST_WORKSPACE has it. No line moves."""
+    if not (TEMPLATE and "mathlib" in packages(TEMPLATE)):
+        return content
+    keywords = re.match(rb"(--.*\n|\s)*((module|prelude)\b\s*)*", content).end()
+    return content[:keywords] + b"import Mathlib " + content[keywords:]
 
 
 def git(folder, *arguments):

@@ -1,7 +1,6 @@
 """An installed Lemmata carries all that it needs, and runs the demo from any folder."""
 
 import json
-import subprocess
 import sys
 import sysconfig
 import venv
@@ -9,13 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import REPOSITORY
-
-
-def run(*command, cwd):
-    done = subprocess.run(command, cwd=cwd, capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
+from tests.support import REPOSITORY, run
 
 
 def wheel(folder):

@@ -1,9 +1,9 @@
 """The workspace's own server, on its private socket. It is started when it is needed."""
 
-import os
 import socket
 import sys
 import time
+from typing import TYPE_CHECKING
 
 from lemmata.client.socket_http import Connection
 from lemmata.client.transport import Transport, decode_answer
@@ -12,6 +12,9 @@ from lemmata.files import is_locked, socket_address
 from lemmata.layout import Workspace
 from lemmata.settings import Settings, launch_signature
 from lemmata.wire import SETTINGS_HEADER
+
+if TYPE_CHECKING:
+    from subprocess import Popen
 
 _POLL_SECONDS = 0.01
 
@@ -93,10 +96,10 @@ class LocalTransport(SocketTransport):
         self.workspace.make_state()
         server, log_start = None, 0
         while not (connection := self.dial()):
-            if server is not None and (ended := os.waitpid(server, os.WNOHANG))[0]:
+            if server is not None and (code := server.returncode) is not None:
                 server = None
                 # Zero means that another server had the lock.
-                if code := os.waitstatus_to_exitcode(ended[1]):
+                if code:
                     said = self.workspace.log.read_bytes()[log_start:][-2000:].decode(errors="replace").strip()
                     raise (BadInput if code == BadInput.exit_code else LemmataError)(f"The server cannot start: {said}")
             elif server is None and not self.is_running():
@@ -104,13 +107,16 @@ class LocalTransport(SocketTransport):
             time.sleep(_POLL_SECONDS)
         return connection
 
-    def _spawn(self) -> tuple[int, int]:
-        """Gives the process id, and where its part of the log starts."""
-        command = server_command(self.workspace)
+    def _spawn(self) -> tuple["Popen[bytes]", int]:
+        """Gives the process, and where its part of the log starts."""
+        import subprocess  # slow to import, and most commands find the server running
+        import threading
+
         with self.workspace.log.open("ab") as log:
-            streams = [(os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0)]
-            redirects = [(os.POSIX_SPAWN_DUP2, log.fileno(), stream) for stream in (1, 2)]
             start = log.tell()
-            return os.posix_spawn(
-                command[0], command, os.environ, file_actions=[*streams, *redirects], setsid=True
-            ), start
+            server = subprocess.Popen(
+                server_command(self.workspace), stdin=subprocess.DEVNULL, stdout=log, stderr=log, start_new_session=True
+            )
+        # A client that outlives the server must not leave a zombie.
+        threading.Thread(target=server.wait, daemon=True).start()
+        return server, start
