@@ -37,6 +37,8 @@ def explain(error: BaseException, url: URL) -> LemmataError | None:
                 f"{shown(url)} is damaged: {cause}. `lemmata restore` brings back a backup. With none, move the file "
                 "aside, and `lemmata sync` rebuilds the graph from the workspace's files."
             )
+        if cause == "no such module: fts5":
+            return LemmataError("This Python's SQLite was built without FTS5, which search needs. Use another Python.")
         is_outage = name.startswith(_SQLITE_OUTAGES)
     elif state := getattr(error, "sqlstate", None):
         if state == "42501":
