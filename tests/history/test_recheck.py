@@ -101,7 +101,7 @@ def test_a_statement_that_elaborates_differently_is_reported_and_used_only_once_
 def test_another_toolchain_makes_all_evidence_stale_even_where_it_cannot_be_had(shared_project):
     project = shared_project
     pin = (project.root / "lean-toolchain").read_text()
-    project.write("lean-toolchain", "leanprover/lean4:v4.99.0\n")
+    project.write("lean-toolchain", "leanprover/lean4:v4.1.0\n")
     assert standing(project, "plain", "both") == [("Open", "stale")] * 2
     assert "supports" in project.json("recheck", code=2)["error"]
     project.write("lean-toolchain", pin)
