@@ -13,7 +13,8 @@ from lemmata.files import remove_tree
 from lemmata.layout import Workspace
 from lemmata.lean.checker import Checker
 from lemmata.lean.lakefile import mathlib_revision
-from lemmata.lean.toolchain import pin_for, pin_of, version_in
+from lemmata.lean.releases import pin_for, version_in
+from lemmata.lean.toolchain import pin_of
 from lemmata.service import evidence
 from lemmata.service.events import Events
 from lemmata.service.lean_access import LeanAccess

@@ -11,7 +11,8 @@ from lemmata.errors import BadInput, NotFound
 from lemmata.graph import TheoremState
 from lemmata.layout import Kind, path_of
 from lemmata.lean.lakefile import mathlib_revision
-from lemmata.lean.toolchain import pin_of, version_in
+from lemmata.lean.releases import version_in
+from lemmata.lean.toolchain import pin_of
 from lemmata.service.project import Project
 from lemmata.store import bulk, queries, team_queries
 from lemmata.store.graph import GraphStore

@@ -9,7 +9,8 @@ from sqlmodel import Session
 
 from lemmata import wire
 from lemmata.graph import Status
-from lemmata.lean.toolchain import pin_of, version_in
+from lemmata.lean.releases import version_in
+from lemmata.lean.toolchain import pin_of
 from lemmata.service import claims, discussion, views
 from lemmata.service.pages import labels
 from lemmata.service.project import Project
