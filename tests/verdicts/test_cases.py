@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.support import with_mathlib
+
 HERE = Path(__file__).parent
 
 
@@ -19,7 +21,7 @@ def seeded(new_shared_space):
 @pytest.mark.parametrize("case", sorted(HERE.glob("cases/*.lean")), ids=lambda path: path.stem)
 @pytest.mark.parametrize("engine", ["warm", "lake"])
 def test_case(seeded, case, engine):
-    content = case.read_bytes()
+    content = with_mathlib(case.read_bytes())
     due = dict(re.findall(r"^-- (target|expect|reason|children|proof_type):[ ]*(.*)$", content.decode(), re.M))
     verdict = seeded.client.check(due["target"], content, due.get("proof_type", "prove"), engine=engine)
     assert verdict.status == due["expect"], verdict.error_message
