@@ -2,6 +2,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 # Python compiles what it imports, once, which is a small part of what pip would.
 unexport PYTHONDONTWRITEBYTECODE
+# So that the demo, tests and benchmarks need no other site. LEMMATA_LEAN_SOURCE=official overrides it.
+export LEMMATA_LEAN_SOURCE ?= conda-forge
 INSTALL := $(BIN)/pip install --quiet --no-compile --constraint constraints.txt --editable
 
 .PHONY: demo test lint bench

@@ -35,6 +35,7 @@ options.size = lambda full: max(3, round(full * options.fraction))
 # Probes would prove the statements behind our back, and take the cores.
 os.environ["LEMMATA_PROBES"] = "false"
 os.environ["LEMMATA_LOG_LEVEL"] = "warning"
+os.environ.setdefault("LEMMATA_LEAN_SOURCE", "conda-forge")
 print(HEADING)
 for suite in options.suites or SUITES:
     for row in SUITES[suite](options):

@@ -3,13 +3,15 @@ import sys
 
 import pytest
 
+from lemmata.settings import LEAN_PREFIX, LEAN_SOURCE
 from lemmata.store.location import postgres_url, sqlite_file
 from tests.postgres import Postgres
 from tests.support import Space
 
 # The developer's own settings, such as a server's URL, must not reach the tests.
-for name in [name for name in os.environ if name.startswith("LEMMATA_") and name != "LEMMATA_LEAN_PREFIX"]:
+for name in [name for name in os.environ if name.startswith("LEMMATA_") and name not in (LEAN_PREFIX, LEAN_SOURCE)]:
     del os.environ[name]
+os.environ.setdefault(LEAN_SOURCE, "conda-forge")
 # The tests count on their statements staying Open.
 os.environ["LEMMATA_PROBES"] = "false"
 

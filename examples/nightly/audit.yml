@@ -13,6 +13,8 @@ env:
   THEOREM: fermat_last_theorem_four
   # What pip should install: a git URL with a commit, or the path of a wheel in this repository.
   LEMMATA: ${{ vars.LEMMATA_SOURCE }}
+  # Fail rather than fall back on conda-forge's build, which cannot use Mathlib's compiled files.
+  LEMMATA_LEAN_SOURCE: official
 
 jobs:
   audit:
@@ -30,6 +32,9 @@ jobs:
       - name: Install Lemmata
         run: pip install "${LEMMATA:?Set the repository variable LEMMATA_SOURCE}"
 
+      - name: Make room for Mathlib
+        run: sudo rm -rf /usr/local/lib/android /usr/share/dotnet
+
       - name: Cache Lean and the library
         uses: actions/cache@v4
         with:
@@ -45,9 +50,7 @@ jobs:
           key: audit-${{ github.run_id }}-${{ github.run_attempt }}
           restore-keys: audit-
 
-      - name: Fetch Mathlib's compiled files
-        run: if grep -q '"mathlib"' lake-manifest.json; then lemmata init --mathlib; fi
-
+      # The audit installs the pinned Lean, and gets Mathlib's compiled files if it needs them.
       # Drop --partial once the theorem is Proved. Add --fresh to the audit that you publish.
       - name: Audit
         timeout-minutes: 330

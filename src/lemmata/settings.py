@@ -20,6 +20,7 @@ Positive = Annotated[int, msgspec.Meta(gt=0, lt=2**31)]
 # These describe the machine, so a workspace, which may come from anyone, cannot set them.
 NO_SANDBOX = "LEMMATA_UNSAFE_NO_SANDBOX"
 LEAN_PREFIX = "LEMMATA_LEAN_PREFIX"
+LEAN_SOURCE = "LEMMATA_LEAN_SOURCE"
 TASK_TOOLS = "LEMMATA_TASK_TOOLS"
 PASSWORD_KEYS = ("password", "sslpassword")
 
@@ -88,7 +89,7 @@ class Settings:
 
 def launch_signature(settings: Settings) -> str:
     """Differs when a running server was started in a way that this command would not start it."""
-    machine = [os.environ.get(name) for name in (NO_SANDBOX, LEAN_PREFIX, TASK_TOOLS)]
+    machine = [os.environ.get(name) for name in (NO_SANDBOX, LEAN_PREFIX, LEAN_SOURCE, TASK_TOOLS)]
     return str(zlib.crc32(ascii([settings, machine, __version__]).encode()))
 
 

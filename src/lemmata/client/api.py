@@ -208,5 +208,5 @@ class Client(WorkCalls, DiscussionCalls, MissionCalls, AccountCalls, TaskCalls):
     def record_audit(self, certificate: wire.Certificate) -> wire.AuditRecorded:
         return self.transport.call("POST", "/audits", wire.AuditRecorded, Body.json(certificate))
 
-    def set_up(self, mathlib: bool = False) -> wire.SetupDone:
-        return self.transport.call("POST", "/setup", wire.SetupDone, Body.json(wire.Setup(mathlib)))
+    def set_up(self, mathlib: bool = False, lean: str = "") -> wire.SetupDone:
+        return self.transport.call("POST", "/setup", wire.SetupDone, Body.json(wire.Setup(mathlib, lean)))

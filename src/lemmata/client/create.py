@@ -31,7 +31,11 @@ def own_client(workspace: Workspace) -> Client:
 
 
 def initialise(
-    folder: Path, mathlib: bool = False, follow: Callable[[Client], Client] = lambda c: c, url: str | None = None
+    folder: Path,
+    mathlib: bool = False,
+    follow: Callable[[Client], Client] = lambda c: c,
+    url: str | None = None,
+    lean: str = "",
 ) -> SetupDone:
     """Makes a workspace, or adopts a Lake project. With a `url` it is that server's client. It is safe to repeat."""
     workspace = Workspace(folder.resolve())
@@ -44,8 +48,11 @@ def initialise(
         except OSError as error:
             raise BadInput(f"A workspace cannot be made in {folder}: {error.strerror}.") from None
     if named_url(workspace) and not is_locked(workspace.serve_lock):
-        if mathlib:
-            raise BadInput("This folder is a server's client, so its library is the server's. Leave out --mathlib.")
+        if mathlib or lean:
+            raise BadInput(
+                "This folder is a server's client, so it has the server's Lean and library. "
+                "Leave out --mathlib and --lean."
+            )
         return join(workspace, written)
-    done = follow(own_client(workspace)).set_up(mathlib)
+    done = follow(own_client(workspace)).set_up(mathlib, lean)
     return replace(done, changed=[workspace.settings_file.name, *done.changed]) if is_new else done

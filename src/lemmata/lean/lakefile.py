@@ -35,12 +35,28 @@ def read_lakefile(root: Path, toolchain: Toolchain) -> dict[str, Any]:
             raise BadInput(f"lakefile.toml is not valid TOML: {error}") from None
 
 
-def mathlib_revision(root: Path) -> str:
-    """Empty without Mathlib. Lake reports a manifest that is broken."""
+@dataclass(frozen=True)
+class Package:
+    folder: Path
+    revision: str
+    """Empty for one that is given by path."""
+
+
+def packages(root: Path) -> dict[str, Package]:
+    """A project's dependencies, by name. Lake reports a manifest that is broken."""
+    found = {}
     with suppress(OSError, ValueError, KeyError):
-        packages = json.loads((root / "lake-manifest.json").read_bytes())["packages"]
-        return next((package.get("rev") or "" for package in packages if package["name"] == "mathlib"), "")
-    return ""
+        manifest = json.loads((root / "lake-manifest.json").read_bytes())
+        for entry in manifest["packages"]:
+            cloned = Path(manifest.get("packagesDir") or ".lake/packages", entry["name"], entry.get("subDir") or "")
+            found[entry["name"]] = Package(Path(root, entry.get("dir", cloned)).resolve(), entry.get("rev") or "")
+    return found
+
+
+def mathlib_revision(root: Path) -> str:
+    """Empty unless Mathlib comes from git."""
+    mathlib = packages(root).get("mathlib")
+    return mathlib.revision if mathlib else ""
 
 
 def _options(value: Any, name: str = "") -> Iterator[Option]:

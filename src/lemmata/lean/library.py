@@ -12,9 +12,10 @@ from lemmata.activity import doing
 from lemmata.files import stamp
 from lemmata.layout import LEAN_FOLDERS, path_of
 from lemmata.lean.lakefile import CompileOptions, read_lakefile
+from lemmata.lean.library_builder import LibraryBuilder
 from lemmata.lean.library_sources import Source, Sources
 from lemmata.lean.library_watch import Watch
-from lemmata.lean.names import quoted, root_of
+from lemmata.lean.names import root_of
 from lemmata.lean.toolchain import Toolchain
 from lemmata.lean.verdict import reject
 
@@ -46,7 +47,7 @@ class Library:
     def __init__(
         self, root: Path, toolchain: Toolchain, memo: Path, read_imports: Callable[[bytes], list[str]]
     ) -> None:
-        self._root, self._toolchain, self.watch = root, toolchain, Watch(root)
+        self._toolchain, self.watch = toolchain, Watch(root)
         lakefile = read_lakefile(root, toolchain)
         self.options = {folder: CompileOptions.of(lakefile, folder) for folder in LEAN_FOLDERS}
         own = (
@@ -71,7 +72,7 @@ class Library:
         for name in CONFIGURATION:
             self.watch.add(str(root / name), stamp(root / name))
         self._slices: dict[tuple[str, ...], Slice] = {}
-        self._reading, self._building = threading.Lock(), threading.Lock()
+        self._reading, self._builder = threading.Lock(), LibraryBuilder(root, toolchain)
 
     def outline(self, imports: Iterable[str]) -> tuple[Slice, dict[str, Source]]:
         """A slice's imports and fingerprint, and its source files. Nothing is built."""
@@ -98,22 +99,18 @@ class Library:
         for module in part.imports:
             if module not in sources and not os.path.isfile(_olean(self._toolchain.library, module)):
                 raise reject("unknown_import", module)
-        if not (ours := [module for module in part.imports if module in sources]):
+        if not (ours := tuple(module for module in part.imports if module in sources)):
             return part
-        flags = {"importAll": False, "isExported": True, "isMeta": False}
-        header = json.dumps({"isModule": False, "imports": [{"module": quoted(module), **flags} for module in ours]})
-        with self._building, doing(f"Building {', '.join(ours)[:200]} with Lake"):
-            if built := self._slices.get(part.imports):
-                return built
-            setup = json.loads(self._toolchain.lake(self._root, "setup-file", "_.lean", "-", stdin=header))
+        for module in ours:
+            if not any(os.path.isfile(_olean(folder, module)) for folder in self.build_folders):
+                self._builder.forget(module)
+        native = self._builder.ensure(ours, sources)
         for module in ours:
             olean = _olean(self._folder_with(module), module)
             self.watch.add(olean, stamp(olean))
         one_of_each_root = {root_of(module): module for module in sources}
         roots = tuple(self._folder_with(module) / root for root, module in one_of_each_root.items())
-        return replace(
-            part, roots=roots, dynlibs=tuple(setup["dynlibs"]), plugins=tuple(map(json.dumps, setup["plugins"]))
-        )
+        return replace(part, roots=roots, dynlibs=tuple(native.dynlibs), plugins=tuple(map(json.dumps, native.plugins)))
 
     def _folder_with(self, module: str) -> Path:
         for folder in self.build_folders:

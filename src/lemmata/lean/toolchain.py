@@ -1,44 +1,59 @@
 """Finds the Lean that a workspace pins, and installs it if the machine has none."""
 
+import logging
 import os
 import re
 import shutil
 import subprocess
-from collections.abc import Iterator
+import tempfile
+import time
+from collections import deque
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
-from lemmata.activity import doing
+from lemmata.activity import Activity, doing
 from lemmata.errors import BadInput, LemmataError
 from lemmata.files import locked
 from lemmata.layout import decode
-from lemmata.lean import conda
-from lemmata.settings import LEAN_PREFIX
+from lemmata.lean import conda, official, releases
+from lemmata.settings import LEAN_PREFIX, LEAN_SOURCE
 
-SERIES = "4.33"
-"""The warm engine uses Lean's internals, which change between minor releases but not patch releases."""
-
-_SUPPORTED = re.compile(re.escape(SERIES) + r"\.(\d+)")
+_CONDA, _OFFICIAL = "conda-forge", "official"
 _INSTALLED = ".lemmata-installed"
+_RETRY_SECONDS = 24 * 3600
 # These would send Lake or Lean to another toolchain's files.
 _MISLEADING = {"LEAN", "LEAN_PATH", "LEAN_SRC_PATH", "LEAN_SYSROOT", "LAKE", "LAKE_HOME", "ELAN_TOOLCHAIN"}
+# Lake prints `[3/20]`, and Mathlib's cache `[attempted 3/20 = 15%]`.
+_COUNT = re.compile(r"\[(?:attempted )?(\d+)/(\d+)")
+
+log = logging.getLogger(__name__)
+
+
+class LakeFailed(LemmataError):
+    def __init__(self, command: str, folder: Path, code: int, output: str) -> None:
+        super().__init__(f"`lake {command}` failed in {folder}:\n{output[-4000:]}")
+        self.code, self.output = code, output
+
+
+class Unobtainable(LemmataError):
+    def __init__(self, version: str, causes: list[str]) -> None:
+        self.causes = "; ".join(causes)
+        super().__init__(
+            f"Lean {version} is not on this machine, and could not be installed ({self.causes}). "
+            f"Install it with elan, or set {LEAN_PREFIX} to its folder."
+        )
 
 
 def cache_folder() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "lemmata"
 
 
-def patch_of(version: str) -> int | None:
-    """The patch number of a supported version."""
-    return int(match[1]) if (match := _SUPPORTED.fullmatch(version)) else None
-
-
-def version_in(pin: str) -> str:
-    return pin.removeprefix("leanprover/lean4:").removeprefix("v")
-
-
-def pin_for(version: str) -> str:
-    return f"leanprover/lean4:v{version}"
+def show_count(activity: Activity, line: str) -> None:
+    """Moves a progress bar by a line of Lake's."""
+    if count := _COUNT.search(line):
+        activity.done, activity.total = int(count[1]), int(count[2])
 
 
 @dataclass(frozen=True)
@@ -53,37 +68,50 @@ class Toolchain:
             banner = subprocess.run([prefix / "bin/lean", "--version"], capture_output=True, text=True).stdout
         except OSError:
             return None
-        match = re.search(r"version ([^,]+),(?:.*commit (\w+))?", banner)
+        # A nightly calls itself `4.37.0-nightly-2026-10-30`, and is pinned without the number.
+        match = re.search(r"version (?:[\d.]+-(?=nightly))?([^,]+),(?:.*commit (\w+))?", banner)
         return cls(prefix.resolve(), match[1], match[2] or "") if match else None
 
     @property
     def pin(self) -> str:
-        return pin_for(self.version)
+        return releases.pin_for(self.version)
 
     @property
     def library(self) -> Path:
         return self.prefix / "lib/lean"
 
-    def lake(self, folder: Path, *arguments: str, stdin: str = "") -> str:
-        """Runs Lake on a trusted project, outside the sandbox."""
+    @property
+    def is_conda(self) -> bool:
+        return (self.prefix / "conda-meta").is_dir()
+
+    def lake(self, folder: Path, *arguments: str, on_line: Callable[[str], None] = lambda _: None) -> str:
+        """Runs Lake on a trusted project, outside the sandbox. `on_line` gets its stderr as it comes."""
         environment = {key: value for key, value in os.environ.items() if key not in _MISLEADING} | {
             "PATH": f"{self.prefix / 'bin'}{os.pathsep}{os.environ.get('PATH', os.defpath)}",
             "LAKE_RESTORE_ARTIFACTS": "true",
+            # Lemmata gets the cache itself, with progress, and then checks it.
+            "MATHLIB_NO_CACHE_ON_UPDATE": "1",
         }
         command = [str(self.prefix / "bin/lake"), "--keep-toolchain", "--no-ansi", *arguments]
-        done = subprocess.run(
-            command,
-            cwd=folder,
-            env=environment,
-            input=stdin,
-            capture_output=True,
-            text=True,
-            errors="replace",
-        )
-        if done.returncode:
-            log = (done.stdout + done.stderr).strip()[-4000:]
-            raise LemmataError(f"`lake {arguments[0]}` failed in {folder}:\n{log}")
-        return done.stdout
+        said: deque[str] = deque(maxlen=20_000)
+        with tempfile.TemporaryFile("w+", errors="replace") as stdout:
+            with subprocess.Popen(
+                command,
+                cwd=folder,
+                env=environment,
+                stdin=subprocess.DEVNULL,
+                stdout=stdout,
+                stderr=subprocess.PIPE,
+                errors="replace",
+            ) as process:
+                for line in process.stderr or ():
+                    said.append(line)
+                    on_line(line)
+            stdout.seek(0)
+            printed = stdout.read()
+        if process.returncode:
+            raise LakeFailed(arguments[0], folder, process.returncode, (printed + "".join(said)).strip())
+        return printed
 
 
 def pin_of(root: Path) -> str:
@@ -94,71 +122,124 @@ def pin_of(root: Path) -> str:
 
 
 def pinned_version(root: Path) -> str:
-    pin = pin_of(root)
-    version = version_in(pin)
-    if patch_of(version) is None:
-        raise BadInput(
-            f"lean-toolchain pins `{pin}`, and Lemmata supports the releases of Lean {SERIES}.x only. "
-            "Move the project to one of them."
-        )
-    return version
+    return releases.supported_version(pin_of(root), "lean-toolchain")
 
 
-def _elan_home() -> Path:
-    return Path(os.environ.get("ELAN_HOME") or Path.home() / ".elan")
+def _source() -> str:
+    """Empty, one of the two names, or the address of a mirror."""
+    source = os.environ.get(LEAN_SOURCE, "")
+    if source not in ("", _CONDA, _OFFICIAL) and not source.startswith(("https://", "http://")):
+        raise BadInput(f"{LEAN_SOURCE} is `{source}`. It can be `{_OFFICIAL}`, `{_CONDA}` or the URL of a mirror.")
+    return source
+
+
+def _given() -> Toolchain | None:
+    prefix = os.environ.get(LEAN_PREFIX)
+    return Toolchain.at(Path(prefix).expanduser()) if prefix else None
+
+
+def _archive_prefix(version: str) -> Path:
+    return cache_folder() / f"official-{version}"
 
 
 def _prefixes(version: str) -> Iterator[Path]:
-    """Where the machine may have this version (a glob), in order of preference."""
-    if given := os.environ.get(LEAN_PREFIX):
-        yield Path(given).expanduser()
-    yield from _elan_home().glob(f"toolchains/leanprover--lean4---v{version}")
+    """Where the machine may have this version, in order of preference."""
+    yield from official.elan_prefixes(version)
     # elan's own `lean` is only a proxy, and may start a download when it is run.
     if (lean := shutil.which("lean")) and not Path(lean).with_name("elan").exists():
         yield Path(lean).resolve().parent.parent
+    yield _archive_prefix(version)
     yield from (marker.parent for marker in cache_folder().glob(f"lean-{version}/{_INSTALLED}"))
 
 
-def _present(version: str) -> Iterator[Toolchain]:
-    return filter(None, map(Toolchain.at, _prefixes(version)))
+def _installed(version: str, from_conda: bool) -> Toolchain | None:
+    present = filter(None, map(Toolchain.at, _prefixes(version)))
+    return next((lean for lean in present if (lean.version, lean.is_conda) == (version, from_conda)), None)
 
 
-def installed(version: str) -> Toolchain | None:
-    return next((toolchain for toolchain in _present(version) if toolchain.version == version), None)
+def _install_from_conda(version: str) -> None:
+    if version not in conda.versions(cache_folder()):
+        raise LemmataError("it does not offer this version here, or cannot be reached")
+    prefix = cache_folder() / f"lean-{version}"
+    # A conda prefix cannot be moved, so it is built in place and marked when whole.
+    shutil.rmtree(prefix, ignore_errors=True)
+    conda.install(version, prefix)
+    (prefix / _INSTALLED).touch()
 
 
-def _install(version: str) -> None:
-    if version in conda.versions(cache_folder()):
-        prefix = cache_folder() / f"lean-{version}"
-        # A conda prefix cannot be moved, so it is built in place and marked when whole.
-        shutil.rmtree(prefix, ignore_errors=True)
-        conda.install(version, prefix)
-        (prefix / _INSTALLED).touch()
-    elif elan := shutil.which("elan"):
-        subprocess.run([elan, "toolchain", "install", pin_for(version)], stdin=subprocess.DEVNULL)
+def _get(version: str, from_conda: bool, causes: list[str]) -> Toolchain | None:
+    """One kind of build, installed if need be. Adds to `causes` why each source failed."""
+    if lean := _installed(version, from_conda):
+        return lean
+    site = _source().rstrip("/") if "://" in _source() else official.GITHUB
+    installers: dict[str, Callable[[str], None]] = {
+        "elan": official.install_with_elan,
+        "the release archive": partial(official.install_archive, site, prefix=_archive_prefix(version)),
+    }
+    if from_conda:
+        installers = {_CONDA: _install_from_conda}
+    with doing(f"Installing Lean {version} (once per machine)"), locked(cache_folder() / "install.lock"):
+        if lean := _installed(version, from_conda):
+            return lean
+        for name, install in installers.items():
+            try:
+                install(version)
+            except (LemmataError, OSError) as error:
+                causes.append(f"{name}: {error}")
+                continue
+            if lean := _installed(version, from_conda):
+                return lean
+            causes.append(f"{name}: what it installed does not run here as Lean {version}")
+    return None
+
+
+def _official_or_conda(version: str, causes: list[str]) -> Toolchain | None:
+    """After the official build could not be had, conda-forge's serves for a day with no further download."""
+    failed = cache_folder() / f"official-{version}.failed"
+    is_recent = failed.exists() and time.time() - failed.stat().st_mtime < _RETRY_SECONDS
+    if is_recent and (lean := _installed(version, False) or _installed(version, True)):
+        return lean
+    if lean := _get(version, False, causes):
+        return lean
+    if lean := _get(version, True, causes):
+        log.warning("using conda-forge's Lean %s, for want of the official one (%s)", version, "; ".join(causes))
+        failed.touch()
+    return lean
 
 
 def obtain(version: str) -> Toolchain:
-    if toolchain := installed(version):
-        return toolchain
-    with doing(f"Installing Lean {version} (once per machine)"), locked(cache_folder() / "install.lock"):
-        if not installed(version):
-            _install(version)
-    if toolchain := installed(version):
-        return toolchain
-    raise LemmataError(
-        f"This workspace pins Lean {version}, which is not on this machine and could not be had from "
-        f"conda-forge. Install it with elan, or set {LEAN_PREFIX} to its folder."
-    )
+    source, given = _source(), _given()
+    if given and given.version == version:
+        return given
+    causes: list[str] = []
+    if source in (_CONDA, _OFFICIAL):
+        lean = _get(version, source == _CONDA, causes)
+        causes.append(f"{LEAN_SOURCE}={source} rules out the other sources")
+    else:
+        lean = _official_or_conda(version, causes)
+    if lean is None:
+        raise Unobtainable(version, causes)
+    return lean
 
 
-def newest_version() -> str:
-    """The newest supported release that this machine has or can install."""
-    offered = {toolchain.version for toolchain in _present(f"{SERIES}.*")} | conda.versions(cache_folder())
-    supported = {patch: version for version in offered if (patch := patch_of(version)) is not None}
-    if not supported:
-        raise LemmataError(
-            f"No release of Lean {SERIES}.x is on this machine, and conda-forge offered none. "
-            f"Check the network, install one with elan, or set {LEAN_PREFIX} to its folder."
+def _newest_from_conda() -> str:
+    cached = (marker.parent.name.removeprefix("lean-") for marker in cache_folder().glob(f"lean-*/{_INSTALLED}"))
+    offered = filter(releases.is_supported, {*cached, *conda.versions(cache_folder())})
+    return max(offered, key=releases.rank, default="")
+
+
+def for_new_workspace() -> tuple[Toolchain, str]:
+    """The toolchain to pin, and a warning if that is a last resort."""
+    if (given := _given()) and releases.is_supported(given.version):
+        return given, ""
+    if _source() == _CONDA:
+        return obtain(_newest_from_conda() or releases.DEFAULT), ""
+    try:
+        return obtain(releases.DEFAULT), ""
+    except Unobtainable as error:
+        if _source() == _OFFICIAL or not (version := _newest_from_conda()):
+            raise
+        return obtain(version), (
+            f"Lean {releases.DEFAULT} could not be installed ({error.causes}). This workspace pins {version} instead, "
+            "the version that conda-forge offers."
         )
-    return supported[max(supported)]

@@ -25,6 +25,7 @@ from lemmata.server.app import create_app
 from lemmata.server.context import Server
 from lemmata.server.ending import Signals, end
 from lemmata.server.guard import Guard
+from lemmata.service import setup
 from lemmata.service.project import Project
 from lemmata.settings import NO_SANDBOX, Settings, launch_signature, named_url, sandbox_is_off
 
@@ -86,8 +87,10 @@ def _announce(server: Server, listener: socket.socket, as_json: bool) -> None:
         f"    {login}\n  The API is described at {url}/docs\n"
         "  Each agent needs a key: lemmata key create NAME\n  Ctrl-C or `lemmata stop` ends it."
     )
+    warnings = setup.warnings(server.project.workspace.root)
+    facts = {"url": url, "workspace": root, "login_url": login, "warnings": warnings}
     if _AGAIN not in sys.argv:
-        print(json.dumps({"url": url, "workspace": root, "login_url": login}) if as_json else text, flush=True)
+        print(json.dumps(facts) if as_json else "\n".join([text, *warnings]), flush=True)
 
 
 def _once_more(workspace: Workspace, listener: socket.socket) -> list[str]:

@@ -4,7 +4,7 @@ import shutil
 from collections.abc import Callable, Iterator
 
 from lemmata.errors import LemmataError
-from lemmata.lean import sandbox, toolchain
+from lemmata.lean import releases, sandbox, toolchain
 from lemmata.lean.machinery import require_sandbox
 from lemmata.lean.verdict import Rejection
 from lemmata.service import consistency
@@ -27,14 +27,10 @@ def _sandbox(project: Project) -> Iterator[Finding]:
 
 def _lean(project: Project) -> Iterator[Finding]:
     lean = toolchain.obtain(toolchain.pinned_version(project.workspace.root))
-    yield Finding("lean", "ok", f"Lean {lean.version} in {lean.prefix}. Supported: {toolchain.SERIES}.x")
-    if toolchain.patch_of(lean.version) == 0:
-        yield Finding(
-            "lean",
-            "warning",
-            "Lean 4.33.1 fixed kernel soundness bugs, and this workspace uses an older release. A file "
-            "written to exploit one could be accepted. Move lean-toolchain to 4.33.1 or later.",
-        )
+    build = ", conda-forge's build," if lean.is_conda else ""
+    yield Finding("lean", "ok", f"Lean {lean.version} (commit {lean.commit[:10]}){build} in {lean.prefix}")
+    if warning := releases.kernel_warning(lean.version):
+        yield Finding("lean", "warning", warning)
 
 
 def _judge(project: Project) -> Iterator[Finding]:

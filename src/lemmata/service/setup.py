@@ -3,17 +3,19 @@
 import os
 import re
 import shutil
+from contextlib import suppress
 from pathlib import Path
 
 import tomlkit
 
 from lemmata import wire
 from lemmata.activity import doing
-from lemmata.errors import BadInput
+from lemmata.errors import BadInput, LemmataError
 from lemmata.files import write_atomically
 from lemmata.layout import LEAN_FOLDERS, PROOFS, decode
-from lemmata.lean import toolchain
-from lemmata.lean.lakefile import lakefile_of, mathlib_revision, read_lakefile
+from lemmata.lean import releases, toolchain
+from lemmata.lean.lakefile import lakefile_of, mathlib_revision, packages, read_lakefile
+from lemmata.lean.mathlib import Mathlib
 from lemmata.lean.toolchain import Toolchain
 from lemmata.service.project import Project
 
@@ -62,7 +64,9 @@ def _extend_lakefile(editor: _Editor, lean: Toolchain, mathlib: bool) -> bool:
     present = {library.get("name") for library in lakefile.get("lean_lib", [])}
     libraries = [name for name in LEAN_FOLDERS if name not in present]
     mathlib = mathlib and not any(required.get("name") == "mathlib" for required in lakefile.get("require", []))
-    tag = f"v{lean.version}"
+    if mathlib and releases.is_nightly(lean.version):
+        raise BadInput("Mathlib has no tag for a nightly. Require the revision that you want in the lakefile first.")
+    tag = releases.tag_of(lean.version)
     if (editor.root / "lakefile.lean").is_file():
         lines = [f'\nrequire mathlib from git "{MATHLIB}" @ "{tag}"'] if mathlib else []
         lines += [
@@ -84,27 +88,36 @@ def _extend_lakefile(editor: _Editor, lean: Toolchain, mathlib: bool) -> bool:
     return mathlib
 
 
-def _fetch_mathlib(editor: _Editor, lean: Toolchain, added: bool, may_move: bool) -> None:
-    if added or not mathlib_revision(editor.root):
-        with doing("Fetching Mathlib"):
-            lean.lake(editor.root, "update", "mathlib")
-    theirs = toolchain.pinned_version(editor.root / ".lake/packages/mathlib")
-    if theirs != lean.version:
-        if not may_move:
-            raise BadInput(f"Mathlib needs Lean {theirs}, and lean-toolchain pins {lean.version}. Make them agree.")
-        lean = toolchain.obtain(theirs)
-        editor.write("lean-toolchain", lean.pin + "\n")
-    with doing("Downloading Mathlib's compiled files"):
-        lean.lake(editor.root, "exe", "cache", "get")
+def _choose_lean(root: Path, wanted: str) -> tuple[Toolchain, str]:
+    """The toolchain, and a warning if it is a last resort."""
+    if wanted:
+        return toolchain.obtain(releases.supported_version(wanted, "--lean")), ""
+    if (root / "lean-toolchain").exists():
+        return toolchain.obtain(toolchain.pinned_version(root)), ""
+    return toolchain.for_new_workspace()
+
+
+def _fetch_mathlib(root: Path, lean: Toolchain, update: bool) -> None:
+    with doing("Fetching Mathlib"):
+        # Merely loading the project clones what the manifest lists.
+        lean.lake(root, *(["update", "mathlib"] if update or "mathlib" not in packages(root) else ["env"]))
+
+
+def warnings(root: Path) -> list[str]:
+    """What whoever runs this workspace should know of its Lean."""
+    with suppress(BadInput):  # which the first check reports
+        if warning := releases.kernel_warning(toolchain.pinned_version(root)):
+            return [warning]
+    return []
 
 
 def set_up(project: Project, request: wire.Setup) -> wire.SetupDone:
     root, editor = project.workspace.root, _Editor(project.workspace.root)
     if request.mathlib and not shutil.which("git"):
         raise BadInput("Lake needs git in order to fetch Mathlib. Install git.")
-    unpinned = not (root / "lean-toolchain").exists()
-    lean = toolchain.obtain(toolchain.newest_version() if unpinned else toolchain.pinned_version(root))
-    if unpinned:
+    pinned = releases.version_in(editor.read("lean-toolchain").strip())
+    lean, fallback = _choose_lean(root, request.lean)
+    if not pinned:
         editor.write("lean-toolchain", lean.pin + "\n")
     if lakefile_of(root) is None:
         editor.write("lakefile.toml", _new_lakefile(root))
@@ -117,6 +130,19 @@ def set_up(project: Project, request: wire.Setup) -> wire.SetupDone:
     editor.ensure_lines(".gitattributes", _ATTRIBUTES)
     if not os.path.lexists(root / _SKILL.name):
         editor.write(_SKILL.name, _SKILL.read_text(encoding="utf-8"))
+    moves = bool(pinned) and pinned != lean.version
     if request.mathlib:
-        _fetch_mathlib(editor, lean, added_mathlib, may_move=unpinned)
-    return wire.SetupDone(str(root), toolchain.pin_of(root), mathlib_revision(root), editor.changed)
+        _fetch_mathlib(root, lean, update=added_mathlib or moves)
+    if (request.mathlib or moves) and (mathlib := Mathlib.of(root, lean)) and (problem := mathlib.disagreement()):
+        if pinned or request.lean:
+            raise BadInput(problem)
+        lean, fallback = toolchain.obtain(toolchain.pinned_version(packages(root)["mathlib"].folder)), ""
+    if lean.version != pinned:
+        editor.write("lean-toolchain", lean.pin + "\n")
+    if request.mathlib and (mathlib := Mathlib.of(root, lean)):
+        try:
+            mathlib.require(["Mathlib"])
+        except LemmataError as error:
+            raise LemmataError(f"{fallback}\n{error}".strip()) from error
+    said = [fallback, *warnings(root)] if fallback else warnings(root)
+    return wire.SetupDone(str(root), toolchain.pin_of(root), mathlib_revision(root), editor.changed, said)

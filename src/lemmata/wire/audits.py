@@ -35,6 +35,8 @@ class Certificate:
     open_leaves: list[str] = field(default_factory=list)
     toolchain: str = ""
     lean_commit: str = ""
+    kernel_bugs: list[str] = field(default_factory=list)
+    kernel_warning: str = ""
     mathlib_rev: str = ""
     library_rev: str = ""
     library_imports: list[str] = field(default_factory=list)

@@ -56,6 +56,8 @@ class Diagnosis:
 @dataclass(frozen=True)
 class Setup(Strict):
     mathlib: bool = False
+    lean: str = ""
+    """The version to pin. By default a pin is kept."""
 
 
 @dataclass(frozen=True)
@@ -64,6 +66,7 @@ class SetupDone:
     toolchain: str
     mathlib_rev: str
     changed: list[str]
+    warnings: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

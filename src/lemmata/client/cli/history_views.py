@@ -45,6 +45,8 @@ def certificate(audit: wire.Certificate) -> Iterator[Text]:
         if audit.built_by_workers:
             yield _fact("workers", f"built {counted(audit.built_by_workers, 'file')}")
         yield _fact("time", ", ".join(f"{phase} {ms / 1000:,.1f} s" for phase, ms in audit.timings_ms.items()))
+    if audit.kernel_warning:
+        yield indented(audit.kernel_warning, "yellow")
     if not audit.sandboxed:
         yield plain("  The sandbox was off.", "yellow")
     yield _fact("release", audit.release) if audit.release else _fact("in full", ".lemmata/certificate.json")

@@ -202,4 +202,5 @@ def set_up(done: wire.SetupDone) -> Iterator[Text]:
     mathlib = f", Mathlib {done.mathlib_rev[:10]}" if done.mathlib_rev else ""
     yield Text.assemble(("Ready: ", "bold green"), plain(f"{done.workspace} ({done.toolchain}{mathlib})"))
     yield from names("wrote", done.changed)
+    yield from (plain(warning, "yellow") for warning in done.warnings)
     yield plain("Put a theorem with a `sorry` body in Theorems/Thm_<name>.lean, then run `lemmata sync`.")

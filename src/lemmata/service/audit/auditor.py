@@ -19,6 +19,7 @@ from lemmata.lean.judge import Judge
 from lemmata.lean.lakefile import mathlib_revision
 from lemmata.lean.library import Slice
 from lemmata.lean.machinery import Machinery
+from lemmata.lean.releases import kernel_bugs, kernel_warning
 from lemmata.lean.scope import Scope
 from lemmata.lean.verdict import Rejection
 from lemmata.service.audit.builder import Builder, failure_of
@@ -100,6 +101,7 @@ class Auditor:
         stack.callback(machinery.close)
         lean = machinery.runtime.toolchain
         certificate.toolchain, certificate.lean_commit = lean.pin, lean.commit
+        certificate.kernel_bugs, certificate.kernel_warning = kernel_bugs(lean.version), kernel_warning(lean.version)
         certificate.judge_sha256 = machinery.runtime.judge_version
         certificate.mathlib_rev = mathlib_revision(self._workspace.root)
         spreader = None

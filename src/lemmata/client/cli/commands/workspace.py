@@ -14,6 +14,7 @@ def init(
     context: typer.Context,
     folder: Annotated[Path, typer.Argument(metavar="[DIR]")] = Path(),
     mathlib: Annotated[bool, typer.Option("--mathlib", help="Depend on Mathlib, and fetch its cache.")] = False,
+    lean: Annotated[str, typer.Option(metavar="VERSION", help="Pin this Lean, such as 4.34.1 or 4.37.0-rc1.")] = "",
     url: Url = None,
     json: Json = False,
 ) -> None:
@@ -21,7 +22,7 @@ def init(
     from lemmata.client.create import initialise
 
     session: Session = context.obj
-    done = initialise(folder, mathlib, session.follow, session.url)
+    done = initialise(folder, mathlib, session.follow, session.url, lean)
     session.print(done, lambda views: views.set_up(done))
 
 

@@ -1,0 +1,90 @@
+"""How often Lake is asked about the library, and who waits while it builds."""
+
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+
+import pytest
+
+from lemmata import activity
+from lemmata.lean.machinery import Machinery
+from lemmata.lean.toolchain import Toolchain
+from lemmata.settings import Settings
+from tests.support import eventually, lean
+
+LAKEFILE = """
+    name = "ours"
+
+    [[lean_lib]]
+    name = "Lib"
+
+    [[lean_lib]]
+    name = "Native"
+    precompileModules = true
+    """
+
+
+@pytest.fixture
+def library(space):
+    """`Lib.Slow` takes until the file `open` exists. Each module notes in `compiled` that it was."""
+    imports = {"Base": "Init", "A": "Lib.Base", "B": "Lib.Base", "Slow": "Lib.Base", "After": "Lib.Slow"}
+    for name, imported in imports.items():
+        note = f'#eval IO.FS.withFile "{space.root}/compiled" .append (·.putStrLn "{name}")'
+        wait = f'#eval show IO Unit from do while !(← System.FilePath.pathExists "{space.root}/open") do IO.sleep 20'
+        space.write(f"Lib/{name}.lean", f"import {imported}\n{note}\n{wait if name == 'Slow' else ''}\n")
+    space.write("Native.lean", "def native := 4\n")
+    space.write("lakefile.toml", LAKEFILE)
+    with closing(Machinery(space.root, Settings(), space.root / "state")) as machinery:
+        yield machinery.library
+
+
+@pytest.fixture
+def calls(monkeypatch):
+    made, lake = [], Toolchain.lake
+
+    def counted(self, folder, *arguments, **options):
+        made.append(arguments[0])
+        return lake(self, folder, *arguments, **options)
+
+    monkeypatch.setattr(Toolchain, "lake", counted)
+    return made
+
+
+def test_a_built_list_costs_one_call_and_one_within_it_none(space, library, calls):
+    lean().lake(space.root, "build", "Lib.A", "Lib.B")
+    calls.clear()
+    library.slice(["Lib.A", "Lib.B"])
+    for imports in (["Lib.B", "Lib.A"], ["Lib.Base"], ["Std", "Lib.B"]):
+        assert library.slice(imports).roots == (space.root / ".lake/build/lib/lean/Lib",)
+    assert calls == ["setup-file"]
+
+
+def test_a_confirmed_module_that_was_deleted_is_built_again(space, library):
+    library.slice(["Lib.A"])
+    (olean := space.root / ".lake/build/lib/lean/Lib/Base.olean").unlink()
+    library.slice(["Lib.Base"])
+    assert olean.exists()
+
+
+def test_each_list_gets_the_native_code_that_it_needs_and_no_more(library):
+    whole, part, reordered = map(library.slice, (["Native", "Lib.B"], ["Lib.Base"], ["Lib.B", "Native"]))
+    assert whole.dynlibs + whole.plugins == reordered.dynlibs + reordered.plugins != ()
+    assert part.dynlibs + part.plugins == ()
+
+
+def test_a_build_shows_progress_and_holds_up_only_those_who_need_it(space, library):
+    def doing(start):
+        return [work for work in activity.running() if work.text.startswith(start)]
+
+    with ThreadPoolExecutor(3) as pool:
+        try:
+            slow = pool.submit(library.slice, ["Lib.Slow"])
+            eventually(lambda: doing("Building Lib.Slow"))
+            after = pool.submit(library.slice, ["Lib.After"])
+            pool.submit(library.slice, ["Lib.B"]).result(60)
+            eventually(lambda: doing("Waiting for Lake to build what Lib.After"))
+            [build] = doing("Building Lib.Slow")
+            assert 0 < build.done < build.total
+        finally:
+            space.write("open", "")
+        assert (slow.result().imports[-1], after.result().imports[-1]) == ("Lib.Slow", "Lib.After")
+    assert sorted((space.root / "compiled").read_text().split()) == ["After", "B", "Base", "Slow"]
