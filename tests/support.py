@@ -139,11 +139,11 @@ def lean():
 
 
 def with_mathlib(content):
-    """A Lean file, importing Mathlib first if TEST_WORKSPACE has it. No line moves."""
+    """A Lean file, importing Mathlib first if TEST_WORKSPACE has it."""
     if not (TEMPLATE and "mathlib" in packages(TEMPLATE)):
         return content
-    keywords = re.match(rb"(--.*\n|\s)*((module|prelude)\b\s*)*", content).end()
-    return content[:keywords] + b"import Mathlib " + content[keywords:]
+    keywords = re.match(rb"(?s)(--[^\n]*|/-[^-!].*?-/|\s|module\b|prelude\b)*", content).end()
+    return content[:keywords] + b"import Mathlib\n" + content[keywords:]
 
 
 def git(folder, *arguments):

@@ -8,6 +8,16 @@ import pytest
 from tests.support import with_mathlib
 
 HERE = Path(__file__).parent
+# These use a name that Mathlib declares, or count on a module not being imported.
+WITHOUT_MATHLIB = {
+    "accept_mutual_and_nested_inductives",
+    "accept_own_inductive",
+    "accept_universes_through_definitions",
+    "ce_library_not_imported",
+    "failed_projection_of_another_structure",
+    "wa_opaque_constant_redefined",
+    "wa_opaque_constant_stays_opaque",
+}
 
 
 @pytest.fixture(scope="module")
@@ -21,7 +31,7 @@ def seeded(new_shared_space):
 @pytest.mark.parametrize("case", sorted(HERE.glob("cases/*.lean")), ids=lambda path: path.stem)
 @pytest.mark.parametrize("engine", ["warm", "lake"])
 def test_case(seeded, case, engine):
-    content = with_mathlib(case.read_bytes())
+    content = case.read_bytes() if case.stem in WITHOUT_MATHLIB else with_mathlib(case.read_bytes())
     due = dict(re.findall(r"^-- (target|expect|reason|children|proof_type):[ ]*(.*)$", content.decode(), re.M))
     verdict = seeded.client.check(due["target"], content, due.get("proof_type", "prove"), engine=engine)
     assert verdict.status == due["expect"], verdict.error_message
