@@ -1,7 +1,8 @@
 """What long work this process is doing, for a client to show while it waits."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextvars import ContextVar
 from dataclasses import dataclass
 
 
@@ -13,6 +14,8 @@ class Activity:
 
 
 _running: list[Activity] = []
+step_aside: ContextVar[Callable[[], AbstractContextManager[None]]] = ContextVar("step_aside", default=nullcontext)
+"""Set by a queue for its jobs. Inside that block a job only waits, and another may have its core."""
 
 
 @contextmanager

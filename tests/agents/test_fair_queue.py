@@ -2,6 +2,7 @@ import threading
 from functools import partial
 from random import Random
 
+from lemmata.activity import step_aside
 from lemmata.server.fair_queue import FairQueue
 from tests.support import eventually
 
@@ -36,3 +37,26 @@ def test_it_does_not_hold_up_the_queue_for_a_job_that_never_ends():
     queue.submit(0, list, alone=True)
     assert queue.submit(0, gate.is_set).result(timeout=60) is False
     gate.set()
+
+
+def test_a_job_that_steps_aside_lends_its_core_and_waits_to_have_it_back():
+    queue, built, other_may_end, order = FairQueue(workers=1), threading.Event(), threading.Event(), []
+
+    def waits():
+        with step_aside.get()():
+            built.wait()
+        order.append("back")
+
+    def other():
+        order.append("other starts")
+        other_may_end.wait()
+        order.append("other ends")
+
+    for job in (waits, other, partial(order.append, "last")):
+        queue.put(0, job)
+    eventually(lambda: order)
+    built.set()
+    eventually(lambda: queue._returning)
+    other_may_end.set()
+    eventually(lambda: len(order) == 4)
+    assert order == ["other starts", "other ends", "back", "last"]

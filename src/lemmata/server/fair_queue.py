@@ -3,11 +3,15 @@
 import threading
 import time
 from collections import OrderedDict, deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future
+from contextlib import contextmanager
 from typing import NamedTuple, TypeVar
 
+from lemmata.activity import step_aside
+
 T = TypeVar("T")
+_MOST_ASIDE = 256
 
 
 class _Entry(NamedTuple):
@@ -29,8 +33,11 @@ class FairQueue:
         self._reserved = False
         """For a job that must run alone."""
         self._changed = threading.Condition()
-        for number in range(workers):
-            threading.Thread(target=self._work, args=[number], name=f"check-{number}", daemon=True).start()
+        self._workers, self._threads = workers, 0
+        self._aside = self._returning = 0
+        """Running jobs that hold no core, and those of them that want one again."""
+        for _ in range(workers):
+            self._add_thread()
 
     def put(self, user: int, job: Callable[[], None], key: str = "", alone: bool = False) -> None:
         """`job` must not raise."""
@@ -38,7 +45,7 @@ class FairQueue:
             jobs = self._waiting.setdefault(user, deque())
             jobs.append(_Entry(jobs[-1].number + 1 if jobs else 0, key, job, alone))
             self._places[key] = user, jobs[-1].number
-            self._changed.notify()
+            self._changed.notify(1 + self._returning)
 
     def submit(self, user: int, work: Callable[[], T], alone: bool = False) -> Future[T]:
         future: Future[T] = Future()
@@ -79,10 +86,38 @@ class FairQueue:
                 turns -= user == owner
             return position
 
+    def _add_thread(self) -> None:
+        self._threads += 1
+        threading.Thread(target=self._work, args=[self._threads], name=f"check-{self._threads}", daemon=True).start()
+
+    def _free_cores(self) -> int:
+        return self._workers + self._aside - len(self._running)
+
+    @contextmanager
+    def _stepping_aside(self) -> Iterator[None]:
+        with self._changed:
+            if may := self._aside < _MOST_ASIDE:
+                self._aside += 1
+                if self._threads < self._workers + self._aside:
+                    self._add_thread()
+                self._changed.notify_all()
+        try:
+            yield
+        finally:
+            if may:
+                with self._changed:
+                    self._returning += 1
+                    self._changed.wait_for(lambda: self._free_cores() > 0)
+                    self._aside, self._returning = self._aside - 1, self._returning - 1
+                    self._changed.notify_all()
+
     def _work(self, worker: int) -> None:
+        step_aside.set(self._stepping_aside)
         while True:
             with self._changed:
-                self._changed.wait_for(lambda: self._waiting and not self._reserved)
+                self._changed.wait_for(
+                    lambda: self._waiting and not self._reserved and self._free_cores() > self._returning
+                )
                 user, jobs = self._waiting.popitem(last=False)
                 _, self._running[worker], job, alone = jobs.popleft()
                 self._places.pop(self._running[worker], None)
@@ -95,6 +130,6 @@ class FairQueue:
             with self._changed:
                 self._last_job = time.monotonic()
                 del self._running[worker]
-                if self._reserved:
-                    self._reserved = not alone
+                if self._reserved or self._aside:
+                    self._reserved &= not alone
                     self._changed.notify_all()

@@ -4,8 +4,9 @@ import shutil
 from collections.abc import Callable, Iterator
 
 from lemmata.errors import LemmataError
-from lemmata.lean import sandbox, toolchain
+from lemmata.lean import releases, sandbox, toolchain
 from lemmata.lean.machinery import require_sandbox
+from lemmata.lean.runtime import PARTS
 from lemmata.lean.verdict import Rejection
 from lemmata.service import consistency
 from lemmata.service.project import Project
@@ -27,20 +28,22 @@ def _sandbox(project: Project) -> Iterator[Finding]:
 
 def _lean(project: Project) -> Iterator[Finding]:
     lean = toolchain.obtain(toolchain.pinned_version(project.workspace.root))
-    yield Finding("lean", "ok", f"Lean {lean.version} in {lean.prefix}. Supported: {toolchain.SERIES}.x")
-    if toolchain.patch_of(lean.version) == 0:
-        yield Finding(
-            "lean",
-            "warning",
-            "Lean 4.33.1 fixed kernel soundness bugs, and this workspace uses an older release. A file "
-            "written to exploit one could be accepted. Move lean-toolchain to 4.33.1 or later.",
-        )
+    build = ", conda-forge's build," if lean.is_conda else ""
+    yield Finding("lean", "ok", f"Lean {lean.version} (commit {lean.commit[:10]}){build} in {lean.prefix}")
+    if warning := releases.kernel_warning(lean.version):
+        yield Finding("lean", "warning", warning)
 
 
 def _judge(project: Project) -> Iterator[Finding]:
     with project.lean.judging() as checker:
         checker.header("import Init")
     yield Finding("judge", "ok", "Lake loads the project, and a worker starts and answers")
+    runtime = checker.machinery.runtime
+    working = "; ".join(part.gives for name, part in PARTS.items() if runtime.has(name)) or "nothing more"
+    yield Finding("parts", "ok", f"Verdicts pass the self-test on this Lean. Also on: {working}")
+    for name, part in PARTS.items():
+        if not runtime.has(name):
+            yield Finding("parts", "warning", f"Left out: {part.gives}. {runtime.off[name]}")
 
 
 def _database(project: Project) -> Iterator[Finding]:
