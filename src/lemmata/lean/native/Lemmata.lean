@@ -5,7 +5,9 @@ import Lemmata.Engine.Probe
 import Lemmata.Engine.Split
 import Lemmata.Engine.Tactics
 import Lemmata.Header
+import Lemmata.Judge.Compare
 import Lemmata.Judge.Link
+import Lemmata.Judge.Recover
 import Lemmata.Judge.Register
 
 /-!
@@ -51,6 +53,8 @@ unsafe def handle (request : Json) : IO Json := do
   | "link" => judge request fun request _ => link request
   | "judge_proof" => judge request judgeProof
   | "judge_registration" => judge request judgeRegistration
+  | "compare_meaning" => judge request Compare.compareMeaning
+  | "recover_meaning" => judge request fun (_ : Json) => Compare.recoverMeaning
   | op => throw (IO.userError s!"unknown operation {op}")
 
 def reply (act : Json → IO Json) (request : String) : BaseIO String := do
