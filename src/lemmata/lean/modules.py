@@ -27,6 +27,8 @@ class Compiled:
     registered: Registered
     about: About
     environment: Environment
+    terms: bytes
+    """What its `meaning` is the hash of."""
 
 
 def _about(text: str, judged: Answer[Declared], description: Description) -> About:
@@ -77,7 +79,7 @@ class Modules:
         registered = Registered(module, sha256, header.imports, meaning)
         about = _about(text, answer, description_of(elaborated)) if request["isStatement"] else About()
         self._cache.put(self._key(registered, scope), answer.files["stored"], about, elaborated.parts)
-        return Compiled(registered, about, machinery.environment(library))
+        return Compiled(registered, about, machinery.environment(library), answer.files["meaning"])
 
     def stored(self, scope: Scope, trace: Trace) -> dict[str, Stored]:
         """The compiled form of each module in scope. One that is missing is made again."""
