@@ -92,9 +92,13 @@ def test_a_statement_that_elaborates_differently_is_reported_and_used_only_once_
     assert project.json("recheck") == {
         "changed_statements": [],
         "broken_statements": [],
+        "equivalent_statements": [],
+        "waiting_statements": [],
         "still_good": 0,
         "broken": [],
+        "waiting": [],
         "reopened": [],
+        "unsynced": 0,
     }
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 
 from lemmata import wire
@@ -164,9 +165,13 @@ class Client(WorkCalls, DiscussionCalls, MissionCalls, AccountCalls, TaskCalls):
     def activity(self) -> list[wire.Progress]:
         return self.transport.call("GET", "/activity", list[wire.Progress])
 
-    def recheck(self, accept_changes: bool = False) -> wire.Rechecked:
-        """Judges again whatever a change of toolchain or library has made stale."""
-        return self.transport.call("POST", "/recheck", wire.Rechecked, Body.json(wire.Recheck(accept_changes)))
+    def recheck(self, accept_changes: bool = False, accept: Sequence[str] = ()) -> wire.Rechecked:
+        """Judges again whatever a change of toolchain or library has made stale.
+
+        `accept_changes` takes the changes of meaning that an earlier call returned. `accept` takes some by name or id.
+        """
+        request = wire.Recheck(accept_changes, [accept] if isinstance(accept, str) else list(accept))
+        return self.transport.call("POST", "/recheck", wire.Rechecked, Body.json(request))
 
     def restate(self, old: str, content: str) -> wire.Restated:
         """Registers the next version of a statement or definition, and tries the old one's proofs against it."""

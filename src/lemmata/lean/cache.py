@@ -2,6 +2,7 @@
 
 import os
 import tempfile
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -19,6 +20,10 @@ class ModuleCache:
         if not (folder / EXPORT).exists():
             return None
         return Stored(folder, tuple(part for part in MODULE_PARTS if (folder / f"module{part}").exists()))
+
+    def entries(self) -> Iterator[Stored]:
+        """Those of past libraries and of other versions too."""
+        return filter(None, map(self.get, os.listdir(self._folder)))
 
     def put(self, key: str, export: bytes, about: About, parts: dict[str, bytes]) -> Stored:
         """An entry is never changed, since workers have its files mapped."""

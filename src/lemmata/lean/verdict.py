@@ -67,7 +67,7 @@ _REASONS: dict[Verdict, dict[str, str]] = {
         "`lemmata sync --restore` to get that back, and give a changed statement a new name.",
         "differs_from_lock": "{subject} is not the file that lemmata.lock records. Take it from git.",
         "meaning_changed": "{subject} has the text that lemmata.lock records, and elaborates differently. "
-        "Its toolchain, library or options have changed: go back to those of the lock, sync, then `lemmata recheck`.",
+        "Its toolchain, library or options have changed. See `lemmata recheck`.",
         "declares_axiom": "The file declares the axiom `{subject}`, and nothing that used it could be accepted. "
         "Register it as a statement.",
     },

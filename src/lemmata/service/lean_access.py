@@ -17,7 +17,7 @@ from lemmata.lean.scope import Registered
 from lemmata.lean.verdict import Rejection, reject
 from lemmata.service.outages import OUTAGES, postpone_if_full
 from lemmata.settings import Settings
-from lemmata.store import queries
+from lemmata.store import change_queries, queries
 from lemmata.store.database import Database
 
 T = TypeVar("T")
@@ -44,7 +44,9 @@ class StoredRegistry:
         with self._database.reading() as session:
             if (row := queries.module_named(session, module)) is None:
                 raise KeyError(module)
-        return Registered(row.module, row.sha256, tuple(row.imports), row.meaning)
+            # No compiled form has an empty meaning, so nothing is checked against a module that is held.
+            meaning = "" if change_queries.is_held(session, module) else row.meaning
+        return Registered(row.module, row.sha256, tuple(row.imports), meaning)
 
     def find(self, module: str) -> Registered | None:
         try:

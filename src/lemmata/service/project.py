@@ -14,7 +14,7 @@ from lemmata.layout import Workspace
 from lemmata.lean.checker import Checker
 from lemmata.lean.lakefile import mathlib_revision
 from lemmata.lean.toolchain import pin_for, pin_of, version_in
-from lemmata.service import evidence
+from lemmata.service import evidence, meanings
 from lemmata.service.events import Events
 from lemmata.service.lean_access import LeanAccess
 from lemmata.service.ledger import Ledger
@@ -80,6 +80,7 @@ class Project:
             return bool(queries.environments(session))
 
     def _review_evidence(self, checker: Checker) -> None:
+        meanings.recover_once(self.workspace, self.database, checker.machinery)
         self._enter(evidence.review(self.database, partial(evidence.holds, checker)))
 
     def set_stale(self, submissions: list[int], reason: StaleReason) -> None:

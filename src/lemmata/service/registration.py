@@ -16,7 +16,7 @@ from lemmata.service.events import announce
 from lemmata.service.ledger import digest_of
 from lemmata.service.lock import DefinitionLine
 from lemmata.service.project import Project
-from lemmata.store import queries, team_queries
+from lemmata.store import change_queries, queries, team_queries
 from lemmata.store.graph import GraphStore
 from lemmata.store.tables import Module, now
 
@@ -69,8 +69,11 @@ def admit(project: Project, session: Session, draft: Draft, module: str) -> Modu
     return None
 
 
-def register(project: Project, draft: Draft, compiled: Compiled) -> tuple[Module, bool]:
-    """Says whether the module is new. The caller holds the write lock."""
+def register(project: Project, draft: Draft, compiled: Compiled, is_rechecked: bool = False) -> tuple[Module, bool]:
+    """Says whether the module is new. The caller holds the write lock.
+
+    Only a file that `is_rechecked` may mean something other than the lock records.
+    """
     registered = compiled.registered
     with project.database.reading() as session:
         # Another job may have taken the place while this one compiled.
@@ -78,6 +81,7 @@ def register(project: Project, draft: Draft, compiled: Compiled) -> tuple[Module
             if draft.replaces:
                 raise reject("name_taken", same.name)
             return same, False
+        is_held = change_queries.is_held(session, registered.module)
     module = Module(
         kind=draft.kind,
         name=draft.name,
@@ -93,7 +97,7 @@ def register(project: Project, draft: Draft, compiled: Compiled) -> tuple[Module
     take_note(module, compiled.about)
     module.sqlmodel_update(draft.description)
     if isinstance(line := project.ledger.line_for(path_of(registered.module)), DefinitionLine):
-        if line.meaning != registered.meaning:
+        if not is_rechecked and (is_held or line.meaning != registered.meaning):
             raise reject("meaning_changed", line.path)
         module.uid, module.version, module.replaced_by = line.id, line.version, line.replaced_by
         module.deprecated_at = now() if line.deprecated else None
@@ -102,6 +106,8 @@ def register(project: Project, draft: Draft, compiled: Compiled) -> tuple[Module
     changed = [module]
     with project.database.writing() as session:
         queries.keep_content(session, draft.content)
+        queries.keep_content(session, compiled.terms)
+        change_queries.clear_pending(session, registered.module)
         module.environment_id = evidence.environment_id(session, compiled.environment)
         if draft.replaces:
             changed.append(old := session.get_one(Module, draft.replaces.id))
@@ -124,3 +130,21 @@ def register(project: Project, draft: Draft, compiled: Compiled) -> tuple[Module
         project.lean.forget(draft.replaces.module)
     project.ledger.enter(changed)
     return module, True
+
+
+def take_meaning(project: Project, id: int, compiled: Compiled) -> None:
+    """Records a registered module as it elaborates now. The caller holds the write lock."""
+    with project.database.writing() as session:
+        module = session.get_one(Module, id)
+        if module.withdrawn_at:
+            return
+        changed = compiled.registered.meaning != module.meaning or change_queries.is_held(session, module.module)
+        change_queries.clear_pending(session, module.module)
+        module.meaning = queries.keep_content(session, compiled.terms)
+        take_note(module, compiled.about)
+        terms.index_module(session, module)
+        module.environment_id = evidence.environment_id(session, compiled.environment)
+        module.verified &= not changed
+    if changed:
+        project.lean.forget(module.module)
+        project.ledger.enter([module])

@@ -358,11 +358,5 @@ def accepted_in(session: Session, environments: Collection[int], stale_reasons: 
     return sorted(among(session, query, Submission.environment_id, environments))
 
 
-def modules_of_past_environments(session: Session) -> Sequence[Module]:
-    return session.exec(
-        _STANDING.join(EnvironmentRow).where(~col(EnvironmentRow.current), _LATEST).order_by(col(Module.id))
-    ).all()
-
-
 def clear_verified(session: Session) -> None:
     session.connection().execute(sqlalchemy.update(Module).where(col(Module.verified)).values(verified=False))

@@ -81,6 +81,7 @@ class Module(Row, table=True):
     """`module` as a file system that ignores case would see it."""
     sha256: str = Field(foreign_key="content.sha256")
     meaning: str
+    """A hash of its terms without their proofs. They are kept as `Content`."""
     imports: list[str] = json_field(list)
     type: str = ""
     type_key: str = Field(default="", index=True)
@@ -102,6 +103,18 @@ class Module(Row, table=True):
     findings: list[dict[str, str]] = json_field(list)
     deprecated_at: datetime | None = None
     withdrawn_at: datetime | None = None
+
+
+class PendingChange(SQLModel, table=True):
+    """A module whose new meaning waits for a person. The lock may list it and the database not."""
+
+    __tablename__ = "pending_change"
+
+    module: str = Field(primary_key=True)
+    shown: dict[str, str] = json_field(dict)
+    """For each user's UUID, the id of the change that they were last shown."""
+    beneath: list[str] = json_field(list)
+    """The constants that it may rest on and whose change has been accepted."""
 
 
 class PublishJob(Row, table=True):

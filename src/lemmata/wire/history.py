@@ -1,6 +1,7 @@
 """Change over time: rechecking, restating, withdrawing, deprecating and committing."""
 
 from dataclasses import dataclass, field
+from typing import Literal
 
 from lemmata.wire.common import NAME, PROSE, Strict
 from lemmata.wire.verdicts import Submission
@@ -9,7 +10,33 @@ from lemmata.wire.verdicts import Submission
 @dataclass(frozen=True)
 class Recheck(Strict):
     accept_changes: bool = False
-    """Take a statement that now elaborates differently at its new meaning."""
+    """Take the changes that an earlier recheck showed to this user, if they are still the same."""
+    accept: list[str] = field(default_factory=list)
+    """Take these changes: each a `change_id`, or the name of a statement or definition file."""
+
+
+@dataclass(frozen=True)
+class Place:
+    """A subterm that differs."""
+
+    old: str
+    new: str
+
+
+@dataclass(frozen=True)
+class Difference:
+    """In one declaration. The judge prints the terms."""
+
+    declaration: str
+    part: Literal["type", "value", "form", "added", "removed", "unknown"]
+    """`form` is its kind, universes and constructors. With `unknown`, the old terms are not at hand."""
+    old: str
+    new: str
+    places: list[Place]
+    truncated: bool
+    """Whether there may be more places than those."""
+    error: str
+    """Why the old term no longer type-checks, if it does not."""
 
 
 @dataclass(frozen=True)
@@ -18,7 +45,27 @@ class ChangedStatement:
     path: str
     old_type: str
     new_type: str
+    """Both types are as an editor shows them, and come from the engine."""
     accepted: bool
+    module: str
+    change_id: str
+    """Stands for just this old meaning and this new one, with the new meanings of all that it imports."""
+    differences: list[Difference]
+    rests_on: list[str]
+    """The changed declarations of other files that it uses."""
+    note: str
+    """Why it counts as changed, if the kernel could not compare the two."""
+    waits_for: list[str]
+    """The files beneath it that must be accepted or mended before it can be accepted."""
+
+
+@dataclass(frozen=True)
+class Waiting:
+    name: str
+    """For a proof, its theorem's."""
+    path: str
+    waits_for: list[str]
+    """The changed or broken files that it needs."""
 
 
 @dataclass(frozen=True)
@@ -30,12 +77,19 @@ class Broken:
 
 @dataclass(frozen=True)
 class Rechecked:
-    changed_statements: list[ChangedStatement]
-    broken_statements: list[Broken]
-    still_good: int
-    broken: list[Submission]
+    changed_statements: list[ChangedStatement] = field(default_factory=list)
+    broken_statements: list[Broken] = field(default_factory=list)
+    equivalent_statements: list[str] = field(default_factory=list)
+    """Those that elaborate differently and that the kernel finds equal. Their new meanings are recorded."""
+    waiting_statements: list[Waiting] = field(default_factory=list)
+    still_good: int = 0
+    broken: list[Submission] = field(default_factory=list)
     """The new verdicts of the proofs that no longer pass."""
-    reopened: list[str]
+    waiting: list[Waiting] = field(default_factory=list)
+    """The proofs that were not sent again. They stay stale."""
+    reopened: list[str] = field(default_factory=list)
+    unsynced: int = 0
+    """The files in the lock that `sync` has yet to take in."""
 
 
 @dataclass(frozen=True)

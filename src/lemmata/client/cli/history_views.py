@@ -62,23 +62,64 @@ def _broken(label: str, files: list[wire.Broken]) -> Iterator[Text]:
         yield indented(file.error_message)
 
 
+def _difference(found: wire.Difference) -> Iterator[Text]:
+    what = {"added": "is new", "removed": "is gone", "unknown": "is now"}.get(found.part, f"has another {found.part}")
+    yield Text.assemble("  ", plain(found.declaration, "bold"), f" {what}")
+    yield from (_fact(f"  {label}", term) for label, term in (("was", found.old), ("is", found.new)) if term)
+    for place in found.places:
+        yield _fact("  where", place.old)
+        yield _fact("  became", place.new)
+    if found.truncated:
+        yield plain("    It may differ in more places.", "yellow")
+    if found.error:
+        yield indented(f"The old {found.part} no longer type-checks: {found.error}", by=4)
+
+
+def _change(change: wire.ChangedStatement) -> Iterator[Text]:
+    """Nothing is left out, since what is shown here can be accepted."""
+    word = ("accepted ", "bold green") if change.accepted else ("changed ", "bold yellow")
+    yield Text.assemble(word, plain(change.name, "bold"), plain(f"  {change.path}  {change.change_id}", "dim"))
+    if change.note:
+        yield indented(change.note, "yellow")
+    for difference in change.differences:
+        yield from _difference(difference)
+    if change.rests_on:
+        yield _fact("rests on", ", ".join(change.rests_on))
+    if change.waits_for:
+        yield _fact("waits for", ", ".join(change.waits_for))
+
+
+def _waiting(files: list[wire.Waiting]) -> Iterator[Text]:
+    for file in files[:_FAILURES_SHOWN]:
+        yield Text.assemble(
+            ("waiting ", "yellow"), plain(file.path), plain(f"  for {', '.join(file.waits_for)}", "dim")
+        )
+    if len(files) > _FAILURES_SHOWN:
+        yield plain(f"  and {len(files) - _FAILURES_SHOWN:,} more", "dim")
+
+
 @group()
 def rechecked(result: wire.Rechecked) -> Iterator[RenderableType]:
+    if equal := result.equivalent_statements:
+        yield plain(f"{counted(len(equal), 'file')} elaborated differently, and the kernel finds no change of meaning")
+        yield from names("recorded", equal)
     for change in result.changed_statements:
-        yield Text.assemble(("changed ", "bold yellow"), plain(change.name, "bold"), plain(f"  {change.path}", "dim"))
-        if change.old_type != change.new_type:
-            yield from (_fact("was", change.old_type), _fact("is", change.new_type))
-        else:
-            yield plain("  It reads as before, and elaborates differently.")
-    if any(not change.accepted for change in result.changed_statements):
-        yield plain(
-            "Nothing is checked against these until you restate them, or recheck with --accept-changes.", "yellow"
-        )
+        yield from _change(change)
     yield from _broken("broken", result.broken_statements)
+    yield from _waiting([*result.waiting_statements, *result.waiting])
     for submission in result.broken[:_FAILURES_SHOWN]:
         yield verdict(submission, f"submission {submission.id[:8]}")
     yield from names("reopened", result.reopened, "yellow")
-    yield plain(f"{counted(result.still_good, 'proof')} still good, {len(result.broken):,} not", "bold")
+    waiting = f", {len(result.waiting):,} waiting" if result.waiting else ""
+    yield plain(f"{counted(result.still_good, 'proof')} still good, {len(result.broken):,} not{waiting}", "bold")
+    if any(not change.accepted for change in result.changed_statements):
+        yield plain(
+            "Nothing is checked against a changed file until you restate it or accept it. `lemmata recheck "
+            "--accept-changes` takes all the changes shown here, and `--accept NAME` takes one.",
+            "yellow",
+        )
+    elif result.unsynced:
+        yield plain(f"lemmata.lock lists {counted(result.unsynced, 'more file')}. Run `lemmata sync`.", "yellow")
 
 
 @group()

@@ -6,7 +6,7 @@ from fastapi.concurrency import run_in_threadpool
 from lemmata import wire
 from lemmata.server.context import ADMIN, Caller, Serving, cleared
 from lemmata.server.routing import Routes
-from lemmata.service import editing, recheck, snapshot, verification, versions
+from lemmata.service import acceptance, editing, recheck, snapshot, verification, versions
 
 router = Routes(tags=["change over time"])
 
@@ -42,8 +42,13 @@ def withdraw(server: Serving, caller: Caller, theorem_id: str) -> wire.Withdrawn
 
 
 @router.post("/recheck", dependencies=ADMIN)
-def judge_again(server: Serving, caller: Caller, body: wire.Recheck) -> wire.Rechecked:
-    return recheck.recheck(server.project, server.dispatcher, caller, body)
+async def judge_again(server: Serving, caller: Caller, request: Request, body: wire.Recheck) -> wire.Rechecked:
+    """Judges again what a change of toolchain or library has made stale, and shows which meanings have changed."""
+    result = await asyncio.to_thread(recheck.recheck, server.project, server.dispatcher, caller, body)
+    # Someone who has interrupted the command has been shown nothing.
+    if not await request.is_disconnected():
+        await run_in_threadpool(acceptance.note_shown, server.project, caller, result.changed_statements)
+    return result
 
 
 @router.post("/snapshot", dependencies=ADMIN)

@@ -14,16 +14,20 @@ def recheck(
     context: typer.Context,
     accept_changes: Annotated[
         bool,
-        typer.Option("--accept-changes", help="Take statements that now elaborate differently at their new meaning."),
+        typer.Option("--accept-changes", help="Take the changes of meaning that an earlier recheck showed you."),
     ] = False,
+    accept: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="Take one file's change, by its name or the change's id. May be repeated."),
+    ] = None,
     url: Url = None,
     json: Json = False,
 ) -> None:
     """Judge again what a change of toolchain or library has made stale."""
     session: Session = context.obj
-    result = session.client().recheck(accept_changes)
+    result = session.client().recheck(accept_changes, accept or ())
     session.print(result, lambda _: history_views.rechecked(result))
-    unresolved = result.broken or result.broken_statements or (result.changed_statements and not accept_changes)
+    unresolved = result.broken or result.broken_statements or not all(c.accepted for c in result.changed_statements)
     raise typer.Exit(int(bool(unresolved)))
 
 
