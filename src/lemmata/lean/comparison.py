@@ -14,6 +14,7 @@ from lemmata.lean.engine import Timings
 from lemmata.lean.judge import Judge
 from lemmata.lean.machinery import Machinery
 from lemmata.lean.verdict import Rejection
+from lemmata.lean.worker import LeanError
 from lemmata.wire import Difference, Place
 
 NO_DECLARATIONS = b"lemmata export 1\n"
@@ -79,7 +80,7 @@ def cached_terms(machinery: Machinery, wanted: Mapping[str, str]) -> Iterator[by
             if hashlib.sha256(terms).hexdigest() not in wanted:
                 judge = Judge(machinery.pool, machinery.limits, machinery.library.slice(()), {}, Timings())
                 terms = judge.ask("recover_meaning", bool, terms, {}, ["meaning"]).files.get("meaning", b"")
-        except (OSError, msgspec.DecodeError, Rejection):  # a damaged entry is as good as none
+        except (OSError, msgspec.DecodeError, LeanError, Rejection):  # a damaged entry is as good as none
             continue
         if (meaning := hashlib.sha256(terms).hexdigest()) in missing:
             missing.remove(meaning)

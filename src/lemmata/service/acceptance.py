@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from lemmata import wire
 from lemmata.errors import NotFound, Refused
 from lemmata.layout import path_of
+from lemmata.lean.checker import Checker
 from lemmata.service import registration
 from lemmata.service.examination import CHANGE_ID_LENGTH, Examination, Finding, Subject
-from lemmata.service.lean_access import Ticket
 from lemmata.service.project import Project
 from lemmata.store import change_queries, queries
 from lemmata.store.tables import PendingChange, User
@@ -55,8 +55,8 @@ class Consent:
 
 
 class Acceptance:
-    def __init__(self, project: Project, user: User, examination: Examination, ticket: Ticket) -> None:
-        self._project, self._user, self._examination, self._ticket = project, user, examination, ticket
+    def __init__(self, project: Project, user: User, examination: Examination, checker: Checker) -> None:
+        self._project, self._user, self._examination, self._checker = project, user, examination, checker
         self._adopted: set[str] = set()
         self.blocked_by: dict[str, set[str]] = {}
         """For each module that is held back, the nearest ones that need a person: itself, or some that it imports."""
@@ -103,7 +103,7 @@ class Acceptance:
                 self._project.lean.forget(name)
 
     def _require_same_library(self) -> None:
-        if not self._ticket(()):
+        if not self._project.lean.ticket(self._checker)():
             raise Refused("The toolchain or library changed during the recheck. Run `lemmata recheck` again.")
 
     def _adopt(self, finding: Finding) -> None:

@@ -120,13 +120,12 @@ class _Report:
 def _recheck_modules(project: Project, runner: Runner, user: User, request: wire.Recheck) -> _Report:
     # A toolchain that cannot be had is one error here, and not thousands.
     with project.lean.checker() as checker:
-        ticket = project.lean.ticket(checker)
         subjects = _subjects(project, checker, user)
         with project.database.reading() as session:
             pending = change_queries.pending_changes(session)
         consent = Consent.of(project, user, request, subjects, pending)
         examination = Examination(project, checker, {name: row.beneath for name, row in pending.items()})
-        acceptance = Acceptance(project, user, examination, ticket)
+        acceptance = Acceptance(project, user, examination, checker)
         with doing("Compiling statements again", len(subjects)) as progress, project.ledger.batch():
             for finding in examination.run(runner, user.id, subjects):
                 acceptance.take_if_harmless(finding)
