@@ -16,6 +16,7 @@ from tests.support import lean
 
 OPERATIONS = {
     "graft": "import_for_graft",
+    "compare": "compare_meaning",
     "split": "split",
     "probes": "probe",
     "import": "outline",

@@ -30,6 +30,8 @@ class Compiled:
     registered: Registered
     about: About
     environment: Environment
+    terms: bytes
+    """What its `meaning` is the hash of."""
 
 
 def _about(text: str, judged: Answer[Declared], description: Description) -> About:
@@ -82,7 +84,7 @@ class Modules:
         about = _about(text, answer, description) if request["isStatement"] else About()
         about = msgspec.structs.replace(about, header=header, footprint=description.footprint or "ordered")
         self._cache.put(self._key(registered, scope), answer.files["stored"], about, elaborated.parts)
-        return Compiled(registered, about, machinery.environment(library))
+        return Compiled(registered, about, machinery.environment(library), answer.files["meaning"])
 
     def stored(self, scope: Scope, trace: Trace) -> dict[str, Stored]:
         """The compiled form of each module in scope. One that is missing is made again."""

@@ -30,6 +30,7 @@ PARTS = {
     "split": Part("Split", "`lemmata split`"),
     "probes": Part("Probes", "probes of new statements"),
     "import": Part("Import", "`lemmata import`"),
+    "compare": Part("Compare", "telling harmless changes from real ones in `lemmata recheck`"),
     "tactics": Part("Tactics", "the export to LeanDojo"),
 }
 

@@ -14,7 +14,7 @@ from tempfile import TemporaryDirectory
 
 from lemmata.errors import LemmataError
 from lemmata.layout import STATEMENT_PREFIX, path_of
-from lemmata.lean import holes, inspection, probes
+from lemmata.lean import comparison, holes, inspection, probes
 from lemmata.lean.checker import Checker
 from lemmata.lean.elaboration import Trace
 from lemmata.lean.machinery import Machinery
@@ -110,7 +110,22 @@ def _try_tactics(checker: Checker) -> None:
     _require(inspection.tactics(checker.machinery, inspection.job_for(checker, _WITH_HOLE)), "it traced no tactic")
 
 
-_TOOLS = {"split": _try_split, "probes": _try_probes, "import": _try_import, "tactics": _try_tactics}
+def _try_compare(checker: Checker) -> None:
+    module = f"{STATEMENT_PREFIX}lie"
+    text = _read(FILES / path_of(module))
+    for old, is_same in (("double (0 + 1) = 3", True), ("double 1 = 4", False)):
+        terms = checker.modules.compile(module, text.replace("double 1 = 3", old), Trace()).terms
+        found = comparison.compare(checker, module, text, terms, ())
+        _require(is_same != bool(found.differences), f"it misjudged `{old}`")
+
+
+_TOOLS = {
+    "compare": _try_compare,
+    "split": _try_split,
+    "probes": _try_probes,
+    "import": _try_import,
+    "tactics": _try_tactics,
+}
 
 
 def _as_reason(error: BaseException) -> str:

@@ -15,7 +15,7 @@ from lemmata.lean.checker import Checker
 from lemmata.lean.lakefile import mathlib_revision
 from lemmata.lean.releases import pin_for, version_in
 from lemmata.lean.toolchain import pin_of
-from lemmata.service import evidence
+from lemmata.service import evidence, meanings
 from lemmata.service.events import Events
 from lemmata.service.lean_access import LeanAccess
 from lemmata.service.ledger import Ledger
@@ -81,6 +81,7 @@ class Project:
             return bool(queries.environments(session))
 
     def _review_evidence(self, checker: Checker) -> None:
+        meanings.recover_once(self.workspace, self.database, checker.machinery)
         self._enter(evidence.review(self.database, partial(evidence.holds, checker)))
 
     def set_stale(self, submissions: list[int], reason: StaleReason) -> None:
