@@ -2,11 +2,13 @@ import argparse
 import os
 from pathlib import Path
 
-from benchmarks import audits, queueing, scale, survey, tasks, upkeep, verdicts
+from benchmarks import audits, headers, queueing, scale, survey, tasks, upkeep, verdicts
 from benchmarks.harness import HEADING
 
 SUITES = {
     "latency": verdicts.latency,
+    "headers": headers.headers,
+    "lists": headers.lists,
     "throughput": verdicts.throughput,
     "large": verdicts.large_files,
     "memory": verdicts.memory,
@@ -18,11 +20,13 @@ SUITES = {
     "queue": queueing.queue,
     "faults": queueing.faults,
 }
+PARTS_OF_LEAN = [f"Lean.{name}" for name in ("Elab", "Meta", "Parser", "Compiler", "PrettyPrinter", "Server")]
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description="Time Lemmata beside its baselines.")
 parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"of {', '.join(SUITES)}; all by default")
 parser.add_argument("--workspace", type=Path, help="use this workspace's library; the workspace is not changed")
 parser.add_argument("--imports", nargs="*", default=["Lean"], metavar="MODULE", help="what every file imports")
+parser.add_argument("--lists", nargs="+", default=PARTS_OF_LEAN, metavar="MODULE", help="modules within those imports")
 parser.add_argument("--repl", type=Path, help="the Lean REPL's executable")
 parser.add_argument("--comparator", type=Path, help="comparator's executable")
 parser.add_argument("--fraction", type=float, default=1, help="shrink every size, for a quick look")

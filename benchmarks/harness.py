@@ -24,6 +24,7 @@ from lemmata.client.sync import Syncer
 from lemmata.layout import LEAN_FOLDERS, PROOFS, Workspace
 from lemmata.lean import toolchain
 from lemmata.lean.library import CONFIGURATION
+from lemmata.settings import Settings
 
 LEMMATA = Path(sys.executable).with_name("lemmata")
 _NOT_THE_LIBRARY = {*LEAN_FOLDERS, PROOFS, ".git", ".lake", ".lemmata", "lemmata.toml", "lemmata.lock", "SKILL.md"}
@@ -60,14 +61,14 @@ def median_ms(work, inputs):
 
 
 def tree_memory_mb(pid):
-    """Proportional anonymous memory, so that pages shared between forks count once."""
+    """Anonymous memory, with each page that forks share counted once, and page tables."""
     root, total = psutil.Process(pid), 0
     for process in [root, *root.children(recursive=True)]:
         try:
-            lines = Path(f"/proc/{process.pid}/smaps_rollup").read_text().splitlines()
+            report = "".join(Path(f"/proc/{process.pid}/{name}").read_text() for name in ("smaps_rollup", "status"))
         except OSError:
             continue
-        total += sum(int(line.split()[1]) for line in lines if line.startswith("Pss_Anon:"))
+        total += sum(int(line.split()[1]) for line in report.splitlines() if line.startswith(("Pss_Anon:", "VmPTE:")))
     return total / 1024
 
 
@@ -79,6 +80,7 @@ class Bench:
         self.header = "".join(f"import {module}\n" for module in options.imports)
         self.workspace = Workspace(root)
         initialise(root)
+        self.settings = Settings.load(self.workspace)
         self.lean = toolchain.obtain(toolchain.pinned_version(root))
         self.client = own_client(self.workspace)
 
@@ -111,14 +113,14 @@ class Bench:
             subprocess.run(["git", *line.split()], cwd=self.root, check=True)
 
     @contextmanager
-    def served(self):
+    def served(self, name="bench"):
         """A client of `lemmata serve`, over TCP with an agent's key."""
         with subprocess.Popen(
             [LEMMATA, "serve", "--port", "0", "--json"], cwd=self.root, stdout=subprocess.PIPE
         ) as server:
             try:
                 yield Client.connect(
-                    json.loads(server.stdout.readline())["url"], self.cli("key", "create", "bench")["api_key"]
+                    json.loads(server.stdout.readline())["url"], self.cli("key", "create", name)["api_key"]
                 )
             finally:
                 server.terminate()

@@ -8,6 +8,10 @@ _LEMMAS = 24
 _DEFINITIONS = 12
 
 
+def new_number():
+    return next(_serial)
+
+
 def claim(n):
     return f"(a b : Nat) : a + b + {n} = b + (a + {n})"
 
