@@ -1,6 +1,6 @@
 """Keeps the terms behind each `meaning` hash in the database, where a later `recheck` can compare them.
 
-Registration keeps them. Version 0.1 had them only in the compiled cache, and they are copied from there.
+Registration keeps them. Earlier releases had them only in the compiled cache, and they are copied from there.
 """
 
 from collections.abc import Iterable
