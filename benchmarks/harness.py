@@ -113,14 +113,14 @@ class Bench:
             subprocess.run(["git", *line.split()], cwd=self.root, check=True)
 
     @contextmanager
-    def served(self, name="bench"):
+    def served(self):
         """A client of `lemmata serve`, over TCP with an agent's key."""
         with subprocess.Popen(
             [LEMMATA, "serve", "--port", "0", "--json"], cwd=self.root, stdout=subprocess.PIPE
         ) as server:
             try:
                 yield Client.connect(
-                    json.loads(server.stdout.readline())["url"], self.cli("key", "create", name)["api_key"]
+                    json.loads(server.stdout.readline())["url"], self.cli("key", "create", "bench")["api_key"]
                 )
             finally:
                 server.terminate()

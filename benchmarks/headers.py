@@ -71,19 +71,20 @@ def headers(options):
         goals = iter([_state(bench, "") for _ in range(len(kinds) * (2 * runs + 1) + 1)])
         bench.sync()
         bench.lake("build", "Definitions", *(f"Theorems.Thm_t{n}" for n in lemmas))
-        for number, (kind, header) in enumerate(kinds.items()):
-            # A new server, so that the header has never been seen. One proof with no library starts Lean.
-            with bench.served(f"bench{number}") as http:
-                assert http.check(f"t{lemmas[0]}", material.proof(lemmas[0], [])[1]).status == "ACCEPTED"
+        with bench.served() as http:
 
-                def timed(uses, header=header, http=http):
-                    n = next(goals)
-                    return _beside_lake(bench, http, n, header + "".join(material.proof(n, uses)))
+            def timed(header, uses):
+                n = next(goals)
+                return _beside_lake(bench, http, n, header + "".join(material.proof(n, uses)))
 
-                yield _row(f"{kind}: never seen", [timed(lemmas[:3])], 1)
-                yield _row(f"{kind}: seen", [timed(lemmas[:3]) for _ in range(runs)], 10)
+            assert http.check(f"t{lemmas[0]}", material.proof(lemmas[0], [])[1]).status == "ACCEPTED"
+            first = _lines([options.lists[-1], *options.imports])
+            yield _row("A server's first use of the library", [timed(first, lemmas[:3])], 1)
+            for kind, header in kinds.items():
+                yield _row(f"{kind}: never seen", [timed(header, lemmas[:3])], 1)
+                yield _row(f"{kind}: seen", [timed(header, lemmas[:3]) for _ in range(runs)], 10)
                 sets = material.fresh_sets(lemmas[1:], runs)
-                yield _row(f"{kind}: new set of statements", [timed(uses) for uses in sets], 10)
+                yield _row(f"{kind}: new set of statements", [timed(header, uses) for uses in sets], 10)
 
 
 def lists(options):
@@ -95,12 +96,10 @@ def lists(options):
         for n, header in headers.items():
             bench.write(f"Theorems/Thm_t{n}.lean", f"{header}theorem t{n} {material.claim(n)} := by sorry\n")
         bench.sync()
-        cold = 0
         for n, header in headers.items():
             verdict = bench.client.submit(f"t{n}", header + material.proof(n, [])[1])
             assert verdict.status == "ACCEPTED", verdict
-            cold += verdict.timings_ms["start"] > 500
         time.sleep(2)
         memory = tree_memory_mb(bench.server_pid())
-        work = f"Memory with {len(headers)} library lists, {len(headers) - cold} of them warm"
+        work = f"Memory of all processes, with {len(headers)} library lists"
         yield Row(work, memory, "`warm_memory_mb`", bench.settings.warm_memory_mb, 1, "MB")

@@ -7,7 +7,7 @@ import pytest
 
 from lemmata.errors import LemmataError
 from lemmata.lean import runtime, selftest, startup
-from lemmata.lean.channel import Call, Settle, Start
+from lemmata.lean.channel import Call, Park, Settle, Start
 from lemmata.lean.checker import Accepted, Checker
 from lemmata.lean.launcher import HostDied, Launcher
 from lemmata.lean.toolchain import cache_folder
@@ -43,7 +43,8 @@ def failing(*parts):
     operations = [OPERATIONS.get(part) for part in parts]
 
     def ask_badly(worker, request, *rest):
-        if ("fork" in parts and request == Settle()) or (isinstance(request, Call) and request.operation in operations):
+        part = {Settle: "fork", Park: "parking"}.get(type(request))
+        if part in parts or (isinstance(request, Call) and request.operation in operations):
             raise LeanError("made to fail")
         return ask(worker, request, *rest)
 

@@ -1,9 +1,11 @@
 """The processes that keep headers imported: how many there are, when they start and when they end."""
 
 from contextlib import suppress
+from pathlib import Path
 
 import psutil
 
+from lemmata.lean.watchdog import private_memory
 from tests.support import eventually, has_ended, server_of
 
 HEADERS = ["", "import Std.Data.HashMap\n", "import Std.Data.TreeMap\n"]
@@ -60,3 +62,19 @@ def test_next_and_brief_warm_the_header_of_their_leaf(space):
         eventually(lambda module=module: len(holders(space, f"Std/Data/{module}")) >= 5)
         verdict = space.prove(name, "by trivial", header=f"import Std.Data.{module}")
         assert (verdict.status, verdict.cold_start) == ("ACCEPTED", "")
+
+
+def test_a_header_that_is_not_in_use_waits_on_disk_and_is_still_warm(space):
+    space.configure(workers=2)
+    space.state(goal="True")
+    check_each(space)
+
+    def parked():
+        return [
+            p for p in holders(space, "Init/Prelude") if "heap (deleted)" in Path(f"/proc/{p.pid}/maps").read_text()
+        ]
+
+    [host] = eventually(parked)
+    eventually(lambda: private_memory(host) < 20 * 2**20)
+    verdict = space.client.check("goal", "theorem solution : True := by have : 2 < 3 := (by omega); simp")
+    assert (verdict.status, verdict.engine, verdict.cold_start) == ("ACCEPTED", "warm", "")

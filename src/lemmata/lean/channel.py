@@ -48,6 +48,13 @@ class Settle(msgspec.Struct, frozen=True, tag=True):
     """Makes a host of a worker that has imported its header."""
 
 
+class Park(msgspec.Struct, frozen=True, tag=True):
+    """Has a host move its heap to disk."""
+
+    ranges: list[tuple[int, int]]
+    """Addresses and sizes."""
+
+
 class Call(msgspec.Struct, frozen=True, tag=True):
     operation: str
     arguments: bytes
@@ -60,7 +67,7 @@ class Run(msgspec.Struct, frozen=True, tag=True):
     collect: list[str] = []
 
 
-Request = Start | Fork | Adopt | Collect | Settle | Call | Run
+Request = Start | Fork | Adopt | Collect | Settle | Park | Call | Run
 
 
 class Reply(msgspec.Struct, frozen=True):

@@ -45,6 +45,11 @@ class Lean:
         """Threads do not survive a fork, so none may be at work during one."""
         self._runtime.lean_finalize_task_manager()
 
+    def move_to_file(self, file: int, address: int, size: int, offset: int) -> bool:
+        move = self._ours.lemmata_move_to_file
+        move.restype, move.argtypes = ctypes.c_bool, [ctypes.c_uint32, *[ctypes.c_size_t] * 3]
+        return bool(move(file, address, size, offset))
+
     def return_free_memory(self) -> None:
         """The official Lean allocates with mimalloc, and conda-forge's with the C library."""
         for name, argument in (("mi_collect", 1), ("malloc_trim", 0)):

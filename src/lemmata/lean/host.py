@@ -1,14 +1,17 @@
 """The server's end of a host: a process that has imported a header, and forks a worker for each file."""
 
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
-from lemmata.lean.channel import Fork, Settle
+from lemmata.lean.channel import Fork, Park, Settle
 from lemmata.lean.engine import Stored, artifacts_of, quoted_imports
 from lemmata.lean.imports import Header
 from lemmata.lean.launcher import HostDied, Launcher, new_worker
+from lemmata.lean.memory import heap_ranges
 from lemmata.lean.sandbox import Policy
 from lemmata.lean.verdict import Rejection
 from lemmata.lean.watchdog import Limits, Watchdog
@@ -76,6 +79,8 @@ class Host:
     def __init__(self, launcher: Launcher, process: Worker, base: Base, limits: Limits) -> None:
         self.process, self._launcher, self._base = process, launcher, base
         self._lock, self._is_broken = threading.Lock(), False
+        self.parked: int | None = None
+        """How many bytes it has moved to disk."""
         self._limits = replace(base.limits(limits), seconds=_FORK_SECONDS)
         if base.role == "elaborator":
             process.call("rehearse", type(None), base.limits(limits))
@@ -90,19 +95,32 @@ class Host:
             request = Fork(scratch, policy, self._base.stack_kb)
             return self._launcher.adopt(self.process.ask(request, int, self._limits, pipes).value, self.process)
 
+        with self._in_use():
+            worker = new_worker(self.process.scratch, fork)
+        if self._base.held:
+            worker.stop_between_calls()
+        return worker
+
+    def park(self) -> None:
+        """Moves its heap to disk, where it is like the library's own files: Linux keeps in memory what is used."""
+        with self._in_use():
+            if self.parked is None:
+                ranges = heap_ranges(self.process.pid)
+                self.parked = sum(size for _, size in ranges)
+                self.process.ask(Park(ranges), type(None), self._limits)
+
+    @contextmanager
+    def _in_use(self) -> Iterator[None]:
         with self._lock:
             try:
                 # A fork is too short for the watchdog to be called, so what a host hoards is looked for here.
                 if self._is_broken or (self._base.held and self._exceeds_limits()):
                     raise HostDied
-                worker = new_worker(self.process.scratch, fork)
+                yield
             except (Rejection, LeanError, HostDied):
                 self._is_broken = True
                 self.process.kill()
                 raise HostDied from None
-        if self._base.held:
-            worker.stop_between_calls()
-        return worker
 
     def _exceeds_limits(self) -> bool:
         return Watchdog(self.process.pid, self.process.scratch, self._limits).breach() is not None

@@ -28,6 +28,7 @@ from lemmata.lean.channel import (
     Call,
     Collect,
     Fork,
+    Park,
     Reply,
     Request,
     Run,
@@ -123,8 +124,22 @@ def _host(lean: Lean, channel: Channel) -> None:
         _work(lean, channel, request)
 
     for request, pipes in channel.requests():
-        assert isinstance(request, Fork)
-        channel.answer(_fork(sandbox.fork_sibling, life, channel, request, pipes))
+        match request:
+            case Fork():
+                channel.answer(_fork(sandbox.fork_sibling, life, channel, request, pipes))
+            case Park():
+                _park(lean, request.ranges)
+                channel.answer()
+
+
+def _park(lean: Lean, ranges: list[tuple[int, int]]) -> None:
+    """The file has no name, so it goes with the process. What a full disk does not take stays in memory."""
+    with suppress(OSError), open("heap", "xb+") as file:
+        os.unlink(file.name)
+        for address, size in ranges:
+            if not lean.move_to_file(file.fileno(), address, size, offset := file.tell()):
+                break
+            file.seek(offset + size)
 
 
 class Launcher:

@@ -13,9 +13,10 @@ from lemmata.activity import doing
 from lemmata.lean.engine import Timings
 from lemmata.lean.host import Base, Host
 from lemmata.lean.launcher import HostDied, Launcher
+from lemmata.lean.memory import memory_of_groups
 from lemmata.lean.runtime import Runtime
 from lemmata.lean.sandbox import Policy
-from lemmata.lean.watchdog import Limits, memory_of_groups
+from lemmata.lean.watchdog import Limits
 from lemmata.lean.worker import Worker
 from lemmata.settings import Settings
 
@@ -196,11 +197,8 @@ class Pool:
 
     def _after(self, base: Base, used: Worker) -> None:
         self._bury(used)
-        with self._lock:
-            hosts = [slot for slot in self._slots.values() if slot.base.role == "elaborator" and slot.host]
-        # A spare costs as much memory as half a host, so only the hosts that were used last keep theirs.
-        for slot in hosts[: -self._cores]:
-            self._dismiss_idle(slot)
+        with suppress(HostDied):
+            self.rest(keep=max(2, self._cores), park=self._runtime.has("parking"))
         if time.monotonic() > self._weighed_at + _WEIGH_SECONDS:
             self._evict()
         if base.role == "elaborator" and base.header is not None:
@@ -209,11 +207,22 @@ class Pool:
                     time.sleep(_LULL_SECONDS)
                     self._rehearse(base)
 
+    def rest(self, keep: int, park: bool) -> None:
+        """Only the `keep` elaborators that were used last keep their spares, and their heaps in memory."""
+        with self._lock:
+            others = [slot for slot in self._slots.values() if slot.base.role == "elaborator" and slot.host]
+        for slot in others[::-1][keep:]:
+            self._dismiss_idle(slot)
+            if park and (host := slot.host) and host.parked is None:
+                with self._slot(slot.base, is_use=False) as current:
+                    if current.host is host:
+                        host.park()
+
     def _rehearse(self, base: Base) -> None:
         """A fork has none of the library's pages mapped. A core with nothing to do can see to that."""
         if base not in self._slots or len(self._busy) + 1 >= self._cores:
             return
-        with self._slot(base) as slot:
+        with self._slot(base, is_use=False) as slot:
             if worker := self._take_idle(slot):
                 try:
                     if not worker.calls:
@@ -224,10 +233,11 @@ class Pool:
                     slot.idle.appendleft(worker)
 
     @contextmanager
-    def _slot(self, base: Base) -> Iterator[_Slot]:
+    def _slot(self, base: Base, is_use: bool = True) -> Iterator[_Slot]:
         with self._lock:
             slot = self._slots.setdefault(base, _Slot(base))
-            self._slots.move_to_end(base)
+            if is_use:
+                self._slots.move_to_end(base)
             slot.users += 1
         try:
             yield slot
@@ -248,6 +258,8 @@ class Pool:
                 slot: [*slot.idle, *([slot.host.process] if slot.host else [])] for slot in self._slots.values()
             }
         memory = memory_of_groups({process.pid for group in processes.values() for process in group})
+        # What is on disk counts too, so that it has a limit.
+        memory.update({slot.host.process.pid: slot.host.parked or 0 for slot in processes if slot.host})
         excess, evicted = sum(memory.values()) - self._budget, []
         with self._lock:
             last = {base.role: base for base in self._slots if base.header is not None}

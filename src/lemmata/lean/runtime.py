@@ -27,6 +27,7 @@ PARTS = {
     "fork": Part(None, "the warm engine"),
     "graft": Part("Graft", "one warm process for all headers with the same library imports"),
     "quick_header": Part("QuickHeader", "quick reading of headers"),
+    "parking": Part("Parking", "moving the warm processes that are not in use to disk"),
     "split": Part("Split", "`lemmata split`"),
     "probes": Part("Probes", "probes of new statements"),
     "import": Part("Import", "`lemmata import`"),

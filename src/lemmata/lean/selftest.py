@@ -110,6 +110,12 @@ def _try_tactics(checker: Checker) -> None:
     _require(inspection.tactics(checker.machinery, inspection.job_for(checker, _WITH_HOLE)), "it traced no tactic")
 
 
+def _try_parking(checker: Checker) -> None:
+    if checker.machinery.runtime.has("fork"):
+        checker.machinery.pool.rest(keep=0, park=True)
+        _judge_case(checker, FILES / "cases/sketch.lean")
+
+
 def _try_compare(checker: Checker) -> None:
     module = f"{STATEMENT_PREFIX}lie"
     text = _read(FILES / path_of(module))
@@ -125,19 +131,26 @@ _TOOLS = {
     "probes": _try_probes,
     "import": _try_import,
     "tactics": _try_tactics,
+    "parking": _try_parking,
 }
 
 
-def _as_reason(error: BaseException) -> str:
+def _as_reason(error: Exception) -> str:
     return f"It fails the self-test: {str(error).strip()[:300] or type(error).__name__}"
 
 
 def _failing_tools(runtime: Runtime, root: Path) -> dict[str, str]:
     """Raises if a verdict is wrong."""
-    with _checker(runtime, root) as checker, ThreadPoolExecutor(checker.machinery.settings.workers) as threads:
+    unparked = runtime.without({"parking": "It has a trial of its own."})
+    with _checker(unparked, root) as checker, ThreadPoolExecutor(checker.machinery.settings.workers) as threads:
         list(threads.map(partial(_judge_case, checker), CASES))
-        trials = {part: threads.submit(trial, checker) for part, trial in _TOOLS.items() if runtime.has(part)}
-        return {part: _as_reason(error) for part, trial in trials.items() if (error := trial.exception())}
+        failing = {}
+        for part in filter(runtime.has, _TOOLS):
+            try:
+                _TOOLS[part](checker)
+            except Exception as error:
+                failing[part] = _as_reason(error)
+        return failing
 
 
 def passing_parts(built: Runtime) -> Runtime:

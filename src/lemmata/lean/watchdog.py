@@ -1,16 +1,14 @@
 """The limits on one check, and the measurements that enforce them on its whole process group."""
 
 import os
-import re
 import time
-from collections import Counter
-from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import psutil
 
+from lemmata.lean.memory import members
 from lemmata.settings import Settings
 
 MAX_PROCESSES = 16
@@ -38,24 +36,6 @@ def private_memory(process: psutil.Process) -> int:
     """Leaves out the mapped `.olean` files, which all processes share."""
     memory = process.memory_info()
     return int(memory.rss - getattr(memory, "shared", 0))
-
-
-def _members(groups: Collection[int]) -> Iterator[tuple[int, int]]:
-    """Each process of these groups, with its group."""
-    for pid in psutil.pids():
-        with suppress(OSError):
-            if (group := os.getpgid(pid)) in groups:
-                yield pid, group
-
-
-def memory_of_groups(groups: Collection[int]) -> Counter[int]:
-    """Anonymous memory, with each page that forks share counted once, and page tables."""
-    memory: Counter[int] = Counter()
-    for pid, group in _members(groups):
-        with suppress(OSError):
-            report = "".join(Path(f"/proc/{pid}/{name}").read_text() for name in ("smaps_rollup", "status"))
-            memory[group] += 1024 * sum(map(int, re.findall(r"^(?:Pss_Anon|VmPTE):\s*(\d+)", report, re.M)))
-    return memory
 
 
 def _scratch_is_overfull(scratch: Path, limits: Limits) -> bool:
@@ -90,7 +70,7 @@ class Watchdog:
     def breach(self) -> str | None:
         """The reason code of a limit that is exceeded."""
         processes = threads = memory = written = 0
-        for pid, _ in _members([self._group]):
+        for pid, _ in members([self._group]):
             with suppress(psutil.Error, OSError):
                 process = psutil.Process(pid)
                 processes += 1
