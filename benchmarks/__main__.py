@@ -1,5 +1,6 @@
 import argparse
 import os
+import tempfile
 from pathlib import Path
 
 from benchmarks import audits, headers, queueing, scale, survey, tasks, upkeep, verdicts
@@ -40,6 +41,9 @@ options.size = lambda full: max(3, round(full * options.fraction))
 os.environ["LEMMATA_PROBES"] = "false"
 os.environ["LEMMATA_LOG_LEVEL"] = "warning"
 os.environ.setdefault("LEMMATA_LEAN_SOURCE", "conda-forge")
+# Backups and audits of scratch workspaces do not belong among the user's.
+data = tempfile.TemporaryDirectory(prefix="lemmata-bench-data-")
+os.environ["XDG_DATA_HOME"] = data.name
 print(HEADING)
 for suite in options.suites or SUITES:
     for row in SUITES[suite](options):

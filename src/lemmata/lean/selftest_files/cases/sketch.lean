@@ -1,6 +1,7 @@
 -- goal: uses Theorems.Thm_step
 import Definitions.Def_Box
 import Theorems.Thm_step
+#check depth
 open Shape
 #synth Pick
 #eval Sized.size box[depth 3]
