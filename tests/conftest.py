@@ -1,5 +1,6 @@
 import os
 import sys
+import tempfile
 
 import pytest
 
@@ -14,6 +15,9 @@ for name in [name for name in os.environ if name.startswith("LEMMATA_") and name
 os.environ.setdefault(LEAN_SOURCE, "conda-forge")
 # The tests count on their statements staying Open.
 os.environ["LEMMATA_PROBES"] = "false"
+# Backups, and which key is for which server, must not end up in the developer's home folder.
+_DATA = tempfile.TemporaryDirectory(prefix="lemmata-test-data-", ignore_cleanup_errors=True)
+os.environ["XDG_DATA_HOME"] = _DATA.name
 
 # LeanDojo does not install on a later Python, so there the extra does not exist.
 collect_ignore = ["dojo"] if sys.version_info >= (3, 13) else []
@@ -28,6 +32,10 @@ def pytest_addoption(parser):
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "both_databases: runs on SQLite, and again on PostgreSQL")
+
+
+def pytest_unconfigure():
+    _DATA.cleanup()
 
 
 def pytest_generate_tests(metafunc):

@@ -1,6 +1,7 @@
 """Where things are in a workspace, and how a file's name follows from what it holds."""
 
 import codecs
+import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -51,6 +52,12 @@ def decode(content: bytes, name: str) -> str:
     except UnicodeDecodeError as error:
         line = content.count(b"\n", 0, error.start) + 1
         raise BadInput(f"{name} is not UTF-8 text (line {line}). Save it as UTF-8.") from None
+
+
+def data_folder() -> Path:
+    """For what must outlive a checkout, and what no clone may bring along."""
+    given = os.environ.get("XDG_DATA_HOME", "")
+    return Path(given if os.path.isabs(given) else os.path.expanduser("~/.local/share"), "lemmata")
 
 
 @dataclass(frozen=True)

@@ -22,6 +22,9 @@ NO_SANDBOX = "LEMMATA_UNSAFE_NO_SANDBOX"
 LEAN_PREFIX = "LEMMATA_LEAN_PREFIX"
 LEAN_SOURCE = "LEMMATA_LEAN_SOURCE"
 TASK_TOOLS = "LEMMATA_TASK_TOOLS"
+PLAIN_HTTP = "LEMMATA_UNSAFE_PLAIN_HTTP"
+NETWORK_DISK = "LEMMATA_UNSAFE_NETWORK_DISK"
+API_KEY = "LEMMATA_API_KEY"
 PASSWORD_KEYS = ("password", "sslpassword")
 
 
@@ -89,7 +92,7 @@ class Settings:
 
 def launch_signature(settings: Settings) -> str:
     """Differs when a running server was started in a way that this command would not start it."""
-    machine = [os.environ.get(name) for name in (NO_SANDBOX, LEAN_PREFIX, LEAN_SOURCE, TASK_TOOLS)]
+    machine = [os.environ.get(name) for name in (NO_SANDBOX, LEAN_PREFIX, LEAN_SOURCE, TASK_TOOLS, NETWORK_DISK)]
     return str(zlib.crc32(ascii([settings, machine, __version__]).encode()))
 
 
@@ -101,6 +104,14 @@ def remote_url() -> str:
 def named_url(workspace: Workspace) -> str:
     """The server that the workspace itself names, whatever the environment says."""
     return str(_written_in(workspace).get("url", ""))
+
+
+def is_public(workspace: Workspace) -> bool:
+    """As the settings are now, and not as the server found them. Settings that cannot be read open nothing."""
+    try:
+        return Settings.load(workspace).public
+    except (BadInput, OSError):
+        return False
 
 
 def sandbox_is_off() -> bool:
