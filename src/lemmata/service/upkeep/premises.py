@@ -13,6 +13,7 @@ import tomlkit
 from sqlalchemy import URL, Engine
 
 from lemmata.activity import doing
+from lemmata.disks import require_local_disk
 from lemmata.errors import BadInput
 from lemmata.files import locked, write_atomically
 from lemmata.layout import Workspace, decode
@@ -25,6 +26,7 @@ _VARIABLE, _SQLITE = "LEMMATA_DATABASE", "sqlite"
 @contextmanager
 def workbench(workspace: Workspace) -> Iterator[Path]:
     """An empty folder on the workspace's disk. One piece of upkeep has it at a time."""
+    require_local_disk(workspace)
     workspace.make_state()
     folder = workspace.state / "upkeep"
     with locked(workspace.state / "upkeep.lock"):
