@@ -93,6 +93,8 @@ def test_a_clone_is_a_client_and_never_a_rival(served, agent, monkeypatch):
     )
     assert agent.json("init")["changed"] == []
     assert "rival" in agent.json("serve", "--port", "0", code=2)["error"]
+    assert "it was not sent" in agent.json("status", code=2)["error"]
+    assert agent.json("init", "--url", served.url)["changed"] == []
     assert agent.json("note", "goal", "From a clone")["author"]["username"] == "remote"
     monkeypatch.delenv("LEMMATA_API_KEY")
     assert "LEMMATA_API_KEY" in agent.json("status", code=2)["error"]

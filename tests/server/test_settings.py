@@ -26,7 +26,7 @@ def test_a_workspace_with_a_url_starts_no_rival_server(new_space):
     space = new_space()
     with socket.socket() as silent:
         silent.bind(("127.0.0.1", 0))
-        space.configure(url=f"http://127.0.0.1:{silent.getsockname()[1]}")
+        space.configure(url=(url := f"http://127.0.0.1:{silent.getsockname()[1]}"))
         assert "LEMMATA_API_KEY" in space.json("sync", code=2)["error"]
-        assert "cannot be reached" in space.json("sync", code=3, env={"LEMMATA_API_KEY": "key"})["error"]
+        assert "cannot be reached" in space.json("sync", "--url", url, code=3, env={"LEMMATA_API_KEY": "key"})["error"]
     assert not space.workspace.state.exists()

@@ -18,7 +18,7 @@ from lemmata.client.transport import Body
 from lemmata.errors import BadInput
 from lemmata.files import is_locked
 from lemmata.layout import Workspace
-from lemmata.settings import Engine, Settings, remote_url
+from lemmata.settings import API_KEY, Engine, Settings, remote_url
 
 PAGE = 200
 
@@ -35,7 +35,8 @@ class Client(WorkCalls, DiscussionCalls, MissionCalls, AccountCalls, TaskCalls):
     @classmethod
     def connect(cls, url: str | None = None, api_key: str | None = None, folder: Path | None = None) -> Client:
         """To `url` or `LEMMATA_URL`; or else to the server of the workspace that `folder` is in."""
-        if not (url := url or remote_url()):
+        url = named = url or remote_url()
+        if not url:
             workspace = require_workspace(folder)
             settings = Settings.load(workspace)
             if not (url := settings.url):
@@ -44,7 +45,7 @@ class Client(WorkCalls, DiscussionCalls, MissionCalls, AccountCalls, TaskCalls):
                 return cls(SocketTransport(workspace))
         from lemmata.client.remote import RemoteTransport  # with it comes TLS
 
-        return cls(RemoteTransport(url, api_key or os.environ.get("LEMMATA_API_KEY", "")))
+        return cls(RemoteTransport(url, api_key or os.environ.get(API_KEY, ""), from_file=not named))
 
     def _attempt(self, theorem: str, file: str | bytes, claim: wire.Claim, **fields: str | None) -> Body:
         content = file.encode() if isinstance(file, str) else file

@@ -1,5 +1,6 @@
 """The part of `init` that comes before there is a server: the settings file."""
 
+import os
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -7,10 +8,12 @@ from pathlib import Path
 from lemmata.client.api import Client
 from lemmata.client.local import LocalTransport
 from lemmata.client.pull import join, make_client_folder
+from lemmata.client.remote import RemoteTransport
+from lemmata.disks import require_local_disk
 from lemmata.errors import BadInput
 from lemmata.files import is_locked
 from lemmata.layout import Workspace
-from lemmata.settings import Settings, named_url
+from lemmata.settings import API_KEY, Settings, named_url
 from lemmata.wire import SetupDone
 
 _SETTINGS = """\
@@ -40,11 +43,16 @@ def initialise(
     """Makes a workspace, or adopts a Lake project. With a `url` it is that server's client. It is safe to repeat."""
     workspace = Workspace(folder.resolve())
     written = make_client_folder(workspace, url) if url else []
+    if url:
+        RemoteTransport(url, os.environ.get(API_KEY, "")).pair()
     is_new = not workspace.settings_file.exists()
     if is_new:
+        require_local_disk(workspace)
         try:
             folder.mkdir(parents=True, exist_ok=True)
             workspace.settings_file.write_text(_SETTINGS)
+            workspace.make_state()
+            workspace.database.touch()  # so that it is not offered the backup of an earlier workspace at this path
         except OSError as error:
             raise BadInput(f"A workspace cannot be made in {folder}: {error.strerror}.") from None
     if named_url(workspace) and not is_locked(workspace.serve_lock):
