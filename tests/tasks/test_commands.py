@@ -3,6 +3,7 @@
 import os
 import socket
 import subprocess
+import textwrap
 from dataclasses import replace
 
 import psutil
@@ -56,7 +57,7 @@ def test_ordinary_programs_run(cell):
         echo 'echo script' > s && chmod +x s && sed -i s/script/edited/ s && ./s
         touch -d @1000 s && stat -c %Y s
         mkfifo pipe && { echo piped > pipe & cat pipe; } && echo out > /dev/stdout
-        yes | timeout 60 head -1
+        { yes || [ $? = 141 ]; } | timeout 60 head -1
         python3 -c "
 import asyncio, shutil, sqlite3, subprocess, tempfile
 asyncio.run(asyncio.sleep(0)); shutil.copytree('repo', tempfile.mkdtemp() + '/r', symlinks=True)
@@ -68,6 +69,52 @@ sqlite3.connect('db').execute('create table t (a)'); subprocess.run(['echo', 'py
 def test_the_first_line_that_fails_ends_it_and_a_signal_is_an_exit_code(cell):
     assert run(cell, "false\necho on").exit_code == 1
     assert run(cell, "python3 -c 'import ctypes; ctypes.string_at(1)'").exit_code == 139
+
+
+FAILING = [
+    "false | tee log",
+    "false && true\ntrue",
+    "false && true; true",
+    "! true\ntrue",
+    "cd . &&\n  false &&\n  true # a; b\ntrue",
+    "a=$(false; true)",
+    "for n in 1; do false | cat; true; done",
+    "cat <<END\ntext\nEND\nfalse && true\ntrue",
+    "set +e\nfalse\n# the end",
+    "true\nif true; then",
+]
+
+
+@pytest.mark.parametrize("command", FAILING)
+def test_a_failure_is_not_hidden_by_what_follows_it(cell, command):
+    assert run(cell, command).exit_code in (1, 2)
+
+
+def test_a_script_means_what_it_does_in_a_shell(cell):
+    script = """
+        false || echo handled  # echo a; echo b
+        if false; then echo no
+        else echo 'a;
+        b' | wc -l; fi
+        twice()
+        { echo "$1$1"; }; twice \\
+            é
+        cat <<END; echo after
+        one; $#
+        END
+        case x in y) false;; x) echo case;; esac
+        for ((n = 0; n < 1; n++)); do echo $(echo loop;
+        ); done
+        find . -maxdepth 0 -exec echo {} \\;
+        set +e; false
+
+        # The status is still that of the last command.
+        echo $?
+        sleep 0 & wait; exit 0
+        false
+    """
+    expected = ["handled", "2", "éé", "one; 0", "after", "case", "loop", ".", "1"]
+    assert said(cell, textwrap.dedent(script)).splitlines() == expected
 
 
 def test_files_outside_cannot_be_read_or_changed(cell, tmp_path):

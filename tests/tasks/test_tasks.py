@@ -352,3 +352,27 @@ def test_on_postgresql_a_check_that_is_cut_short_gets_one_result(new_space, post
     assert (space.client.notes("slow").comments, space.client.claims().total) == ([note], 0)
     space.client.fetch_task("above", tmp_path / "inputs")
     assert (tmp_path / "inputs/deps/slow/file").read_bytes() == b"\0"
+
+
+def test_a_stub_in_the_revision_cannot_stand_in_for_a_real_dependency(space, agent, tmp_path):
+    add(space, "kit", artifact="kit", files={"mock/store.py": "real = False"})
+    real = {"kit/store.py": "real = True", "kit/util.py": "", "kit/main.py": "# its own"}
+    assert Repository(tmp_path / "kit").submit(agent, "kit", real).state == "verified"
+    add(space, "app", depends=["kit"], command='PYTHONPATH="$DEPS/kit" python3 *.run')
+
+    def outcome(name, files):
+        sent = Repository(tmp_path / name).submit(agent, "app", files)
+        return sent.state, sent.reason, sent.error_message
+
+    stubbed = {
+        "`store.py`": {"a.run": "import store, util", "store.py": "real = False"},
+        "`util.py`": {"a.run": "import util", "util.py": "stub = 1"},
+        "without reading": {"a.run": "import fake as store", "fake.py": ""},
+    }
+    for number, (cause, files) in enumerate(stubbed.items()):
+        state, reason, message = outcome(str(number), files)
+        assert (state, reason) == ("failed", "stand_in") and cause in message
+    assert agent.task("app").state == "open"
+    # A stub that nothing reads does no harm, and neither does a file of its own that has the name of one of `kit`.
+    honest = {"a.run": "import main", "main.py": "import store; assert store.real", "old/store.py": ""}
+    assert outcome("honest", honest) == ("verified", "", "")

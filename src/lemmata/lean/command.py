@@ -24,6 +24,7 @@ from lemmata.lean.watchdog import MAX_SCRATCH_BYTES, Limits, Watchdog
 from lemmata.settings import TASK_TOOLS, sandbox_is_off
 
 _WATCH_EVERY = 0.05
+_SHELL = ["/bin/bash", "-c", Path(__file__).with_name("command_steps.bash").read_text(), "bash"]
 _PARTS = ("bin", "sbin", "lib", "lib32", "lib64", "libexec", "share", "include")
 _PROGRAMS = [f"{prefix}/{part}" for prefix in ("", "/usr", "/usr/local") for part in _PARTS]
 # Not all of /etc, where a server keeps its passwords.
@@ -97,7 +98,8 @@ class Cell:
                 for_commands=True,
                 closed_ports=list(self.closed_ports) if network else [],
             )
-        return Order(command, str(cwd), str(self.scratch), environment, policy, _kept_calls() if policy else {})
+        calls = _kept_calls() if policy else {}
+        return Order([*_SHELL, command], str(cwd), str(self.scratch), environment, policy, calls)
 
     def run(self, command: str, cwd: Path, variables: Mapping[str, str], network: bool, limits: Limits) -> Ended:
         """Whatever it leaves running is killed."""

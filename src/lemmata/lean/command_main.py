@@ -28,7 +28,7 @@ _NOW, _UNCHANGED = 2**30 - 1, 2**30 - 2
 
 
 class Order(msgspec.Struct, frozen=True):
-    command: str
+    command: list[str]
     cwd: str
     scratch: str
     environment: dict[str, str]
@@ -107,7 +107,7 @@ def _become(order: Order, keeper: socket.socket) -> NoReturn:
     except OSError as error:  # an earlier check's doing
         print(error, flush=True)
         os._exit(1)
-    os.execve("/bin/sh", [b"sh", b"-ec", order.command.encode()], order.environment)
+    os.execve(order.command[0], [word.encode() for word in order.command], order.environment)
 
 
 def _keep(order: Order) -> NoReturn:

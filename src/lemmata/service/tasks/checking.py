@@ -1,7 +1,9 @@
 """Runs a submission's commands, and records the evidence."""
 
 import logging
+import os
 import tempfile
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -11,11 +13,14 @@ from lemmata import git_objects, wire
 from lemmata.activity import doing
 from lemmata.errors import LemmataError
 from lemmata.lean.command import Cell, Ended, end_commands, new_cell, remove_cells
+from lemmata.lean.command_reads import noting_opened
 from lemmata.lean.watchdog import MAX_SCRATCH_BYTES, Limits
 from lemmata.service.events import announce
 from lemmata.service.outages import OUTAGES, postpone_if_full
 from lemmata.service.project import Project
 from lemmata.service.tasks import revisions, submitting
+from lemmata.service.tasks.book import Version
+from lemmata.service.tasks.stand_ins import StandIns
 from lemmata.service.views import require
 from lemmata.store import task_queries
 from lemmata.store.tables import User, now
@@ -87,12 +92,15 @@ def _database_ports(project: Project) -> list[int]:
         return task_queries.ports(session)
 
 
-def _lay_out(project: Project, cell: Cell, inputs: wire.TaskInputs) -> None:
+def _lay_out(
+    project: Project, cell: Cell, inputs: wire.TaskInputs, contract: wire.Contract, real: dict[str, Version]
+) -> StandIns:
+    (cell.folder / "deps").mkdir()
+    places = {name: (cell.scratch if name == "revision" else cell.folder) / name for name in inputs.trees}
     with project.database.reading() as session:
         for name, tree in inputs.trees.items():
-            parent = cell.scratch if name == "revision" else cell.folder
-            git_objects.write_out(tree, parent / name, revisions.loader(session))
-    (cell.folder / "deps").mkdir(exist_ok=True)
+            git_objects.write_out(tree, places[name], revisions.loader(session))
+        return StandIns(contract, real, inputs.trees, revisions.loader(session), places)
 
 
 def check(project: Project, uid: str) -> Evidence:
@@ -103,11 +111,16 @@ def check(project: Project, uid: str) -> Evidence:
             return Evidence([])
         contract = book.versions[book.board.runs[row.id].task][row.version].contract
         inputs = submitting.inputs_of(book, row)
+        # A run on any mock verifies nothing, and defers the integration checks, which may be what reads the rest.
+        used = [] if any(each.mock for each in inputs.dependencies) else inputs.dependencies
+        real = {each.task_name: book.versions[each.task_name][each.version] for each in used}
     evidence, settings = Evidence(msgspec.convert(row.checks, list[wire.CheckResult])), project.settings
     seconds = {check.name: check.seconds or settings.timeout_seconds for check in contract.checks}
     try:
-        with new_cell(project.workspace.task_cells, _database_ports(project)) as cell:
-            _lay_out(project, cell, inputs)
+        with ExitStack() as stack:
+            cell = stack.enter_context(new_cell(project.workspace.task_cells, _database_ports(project)))
+            stand_ins = _lay_out(project, cell, inputs, contract, real)
+            opened = stack.enter_context(noting_opened(stand_ins.to_watch()))
             folders = {name.upper(): str(cell.folder / name) for name in ("contract", "deps")}
             variables = folders | {"TASK": contract.name, "REVISION": row.revision}
             for place, due in enumerate(evidence.checks):
@@ -125,6 +138,8 @@ def check(project: Project, uid: str) -> Evidence:
         return Evidence(evidence.checks, "ERROR", "not_run", f"{_text(str(cause).encode())} Submit it again.")
     if evidence.result == "FAILED":
         _postpone_if_full(project)
+    elif fault := stand_ins.fault(opened):
+        return Evidence(evidence.checks, "FAILED", "stand_in", _text(os.fsencode(fault)))
     return evidence
 
 
