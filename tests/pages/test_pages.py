@@ -10,9 +10,13 @@ from playwright.sync_api import expect
 from lemmata import wire
 from lemmata.client import Client
 from lemmata.client.audit import audit
+from lemmata.client.exporting import Request
+from lemmata.client.page_exports import write_site
+from lemmata.wire.pages import Extras
 from tests.pages.browsing import fetch, login_link, node
 from tests.protocol.serving import serving
 from tests.support import cli
+from tests.tasks.helpers import Repository, add
 
 MARKUP = """"'><img src=x onerror=alert(1)><script>alert(2)</script></textarea></title>&lt;\\N"""
 PROSE = (
@@ -188,7 +192,8 @@ def test_the_queue_is_shown(served):
 
 def test_a_site_from_a_url_opens_offline(served, marked_up, page, tmp_path):
     id, submission = marked_up
-    done = cli("export", "--url", served.url, cwd=tmp_path, env={"LEMMATA_API_KEY": served.key("reader")})
+    key = {"LEMMATA_API_KEY": served.key("reader")}
+    done = cli("export", "--attempts", "--discussion", "--url", served.url, cwd=tmp_path, env=key)
     assert done.returncode == 0, done.stderr
     site = tmp_path / "site"
     page.context.set_offline(True)
@@ -202,6 +207,37 @@ def test_a_site_from_a_url_opens_offline(served, marked_up, page, tmp_path):
     page.keyboard.press("Enter")
     expect(page.locator("#results .name")).to_have_text([NAME])
     assert_inert(page)
+
+
+def test_a_site_has_failed_attempts_and_discussion_only_when_asked(served, tmp_path):
+    client, site = served.space.client, tmp_path / "site"
+    client.submit("leaf", "theorem solution : 1 = 1 := tried_in_lean", explanation="tried_in_words")
+    client.note("leaf", "said_in_a_note")
+    client.review("leaf", "confirm", "said_in_a_review")
+    add(served.space, "chore", command="cat log; false")
+    Repository(tmp_path / "code").submit(client, "chore", {"log": "tried_in_a_task"})
+    client.note("chore", "said_of_a_task")
+
+    def found(**extras):
+        write_site(Request(client, site, extras=Extras(**extras)))
+        text = "".join(file.read_text() for file in [*site.rglob("*.html"), site / "theorems.js"])
+        assert "⟨leaf, trivial⟩" in re.sub("<[^>]*>", "", text)
+        return set(re.findall(r"(?:tried|said)_\w+", text))
+
+    assert found(attempts=True) == {"tried_in_lean", "tried_in_words", "tried_in_a_task"}
+    assert found(discussion=True) == {"said_in_a_note", "said_in_a_review", "said_of_a_task"}
+    assert found() == set()
+
+
+def test_public_is_obeyed_at_once(served):
+    served.space.configure(public=True)
+    assert fetch(served.url).status_code == 200
+    stream = fetch(f"{served.url}/live?after=0", stream=True)
+    served.space.write("lemmata.toml", "public = true\n<<<<<<<")
+    assert fetch(served.url).status_code == 401
+    served.space.configure(public=False)
+    assert stream.status_code == 200 and "<" not in stream.text  # and it ends
+    assert fetch(served.url).status_code == fetch(f"{served.url}/theorems/top").status_code == 401
 
 
 def test_a_site_of_one_theorem_replaces_only_an_earlier_export(served):

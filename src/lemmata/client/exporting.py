@@ -7,6 +7,7 @@ from lemmata.client.api import Client
 from lemmata.client.sync import Report
 from lemmata.errors import BadInput
 from lemmata.files import write_atomically
+from lemmata.wire.pages import Extras
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,8 @@ class Request:
     folder: Path | None = None
     """In the workspace. By default the current one."""
     report: Report = field(default=lambda _: None)
+    extras: Extras = field(default_factory=Extras)
+    """For a site."""
 
     def save(self, content: bytes) -> None:
         try:

@@ -57,7 +57,9 @@ def write_site(request: Request) -> Exported:
         earlier = _earlier_files(folder)
     except OSError as error:
         raise BadInput(f"{folder} cannot be written: {error.strerror}.") from None
-    parts = request.client.transport.stream("/export/site", SitePart, theorem_id=request.theorem)
+    parts = request.client.transport.stream(
+        "/export/site", SitePart, theorem_id=request.theorem, **vars(request.extras)
+    )
     try:
         for part in parts:
             _save(folder, part.files)

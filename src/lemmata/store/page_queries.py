@@ -16,6 +16,7 @@ from lemmata.store.frontier import modules, submissions
 from lemmata.store.graph_source import IS_LEAF, edges, nodes, sketches
 from lemmata.store.tables import Audit, Module, PublishJob, Submission
 from lemmata.store.team_tables import Comment, LeafClaim, Mention
+from lemmata.wire import ACCEPTING
 
 _DRAWN = sketches.join(submissions, submissions.c.id == sketches.c.id).join(edges, edges.c.sketch == sketches.c.id)
 _IS_DRAWN = ~sketches.c.deprecated & (submissions.c.stale_reason != "superseded")
@@ -79,8 +80,9 @@ def latest_submissions(session: Session, theorems: Collection[int], limit: int) 
     return list(session.exec(query.order_by(col(Submission.id).desc())))
 
 
-def submission_uids(session: Session, theorems: Collection[int]) -> set[str]:
-    return {uid for (uid,) in rows_for(session, select(submissions.c.uid), submissions.c.theorem_id, theorems)}
+def submission_uids(session: Session, theorems: Collection[int], even_unaccepted: bool) -> set[str]:
+    rows = rows_for(session, select(*submissions.c["uid", "status"]), submissions.c.theorem_id, theorems)
+    return {uid for uid, status in rows if even_unaccepted or status in ACCEPTING}
 
 
 def closing_submissions(session: Session, theorems: Collection[int]) -> Sequence[Submission]:

@@ -92,6 +92,16 @@ class Vertex:
 
 
 @dataclass(frozen=True)
+class Extras:
+    """What a site that is to be published has only when it is asked for."""
+
+    attempts: bool = False
+    """Submissions that have not been accepted."""
+    discussion: bool = False
+    """Notes, and the comments of reviews and sign-offs."""
+
+
+@dataclass(frozen=True)
 class SitePart:
     """Some of a static site's files, by path. The site is whole once `done` is `total`."""
 

@@ -26,6 +26,7 @@ from lemmata.service.pages import labels, tasks
 from lemmata.service.pages.reader import Reader, reading
 from lemmata.service.tasks import submitting
 from lemmata.service.types import User
+from lemmata.settings import is_public
 
 _HEADERS = {
     "content-security-policy": f"{POLICY}; frame-ancestors 'none'",
@@ -50,7 +51,7 @@ class _Visit:
 
     @property
     def may_read(self) -> bool:
-        return self.user is not None or self.project.settings.public
+        return self.user is not None or is_public(self.project.workspace)
 
     def require_own_form(self, token: str) -> User:
         if self.user is None or not self.server.logins.is_form_token(self.cookie, token):
@@ -191,7 +192,7 @@ async def live(visit: Visit, after: Annotated[int, Query(ge=0)]) -> Response:
     async def stream() -> AsyncIterator[bytes]:
         last_sent = -math.inf
         async for batch in visit.server.news.follow(after, math.inf):
-            if not (visit.project.settings.public or visit.server.logins.visitor(visit.cookie)):
+            if not (visit.server.logins.visitor(visit.cookie) or is_public(visit.project.workspace)):
                 return
             if batch or time.monotonic() - last_sent > _HEARTBEAT_SECONDS:
                 last_sent = time.monotonic()

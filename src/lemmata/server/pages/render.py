@@ -12,7 +12,7 @@ from lemmata.server.pages import markup
 from lemmata.server.pages.chart import chart
 from lemmata.server.pages.links import Links
 from lemmata.service.pages.tasks import TaskVertex
-from lemmata.wire.pages import LOOKS, TASK_LOOKS, Label, Vertex, look_of
+from lemmata.wire.pages import LOOKS, TASK_LOOKS, Extras, Label, Vertex, look_of
 
 STATIC = Path(__file__).with_name("static")
 # Graphviz is WebAssembly. Nothing else is evaluated, and nothing is inline.
@@ -57,6 +57,7 @@ _TEMPLATES.filters.update(
     prose=_prose, lean=markup.lean, look=_look, excerpt=_excerpt, counted=_counted, grouped="{:,}".format
 )
 _TEMPLATES.globals.update(LOOKS=LOOKS, TASK_LOOKS=TASK_LOOKS, POLICY=POLICY, VERSION=__version__, chart=chart)
+_TEMPLATES.globals["extras"] = Extras(attempts=True, discussion=True)  # unless a site is being exported
 
 
 def render(template: str, **values: Any) -> bytes:

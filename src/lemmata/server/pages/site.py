@@ -10,10 +10,10 @@ import msgspec
 
 from lemmata.server.pages.links import StaticLinks
 from lemmata.server.pages.render import STATIC, for_scripts, render, task_for_scripts
-from lemmata.service.pages import tasks
+from lemmata.service.pages import tasks, withholding
 from lemmata.service.pages.reader import reading
 from lemmata.service.project import Project
-from lemmata.wire.pages import SitePart
+from lemmata.wire.pages import Extras, SitePart
 
 LISTED = 1000
 _PART_BYTES = 2**20
@@ -24,10 +24,10 @@ def _assets() -> dict[str, bytes]:
     return {f"static/{file.relative_to(STATIC).as_posix()}": file.read_bytes() for file in files}
 
 
-def site(project: Project, root: str | None) -> Iterator[SitePart]:
+def site(project: Project, root: str | None, extras: Extras) -> Iterator[SitePart]:
     """Of one moment, however long it takes. Progress is counted in theorems, and one more for the rest."""
     with reading(project, root) as reader:
-        contents = reader.contents(LISTED)
+        contents = reader.contents(LISTED, extras)
         # Where a name is shared, it means a statement, and the latest version.
         labels = sorted((vertex.theorem for vertex in contents.vertices), key=lambda it: it.status != "Definition")
         ids = {key: label.theorem_id for label in labels for key in (label.theorem_name, label.theorem_id)}
@@ -37,7 +37,9 @@ def site(project: Project, root: str | None) -> Iterator[SitePart]:
         task_ids = {key: v.task.task_id for v in task_vertices for key in (v.task.task_name, v.task.task_id)}
         top = StaticLinks("./", ids, contents.submissions, task_ids)
         below, done, total = replace(top, up="../"), 0, len(labels) + 1
-        fill = partial(render, name=project.workspace.root.name, reader=reader, exported_at=datetime.now(UTC))
+        fill = partial(
+            render, name=project.workspace.root.name, reader=reader, exported_at=datetime.now(UTC), extras=extras
+        )
         yield SitePart(_assets(), done, total)
 
         for theorems, submissions in contents.batches():
@@ -54,7 +56,9 @@ def site(project: Project, root: str | None) -> Iterator[SitePart]:
             yield SitePart(files, done := done + len(theorems), total)
 
         for id in (vertex.task.task_id for vertex in task_vertices):
-            html = fill("task", links=below, page=tasks.task_page(project, id, LISTED), show=LISTED)
+            html = fill(
+                "task", links=below, page=withholding.task(tasks.task_page(project, id, LISTED), extras), show=LISTED
+            )
             yield SitePart({f"tasks/{id}.html": html}, done, total)
 
         # A page that is opened from a file may load a script, and nothing else.
@@ -63,7 +67,9 @@ def site(project: Project, root: str | None) -> Iterator[SitePart]:
         task_roots = tasks.graph_start(project, None) if task_vertices else []
         files = {
             "theorems.js": b"const THEOREMS = JSON.parse(%s);\n" % msgspec.json.encode(data),
-            "index.html": fill("overview", links=top, page=reader.overview(), positions={}),
+            "index.html": fill(
+                "overview", links=top, page=withholding.overview(reader.overview(), extras), positions={}
+            ),
             "graph.html": fill("graph", links=top, start=reader.graph_start(), task_ids=task_roots),
             "search.html": fill("search", links=top, q="", status="", results=[], number=1, more=False),
         }

@@ -10,7 +10,7 @@ from lemmata.server.guard import token_in
 from lemmata.server.routing import Routes
 from lemmata.service.logins import OWNER
 from lemmata.service.pages import labels
-from lemmata.wire.pages import LoginLink, Vertex
+from lemmata.wire.pages import Extras, LoginLink, Vertex
 
 router = Routes(tags=["pages"])
 
@@ -29,11 +29,13 @@ def export_graph(server: Serving, theorem_id: str | None = None) -> Response:
 
 
 @router.get("/export/site", response_class=StreamingResponse, responses={200: {"content": {"text/event-stream": {}}}})
-def export_site(server: Serving, theorem_id: str | None = None) -> StreamingResponse:
+def export_site(
+    server: Serving, theorem_id: str | None = None, attempts: bool = False, discussion: bool = False
+) -> StreamingResponse:
     """The pages as a static site. Each event has `files` (base64, by path), `done` and `total`."""
     from lemmata.server.pages.site import site
 
-    parts = site(server.project, theorem_id)
+    parts = site(server.project, theorem_id, Extras(attempts, discussion))
     first = next(parts)  # while a refusal can still be the answer
     events: Iterator[bytes] = (b"data: %s\n\n" % msgspec.json.encode(part) for part in chain([first], parts))
     return StreamingResponse(events, media_type="text/event-stream")

@@ -7,12 +7,12 @@ from sqlmodel import Session
 
 from lemmata import wire
 from lemmata.service import search, views
-from lemmata.service.pages import details, labels, summary
+from lemmata.service.pages import details, labels, summary, withholding
 from lemmata.service.project import Project
 from lemmata.service.tasks.views import tally
 from lemmata.store import page_queries, queries, task_queries
 from lemmata.store.tables import Module, Submission
-from lemmata.wire.pages import Label, Vertex
+from lemmata.wire.pages import Extras, Label, Vertex
 
 RESULTS_LISTED = 50
 _BATCH = 200
@@ -60,29 +60,31 @@ class Reader:
         shown = labels.by_uids(self._session, [theorem.theorem_id for theorem in found])
         return [shown[theorem.theorem_id] for theorem in found if theorem.theorem_id in shown], more
 
-    def contents(self, limit: int) -> "Contents":
+    def contents(self, limit: int, extras: Extras) -> "Contents":
         rows = {row.id: row for row in page_queries.standing(self._session, self._root.id if self._root else None)}
         new = list(rows.values())
         while new := [row for row in details.imported_definitions(self._session, new) if row.id not in rows]:
             rows |= {row.id: row for row in new}
-        return Contents(self._project, self._session, list(rows.values()), limit)
+        return Contents(self._project, self._session, list(rows.values()), limit, extras)
 
 
 class Contents:
     """All that a static site has a page for."""
 
-    def __init__(self, project: Project, session: Session, rows: list[Module], limit: int) -> None:
+    def __init__(self, project: Project, session: Session, rows: list[Module], limit: int, extras: Extras) -> None:
         self._project, self._session, self._rows, self._limit = project, session, rows, limit
+        self._extras = extras
         self.vertices: list[Vertex] = labels.vertices_of_all(session, rows)
-        self.submissions = page_queries.submission_uids(session, [row.id for row in rows])
+        self.submissions = page_queries.submission_uids(session, [row.id for row in rows], extras.attempts)
 
     def batches(self) -> Iterator[tuple[list[details.TheoremPage], Iterator[details.SubmissionPage]]]:
         for start in range(0, len(self._rows), _BATCH):
             rows = self._rows[start : start + _BATCH]
-            yield details.theorem_pages(self._project, self._session, rows, self._limit), self._submissions_of(rows)
+            pages = details.theorem_pages(self._project, self._session, rows, self._limit)
+            yield [withholding.theorem(page, self._extras) for page in pages], self._submissions_of(rows)
 
     def _submissions_of(self, rows: list[Module]) -> Iterator[details.SubmissionPage]:
-        uids = list(page_queries.submission_uids(self._session, [row.id for row in rows]))
+        uids = list(page_queries.submission_uids(self._session, [row.id for row in rows], self._extras.attempts))
         for start in range(0, len(uids), _BATCH):
             found = queries.by_uids(self._session, Submission, uids[start : start + _BATCH])
             yield from details.submission_pages(self._session, found)

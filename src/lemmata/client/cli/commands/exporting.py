@@ -8,6 +8,7 @@ from lemmata.client.cli.options import Json, Url
 from lemmata.client.cli.session import Session
 from lemmata.client.exporting import Exported, Request
 from lemmata.errors import BadInput
+from lemmata.wire.pages import Extras
 
 # For each format, the module and the `(Request) -> Exported` that make it, and where it goes by default.
 # Only the one in use is imported.
@@ -26,6 +27,10 @@ def export(
     theorem: Annotated[
         str | None, typer.Argument(metavar="[THEOREM]", help="Only this theorem and what is under it.")
     ] = None,
+    attempts: Annotated[bool, typer.Option("--attempts", help="Put the failed attempts in the site too.")] = False,
+    discussion: Annotated[
+        bool, typer.Option("--discussion", help="Put the notes and comments in the site too.")
+    ] = False,
     url: Url = None,
     json: Json = False,
 ) -> None:
@@ -33,8 +38,11 @@ def export(
     session: Session = context.obj
     if format not in _FORMATS:
         raise BadInput(f"There is no format `{format}`. The formats are: {', '.join(_FORMATS)}.")
+    if (attempts or discussion) and format != "site":
+        raise BadInput("--attempts and --discussion are for the format `site`.")
+    extras = Extras(attempts, discussion)
     module, write, default = _FORMATS[format]
-    request = Request(session.client(), output or Path(default), theorem, report=session.report)
+    request = Request(session.client(), output or Path(default), theorem, report=session.report, extras=extras)
     done: Exported = getattr(import_module(f"lemmata.client.{module}"), write)(request)
     for warning in done.warnings:
         session.warn(warning)
