@@ -34,12 +34,13 @@ class Signals:
         return self._deadline is not None and time.monotonic() >= self._deadline
 
 
-def end(scratch: Path, successor: Sequence[str] = (), code: int = 0) -> NoReturn:
+def end(scratch: Path | None, successor: Sequence[str] = (), code: int = 0) -> NoReturn:
     """A `successor` is a command that takes this process's place."""
     for process in psutil.Process().children(recursive=True):
         with suppress(psutil.Error):
             process.kill()
-    remove_tree(scratch)
+    if scratch:
+        remove_tree(scratch)
     if successor:
         os.execv(successor[0], list(successor))
     os._exit(code)

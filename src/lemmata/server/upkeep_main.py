@@ -1,26 +1,32 @@
 """The process that backs up, restores, moves and rebuilds: `python -m lemmata.server.upkeep_main`."""
 
+import os
 from pathlib import Path
 
 from lemmata.layout import Workspace
 from lemmata.server import errand
-from lemmata.service.upkeep import backup, moving, rebuilding, restore
+from lemmata.service.upkeep import backup, moving, rebuilding, restore, safeguards
 from lemmata.wire.upkeep import UpkeepOrder, Upkept
 
 
 def _carry_out(order: UpkeepOrder) -> Upkept:
-    workspace = Workspace(Path(order.root))
+    workspace, file = Workspace(Path(order.root)), Path(order.file) if order.file else None
     match order.work:
         case "backup":
-            return backup.backup(workspace, Path(order.file) if order.file else None)
+            return backup.backup(workspace, file)
+        case "daily":
+            os.nice(10)
+            return backup.backup(workspace, None, "daily")
         case "restore":
-            return restore.restore(workspace, Path(order.file), order.database, order.exact, order.take_over)
+            return restore.restore(workspace, file, order.database, order.exact, order.take_over)
         case "move":
             return moving.move(workspace, order.database)
         case "take-over":
             return moving.take_over(workspace, order.database)
         case "rebuild":
             return rebuilding.rebuild(workspace)
+        case "new":
+            return safeguards.start_anew(workspace)
 
 
 if __name__ == "__main__":

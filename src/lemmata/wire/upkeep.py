@@ -6,7 +6,7 @@ from typing import Literal
 
 @dataclass(frozen=True)
 class UpkeepOrder:
-    work: Literal["backup", "restore", "move", "take-over", "rebuild"]
+    work: Literal["backup", "daily", "restore", "move", "take-over", "rebuild", "new"]
     root: str
     file: str = ""
     database: str = field(default="", repr=False)

@@ -35,6 +35,8 @@ class Manifest(_Format):
     rows: dict[str, int]
     members: int = 0
     """Of the zip, besides the manifest."""
+    beyond_git: bool = True
+    """Whether it holds anything that `sync` cannot rebuild from the workspace's files."""
 
 
 def is_workspace_file(path: str) -> bool:
@@ -49,6 +51,14 @@ def _is_backup(file: Path) -> bool:
             return _MANIFEST in archive.namelist()
     except _DAMAGE:
         return False
+
+
+def manifest_of(file: Path) -> Manifest | None:
+    try:
+        with zipfile.ZipFile(file) as archive:
+            return msgspec.json.decode(archive.read(_MANIFEST), type=Manifest)
+    except (*_DAMAGE, KeyError, OSError, msgspec.DecodeError):
+        return None
 
 
 def require_replaceable(file: Path) -> None:

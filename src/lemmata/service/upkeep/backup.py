@@ -9,19 +9,21 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
-from sqlalchemy import Connection, Engine
+from sqlalchemy import Connection, Engine, column, exists, select, table
 
 from lemmata import __version__
 from lemmata.activity import doing
 from lemmata.errors import BadInput
 from lemmata.files import is_locked
 from lemmata.layout import PROOFS, Workspace
-from lemmata.service.upkeep import archive
+from lemmata.service.upkeep import archive, shelf
 from lemmata.service.upkeep.premises import chosen_database, connected, dated, workbench
 from lemmata.store import copying, file_queries, home, location, schema, sqlite
+from lemmata.wire import ACCEPTING
 from lemmata.wire.upkeep import Upkept
 
 _CLOCK_TICK = 0.05
+_NOT_IN_GIT = ("api_key", "comment", "mission", "review", "task")
 
 
 def workspace_files(root: Path) -> Iterator[str]:
@@ -39,6 +41,11 @@ def _unstored_files(root: Path, snapshot: Connection, taken_at: float) -> Iterat
             is_later = path.startswith(f"{PROOFS}/") and os.fstat(file.fileno()).st_ctime >= taken_at
             if not is_later and not file_queries.is_stored(snapshot, path, hashlib.sha256(content).hexdigest()):
                 yield path, content
+
+
+def _is_beyond_git(snapshot: Connection, rows: dict[str, int]) -> bool:
+    rejected = exists().where(table("submission", column("status")).c.status.not_in(ACCEPTING))
+    return any(map(rows.get, _NOT_IN_GIT)) or bool(snapshot.scalar(select(rejected)))
 
 
 def write(workspace: Workspace, source: Engine | None, bench: Path, file: Path, live: bool) -> archive.Manifest:
@@ -61,6 +68,7 @@ def write(workspace: Workspace, source: Engine | None, bench: Path, file: Path, 
                 options = {"isolation_level": "REPEATABLE READ"} if location.is_postgres(source.url) else {}
                 with source.execution_options(**options).begin() as reading:
                     manifest.rows = copying.copy(reading, snapshot)
+            manifest.beyond_git = _is_beyond_git(snapshot, manifest.rows)
         with doing("Writing the backup"), archive.writing(file, manifest) as members:
             for name, path in parts.items():
                 if path.exists():
@@ -68,6 +76,13 @@ def write(workspace: Workspace, source: Engine | None, bench: Path, file: Path, 
             for name, content in _unstored_files(workspace.root, snapshot, taken_at):
                 members.writestr(f"{archive.FILES}/{name}", content)
     return manifest
+
+
+def to_shelf(
+    workspace: Workspace, source: Engine, occasion: shelf.Occasion, live: bool
+) -> tuple[Path, archive.Manifest]:
+    with shelf.place(workspace, occasion) as (bench, file):
+        return file, write(workspace, source, bench, file, live)
 
 
 def _require_database(workspace: Workspace, engine: Engine) -> None:
@@ -80,14 +95,18 @@ def _require_database(workspace: Workspace, engine: Engine) -> None:
     raise BadInput("This folder has no database to back up. Run `lemmata backup` in the server's own folder.")
 
 
-def backup(workspace: Workspace, file: Path | None) -> Upkept:
+def backup(workspace: Workspace, file: Path | None, occasion: shelf.Occasion = "manual") -> Upkept:
     url = chosen_database(workspace, "")
     with connected(url) as engine:
         _require_database(workspace, engine)
-        if file is None or file.is_dir():
-            file = dated(file or workspace.state / "backups", "lemmata-{}.zip")
-        archive.require_replaceable(file)
+        if file:
+            file = dated(file, "lemmata-{}.zip") if file.is_dir() else file
+            archive.require_replaceable(file)
         engine.dispose()  # a restore that has the workbench may be about to replace the file
         with workbench(workspace) as bench:
-            manifest = write(workspace, engine, bench, file, live=is_locked(workspace.server_lock))
+            live = is_locked(workspace.server_lock)
+            if file:
+                manifest = write(workspace, engine, bench, file, live)
+            else:
+                file, manifest = to_shelf(workspace, engine, occasion, live)
     return Upkept(location.shown(url), manifest.rows, str(file), manifest.created_at)

@@ -15,7 +15,7 @@ from lemmata.layout import PROOFS, Workspace, path_of
 from lemmata.service import evidence, lock
 from lemmata.service.consistency import stored_files
 from lemmata.service.lock import DefinitionLine, Line, ProofLine
-from lemmata.service.upkeep import archive, backup, premises
+from lemmata.service.upkeep import archive, backup, premises, shelf
 from lemmata.store import copying, file_queries, home, location, queries, schema, sqlite, team_queries
 from lemmata.store.database import Database, altering
 from lemmata.store.faults import Damaged
@@ -203,7 +203,14 @@ def _leaving_no_trace(workspace: Workspace) -> Iterator[None]:
         raise
 
 
-def restore(workspace: Workspace, file: Path, database: str, exact: bool, take_over: bool) -> Upkept:
+def _last_backup(workspace: Workspace) -> Path:
+    if found := next(filter(archive.manifest_of, shelf.newest_first(workspace)), None):
+        return found
+    raise BadInput(f"There is no backup of {workspace.root} in the default place. Give the backup's file.")
+
+
+def restore(workspace: Workspace, file: Path | None, database: str, exact: bool, take_over: bool) -> Upkept:
+    file = file or _last_backup(workspace)
     url = premises.chosen_database(workspace, database)
     # Its server may have the setting in an environment that this shell lacks.
     if not database and not location.is_postgres(url) and workspace.last_database.exists():

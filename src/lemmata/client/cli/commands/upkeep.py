@@ -18,7 +18,7 @@ from lemmata.settings import remote_url
 from lemmata.wire.upkeep import UpkeepOrder, Upkept
 
 database = typer.Typer(
-    no_args_is_help=True, help="Move the database to PostgreSQL, take it over, or rebuild its graph."
+    no_args_is_help=True, help="Move the database to PostgreSQL, take it over, rebuild its graph, or start a new one."
 )
 DatabaseUrl = Annotated[
     str, typer.Argument(metavar="[URL]", help="postgresql://USER@HOST:PORT/NAME. By default, the setting `database`.")
@@ -54,7 +54,7 @@ def _root() -> str:
 def backup(
     context: typer.Context,
     file: Annotated[
-        Path | None, typer.Argument(metavar="[FILE]", help="Or a folder. By default, .lemmata/backups.")
+        Path | None, typer.Argument(metavar="[FILE]", help="Or a folder. By default, in ~/.local/share/lemmata.")
     ] = None,
     json: Json = False,
 ) -> None:
@@ -65,7 +65,7 @@ def backup(
 
 def restore(
     context: typer.Context,
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="What `lemmata backup` wrote.")],
+    file: Annotated[Path | None, typer.Argument(metavar="[FILE]", help="By default, the last backup.")] = None,
     folder: Annotated[
         Path | None, typer.Argument(metavar="[DIR]", help="By default, this workspace or folder.")
     ] = None,
@@ -78,7 +78,7 @@ def restore(
 ) -> None:
     """Bring back a backup. What it replaces is kept in .lemmata/set-aside."""
     workspace = (None if folder else Workspace.find()) or Workspace((folder or Path()).resolve())
-    order = UpkeepOrder("restore", str(workspace.root), str(file.resolve()), database, exact, take_over)
+    order = UpkeepOrder("restore", str(workspace.root), str(file.resolve()) if file else "", database, exact, take_over)
     _run(context, order, "Restored the backup of {created_at} into {database}")
 
 
@@ -98,3 +98,9 @@ def take_over(context: typer.Context, url: DatabaseUrl = "", json: Json = False)
 def rebuild(context: typer.Context, json: Json = False) -> None:
     """Make the graph's tables and the lock anew from the accepted submissions."""
     _run(context, UpkeepOrder("rebuild", _root()), "Rebuilt. Values that were wrong: {mended}")
+
+
+@database.command()
+def new(context: typer.Context, json: Json = False) -> None:
+    """Start an empty database where one is missing, instead of restoring the last backup."""
+    _run(context, UpkeepOrder("new", _root()), "Made {database}. `lemmata sync` rebuilds the graph.")

@@ -1,0 +1,52 @@
+"""The backups that a running server makes."""
+
+import logging
+import subprocess
+import sys
+import threading
+
+import msgspec
+
+from lemmata.errors import LemmataError
+from lemmata.service.project import Project
+from lemmata.service.upkeep import safeguards
+from lemmata.wire import ErrandEvent
+from lemmata.wire.upkeep import UpkeepOrder
+
+_LOOK_SECONDS, _RETRY_SECONDS = 60, 3600
+
+log = logging.getLogger(__name__)
+
+
+def _back_up(project: Project) -> None:
+    """In a process of its own, so that no verdict waits for it."""
+    order = msgspec.json.encode(UpkeepOrder("daily", str(project.workspace.root)))
+    command = [sys.executable, "-P", "-Xutf8", "-m", "lemmata.server.upkeep_main"]
+    said = subprocess.run(command, input=order, stdout=subprocess.PIPE).stdout.splitlines()
+    if not said or not (outcome := msgspec.json.decode(said[-1], type=ErrandEvent)).result:
+        raise LemmataError((said and outcome.error) or "Its process ended without a result.")
+
+
+def _keep_backing_up(project: Project) -> None:
+    pause = 0
+    while not project.database.closed.wait(pause):
+        pause = _LOOK_SECONDS
+        try:
+            if safeguards.daily_is_due(project):
+                _back_up(project)
+        except (LemmataError, OSError) as error:
+            pause = _RETRY_SECONDS
+            if not project.database.closed.is_set():
+                log.warning("the daily backup failed", extra={"cause": str(error)})
+
+
+def rescue(project: Project) -> None:
+    try:
+        if file := safeguards.rescue(project):
+            log.error("the database has been deleted; `lemmata restore` brings it back", extra={"file": str(file)})
+    except Exception:
+        log.exception("the database has been deleted, and could not be rescued")
+
+
+def start_backups(project: Project) -> None:
+    threading.Thread(target=_keep_backing_up, args=[project], name="backups", daemon=True).start()

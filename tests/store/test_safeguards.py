@@ -1,0 +1,98 @@
+"""The backups that nobody asks for."""
+
+import os
+import time
+import zipfile
+from pathlib import Path
+
+import pytest
+
+from lemmata.errors import BadInput
+from lemmata.layout import data_folder
+from lemmata.service.upkeep import archive, safeguards, shelf
+from lemmata.service.upkeep.backup import backup
+from lemmata.service.upkeep.restore import restore
+from lemmata.settings import Settings
+from lemmata.store import schema, sqlite
+from tests.store.records import execute, sql
+from tests.support import commit_all, eventually, git, has_ended, server_of
+
+
+def shelved(space, occasion):
+    return [file for file in shelf.newest_first(space.workspace) if file.stem.endswith(occasion)]
+
+
+def open_up(space):
+    safeguards.before_opening(space.workspace, Settings.load(space.workspace))
+
+
+def test_a_migration_has_a_backup_and_git_clean_loses_nothing(old, tmp_path):
+    old.client.note("left", "Written a moment ago")
+    [file] = shelved(old, "before-migration")
+    with zipfile.ZipFile(file) as members:
+        assert sqlite.peek(Path(members.extract(archive.DATABASE, tmp_path)), schema.REVISION_QUERY) == "0001"
+    assert file.is_relative_to(data_folder())
+
+    commit_all(old.root)
+    server = server_of(old)
+    git(old.root, "clean", "-xdf")
+    eventually(lambda: has_ended(server))
+    offer = old.json("notes", code=2)["error"]
+    assert "`lemmata restore`" in offer and str(shelved(old, "rescued")[0]) in offer
+    assert not old.workspace.database.exists()
+    old.json("restore")
+    assert old.client.notes(words="moment").pagination.total == 1
+
+
+@pytest.mark.both_databases
+def test_a_server_backs_up_once_a_day(new_space, old_backup):
+    space = new_space()
+    restore(space.workspace, old_backup, space.database or "", False, False)
+    yesterday = time.time() - safeguards.DAY_SECONDS
+    os.utime(backup(space.workspace, None).file, (yesterday, yesterday))
+    space.client.keys()
+    [file] = eventually(lambda: shelved(space, "daily"))
+    assert archive.manifest_of(file).rows["comment"] == 1
+
+
+def test_only_the_newest_of_each_occasion_are_kept(old):
+    open_up(old)
+    folder = shelved(old, "before-migration")[0].parent
+    earlier = [folder / f"lemmata-2020010{day}T000000.000Z-manual.zip" for day in range(1, shelf.KEPT + 1)]
+    for file in earlier:
+        file.touch()
+    made = Path(backup(old.workspace, None).file)
+    assert shelved(old, "manual") == [made, *earlier[:0:-1]] and len(shelved(old, "before-migration")) == 1
+
+
+def test_with_no_home_folder_to_write_in_a_backup_is_still_made(old, monkeypatch):
+    monkeypatch.setenv("XDG_DATA_HOME", str(old.workspace.settings_file))
+    assert Path(backup(old.workspace, None).file).parent == old.workspace.state / "backups"
+
+
+@pytest.mark.both_databases
+def test_the_offer_can_be_turned_down(new_space, old_backup):
+    space = new_space()
+    restore(space.workspace, old_backup, space.database or "", False, False)
+    file = Path(backup(space.workspace, None).file)
+    with pytest.raises(BadInput, match="has a database"):
+        safeguards.start_anew(space.workspace)
+    if space.database:
+        sql(space.database, "DROP SCHEMA public CASCADE; CREATE SCHEMA public")
+    for lost in (space.workspace.database, space.workspace.last_database):
+        lost.unlink(missing_ok=True)
+    with pytest.raises(BadInput, match="lemmata database new"):
+        open_up(space)
+    space.json("database", "new")
+    open_up(space)
+    assert execute(space, "SELECT count(*) FROM comment") == [(0,)] and file.exists()
+
+
+def test_a_backup_that_has_no_more_than_git_holds_nothing_up(old):
+    emptied = ("mention", "comment", "milestone", "mission", "review", "api_key")
+    execute(old, *(f"DELETE FROM {table}" for table in emptied))
+    assert archive.manifest_of(Path(backup(old.workspace, None).file)).beyond_git  # it has rejected submissions
+    execute(old, "UPDATE submission SET status = 'ACCEPTED'")
+    backup(old.workspace, None)
+    old.workspace.database.unlink()
+    assert open_up(old) is None
