@@ -1,17 +1,20 @@
 """The workspace's own server, on its private socket. It is started when it is needed."""
 
+import os
 import socket
 import sys
 import time
 from typing import TYPE_CHECKING
+from urllib.parse import quote
 
+import lemmata
 from lemmata.client.socket_http import Connection
 from lemmata.client.transport import Transport, decode_answer
 from lemmata.errors import BadInput, LemmataError
 from lemmata.files import is_locked, socket_address
 from lemmata.layout import Workspace
 from lemmata.settings import Settings, launch_signature
-from lemmata.wire import SETTINGS_HEADER
+from lemmata.wire import PACKAGE_HEADER, SETTINGS_HEADER
 
 if TYPE_CHECKING:
     from subprocess import Popen
@@ -28,6 +31,24 @@ class SocketTransport(Transport):
 
     def __init__(self, workspace: Workspace) -> None:
         self.workspace = workspace
+        self._is_introduced = False
+
+    def headers(self) -> dict[str, str]:
+        """The first request has the server compare its code with ours."""
+        if self._is_introduced:
+            return {}
+        if is_locked(mark := self.workspace.serve_lock) and not mark.stat().st_size:
+            raise BadInput("`lemmata serve` runs an older Lemmata. Run `lemmata stop`, and serve again.")
+        return {PACKAGE_HEADER: quote(os.fsencode(os.path.dirname(lemmata.__file__)))}
+
+    def recover(self, status: int) -> bool:
+        self._is_introduced |= status < 400
+        return False
+
+    def _require_local_disk(self) -> None:
+        from lemmata.disks import require_local_disk  # most commands find the server running
+
+        require_local_disk(self.workspace)
 
     def dial(self) -> Connection | None:
         connection = Connection(socket.socket(socket.AF_UNIX))
@@ -57,6 +78,7 @@ class SocketTransport(Transport):
                 with SocketTransport(self.workspace).exchange("POST", "/stop", None, query, {}) as response:
                     answer = response.status, response.read()
             except (LemmataError, FileNotFoundError):
+                self._require_local_disk()
                 time.sleep(_POLL_SECONDS)  # it is starting, or stopping already
                 continue
             decode_answer(*answer, object)
@@ -75,24 +97,25 @@ class SocketTransport(Transport):
 
 
 class LocalTransport(SocketTransport):
-    """Starts the server, and starts it anew when the settings have changed."""
+    """Starts the server, and starts it anew when the settings or Lemmata itself have changed."""
 
     def __init__(self, workspace: Workspace, settings: Settings) -> None:
         super().__init__(workspace)
         self._signature = launch_signature(settings)
 
     def headers(self) -> dict[str, str]:
-        return {SETTINGS_HEADER: self._signature}
+        return super().headers() | {SETTINGS_HEADER: self._signature}
 
     def recover(self, status: int) -> bool:
         if status == 412:
             self.stop(when_idle=True)
-        return status == 412
+        return status == 412 or super().recover(status)
 
     def connect(self) -> Connection:
         return self.dial() or self._start()
 
     def _start(self) -> Connection:
+        self._require_local_disk()
         self.workspace.make_state()
         server, log_start = None, 0
         while not (connection := self.dial()):

@@ -16,17 +16,23 @@ from pathlib import Path
 from typing import IO, NoReturn
 
 import uvicorn
+from starlette.types import ASGIApp
 
+from lemmata import installation
+from lemmata.disks import require_local_disk
 from lemmata.errors import BadInput, LemmataError
 from lemmata.files import is_locked, socket_address
 from lemmata.layout import Workspace
 from lemmata.server import logs
 from lemmata.server.app import create_app
+from lemmata.server.backups import rescue, start_backups
 from lemmata.server.context import Server
 from lemmata.server.ending import Signals, end
 from lemmata.server.guard import Guard
+from lemmata.server.same_code import SameCode
 from lemmata.service import setup
 from lemmata.service.project import Project
+from lemmata.service.upkeep import safeguards
 from lemmata.settings import NO_SANDBOX, Settings, launch_signature, named_url, sandbox_is_off
 
 _BACKLOG = 1024
@@ -62,11 +68,14 @@ def _shut_down(server: Server, successor: list[str]) -> NoReturn:
         project.workspace.socket.unlink(missing_ok=True)
         server.dispatcher.abandon()
         server.tasks.abandon()
+        if is_deleted := safeguards.is_deleted(project):
+            rescue(project)
         project.database.close()
-        end(project.workspace.scratch, successor, LemmataError.exit_code * project.database.is_displaced)
+        scratch = None if is_deleted else project.workspace.scratch  # by now that may be another server's
+        end(scratch, successor, LemmataError.exit_code * project.database.is_displaced)
 
 
-async def _start(guard: Guard, listener: socket.socket) -> asyncio.Server:
+async def _start(guard: ASGIApp, listener: socket.socket) -> asyncio.Server:
     config = uvicorn.Config(
         guard, lifespan="off", ws="none", log_config=None, access_log=False, timeout_keep_alive=600, backlog=_BACKLOG
     )
@@ -94,7 +103,7 @@ def _announce(server: Server, listener: socket.socket, as_json: bool) -> None:
 
 
 def _once_more(workspace: Workspace, listener: socket.socket) -> list[str]:
-    """`serve` makes way for a restore or a move, and then goes on at the same address."""
+    """`serve` makes way for a restore, a move or an upgrade, and then goes on at the same address."""
     host, port, *_ = listener.getsockname()
     return [*sys.orig_argv[: 1 - len(sys.argv)], str(workspace.root), host, str(port), _AGAIN]
 
@@ -116,19 +125,32 @@ async def _drain(server: Server, signals: Signals, private: asyncio.Server, publ
 async def _serve(project: Project, tcp: socket.socket | None = None, as_json: bool = False) -> NoReturn:
     server = Server(project, None if tcp else launch_signature(project.settings))
     signals, app = Signals(project.settings.drain_seconds), create_app(server)
-    private = await _start(Guard(app, server, on_socket=True), _listen(project.workspace.socket))
+    own = SameCode(Guard(app, server, on_socket=True), on_demand=tcp is None)
+    private = await _start(own, _listen(project.workspace.socket))
     public = await _start(Guard(app, server, on_socket=False), tcp) if tcp else None
     if tcp:
         _announce(server, tcp, as_json)
     log.info("serving", extra={"workspace": str(project.workspace.root), "url": server.logins.address})
+    start_backups(project)
+    upgraded = installation.watch_for_upgrade("lemmata.server.__main__")
     gc.freeze()
-    while not server.should_stop() and not signals.draining:
+    while not (server.should_stop() or signals.draining or safeguards.is_deleted(project)):
+        if upgraded.is_set() and tcp:
+            project.workspace.socket.unlink(missing_ok=True)  # as for a pause
+        elif upgraded.is_set():
+            server.stop_when_idle = True
         await asyncio.sleep(0.05)
     log.info("stopping")
     if signals.draining:
         await _drain(server, signals, private, public)
-    is_paused = is_locked(project.workspace.pause_lock) and not (signals.draining or server.stop_now)
-    _shut_down(server, _once_more(project.workspace, tcp) if tcp and is_paused else [])
+    is_paused = upgraded.is_set() or is_locked(project.workspace.pause_lock)
+    goes_on = is_paused and not (signals.draining or server.stop_now)
+    _shut_down(server, _once_more(project.workspace, tcp) if tcp and goes_on else [])
+
+
+def _open(workspace: Workspace, settings: Settings) -> Project:
+    safeguards.before_opening(workspace, settings)
+    return Project(workspace, settings)
 
 
 def _take(lock: IO[str]) -> bool:
@@ -146,14 +168,17 @@ def _on_demand(workspace: Workspace) -> None:
                 raise BadInput(
                     f"This folder is a client of {url}, as its lemmata.toml says. It has no server of its own."
                 )
-            asyncio.run(_serve(Project(workspace, Settings.load(workspace))))
+            asyncio.run(_serve(_open(workspace, Settings.load(workspace))))
 
 
 def _in_the_foreground(workspace: Workspace, host: str, port: int, as_json: bool) -> None:
     if sandbox_is_off():
         raise BadInput(f"`serve` checks other people's files, so it does not run with {NO_SANDBOX} set.")
     Settings.load(workspace)  # wrong ones are refused before another server is disturbed
+    require_local_disk(workspace)
     workspace.make_state()
+    if not is_locked(workspace.serve_lock):
+        workspace.serve_lock.write_text(f"{os.getpid()}\n")  # a `serve` that cannot tell an upgrade leaves it empty
     with workspace.serve_lock.open("a") as serving, workspace.server_lock.open("a") as lock:
         # A client that only looks at the lock holds it for an instant.
         while not _take(serving):
@@ -166,7 +191,7 @@ def _in_the_foreground(workspace: Workspace, host: str, port: int, as_json: bool
         settings = Settings.load(workspace)
         logs.start(settings.log_level)
         logs.keep_warnings_in(workspace.log)
-        asyncio.run(_serve(Project(workspace, settings), tcp, as_json))
+        asyncio.run(_serve(_open(workspace, settings), tcp, as_json))
 
 
 def main(root: str, *serve: str) -> int:

@@ -12,6 +12,7 @@ import time
 from pathlib import Path
 from typing import IO, NoReturn
 
+from lemmata import installation
 from lemmata.errors import BadInput, LemmataError
 from lemmata.layout import Workspace
 from lemmata.server import logs
@@ -19,6 +20,8 @@ from lemmata.server.ending import Signals, end
 from lemmata.server.fair_queue import FairQueue
 from lemmata.service.working import Worker
 from lemmata.settings import NO_SANDBOX, Settings, sandbox_is_off
+
+_AGAIN = "--again"
 
 log = logging.getLogger("lemmata.worker")
 
@@ -51,18 +54,31 @@ def _work(workspace: Workspace, as_json: bool) -> NoReturn:
     logs.start(settings.log_level)
     signals, (folder, _lock) = Signals(settings.drain_seconds), _own_folder(workspace)
     queue = FairQueue(settings.workers)
-    worker = Worker.apart(workspace, settings, folder, lambda work, alone: queue.submit(0, work, alone=alone))
+    while True:
+        try:
+            worker = Worker.apart(workspace, settings, folder, lambda work, alone: queue.submit(0, work, alone=alone))
+            break
+        except LemmataError as error:
+            # After an upgrade the server may have yet to migrate the database.
+            if _AGAIN not in sys.argv or signals.draining:
+                raise
+            log.warning("refusing work", extra={"cause": str(error)})
+            time.sleep(5)
     if as_json:
         print(json.dumps({"worker": worker.name, "cores": settings.workers}), flush=True)
+    upgraded = installation.watch_for_upgrade("lemmata.server.worker_main")
     gc.freeze()
-    while not signals.draining:
+    while not (signals.draining or upgraded.is_set()):
         time.sleep(0.1)
     log.info("stopping")
     worker.drain()
     while not worker.is_drained and not signals.time_is_up:
         time.sleep(0.05)
     worker.abandon()
-    end(folder / "scratch")
+    end(
+        folder / "scratch",
+        [] if signals.draining else [*sys.orig_argv[: 1 - len(sys.argv)], str(workspace.root), _AGAIN],
+    )
 
 
 def main(root: str, *flags: str) -> int:

@@ -5,12 +5,11 @@ from typing import TypeVar
 
 import msgspec
 
-from lemmata import __version__
+from lemmata import __version__, installation
 from lemmata.lean.checker import Accepted, Candidate, Checker
 from lemmata.lean.elaboration import Trace, elaborate
 from lemmata.lean.engine import Elaborated
 from lemmata.lean.machinery import Machinery
-from lemmata.lean.runtime import digest_of_sources
 from lemmata.lean.scope import Scope, digest
 from lemmata.lean.verdict import Rejection
 from lemmata.lean.watchdog import Limits
@@ -20,7 +19,7 @@ from lemmata.wire import Claim
 T = TypeVar("T")
 SERVER = "lemmata_server"
 """The owner of the server's jobs."""
-VERSION = f"{__version__}+{digest_of_sources()[:12]}"
+VERSION = f"{__version__}+{installation.RUNNING[:12]}"
 """Two installs of one version, from different commits, may have different judges."""
 _LARGEST_BUILD = 2**28
 
