@@ -6,7 +6,8 @@ from sqlalchemy import URL, Connection
 
 from lemmata.errors import BadInput
 from lemmata.layout import Workspace
-from lemmata.service.upkeep import premises
+from lemmata.service.upkeep import premises, safeguards
+from lemmata.settings import Settings
 from lemmata.store import copying, home, location, schema
 from lemmata.store.database import Database, altering
 from lemmata.wire.upkeep import Upkept
@@ -49,6 +50,7 @@ def move(workspace: Workspace, given: str) -> Upkept:
         with premises.paused(workspace):
             with altering(engine) as target:
                 if not _is_done(workspace, target):
+                    safeguards.before_opening(workspace, Settings())
                     with closing(Database(location.sqlite_url(workspace))) as old, old.engine.begin() as source:
                         rows = copying.copy(source, target)
                     home.claim(workspace, target, _UNUSED)

@@ -7,7 +7,7 @@ from lemmata.files import write_atomically
 from lemmata.layout import Workspace
 from lemmata.service import lock
 from lemmata.service.consistency import orders_in, stored_files
-from lemmata.service.upkeep import premises
+from lemmata.service.upkeep import premises, safeguards
 from lemmata.settings import Settings
 from lemmata.store import home, location
 from lemmata.store.graph_check import Recomputed
@@ -15,6 +15,7 @@ from lemmata.wire.upkeep import Upkept
 
 
 def rebuild(workspace: Workspace) -> Upkept:
+    safeguards.before_opening(workspace, Settings.load(workspace))
     with (
         premises.workbench(workspace),
         premises.paused(workspace),
