@@ -125,5 +125,6 @@ EXCUSED = {
     "command worker": "it needs PostgreSQL, and is timed by the suite `queue`",
     **{f"command {name}": "timed by the suite `upkeep`" for name in ("backup", "restore", "database move")},
     **{f"command database {name}": "timed by the suite `upkeep`" for name in ("take-over", "rebuild")},
+    "command database new": "it makes empty tables, whatever the graph",
     "command demo": "its input is fixed",
 }
