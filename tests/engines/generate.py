@@ -50,6 +50,8 @@ class Generated:
     files: dict[str, str]
     modules: list[str]
     probes: list[str]
+    for_modules: list[str]
+    """The modules that a `module` can import."""
 
 
 def _body(random, serial, probes, count):
@@ -68,8 +70,14 @@ def header(random, modules, most):
     )
 
 
+def module_header(random, modules):
+    forms = ["import", "public import"] * 3 + ["meta import", "public meta import", "import all"]
+    lines = [f"{random.choice(forms)} {module}\n" for module in random.sample(modules, min(3, len(modules)))]
+    return "module\npublic import Lib.Shared\n" + "".join(lines)
+
+
 def generate(random, serial):
-    made = Generated({"Lib/Shared.lean": SHARED}, ["Lib.Shared"], [])
+    made = Generated({"Lib/Shared.lean": SHARED}, ["Lib.Shared"], [], [])
 
     def add(module, text):
         made.files[module.replace(".", "/") + ".lean"] = text
@@ -77,10 +85,10 @@ def generate(random, serial):
 
     for n in range(2):
         add(f"Lib.L{n}", "import Lib.Shared\n" + _body(random, serial, made.probes, 4))
-    add(
-        "Definitions.Def_M",
-        "module\npublic import Lib.Shared\n@[expose] public section\n" + _body(random, serial, made.probes, 3),
-    )
+    for module in ("Lib.M0", "Lib.M1", "Definitions.Def_M0", "Definitions.Def_M1", "Definitions.Def_M2"):
+        body = _body(random, serial, made.probes, 3)
+        add(module, module_header(random, made.for_modules) + "@[expose] public section\n" + body)
+        made.for_modules.append(module)
     for n in range(5):
         add(
             f"Definitions.Def_D{n}",

@@ -7,7 +7,7 @@ import random
 import pytest
 
 from lemmata.lean import toolchain
-from tests.engines.generate import ALWAYS, generate, header
+from tests.engines.generate import ALWAYS, generate, header, module_header
 
 FILES = 5
 
@@ -36,6 +36,8 @@ def test_the_engines_agree_and_what_they_accept_builds_with_plain_lake(space, se
 
     for n in range(FILES):
         imports = "import Lib.Shared\n" + header(chance, made.modules, 5)
+        if n % 2:
+            imports = module_header(chance, made.for_modules)
         probes = [*ALWAYS, *chance.sample(made.probes, 40), "theorem solution : True := trivial"]
         # `section` ends the probe before it, even after a syntax error.
         _, _, messages = agreed(space, f"goal{n}", imports + "".join(f"section S {probe} end S\n" for probe in probes))

@@ -82,9 +82,12 @@ class Host:
         self.parked: int | None = None
         """How many bytes it has moved to disk."""
         self._limits = replace(base.limits(limits), seconds=_FORK_SECONDS)
-        if base.role == "elaborator":
-            process.call("rehearse", type(None), base.limits(limits))
-        process.ask(Settle(), type(None), base.limits(limits))
+        try:
+            if base.role == "elaborator":
+                process.call("rehearse", type(None), self._limits)
+            process.ask(Settle(), type(None), self._limits)
+        except Rejection as rejection:  # as when an initializer has left a thread running, which no fork would have
+            raise HostFailed(f"Its imports cannot be kept warm. {rejection}") from None
 
     def is_alive(self) -> bool:
         with self._lock:
