@@ -60,3 +60,19 @@ def test_a_job_that_steps_aside_lends_its_core_and_waits_to_have_it_back():
     other_may_end.set()
     eventually(lambda: len(order) == 4)
     assert order == ["other starts", "other ends", "back", "last"]
+
+
+def test_a_job_that_steps_aside_with_a_lock_is_not_stuck_behind_those_who_want_it():
+    queue, lock, other_started = FairQueue(workers=1, patience=0.05), threading.Lock(), threading.Event()
+
+    def holds():
+        with lock, step_aside.get()():
+            other_started.wait()
+
+    def wants():
+        other_started.set()
+        with lock:
+            return "done"
+
+    queue.put(0, holds)
+    assert queue.submit(0, wants).result(60) == "done"

@@ -107,9 +107,16 @@ class FairQueue:
             if may:
                 with self._changed:
                     self._returning += 1
-                    self._changed.wait_for(lambda: self._free_cores() > 0)
+                    self._await_core()
                     self._aside, self._returning = self._aside - 1, self._returning - 1
                     self._changed.notify_all()
+
+    def _await_core(self) -> None:
+        """The jobs that have the cores may be waiting for a lock that this one holds. So if none ends, it goes on."""
+        while not self._changed.wait_for(lambda: self._free_cores() > 0, self._patience):
+            if time.monotonic() - self._last_job >= self._patience:
+                self._last_job = time.monotonic()
+                return
 
     def _work(self, worker: int) -> None:
         step_aside.set(self._stepping_aside)
