@@ -3,6 +3,7 @@
 import sys
 import time
 from contextlib import suppress
+from contextvars import Context
 from pathlib import Path
 
 import msgspec
@@ -38,7 +39,8 @@ def tested_runtime(lean: Toolchain) -> Runtime:
     activity = f"Building and testing the judge for Lean {lean.version} (once per machine)"
     with doing(activity), locked(cache_folder() / "build.lock"):
         if not (found := remembered()):
-            found = selftest.passing_parts(runtime.build(lean))
+            # A job that gave up its core here would never get it back: the other jobs wait for this one.
+            found = Context().run(selftest.passing_parts, runtime.build(lean))
             write_atomically(record, msgspec.json.encode(found.off))
         return found
 
