@@ -21,6 +21,7 @@ OPERATIONS = {
     "probes": "probe",
     "import": "outline",
     "tactics": "tactics",
+    "notation": "print_with_notation",
 }
 
 

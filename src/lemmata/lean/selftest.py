@@ -14,7 +14,7 @@ from tempfile import TemporaryDirectory
 
 from lemmata.errors import LemmataError
 from lemmata.layout import STATEMENT_PREFIX, path_of
-from lemmata.lean import comparison, holes, inspection, probes
+from lemmata.lean import comparison, holes, inspection, printing, probes
 from lemmata.lean.checker import Checker
 from lemmata.lean.elaboration import Trace
 from lemmata.lean.machinery import Machinery
@@ -119,7 +119,18 @@ def _try_compare(checker: Checker) -> None:
         _require(is_same != bool(found.differences), f"it misjudged `{old}`")
 
 
+def _try_notation(checker: Checker) -> None:
+    module = f"{STATEMENT_PREFIX}lie"
+    text = _read(FILES / path_of(module)).replace("double 1 = 3", "@Add.add Nat ⟨Nat.mul⟩ 1 1 + double 1 = 3")
+    registry = Overlay(_NothingRegistered())
+    checker = Checker(checker.machinery, registry, "warm")
+    registry.add(checker.modules.compile(module, text, Trace()).registered, text)
+    shown = printing.printed(checker, module).statement
+    _require("Nat.mul" in shown and shown.endswith("+ double (1 : Nat) = (3 : Nat)"), f"it printed `{shown}`")
+
+
 _TOOLS = {
+    "notation": _try_notation,
     "compare": _try_compare,
     "split": _try_split,
     "probes": _try_probes,

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from datetime import datetime
 
+from lemmata.wire.theorems import PrintedDefinition
+
 
 @dataclass(frozen=True)
 class AuditFailure:
@@ -30,6 +32,7 @@ class Certificate:
     partial: bool
     axioms: list[str] = field(default_factory=list)
     statement: str = ""
+    definitions: list[PrintedDefinition] = field(default_factory=list)
     kernel_statement: str = ""
     failures: list[AuditFailure] = field(default_factory=list)
     open_leaves: list[str] = field(default_factory=list)

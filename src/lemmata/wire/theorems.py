@@ -81,6 +81,25 @@ class Theorem(TheoremSummary):
 
 
 @dataclass(frozen=True)
+class PrintedDefinition:
+    name: str
+    path: str
+    text: str
+
+
+@dataclass(frozen=True)
+class Printed:
+    """A statement as the judge prints it. No registered file can change how it looks."""
+
+    statement: str = ""
+    """Empty for a definition file."""
+    definitions: list[PrintedDefinition] = field(default_factory=list)
+    """Those of the workspace that it unfolds to."""
+    error: str = ""
+    """Why there is no text."""
+
+
+@dataclass(frozen=True)
 class Theorems:
     theorems: list[Theorem]
     total: int

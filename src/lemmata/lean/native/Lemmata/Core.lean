@@ -3,6 +3,7 @@ import Lemmata.Judge.Library
 import Lemmata.Judge.Link
 import Lemmata.Judge.Register
 import Lemmata.Operation
+import Lemmata.Print.Statement
 
 /-!
 The operations that every verdict needs. They use Lean's public API alone. Each file in `Parts/` adds
@@ -69,5 +70,9 @@ def judgeRegistrationOperation : Operation := judging judgeRegistration
 
 @[export lemmata_link]
 def linkOperation : Operation := judging fun request _ => link request
+
+@[export lemmata_print_plainly]
+def printPlainlyOperation : Operation := judging fun (request : Json) _ => do
+  Print.printModule Print.plain (← field request "module")
 
 end Lemmata
