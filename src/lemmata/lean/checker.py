@@ -53,6 +53,13 @@ class Candidate:
         """Covers everything but the text that the verdict depends on."""
         return digest(self.environment.digest, self.scope.fingerprint, self.target_scope.fingerprint)
 
+    def in_load_order(self, children: set[str]) -> list[str]:
+        """A child that went missing here would turn a sketch into a proof."""
+        known = dict.fromkeys(self.scope.names + self.target_scope.names)
+        if unknown := children.difference(known):
+            raise reject("internal", detail=f"The judge names the child {min(unknown)}, which is not in scope.")
+        return [module for module in known if module in children]
+
 
 @dataclass(frozen=True)
 class Accepted:
@@ -134,7 +141,7 @@ class Checker:
                 _explain(rejection, elaborated.description, f"¬({type})" if claim == "disprove" else type)
             raise
         used = set(answer.value.children)
-        children = [m for m in dict.fromkeys(candidate.scope.names + candidate.target_scope.names) if m in used]
+        children = candidate.in_load_order(used)
         unused = [
             m for m in dict.fromkeys(candidate.header.imports) if m.startswith(STATEMENT_PREFIX) and m not in used
         ]
