@@ -26,7 +26,7 @@ ROUTES = [
     *("GET /publish-jobs/{job}", "GET /claims", "GET /keys", "GET /events?after=0&seconds=0"),
     *("GET /missions", "GET /missions/{mission}", "GET /missions/{mission}/milestones"),
     *("GET /comments", "GET /comments?q={word}", "GET /comments?tag=attempt", "GET /missions/{mission}/comments"),
-    *("GET /theorems/{hard}/comments", "GET /theorems/{hard}/mentions"),
+    *("GET /theorems/{hard}/comments", "GET /theorems/{hard}/mentions", "GET /theorems/{hard}/printed"),
     *("GET /sources", "GET /sources?theorem_id={wide}", "GET /sources/contents?name=Theorems.Thm_{wide}"),
     *("GET /proofs", "GET /proofs?theorem_id={wide}", "GET /export/graph?theorem_id={wide}"),
     "GET /metrics",

@@ -84,7 +84,7 @@ def test_from_the_overview_through_the_graph_to_a_theorem_that_turns_proved(serv
     node(page, "top").click()
     page.get_by_text("Open its page").click()
     expect(page.locator("#status")).to_have_text("Sketched")
-    expect(page.locator("#type")).to_have_text("1 = 1 ∧ True")
+    expect(page.locator("#type")).to_have_text("(1 : Nat) = (1 : Nat) ∧ True")
     expect(page.locator("#statement .k").first).to_have_text("theorem")
     expect(page.locator("#sketches .chip")).to_have_text("leaf (Open)")
     page.evaluate("window.sameDocument = true")

@@ -49,6 +49,10 @@ class DiscussionCalls(Calls):
     def delete_note(self, id: str) -> wire.Comment:
         return self.transport.call("DELETE", route("comments", id), wire.Comment)
 
+    def printed(self, theorem: str) -> wire.Printed:
+        """What to read before confirming: the judge's text of a statement, and of the definitions in it."""
+        return self.transport.call("GET", theorem_path(theorem, "/printed"), wire.Printed)
+
     def review(self, theorem: str, decision: wire.Decision, comment: str = "") -> wire.Review:
         """Confirms that a statement says what it should, or flags that it does not. For admins, who are people."""
         body = Body.json(wire.NewReview(decision, comment))

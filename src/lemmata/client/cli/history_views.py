@@ -7,7 +7,7 @@ from rich.text import Text
 
 from lemmata import wire
 from lemmata.client.cli.text import counted, indented, plain
-from lemmata.client.cli.views import names, verdict
+from lemmata.client.cli.views import definitions, names, verdict
 
 _FAILURES_SHOWN = 30
 
@@ -33,6 +33,7 @@ def certificate(audit: wire.Certificate) -> Iterator[Text]:
         yield plain(f"  and {len(audit.failures) - _FAILURES_SHOWN:,} more", "dim")
     if audit.passed:
         yield _fact("states", audit.statement)
+        yield from definitions(audit.definitions, by=12)
         yield from (
             [_fact("axioms", ", ".join(audit.axioms) or "none")]
             if audit.verified

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 __all__ = ["console", "plain", "tree"]
 _NAMES_SHOWN = 12
+_LINES_SHOWN = 12
 
 
 def error(message: str) -> Text:
@@ -137,8 +138,35 @@ def cautions(shown: wire.Theorem) -> Iterator[Text]:
         )
 
 
+def definitions(listed: list[wire.PrintedDefinition], by: int = 2) -> Iterator[Text]:
+    """Every one is named, under its file. A long text is left to --json and the pages."""
+    by_path: dict[str, list[wire.PrintedDefinition]] = {}
+    for definition in listed:
+        by_path.setdefault(definition.path, []).append(definition)
+    for path, found in by_path.items():
+        yield indented(f"-- {path}", "dim", by)
+        for definition in found:
+            lines = definition.text.split("\n")
+            yield indented("\n".join(lines[:_LINES_SHOWN]), by=by)
+            if len(lines) > _LINES_SHOWN:
+                yield indented(
+                    f"and {counted(len(lines) - _LINES_SHOWN, 'more line')}, which --json has", "dim", by + 2
+                )
+
+
 @group()
-def theorem(shown: wire.Theorem, graph: wire.Graph, attempts: wire.Submissions) -> Iterator[RenderableType]:
+def statement(printed: wire.Printed) -> Iterator[Text]:
+    if printed.error:
+        yield indented(printed.error, "yellow")
+    if printed.statement:
+        yield indented(printed.statement, "cyan")
+    yield from definitions(printed.definitions)
+
+
+@group()
+def theorem(
+    shown: wire.Theorem, printed: wire.Printed, graph: wire.Graph, attempts: wire.Submissions
+) -> Iterator[RenderableType]:
     yield from _alarms(graph.conflicts)
     yield Text.assemble(
         plain(shown.theorem_name, "bold"),
@@ -146,7 +174,7 @@ def theorem(shown: wire.Theorem, graph: wire.Graph, attempts: wire.Submissions) 
         badge(shown.status),
         plain(f"  {shown.state}  {shown.path}", "dim"),
     )
-    yield indented(shown.type, "cyan")
+    yield statement(printed)
     yield from cautions(shown)
     if graph.edges:
         yield Group("", tree(graph))

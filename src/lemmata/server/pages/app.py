@@ -20,7 +20,7 @@ from lemmata.server.pages.access import cookie_in
 from lemmata.server.pages.links import Links
 from lemmata.server.pages.render import POLICY, STATIC, for_scripts, render, task_for_scripts
 from lemmata.server.strictness import require_text
-from lemmata.service import editing
+from lemmata.service import editing, printing
 from lemmata.service.logins import COOKIE_SECONDS
 from lemmata.service.pages import labels, tasks
 from lemmata.service.pages.reader import Reader, reading
@@ -121,9 +121,12 @@ def search(visit: Visit, q: Words = "", status: Literal[wire.ModuleStatus, ""] =
 
 @router.get("/theorems/{reference:path}")
 def theorem(visit: Visit, reference: str, show: Annotated[int, Query(ge=1, le=_MOST_SHOWN)] = 20) -> Response:
+    with visit.project.database.reading() as session:
+        row = visit.project.module(session, reference)
+    printed = printing.of_module(visit.project, row.module)
     with reading(visit.project) as reader:
-        page = reader.theorem(reference, show)
-        return visit.page("theorem", reader, page=page, show=show, most_shown=_MOST_SHOWN)
+        page = reader.theorem(row.uid, show)
+        return visit.page("theorem", reader, page=page, printed=printed, show=show, most_shown=_MOST_SHOWN)
 
 
 @router.get("/submissions/{id}")

@@ -10,6 +10,7 @@ import msgspec
 
 from lemmata.server.pages.links import StaticLinks
 from lemmata.server.pages.render import STATIC, for_scripts, render, task_for_scripts
+from lemmata.service import printing
 from lemmata.service.pages import tasks
 from lemmata.service.pages.reader import reading
 from lemmata.service.project import Project
@@ -40,11 +41,15 @@ def site(project: Project, root: str | None) -> Iterator[SitePart]:
         fill = partial(render, name=project.workspace.root.name, reader=reader, exported_at=datetime.now(UTC))
         yield SitePart(_assets(), done, total)
 
+        goals = {label.theorem_id for label in reader.graph_start()}
         for theorems, submissions in contents.batches():
-            files = {
-                f"theorems/{page.theorem.theorem_id}.html": fill("theorem", links=below, page=page, show=LISTED)
-                for page in theorems
-            }
+            files = {}
+            for shown in theorems:
+                # Printing takes a run of Lean, so it is for the statements that people are asked to read.
+                is_read = shown.theorem.theorem_id in goals or shown.theorem.audits
+                printed = printing.of_module(project, shown.theorem.module) if is_read else None
+                html = fill("theorem", links=below, page=shown, printed=printed, show=LISTED)
+                files[f"theorems/{shown.theorem.theorem_id}.html"] = html
             size = 0
             for page in submissions:
                 html = files[f"submissions/{page.submission.id}.html"] = fill("submission", links=below, page=page)

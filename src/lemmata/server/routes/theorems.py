@@ -6,7 +6,7 @@ from fastapi.concurrency import run_in_threadpool
 from lemmata import wire
 from lemmata.server.context import ADMIN, Caller, Limit, Offset, Serving, Wait, Words
 from lemmata.server.routing import Routes
-from lemmata.service import editing, graph_views, search, views
+from lemmata.service import editing, graph_views, printing, search, views
 
 router = Routes(prefix="/theorems", tags=["theorems"])
 
@@ -47,6 +47,12 @@ async def theorem(server: Serving, theorem_id: str, wait: Wait = 0) -> wire.Theo
             break
     assert shown
     return shown
+
+
+@router.get("/{theorem_id}/printed")
+def printed(server: Serving, theorem_id: str) -> wire.Printed:
+    """The statement as the judge prints it, and the workspace's definitions that it unfolds to."""
+    return printing.printed(server.project, theorem_id)
 
 
 @router.post("/{theorem_id}/audits", status_code=201, dependencies=ADMIN)

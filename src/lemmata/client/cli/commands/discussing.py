@@ -6,7 +6,7 @@ import typer
 from lemmata import wire
 from lemmata.client.cli.options import Json, Limit, Name, Offset, Url
 from lemmata.client.cli.session import Session
-from lemmata.errors import BadInput
+from lemmata.errors import BadInput, Refused
 from lemmata.layout import decode
 
 _TAGS = ", ".join(get_args(wire.Tag))
@@ -78,8 +78,12 @@ def delete_note(context: typer.Context, id: NoteId, url: Url = None, json: Json 
 
 def confirm(context: typer.Context, theorem: Name, comment: Markdown = "", url: Url = None, json: Json = False) -> None:
     """Record that you have read a statement, and that it says what it should. For admins."""
-    review = context.obj.client().review(theorem, "confirm", _text(comment))
-    context.obj.print(review, lambda views: views.plain(f"Confirmed {theorem}."))
+    client = context.obj.client()
+    id = client.theorem(theorem).theorem_id  # the name may pass to a new version meanwhile
+    if (printed := client.printed(id)).error:
+        raise Refused(printed.error)
+    review = client.review(id, "confirm", _text(comment))
+    context.obj.print(review, lambda views: views.Group(views.plain(f"Confirmed {theorem}."), views.statement(printed)))
 
 
 def flag(context: typer.Context, theorem: Name, comment: Markdown, url: Url = None, json: Json = False) -> None:

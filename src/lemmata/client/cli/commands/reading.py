@@ -41,12 +41,15 @@ def show(
         return session.print_task(shown, lambda views: views.task(shown))
     attempts = client.submissions_of(theorem, limit=10)
     attempts.submissions.reverse()
+    printed = client.printed(shown.theorem_id)
     if session.as_json:
         more = {"decompositions": client.decompositions(theorem), "submissions": attempts.submissions}
-        session.print_json(msgspec.to_builtins(shown) | more | {"total_submissions": attempts.total})
+        session.print_json(
+            msgspec.to_builtins(shown) | more | {"total_submissions": attempts.total, "printed": printed}
+        )
     else:
         graph = client.graph(theorem, depth)
-        session.print(shown, lambda views: views.theorem(shown, graph, attempts))
+        session.print(shown, lambda views: views.theorem(shown, printed, graph, attempts))
 
 
 def status(context: typer.Context, url: Url = None, json: Json = False) -> None:
