@@ -39,19 +39,21 @@ jobs:
         uses: actions/cache@v4
         with:
           path: |
-            ~/.cache/lemmata
+            ~/.cache/lemmata/*
+            !~/.cache/lemmata/audits
             .lake
           key: lean-${{ hashFiles('lean-toolchain', 'lake-manifest.json') }}
 
+      # They are kept outside the checkout, so no commit can bring any along.
       - name: Restore the proofs built on earlier nights
         uses: actions/cache/restore@v4
         with:
-          path: .lemmata/audit
+          path: ~/.cache/lemmata/audits
           key: audit-${{ github.run_id }}-${{ github.run_attempt }}
           restore-keys: audit-
 
       # The audit installs the pinned Lean, and gets Mathlib's compiled files if it needs them.
-      # Drop --partial once the theorem is Proved. Add --fresh to the audit that you publish.
+      # Drop --partial once the theorem is Proved.
       - name: Audit
         timeout-minutes: 330
         run: lemmata audit "$THEOREM" --partial
@@ -61,7 +63,7 @@ jobs:
         if: always()
         uses: actions/cache/save@v4
         with:
-          path: .lemmata/audit
+          path: ~/.cache/lemmata/audits
           key: audit-${{ github.run_id }}-${{ github.run_attempt }}
 
       - name: Keep the certificate

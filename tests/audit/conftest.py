@@ -3,6 +3,7 @@ import shutil
 import pytest
 
 from lemmata.lean import toolchain
+from lemmata.service.audit import cache
 from tests.support import REPOSITORY
 
 # The two proofs under `top` share a helper's name, and one declares what would break the other.
@@ -22,6 +23,10 @@ notation:max "right" => False
 """
 RIGHT = "theorem solution.{v} {α : Sort v} (a : α) : a = a := rfl\n"
 BOUND = "theorem solution : 1 < 2 := by omega\n"
+
+
+def state_of(space):
+    return cache.folder_of(space.root) / "state"
 
 
 @pytest.fixture(scope="session")
@@ -51,5 +56,5 @@ def clone(audited, new_space):
     """The project's files with no database, and the audit's cache so that the tests stay quick."""
     space = new_space()
     shutil.copytree(audited.root, space.root, ignore=shutil.ignore_patterns(".lemmata"))
-    shutil.copytree(audited.root / ".lemmata/audit", space.root / ".lemmata/audit")
+    shutil.copytree(state_of(audited), state_of(space))
     return space

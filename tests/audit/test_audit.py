@@ -8,11 +8,13 @@ from contextlib import closing, suppress
 import psutil
 
 from lemmata.lean.startup import start_machinery
+from lemmata.service.audit import cache
 from lemmata.service.audit.builder import Builder
 from lemmata.service.audit.checkout import Checkout
 from lemmata.settings import Settings
+from tests.audit.conftest import state_of
 from tests.store.records import execute
-from tests.support import LEMMATA, eventually, git
+from tests.support import LEMMATA, commit_all, eventually, git
 
 
 def culprits(space, *options, theorem="top"):
@@ -48,7 +50,10 @@ def is_at_work(process):
 def test_the_certificate_names_all_that_the_proof_rests_on(audited):
     certificate = audited.certificate
     assert certificate["verified"] and not certificate["cache_used"]
-    assert certificate["statement"] == "↑half = 1 ∧ 2 + 2 = 4"
+    assert certificate["statement"] == "(↑half : Nat) = (1 : Nat) ∧ (2 : Nat) + (2 : Nat) = (4 : Nat)"
+    assert [(each["name"], each["path"]) for each in certificate["definitions"]] == [
+        ("half", "Definitions/Def_Half.lean")
+    ]
     assert "Def_Half».half" in certificate["kernel_statement"]
     assert certificate["axioms"] == ["Quot.sound", "propext"]
     assert certificate["toolchain"] == (audited.root / "lean-toolchain").read_text().strip()
@@ -73,14 +78,12 @@ def test_a_git_clone_of_a_snapshot_passes_after_an_interruption(audited, new_spa
     git(audited.root, "init", "--quiet")
     git(audited.root, "config", "user.name", "Test")
     git(audited.root, "config", "user.email", "test@example.invalid")
-    git(audited.root, "add", "Base.lean")
-    git(audited.root, "commit", "--message", "The library")
     assert audited.json("snapshot")["created"]
     space = new_space()
     git(audited.root, "clone", "--quiet", ".", str(space.root))
     space.configure(url="http://127.0.0.1:1", workers=1)
     with subprocess.Popen([LEMMATA, "audit", "top"], cwd=space.root, stderr=subprocess.DEVNULL) as first:
-        eventually(lambda: list(space.root.glob(".lemmata/audit/compiled/proofs/*.json")), seconds=300)
+        eventually(lambda: list(state_of(space).glob("compiled/proofs/*.json")), seconds=300)
         helpers = psutil.Process(first.pid).children(recursive=True)
         first.send_signal(signal.SIGKILL)
     eventually(lambda: not any(map(is_at_work, helpers)))
@@ -138,21 +141,39 @@ def test_a_cycle_that_the_lock_hides_is_named(clone):
     assert culprits(clone) == {"left": "open_leaf", path: "cycle"}
 
 
-def test_a_poisoned_cache_does_not_get_past_fresh(clone):
-    before = set(clone.root.glob(".lemmata/audit/compiled/proofs/*"))
+def test_a_poisoned_cache_counts_neither_with_fresh_nor_inside_the_checkout(clone):
+    before = set(state_of(clone).glob("compiled/proofs/*"))
     path = swap_proof(clone, "bound", "theorem solution : 1 < 2 := by decide\n")
     clone.json("audit", "top")
-    honest = set(clone.root.glob(".lemmata/audit/compiled/proofs/*")) - before
+    honest = set(state_of(clone).glob("compiled/proofs/*")) - before
     swap_proof(clone, "bound", "theorem solution : 1 < 2 := sorry\n")
     for entry in honest:
         shutil.copy(entry, entry.with_stem(cache_key(clone, path)))
     assert clone.json("audit", "top")["cache_used"]
+    shutil.copytree(state_of(clone), clone.root / ".lemmata/audit")
     assert culprits(clone, "--fresh") == {path: "sorry"}
+    assert culprits(clone) == {path: "sorry"}  # though the checkout still has the poison
+
+
+def test_compiled_files_that_came_with_a_clone_are_refused(clone):
+    commit_all(clone.root)
+    git(clone.root, "add", "--force", ".lake/build/lib/lean/Base.olean")
+    assert "Git tracks .lake/build/lib/lean/Base.olean" in clone.json("audit", "top", code=1)["error"]
+
+
+def test_each_checkout_has_its_own_cache_for_as_long_as_it_exists(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    stays, goes = tmp_path / "stays", tmp_path / "goes"
+    for root in (stays, goes):
+        root.mkdir()
+        cache.take(root)
+    goes.rmdir()
+    assert set(cache.take(tmp_path).parent.iterdir()) == {cache.folder_of(stays), cache.folder_of(tmp_path)}
 
 
 def cache_key(space, path):
     checkout = Checkout(space.workspace)
-    with closing(start_machinery(space.root, Settings(), space.root / ".lemmata/audit")) as machinery:
+    with closing(start_machinery(space.root, Settings(), state_of(space))) as machinery:
         return Builder(checkout, machinery).prepare(checkout.lines[path])[1]
 
 
@@ -184,14 +205,14 @@ def test_open_leaves_fail_an_audit_whatever_the_database_says_and_pass_a_partial
 
 def test_a_library_that_changes_during_an_audit_stops_it_and_leaves_no_certificate(clone):
     # With no cache, the first export shows that the audit has read the library.
-    shutil.rmtree(clone.root / ".lemmata/audit")
+    shutil.rmtree(state_of(clone))
     clone.write(".lemmata/certificate.json", '{"verified": true}')
     command = [LEMMATA, "audit", "top", "--json"]
     with subprocess.Popen(command, cwd=clone.root, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as audit:
         eventually(
             lambda: (
                 not (clone.root / ".lemmata/certificate.json").exists()
-                and list(clone.root.glob(".lemmata/audit/compiled/*/export"))
+                and list(state_of(clone).glob("compiled/*/export"))
             )
         )
         clone.write("Base.lean", (clone.root / "Base.lean").read_text() + "-- pulled meanwhile\n")

@@ -1,6 +1,5 @@
 """One audit: checks the files, builds the proofs, links them in the kernel, and writes the certificate."""
 
-import shutil
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
@@ -11,17 +10,19 @@ import msgspec
 
 from lemmata import __version__, wire
 from lemmata.activity import doing
-from lemmata.files import locked, write_atomically
+from lemmata.files import locked, remove_tree, write_atomically
 from lemmata.layout import Workspace, path_of
 from lemmata.lean.elaboration import Trace
 from lemmata.lean.engine import Stored, Timings
 from lemmata.lean.judge import Judge
 from lemmata.lean.lakefile import mathlib_revision
 from lemmata.lean.library import Slice
+from lemmata.lean.printing import printed
 from lemmata.lean.releases import kernel_bugs, kernel_warning
 from lemmata.lean.scope import Scope
 from lemmata.lean.startup import start_machinery
 from lemmata.lean.verdict import Rejection
+from lemmata.service.audit import cache
 from lemmata.service.audit.builder import Builder, failure_of
 from lemmata.service.audit.checkout import AuditFailed, Checkout
 from lemmata.service.audit.plan import Plan, make_plan
@@ -51,7 +52,7 @@ class Auditor:
         self._workspace, self._settings = workspace, Settings.load(workspace)
         self._checkout = Checkout(workspace)
         self._root = self._checkout.statement(theorem)
-        self._state, self._timings = workspace.state / "audit", Timings()
+        self._state, self._timings = cache.folder_of(workspace.root) / "state", Timings()
         self.certificate = wire.Certificate(
             theorem_name=self._checkout.modules[self._root].name,
             partial=partial,
@@ -71,9 +72,10 @@ class Auditor:
         self._workspace.make_state()
         with ExitStack() as stack:
             with doing("Waiting for another audit"):
-                stack.enter_context(locked(self._workspace.state / "audit.lock"))
+                stack.enter_context(locked(cache.take(self._workspace.root) / "lock"))
             self.certificate_file.unlink(missing_ok=True)
-            shutil.rmtree(self._state if fresh else self._state / "scratch", ignore_errors=True)
+            cache.refuse_compiled_files(self._workspace.root)
+            remove_tree(self._state if fresh else self._state / "scratch")
             if fresh and self._state.exists():
                 raise OSError(f"{self._state} could not be removed")
             proven = None
@@ -116,6 +118,9 @@ class Auditor:
                     builder.build(unbuilt)
                     plan = self._plan({path: built.children for path, built in builder.built.items()})
                 proven = self._gather(builder, plan)
+                with doing("Printing the statement"):
+                    shown = printed(builder.checker, self._root)
+                certificate.statement, certificate.definitions = shown.statement, shown.definitions
             with self._timings.phase("link"), doing("Linking the proofs in the kernel"):
                 self._link(proven)
         except Rejection as rejection:
@@ -142,7 +147,6 @@ class Auditor:
         imports = {*root_scope.library.imports, *(module for proof in built for module in proof.library_imports)}
         library = checker.machinery.library.slice(sorted(imports))
         certificate = self.certificate
-        certificate.statement = stored[self._root].about.type
         certificate.library_rev, certificate.library_imports = library.fingerprint, list(library.imports)
         certificate.files = [wire.AuditedFile(path_of(m.module), m.sha256, m.meaning) for m in modules]
         certificate.files += [wire.AuditedFile(line.path, line.sha256) for line in plan.to_build]
