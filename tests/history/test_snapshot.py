@@ -69,3 +69,36 @@ def test_work_goes_on_while_git_reads_the_files(space, tmp_path, withdraws):
     folders = sorted(path.partition("/")[0] for path in committed(space, snapshot.result().commit))
     assert folders == (["Proofs", "Theorems"] if withdraws else ["Theorems", "Theorems"])
     assert git(repository, "diff", "--cached") == ""
+
+
+def test_a_snapshot_has_the_library_that_the_proofs_were_judged_with(new_space, tmp_path):
+    space = new_space()
+    space.write("dep/lakefile.toml", 'name = "dep"\n[[lean_lib]]\nname = "Dep"\n')
+    space.write("dep/Dep.lean", "def dep := 1")
+    lakefile = 'name = "own"\n[[require]]\nname = "dep"\npath = "dep"\n[[lean_lib]]\nname = "Own"\n'
+    space.write("lakefile.toml", lakefile)
+    space.write("Own.lean", "import Own.Deep")
+    space.write("Own/Deep.lean", "import Dep\ndef deep := 1")
+    space.write("Own/Step.lean", "theorem step : 1 = 1 := rfl")
+    space.write("Own/Draft.lean", "not yet")
+    start_repository(space.init().root)
+    space.state("import Own", goal="deep = 1")
+    assert space.prove("goal", "step", header="import Own\nimport Own.Step").status == "ACCEPTED"
+
+    def snapshot():
+        return set(git(space.root, "ls-tree", "-r", "--name-only", space.client.snapshot().commit).split())
+
+    files = snapshot()
+    assert {"Own.lean", "Own/Deep.lean", "Own/Step.lean", "dep/Dep.lean", "dep/lakefile.toml"} <= files
+    assert "Own/Draft.lean" not in files
+    space.write("Own/Deep.lean", "import Dep\ndef deep := 2")
+    (space.root / "Own/Step.lean").unlink()
+    assert files - snapshot() == {"Own/Step.lean"}
+    assert git(space.root, "show", "HEAD:Own/Deep.lean").endswith(":= 2")
+
+    start_repository(space.root / "dep")
+    assert "a repository of its own" in space.json("snapshot", code=1)["error"]
+    (space.root / "Own.lean").unlink()
+    (tmp_path / "Own.lean").touch()
+    (space.root / "Own.lean").symlink_to(tmp_path / "Own.lean")
+    assert "outside the repository" in space.json("snapshot", code=1)["error"]
