@@ -153,5 +153,10 @@ def test_a_prove2me_snapshot(space, source):
         "Theorems/Thm_broken.lean": "compile_error",
     }
     assert import_lean(space.client, source.root) == whole
+    (source.root / "MANIFEST.json").unlink()
+    with pytest.raises(BadInput, match="Give one of envs/new, envs/old"):
+        import_lean(space.client, source.root)
+    (source.root / "envs/old/Theorems/Thm_outdated.lean").unlink()
+    assert import_lean(space.client, source.root) == whole
     verdicts = [submission.status for submission in space.client.submissions_of("step").submissions]
     assert verdicts == ["WA", "ACCEPTED", "ACCEPTED", "ACCEPTED"]

@@ -32,6 +32,12 @@ def find_root(folder: Path) -> Path | None:
             return folder / "envs" / Path(next(each["dir"] for each in environments if each["is_default"])).name
         except (ValueError, KeyError, TypeError, StopIteration):
             raise BadInput(f"{folder}/MANIFEST.json names no default environment. Give a folder of envs/.") from None
+    snapshot = folder if folder.name == "envs" else folder / "envs"
+    if not _has_layout(folder) and (found := sorted(filter(_has_layout, snapshot.glob("*")))):
+        if len(found) > 1:
+            listed = ", ".join(f"envs/{each.name}" for each in found)
+            raise BadInput(f"{folder} has several environments, and no MANIFEST.json to choose. Give one of {listed}.")
+        return found[0]
     # A workspace's own statements are no reason to pass over the project around them.
     has_others = (folder / "lemmata.toml").exists() and any(
         path.relative_to(folder).parts[0] not in (*LEAN_FOLDERS, "Proofs") for path in lean_files(folder)
