@@ -158,7 +158,7 @@ def test_a_poisoned_cache_counts_neither_with_fresh_nor_inside_the_checkout(clon
 def test_compiled_files_that_came_with_a_clone_are_refused(clone):
     commit_all(clone.root)
     git(clone.root, "add", "--force", ".lake/build/lib/lean/Base.olean")
-    assert "Git tracks .lake/build/lib/lean/Base.olean" in clone.json("audit", "top", code=1)["error"]
+    assert "Git tracks .lake/build/lib/lean/Base.olean" in clone.json("audit", "top", code=2)["error"]
 
 
 def test_each_checkout_has_its_own_cache_for_as_long_as_it_exists(tmp_path, monkeypatch):

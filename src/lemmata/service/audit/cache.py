@@ -6,7 +6,7 @@ import subprocess
 from contextlib import suppress
 from pathlib import Path
 
-from lemmata.errors import Refused
+from lemmata.errors import BadInput
 from lemmata.files import remove_tree, write_atomically
 from lemmata.lean.toolchain import cache_folder
 
@@ -41,7 +41,7 @@ def refuse_compiled_files(root: Path) -> None:
     with suppress(FileNotFoundError):  # no git, so no clone
         listed = subprocess.run([*command, "--", *patterns], cwd=root, env=environment, capture_output=True).stdout
         if first := listed.partition(b"\0")[0].decode(errors="replace"):
-            raise Refused(
+            raise BadInput(
                 f"Git tracks {first}, and an audit believes no compiled file that came with the checkout. "
                 "Remove such files with `git rm -r`, commit, and audit again: Lake then builds the library from source."
             )
