@@ -8,7 +8,7 @@ from pathlib import Path
 
 import msgspec
 
-from lemmata import __version__
+from lemmata import installation
 from lemmata.activity import doing
 from lemmata.files import locked, write_atomically
 from lemmata.lean import runtime, selftest, toolchain
@@ -25,7 +25,8 @@ def tested_runtime(lean: Toolchain) -> Runtime:
     """Raises a `LemmataError` if no way to a verdict passes the self-test."""
     version = runtime.digest_of_sources()
     library = runtime.place_of(lean, version)
-    record = library.with_name(f"{library.stem}-{__version__}-{sys.implementation.cache_tag}.json")
+    tested = installation.digest(str(Path(__file__).parent))[:12]
+    record = library.with_name(f"{library.stem}-{tested}-{sys.implementation.cache_tag}.json")
 
     def remembered() -> Runtime | None:
         with suppress(FileNotFoundError, msgspec.DecodeError):
