@@ -44,13 +44,13 @@ def attempt(client: Client, theorem: str) -> str | None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description="Try omega, simp, grind and decide on every open leaf.")
-    parser.add_argument("root", nargs="?", help="a theorem or a mission; by default, any open mission")
+    parser.add_argument("root", nargs="?", help="a theorem or a mission; by default, any")
     parser.add_argument("--wait", type=float, default=5, help="seconds to wait for a free leaf before leaving")
     options = parser.parse_args()
-    client, name = Client.connect(), f"portfolio-{os.urandom(3).hex()}"
+    client = Client.connect(agent=f"portfolio-{os.urandom(3).hex()}")
     held: set[str] = set()
     try:
-        while (leaf := client.next(options.root, agent=name, wait=options.wait)).theorem_id:
+        while (leaf := client.next(options.root, wait=options.wait)).theorem_id:
             held.add(leaf.theorem_id)
             if tactic := attempt(client, leaf.theorem_id):
                 held.remove(leaf.theorem_id)
@@ -62,7 +62,7 @@ def main() -> None:
     finally:
         for theorem in held:
             with suppress(Forbidden):  # it has expired, and another agent has the leaf
-                client.unclaim(theorem, agent=name)
+                client.unclaim(theorem)
 
 
 if __name__ == "__main__":

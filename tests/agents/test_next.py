@@ -104,6 +104,21 @@ def test_a_claim_ends_with_a_live_sketch_and_not_with_a_circular_one(shared):
     assert shared.client.next("c_top").outcome == "busy"
 
 
+def test_a_theorem_whose_sketches_all_wait_for_deprecated_statements_is_handed_out(shared):
+    state(shared, "s_top s_mid s_bad s_other")
+    sketch(shared, "s_top", "s_mid")
+    sketch(shared, "s_mid", "s_bad")
+    shared.client.deprecate("s_bad")
+    picked = shared.client.next("s_top")
+    assert picked.theorem_name == "s_mid" and "another sketch" in picked.why
+    assert peek(shared, "s_top").outcome == "busy"
+    shared.client.deprecate("s_mid")
+    assert peek(shared, "s_top").theorem_name == "s_top"
+    sketch(shared, "s_top", "s_other")
+    assert shared.client.next("s_top").theorem_name == "s_other"
+    assert peek(shared, "s_top").outcome == "busy"
+
+
 def test_missions_follow_their_statements(shared):
     client = shared.client
     shared.state(goal="∀ n : Nat, n < n", aside="True", spare="True")
@@ -129,7 +144,7 @@ def test_missions_follow_their_statements(shared):
         client.claim(old)
 
     client.deprecate("goal")
-    assert "deprecated" in peek(shared, "goal").why and peek(shared, None).why == "No mission is open."
+    assert "deprecated" in peek(shared, "goal").why and peek(shared, None).theorem_name not in ("goal", None)
     client.deprecate("goal", False)
     shared.prove("goal", "Nat.le_refl")
     assert shared.json("milestone", "edit", step["id"], "--title", "Done")["completed"]

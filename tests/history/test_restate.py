@@ -2,7 +2,9 @@ import shutil
 
 import pytest
 
-from lemmata.errors import NotFound
+from lemmata import wire
+from lemmata.client.jobs import settled
+from lemmata.errors import NotFound, Refused
 
 
 def leaves(space, root):
@@ -62,7 +64,22 @@ def test_a_corrected_definition_carries_the_statements_that_import_it(space):
     assert [file.name for file in result.not_carried] == ["needs_spare"]
     assert space.client.theorem("needs_spare").state == "stale"
     assert (space.client.theorem("positive").version, space.client.theorem("positive").status) == (2, "Proved")
-    assert space.prove("two", "rfl", header="import Definitions.Def_Rate").status == "CE"
+    # The old import comes before a Lean error, a wrong type and an unknown import.
+    advice = "`Definitions.Def_Rate` is an old version. Import `Definitions.Def_Rate_v2` instead."
+    old = "import Definitions.Def_Rate\n"
+    for told in (
+        space.prove("two", "rfl", header=old),
+        space.client.check("positive", f"{old}theorem solution : 0 < rate := by decide"),
+        space.client.check("two", f"{old}import Theorems.Thm_nowhere"),
+        space.client.split("two", f"{old}theorem solution : rate = 2 := by sorry"),
+        space.client.check_drafts("two", f"{old}theorem solution : rate = 2 := rfl", {}),
+        settled(
+            space.client, *space.client.upload([wire.Upload("Thm_late.lean", f"{old}theorem late : rate = 1 := sorry")])
+        ),
+    ):
+        assert (told.reason, told.error_message) == ("replaced_statement", advice)
+    with pytest.raises(Refused, match="Def_Rate_v2` instead"):
+        space.client.restate("needs_spare", f"{old}theorem needs_spare : spare = 0 + 0 := sorry")
     assert space.prove("two", "rfl", header="import Definitions.Def_Rate_v2").status == "ACCEPTED"
 
 
@@ -135,5 +152,6 @@ def test_a_pinned_proof_that_is_still_sound_counts_when_it_is_sent_again(space):
     space.client.submit("goal", proof)
     space.client.restate("One", "def uno := 1")
     assert space.client.theorem("goal").status == "Open"
-    assert space.client.submit("goal", proof).closed == ["goal"]
+    again = space.client.submit("goal", proof)
+    assert again.closed == ["goal"] and "Import `Definitions.Def_One_v2` instead" in again.warnings[0]
     assert space.client.theorem("goal").status == "Proved"

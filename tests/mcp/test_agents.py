@@ -63,6 +63,7 @@ def test_an_mcp_client_takes_a_mission_from_statement_to_proved(shared):
             await rival("claim", theorem="odd_sum")
             brief = await rival("brief", theorem="odd_sum")
             assert brief["notes"][0]["body_md"] == "Use induction."
+            assert brief["notes"][0]["is_agent"] and brief["notes"][0]["author"]["username"].startswith("owner (mcp-")
             shared.write(brief["starter_path"], brief["starter"].replace("sorry", "induction n <;> sorry"))
             assert len((await rival("check", theorem="odd_sum", path=brief["starter_path"]))["goals"]) == 2
             assert len((await rival("split", theorem="odd_sum", path=brief["starter_path"]))["children"]) == 2

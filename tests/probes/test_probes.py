@@ -57,3 +57,12 @@ def test_with_probes_off_no_statement_waits_for_one(space, monkeypatch):
     space.state(easy="1 = 1")
     assert space.client.status().awaiting_probes == 0
     assert space.client.theorem("easy").status == "Open"
+
+
+def test_a_probe_s_own_proof_does_not_keep_a_statement_from_being_withdrawn(probed):
+    """Last, since it takes one away."""
+    probed.json("withdraw", "too_strong")
+    assert "too_strong" not in probed.workspace.lock_file.read_text()
+    assert not list(probed.root.glob("Proofs/too_strong/*"))
+    assert probed.client.status().theorems["Disproved"] == 1
+    assert [found for found in probed.client.doctor().findings if found.level == "error"] == []

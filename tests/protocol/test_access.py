@@ -184,6 +184,9 @@ def test_a_flood_is_cut_off_and_delays_no_other_agent(served, backend):
     assert sent[-1]["queue_position"] > 10
     assert "100" in flooder.verify("slow", "-- one more", 429)["error"]
     assert flooder.verify("slow", "#eval IO.sleep 200000 -- 99")["id"] == sent[-1]["id"]
+    flooder.headers["Lemmata-Agent"] = "another name"
+    assert "100" in flooder.verify("slow", "-- under another name", 429)["error"]
+    del flooder.headers["Lemmata-Agent"]
     assert flooder.get("/submissions")["stats"]["pending"] == 100
     assert other.verify("slow", "theorem solution : 3 = 3 := rfl")["queue_position"] == 2
     problem = {"theorem_name": "queued", "formal_statement": "theorem queued : True := sorry"}

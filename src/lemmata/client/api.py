@@ -12,7 +12,7 @@ from lemmata.client.calls.accounts import AccountCalls
 from lemmata.client.calls.discussion import DiscussionCalls
 from lemmata.client.calls.missions import MissionCalls
 from lemmata.client.calls.tasks import TaskCalls
-from lemmata.client.calls.work import WorkCalls
+from lemmata.client.calls.work import WorkCalls, agent_name
 from lemmata.client.local import LocalTransport, SocketTransport
 from lemmata.client.transport import Body
 from lemmata.errors import BadInput
@@ -33,8 +33,19 @@ class Client(WorkCalls, DiscussionCalls, MissionCalls, AccountCalls, TaskCalls):
     """A theorem is given by Lean name or id. A verdict is a result; only a failed request raises."""
 
     @classmethod
-    def connect(cls, url: str | None = None, api_key: str | None = None, folder: Path | None = None) -> Client:
-        """To `url` or `LEMMATA_URL`; or else to the server of the workspace that `folder` is in."""
+    def connect(
+        cls, url: str | None = None, api_key: str | None = None, folder: Path | None = None, agent: str | None = None
+    ) -> Client:
+        """To `url` or `LEMMATA_URL`; or else to the server of the workspace that `folder` is in.
+
+        With `agent` or `LEMMATA_AGENT`, it acts as an agent of that name.
+        """
+        client = cls._connect(url, api_key, folder)
+        client.transport.agent = agent or agent_name()
+        return client
+
+    @classmethod
+    def _connect(cls, url: str | None, api_key: str | None, folder: Path | None) -> Client:
         if not (url := url or remote_url()):
             workspace = require_workspace(folder)
             settings = Settings.load(workspace)

@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from lemmata.client.api import Client
+from lemmata.client.calls.work import agent_name
 from lemmata.client.local import LocalTransport
 from lemmata.client.pull import join, make_client_folder
 from lemmata.errors import BadInput
@@ -54,5 +55,7 @@ def initialise(
                 "Leave out --mathlib and --lean."
             )
         return join(workspace, written)
-    done = follow(own_client(workspace)).set_up(mathlib, lean)
+    client = own_client(workspace)
+    client.transport.agent = "" if is_new else agent_name()  # a new workspace has nobody's work in it
+    done = follow(client).set_up(mathlib, lean)
     return replace(done, changed=[workspace.settings_file.name, *done.changed]) if is_new else done

@@ -39,8 +39,8 @@ def _claim(disprove: bool) -> wire.Claim:
 class Tools:
     def __init__(self, client: Client, root: Path) -> None:
         self._client, self._root = client, root.resolve()
-        # Several of these may share a key, and must not share their claims.
-        self._agent = os.environ.get("LEMMATA_AGENT") or f"mcp-{os.urandom(3).hex()}"
+        # A model is never the admin. Several of these may share a key, and must not share their claims.
+        client.transport.agent = client.transport.agent or f"mcp-{os.urandom(3).hex()}"
 
     def _inside(self, path: str) -> Path:
         if "\0" in path or not (found := (self._root / path).resolve()).is_relative_to(self._root):
@@ -65,12 +65,12 @@ class Tools:
         return self._client.create_mission(name, theorem, description)
 
     def next(self, root: str | None = None, wait_seconds: int = 0, tasks: bool = False) -> object:
-        """Pick the best open leaf under a theorem or mission (by default any mission), and claim it for 30 minutes.
+        """Pick the best open leaf under a theorem or mission (by default anywhere), and claim it for 30 minutes.
 
         `outcome` is `picked`; `busy` if others hold every leaf, which `wait_seconds` waits out; or `done`.
         With `tasks`, or under a task, it picks a task.
         """
-        return self._client.next(root, agent=self._agent, tasks=tasks, wait=wait_seconds)
+        return self._client.next(root, tasks=tasks, wait=wait_seconds)
 
     def brief(self, theorem: str) -> object:
         """Get all you need to start: the statement, its definitions, sketches, failed attempts, notes and `starter`,
@@ -140,11 +140,11 @@ class Tools:
 
     def claim(self, theorem: str, seconds: int = wire.CLAIM_SECONDS) -> object:
         """Renew your claim before it expires, or claim a leaf of your own choice."""
-        return self._client.claim(theorem, seconds=seconds, agent=self._agent)
+        return self._client.claim(theorem, seconds=seconds)
 
     def unclaim(self, theorem: str) -> object:
         """Give up a leaf. A proof or a sketch releases the claim by itself."""
-        return self._client.unclaim(theorem, agent=self._agent)
+        return self._client.unclaim(theorem)
 
     def leaves(self, theorem: str, limit: int = 20) -> object:
         """List the open leaves under a theorem. `closability` is how many other theorems one would close."""

@@ -9,12 +9,12 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeVar
-from urllib.parse import urlencode
+from urllib.parse import quote, urlencode
 
 import msgspec
 
 from lemmata.errors import BadInput, Forbidden, LemmataError, NotFound, Refused, TooLarge, TooMany, Unauthorized
-from lemmata.wire import API
+from lemmata.wire import AGENT_HEADER, API
 
 if TYPE_CHECKING:
     import http.client
@@ -65,6 +65,8 @@ class Transport:
 
     prefix = API
     is_remote = False
+    agent = ""
+    """The name that requests are made under. With one, the caller is never an admin."""
     faults: tuple[type[Exception], ...] = (OSError,)
     once_sent: Callable[[], object] | None = None
     """Called when a request is on its way, for work that can overlap the server's."""
@@ -111,6 +113,7 @@ class Transport:
         given = {key: value for key, value in query.items() if value is not None}
         target = self.prefix + path + (f"?{urlencode(given, doseq=True, errors='replace')}" if given else "")
         headers = headers | ({"Content-Type": body.content_type} if body else {})
+        headers |= {AGENT_HEADER: quote(self.agent, errors="replace")} if self.agent else {}
         connection = self.connect()
         try:
             # The server may refuse before it has read it all, and then its answer says why.

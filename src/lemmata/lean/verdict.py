@@ -38,7 +38,7 @@ _REASONS: dict[Verdict, dict[str, str]] = {
         "target imports.",
         "kernel_refused": "Lean's kernel refuses a declaration of this file.",
         "unlinked": "It needs `{subject}`, which no proof before it provides.",
-        "replaced_statement": "The proof uses an old version of a statement. Import `{subject}` instead.",
+        "replaced_statement": "{subject}",
         "bad_export": "The declarations of this file are malformed.",
         "unsafe": "The proof rests on `{subject}`, which is unsafe or partial.",
         "axiom": "This rests on the axiom `{subject}`. Only propext, Classical.choice and Quot.sound are "

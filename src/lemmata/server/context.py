@@ -7,13 +7,13 @@ from typing import Annotated, Any, TypeVar
 
 from fastapi import Depends, Query, Request
 
-from lemmata.errors import Forbidden
 from lemmata.server.dispatch import Dispatcher
 from lemmata.server.news import News
 from lemmata.server.prober import start_probes
 from lemmata.server.recovery import start_recovery
 from lemmata.server.task_dispatch import TaskDispatcher
 from lemmata.server.warmer import Warmer
+from lemmata.service import carrying, rights
 from lemmata.service.accounts import Accounts
 from lemmata.service.logins import Logins
 from lemmata.service.picking import Picker
@@ -39,10 +39,11 @@ class Server:
         if signature is None:  # the last one may have died between a verdict and its file
             project.ledger.fall_behind()
         start_recovery(project, self.dispatcher, self.tasks)
+        carrying.resume(project, self.dispatcher)
         self.requests = 0
         """How many are under way."""
         self.checks: Counter[int] = Counter()
-        """For each caller, how many of those are checks."""
+        """For each key or local agent, how many of those are checks."""
         self.stop_now = self.stop_when_idle = False
         self.last_request = self._last_reachable = time.monotonic()
         self._is_reachable = True
@@ -74,8 +75,7 @@ async def _caller(request: Request) -> User:
 
 
 async def _admin(request: Request) -> None:
-    if not (await _caller(request)).is_admin:
-        raise Forbidden("This is for an admin. `lemmata key create NAME --admin` makes an admin's key.")
+    rights.require_admin(await _caller(request))
 
 
 async def cleared(request: Request, body: T, *keys: str) -> T:

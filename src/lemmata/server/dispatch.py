@@ -46,7 +46,7 @@ def _promise() -> Future[None]:
 class Dispatcher:
     def __init__(self, project: Project) -> None:
         self._project = project
-        self._queue = FairQueue(project.settings.workers)
+        self._queue = FairQueue(project.settings.workers, share_of=project.agents.share_of)
         self._underway = Underway(project.workspace.state / "underway")
         self._lock = threading.RLock()
         self._unfinished: dict[str, Future[None]] = {}

@@ -23,9 +23,12 @@ class _Entry(NamedTuple):
 
 
 class FairQueue:
-    def __init__(self, workers: int, patience: float = 30) -> None:
-        """A job that must run alone waits so many seconds for the others to end. A task's check may take hours."""
-        self._patience = patience
+    def __init__(self, workers: int, patience: float = 30, share_of: Callable[[int], int] = int) -> None:
+        """A job that must run alone waits so many seconds for the others to end. A task's check may take hours.
+
+        Users for whom `share_of` gives the same number have one turn between them.
+        """
+        self._patience, self._share_of = patience, share_of
         self._waiting: OrderedDict[int, deque[_Entry]] = OrderedDict()
         self._places: dict[str, tuple[int, int]] = {}
         self._running: dict[int, str] = {}
@@ -41,6 +44,7 @@ class FairQueue:
 
     def put(self, user: int, job: Callable[[], None], key: str = "", alone: bool = False) -> None:
         """`job` must not raise."""
+        user = self._share_of(user)
         with self._changed:
             jobs = self._waiting.setdefault(user, deque())
             jobs.append(_Entry(jobs[-1].number + 1 if jobs else 0, key, job, alone))

@@ -1,7 +1,9 @@
 """What every request goes through before any of its body is read."""
 
 import time
+from urllib.parse import unquote
 
+from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import JSONResponse
 from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
@@ -12,7 +14,7 @@ from lemmata.server.context import Server
 from lemmata.server.docs import DOCS
 from lemmata.server.pages.access import cookie_in, is_page
 from lemmata.service.types import User
-from lemmata.wire import API, SETTINGS_HEADER
+from lemmata.wire import AGENT_HEADER, API, SETTINGS_HEADER
 
 PUBLIC = frozenset({f"{API}/health", f"{API}/agent/refresh", *DOCS})
 """All of the API that is served over TCP without a token. None of it tells anything about the workspace."""
@@ -44,7 +46,8 @@ class Guard:
         self._source_mb = server.project.settings.source_mb
         self._too_large = f"The request is too large. A file may have {self._source_mb} MiB (`source_mb`)."
 
-    def _caller(self, path: str, headers: Headers) -> User | None:
+    def _holder(self, path: str, headers: Headers) -> User | None:
+        """Of the key, the login or the socket."""
         if self._on_socket:
             return self._server.project.owner
         if is_page(path):  # the pages decide what someone who is not logged in may see
@@ -55,6 +58,12 @@ class Guard:
         if path == _METRICS and "." not in token:
             token = accounts.token_for(token).access_token
         return None if path in PUBLIC else accounts.caller(token)
+
+    async def _caller(self, holder: User | None, headers: Headers) -> User | None:
+        if not holder or not (name := unquote(headers.get(AGENT_HEADER, ""))):
+            return holder
+        agents = self._server.project.agents
+        return agents.find(holder, name) or await run_in_threadpool(agents.enrol, holder, name)
 
     def _limit(self, caller: User | None, headers: Headers) -> int:
         # JSON's escapes can double a file's size.
@@ -72,7 +81,8 @@ class Guard:
             return message
 
         try:
-            scope["user"] = caller = self._caller(scope["path"], headers)
+            scope["auth"] = self._holder(scope["path"], headers)
+            scope["user"] = caller = await self._caller(scope["auth"], headers)
             if int(headers.get("content-length", 0)) > (limit := self._limit(caller, headers)):
                 raise TooLarge(self._too_large)
         except LemmataError as error:

@@ -77,7 +77,7 @@ class TaskDispatcher:
 
         while True:
             try:
-                async with self._own_places[author], self._places:
+                async with self._own_places[self._project.agents.share_of(author)], self._places:
                     await self._dispatcher.run(author, work)
                 break
             except Exception as error:  # the row is still pending

@@ -13,6 +13,7 @@ from lemmata import __version__, wire
 from lemmata.errors import BadInput, NotFound, Unauthorized
 from lemmata.files import write_atomically
 from lemmata.service.project import Project
+from lemmata.service.rights import PROBE
 from lemmata.store import team_queries
 from lemmata.store.tables import User, now
 from lemmata.store.team_tables import ApiKey
@@ -82,6 +83,8 @@ class Accounts:
         with self._database.write_lock:
             with self._database.writing() as session:
                 session.add(user := team_queries.user_named(session, request.name) or User(username=request.name))
+                if user.parent_id or request.name == PROBE:
+                    raise BadInput(f"`{request.name}` is the name of an agent or of the probes. Choose another.")
                 session.flush()
                 session.add(key := ApiKey(user_id=user.id, role=request.role, sha256=_hash(api_key)))
             self._load()

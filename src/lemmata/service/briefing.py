@@ -10,7 +10,7 @@ from sqlmodel import Session
 from lemmata import wire
 from lemmata.graph import TheoremState
 from lemmata.layout import path_of
-from lemmata.service import claims, discussion, graph_views, views
+from lemmata.service import claims, discussion, graph_views, staleness, views
 from lemmata.service.project import Project
 from lemmata.service.ranking import Ranking
 from lemmata.service.starter import starter, starter_path
@@ -54,6 +54,8 @@ def _definitions_under(session: Session, statement: Module) -> Iterator[Module]:
 def _why(session: Session, statement: Module, node: TheoremState, root: Module | None) -> str:
     if statement.replaced_by:
         return f"This version has been replaced by {statement.replaced_by}. Work on that."
+    if statement.outdated:
+        return staleness.advice(session, statement)
     if not node.is_open:
         return f"It is {node.status} already."
     warning = "It is deprecated. " if statement.deprecated_at else ""

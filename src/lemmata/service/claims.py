@@ -7,7 +7,8 @@ from sqlmodel import Session
 
 from lemmata import wire
 from lemmata.errors import Forbidden, Refused
-from lemmata.service import views
+from lemmata.service import rights, staleness, views
+from lemmata.service.agents import label
 from lemmata.service.events import announce, naming
 from lemmata.service.project import Project
 from lemmata.store import queries, task_queries, team_queries
@@ -46,7 +47,7 @@ def held_on(session: Session, node: Module | Task) -> Claim | None:
 
 def _held_by_another(session: Session, node: Module | Task, row: Claim) -> str:
     [claim] = shown(session, [row])
-    holder = f"{claim.username} ({claim.agent})" if claim.agent else claim.username
+    holder = label(claim.username, claim.agent)
     return f"`{node.name}` is claimed by {holder} until {claim.expires_at:%Y-%m-%d %H:%M:%S} UTC."
 
 
@@ -56,14 +57,15 @@ def take(session: Session, user: User, node: Module | Task, request: wire.ClaimR
     row, until = _latest_on(session, node), moment + timedelta(seconds=request.seconds)
     if row is None or row.expires_at <= moment:
         times = row.times + 1 if row else 1
-        fresh = Held(author_id=user.id, agent=request.agent, claimed_at=moment, expires_at=until, times=times)
+        account, agent = rights.claimant(user, request.agent)
+        fresh = Held(author_id=account, agent=agent, claimed_at=moment, expires_at=until, times=times)
         if row:
             row.sqlmodel_update(fresh)
         elif isinstance(node, Task):
             row = TaskClaim(task_id=node.id, **fresh.model_dump())
         else:
             row = LeafClaim(theorem_id=node.id, **fresh.model_dump())
-    elif (row.author_id, row.agent) != (user.id, request.agent):
+    elif not rights.holds(user, request.agent, row):
         raise Refused(_held_by_another(session, node, row))
     row.expires_at = until
     session.add(row)
@@ -78,6 +80,8 @@ def claim(project: Project, user: User, reference: str, request: wire.ClaimReque
             theorem = found if found.kind == "problem" else project.theorem(session, reference)
             if theorem.replaced_by:
                 raise Refused(f"That version of `{theorem.name}` has been replaced by {theorem.replaced_by}.")
+            if theorem.outdated:
+                raise Refused(staleness.advice(session, theorem))
             if not (node := GraphStore(session).theorems([theorem.id])[theorem.id]).is_open:
                 raise Refused(f"`{theorem.name}` is {node.status} already.")
             return take(session, user, theorem, request)
@@ -89,12 +93,12 @@ def claim(project: Project, user: User, reference: str, request: wire.ClaimReque
 
 def release(project: Project, user: User, reference: str, agent: str, force: bool) -> wire.LeafClaims:
     """A claim that has ended already, as it does when its theorem closes, is no error."""
-    if force and not user.is_admin:
-        raise Forbidden("Only an admin may release another's claim.")
+    if force:
+        rights.require_admin(user, "To release another's claim")
     with project.database.writing() as session:
         if (row := held_on(session, node := project.node(session, reference))) is None:
             return wire.LeafClaims([], 0)
-        if not force and (row.author_id, row.agent) != (user.id, agent):
+        if not force and not rights.holds(user, agent, row):
             raise Forbidden(f"{_held_by_another(session, node, row)} An admin can release it by force.")
         row.expires_at = now()
         announce(session, "released", node, username=user.username)
@@ -104,7 +108,7 @@ def release(project: Project, user: User, reference: str, agent: str, force: boo
 def listing(project: Project, holder: User | None, limit: int, offset: int) -> wire.LeafClaims:
     """Those on theorems, then those on tasks."""
     with project.database.reading() as session:
-        author = holder.id if holder else None
+        author = rights.claimant(holder, "")[0] if holder else None
         rows, total = queries.page(session, team_queries.held_claims(author), limit, offset)
         more, tasks = queries.page(session, task_queries.held_claims(author), limit - len(rows), max(offset - total, 0))
         return wire.LeafClaims(shown(session, [*rows, *more]), total + tasks)

@@ -11,8 +11,8 @@ from sqlmodel import Session
 from sqlmodel.sql.expression import SelectOfScalar
 
 from lemmata import wire
-from lemmata.errors import BadInput, Forbidden, NotFound
-from lemmata.service import terms, views
+from lemmata.errors import BadInput, NotFound
+from lemmata.service import rights, terms, views
 from lemmata.service.events import announce
 from lemmata.service.project import Project
 from lemmata.store import queries, task_queries, team_queries, text_index
@@ -133,8 +133,7 @@ def edit(project: Project, user: User, uid: str, change: wire.CommentChange, mis
     links = _links_in(change.body_md or "")
     with project.database.writing() as session:
         comment = _require(project, session, uid, mission)
-        if comment.author_id != user.id:
-            raise Forbidden("Only its author may edit a comment.")
+        rights.require_may_reword(user, comment)
         if comment.deleted_at:
             raise NotFound("That comment has been deleted.")
         if change.body_md is not None:
@@ -149,7 +148,7 @@ def edit(project: Project, user: User, uid: str, change: wire.CommentChange, mis
 def delete(project: Project, user: User, uid: str, mission: str | None) -> wire.Comment:
     with project.database.writing() as session:
         comment = _require(project, session, uid, mission)
-        project.require_author(user, comment)
+        rights.require_author(user, comment)
         comment.deleted_at = comment.deleted_at or now()
         text_index.COMMENTS.put(session, comment.id, [])
         _announce(session, user, comment, "deleted")
@@ -187,6 +186,7 @@ def shown(session: Session, rows: Sequence[Comment]) -> list[wire.Comment]:
             mission_name=mission.name if mission else None,
             theorem_id=theorem.uid if theorem else None,
             theorem_name=theorem.name if theorem else None,
+            old_version=theorem.version if theorem and theorem.replaced_by else None,
             task_id=task.uid if task else None,
             task_name=task.name if task else None,
             parent_comment_id=parents[row.parent_id].uid if row.parent_id else None,

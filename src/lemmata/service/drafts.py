@@ -13,6 +13,7 @@ from lemmata.lean.verdict import Rejection, reject
 from lemmata.service.judging import rejected
 from lemmata.service.project import Project
 from lemmata.service.registration import is_usable, module_for
+from lemmata.service.staleness import refuse_old_imports
 from lemmata.store import queries
 
 
@@ -49,10 +50,16 @@ class _DraftCheck:
     def _blame(self, module: str | None) -> None:
         self.verdict = replace(self.verdict, at_fault=path_of(module) if module else "")
 
+    def _imports(self, checker: Checker, text: str) -> tuple[str, ...]:
+        imports = checker.header(text).imports
+        with self._project.database.reading() as session:
+            refuse_old_imports(session, imports)
+        return imports
+
     def _needed(self, checker: Checker) -> list[str]:
         """The drafts that the proof needs, each after those that it imports."""
         imports: dict[str, tuple[str, ...]] = {}
-        pending = [self._target, *checker.header(self._text).imports]
+        pending = [self._target, *self._imports(checker, self._text)]
         while pending:
             if (module := pending.pop()) in imports or not _is_ours(module) or self._project.is_registered(module):
                 continue
@@ -60,7 +67,7 @@ class _DraftCheck:
             (self.verdict.needs if module in self._drafts else self.verdict.missing).append(path_of(module))
             if module in self._drafts:
                 self._blame(module)
-                imports[module] = checker.header(self._drafts[module]).imports
+                imports[module] = self._imports(checker, self._drafts[module])
                 pending += imports[module]
         self._blame(None)
         if missing := [module for module in imports if module not in self._drafts]:

@@ -4,7 +4,7 @@ from datetime import datetime
 
 from lemmata import wire
 from lemmata.errors import BadInput
-from lemmata.service import discussion, evidence, terms, views
+from lemmata.service import discussion, evidence, rights, terms, views
 from lemmata.service.events import announce
 from lemmata.service.project import Project
 from lemmata.store.graph import GraphStore
@@ -28,7 +28,9 @@ def change_theorem(project: Project, user: User, reference: str, change: wire.Th
     with project.database.write_lock:
         with project.database.writing() as session:
             theorem = project.module(session, reference)
-            project.require_author(user, theorem)
+            rights.require_author(user, theorem)
+            if change.deprecated:
+                rights.require_may_remove(session, user, theorem, "deprecate")
             theorem.deprecated_at = _since(change.deprecated, theorem.deprecated_at)
             theorem.sqlmodel_update({key: value for key, value in given.items() if value is not None})
             terms.index_module(session, theorem)
@@ -54,7 +56,7 @@ def change_submission(project: Project, user: User, uid: str, change: wire.Submi
     with project.database.write_lock:
         with project.database.writing() as session:
             submission = views.require(session, Submission, uid, "submission")
-            project.require_author(user, submission)
+            rights.require_author(user, submission)
             submission.deprecated_at = _since(change.deprecated, submission.deprecated_at)
             submission.updated_at = now()
             if change.explanation is not None:

@@ -36,10 +36,12 @@ class Events:
 
     def send(self, committed: Session) -> None:
         if unsent := committed.info.pop(_UNSENT, None):
+            # A transaction is one act, so what follows from it, such as a theorem that reopens, has the same actor.
+            actor = {"username": next((details["username"] for _, details in unsent if "username" in details), "")}
             with self._lock:
                 for type, details in unsent:
                     self.last_id += 1
-                    self._recent.append(wire.Event(id=self.last_id, type=type, at=now(), **details))
+                    self._recent.append(wire.Event(id=self.last_id, type=type, at=now(), **actor | details))
             self.listener()
 
     def since(self, after: int) -> list[wire.Event]:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection
 
 from sqlmodel import Session
 
-from lemmata.graph import Outcome, Status
+from lemmata.graph import Outcome, Status, Survey
 from lemmata.lean.checker import Checker
 from lemmata.lean.machinery import Environment
 from lemmata.lean.verdict import Rejection
@@ -36,6 +36,15 @@ def set_stale(session: Session, submissions: Collection[int], reason: StaleReaso
     if submissions:
         queries.update(session, Submission, submissions, stale_reason=reason, updated_at=now())
         apply_outcome(session, GraphStore(session).set_stale(submissions, bool(reason)))
+
+
+def settle_verified(session: Session) -> None:
+    """A theorem is `verified` while the proofs that an audit has built, and that are not stale, close it."""
+    sketches = queries.audited_sketches(session)
+    survey = Survey({id for sketch in sketches for id in (sketch.parent, *sketch.children)}, sketches)
+    due, marked = {*survey.proofs, *survey.disproofs}, queries.verified_ids(session)
+    queries.update(session, Module, marked - due, verified=False)
+    queries.update(session, Module, due - marked, verified=True)
 
 
 def environment_id(session: Session, environment: Environment) -> int:
@@ -79,5 +88,5 @@ def review(database: Database, holds: Callable[[EnvironmentRow], bool]) -> list[
         set_stale(session, returning, "")
         if lapsed := queries.accepted_in(session, gone, [""]):
             set_stale(session, lapsed, "environment")
-            queries.clear_verified(session)
+        settle_verified(session)
     return returning

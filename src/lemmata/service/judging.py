@@ -1,9 +1,12 @@
 """Gets the verdict on one attempt at a theorem."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TypeVar
+
+from sqlmodel import Session
 
 from lemmata import wire
 from lemmata.graph import Status
@@ -13,9 +16,8 @@ from lemmata.lean.elaboration import Trace
 from lemmata.lean.machinery import Environment
 from lemmata.lean.verdict import Rejection, reject
 from lemmata.lean.watchdog import Limits
-from lemmata.service import metrics
+from lemmata.service import metrics, staleness
 from lemmata.service.ledger import digest_of, proof_path
-from lemmata.service.lock import ProofLine
 from lemmata.service.orders import JudgeOrder, Result, basis_of_proof
 from lemmata.service.project import Project
 from lemmata.settings import Engine, Settings
@@ -71,16 +73,30 @@ def prepare(project: Project, theorem: str, content: bytes, claim: wire.Claim, e
         return Attempt(project.theorem(session, theorem), content, claim, engine or project.settings.engine)
 
 
-def _refuse_old_versions(
-    project: Project, attempt: Attempt, proof_type: wire.ProofType, children: list[Module]
-) -> None:
-    if (old := next((child for child in children if child.replaced_by), None)) and not attempt.theorem.replaced_by:
-        line = project.ledger.line_for(attempt.path(proof_type))
-        with project.database.reading() as session:
-            known = bool(line and queries.others_at(session, line.path, 0))
-        # A clone takes in the pinned proofs that the lock lists.
-        if known or not (isinstance(line, ProofLine) and line.stale == "restated"):
-            raise reject("replaced_statement", str(old.replaced_by))
+def _is_pinned(project: Project, session: Session, attempt: Attempt) -> bool:
+    """Whether it may use old versions: it is for one, or it is a clone's copy of a proof that the lock lists."""
+    if attempt.theorem.replaced_by:
+        return True
+    paths = (attempt.path("prove"), attempt.path("disprove"))
+    return any(project.ledger.line_for(path) and not queries.others_at(session, path, 0) for path in paths)
+
+
+def _old_versions(project: Project, attempt: Attempt, modules: Sequence[str]) -> Rejection | None:
+    """Says what to use in place of those that are outdated."""
+    if not modules:
+        return None
+    with project.database.reading() as session:
+        outdated = staleness.outdated_among(session, modules)
+        return staleness.refusal(session, outdated) if outdated and not _is_pinned(project, session, attempt) else None
+
+
+def _imports(project: Project, attempt: Attempt, judged: Judged) -> Sequence[str]:
+    """Empty if the header cannot be read."""
+    if judged.candidate:
+        return judged.candidate.header.imports
+    with suppress(Rejection), project.lean.judging() as checker:
+        return checker.header(attempt.text).imports
+    return ()
 
 
 def rejected(verdict: V, rejection: Rejection) -> V:
@@ -134,13 +150,19 @@ def judge(
     try:
         if result and (fault := result.early_fault()):
             raise fault
+        if theorem.outdated and (old := _old_versions(project, attempt, [theorem.module])):
+            raise old
         accepted = project.lean.insist(examine)()
         proof_type = "disprove" if accepted.disproof else "prove"
         with project.database.reading() as session:
             children = queries.modules_named(session, accepted.children, missing_ok=True)
         if withdrawn := set(accepted.children).difference(child.module for child in children):
             raise reject("unknown_import", min(withdrawn))
-        _refuse_old_versions(project, attempt, proof_type, children)
+        if old := _old_versions(project, attempt, [child.module for child in children if child.outdated]):
+            raise old
+        # It is sound as it is, so an old import that it does not rest on is only pointed out.
+        if old := _old_versions(project, attempt, _imports(project, attempt, judged)):
+            warnings.append(old.text)
         judged.children = children
         verdict = replace(
             verdict,
@@ -150,6 +172,9 @@ def judge(
             unused_imports=accepted.unused_imports,
         )
     except Rejection as rejection:
+        # An old import explains whatever else has gone wrong.
+        if not rejection.retryable and rejection.reason != "replaced_statement":
+            rejection = _old_versions(project, attempt, _imports(project, attempt, judged)) or rejection
         verdict = rejected(verdict, rejection)
     metrics.observe(trace)
     judged.worker = trace.worker

@@ -6,7 +6,7 @@ from sqlmodel import Session
 
 from lemmata import wire
 from lemmata.errors import BadInput, NotFound, Refused
-from lemmata.service import discussion, views
+from lemmata.service import discussion, rights, views
 from lemmata.service.events import announce
 from lemmata.service.project import Project
 from lemmata.store import queries, team_queries
@@ -73,7 +73,7 @@ def _announce(session: Session, user: User, mission: Mission) -> None:
 
 def _own(project: Project, session: Session, user: User, mission: Mission) -> Mission:
     """For a change to a mission or to its milestones."""
-    project.require_author(user, mission)
+    rights.require_author(user, mission)
     _announce(session, user, mission)
     return mission
 

@@ -6,17 +6,19 @@ from dataclasses import replace
 from sqlmodel import Session
 
 from lemmata import wire
-from lemmata.service import claims
+from lemmata.service import claims, staleness
 from lemmata.service.project import Project
 from lemmata.service.ranking import Ranking
 from lemmata.service.tasks import picking as tasks
-from lemmata.store import queries, task_queries, team_queries
+from lemmata.store import queries, task_queries, team_queries, version_queries
 from lemmata.store.frontier import Frontier, Place
 from lemmata.store.graph import GraphStore
 from lemmata.store.tables import Module, User
 
 WINDOW = 24
 """A pick weighs this many leaves from the top of a frontier, and as many from further down."""
+_NAMED = 5
+_STRANDED = "Each of its sketches waits for a deprecated statement. It needs a proof, or another sketch."
 
 
 class Picker:
@@ -43,23 +45,24 @@ class Picker:
     def _next_theorem(self, user: User, request: wire.NextRequest) -> wire.Next:
         self._project.review()
         with self._project.database.writing() as session:
-            roots, graph, busy = self._roots(session, request.root), GraphStore(session), False
+            roots, graph = self._roots(session, request.root), GraphStore(session)
             for root in roots:
                 if root and not graph.is_watched(root.id):
                     graph.watch(root.id)
                 frontier = Frontier(session, root.id if root else None)
-                if places := self._candidates(frontier):
+                if places := self._candidates(frontier) or frontier.stranded(WINDOW):
                     return self._pick(session, user, request, frontier, places, root)
-                busy = busy or frontier.has_leaves()
-            if busy:
+            # The last root covers the others.
+            if frontier.has_work():
                 return wire.Next(outcome="busy", why="Every open leaf is claimed.")
-            return wire.Next(outcome="done", why=_why_done(graph, roots))
+            if version_queries.unfinished(session):
+                return wire.Next(outcome="busy", why="A restatement is under way, and may bring new leaves.")
+            return wire.Next(outcome="done", why=_why_done(session, roots[-1]))
 
     def _roots(self, session: Session, reference: str | None) -> Sequence[Module | None]:
-        """None stands for the whole workspace."""
+        """None stands for the whole workspace. Anyone may create a mission, so missions come first and hide nothing."""
         if not reference:
-            has_missions = session.exec(team_queries.missions().limit(1)).first()
-            return team_queries.open_mission_roots(session) if has_missions else [None]
+            return [*team_queries.open_mission_roots(session), None]
         if not queries.find_module(session, reference) and (mission := team_queries.find_mission(session, reference)):
             return [session.get_one(Module, mission.theorem_id)]
         return [self._project.latest(session, self._project.theorem(session, reference))]
@@ -83,9 +86,10 @@ class Picker:
     ) -> wire.Next:
         best = Ranking(frontier).best(places)
         leaf = session.get_one(Module, best.place.theorem)
+        is_leaf = GraphStore(session).theorems([leaf.id])[leaf.id].is_leaf
         return wire.Next(
             outcome="picked",
-            why=best.why(root.name if root else None),
+            why=best.why(root.name if root else None) if is_leaf else _STRANDED,
             theorem_id=leaf.uid,
             theorem_name=leaf.name,
             type=leaf.type,
@@ -96,11 +100,12 @@ class Picker:
         )
 
 
-def _why_done(graph: GraphStore, roots: Sequence[Module | None]) -> str:
-    if not roots:
-        return "No mission is open."
-    if (root := roots[0]) is None:
-        return "There is no open leaf."
-    if (node := graph.theorems([root.id])[root.id]).is_open:
-        return f"`{root.name}` is Open, and all its leaves are deprecated. It needs another sketch."
-    return f"`{root.name}` is {node.status}."
+def _why_done(session: Session, root: Module | None) -> str:
+    if root is None:
+        waiting = ", ".join(f"`{name}`" for name in version_queries.awaiting_restatement(session, _NAMED))
+        rest = f" These rest on an old version, and wait for `lemmata restate`: {waiting}." if waiting else ""
+        return f"There is no open leaf.{rest}"
+    if root.outdated:
+        return staleness.advice(session, root)
+    node = GraphStore(session).theorems([root.id])[root.id]
+    return f"`{root.name}` is {'deprecated' if node.is_open else node.status}."

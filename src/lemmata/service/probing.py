@@ -7,14 +7,13 @@ from lemmata import wire
 from lemmata.lean.elaboration import Trace
 from lemmata.lean.probes import Lead, find_leads
 from lemmata.lean.verdict import Rejection
-from lemmata.service import judging, submitting
+from lemmata.service import judging, rights, submitting
 from lemmata.service.events import announce
 from lemmata.service.project import Project
 from lemmata.service.runner import Runner
 from lemmata.store import queries
 from lemmata.store.tables import Module
 
-ACCOUNT = "probe"
 _WORDS: dict[wire.ProbeKind, str] = {
     "counterexample": "It is false: {}.",
     "contradictory": "Its hypotheses contradict each other (`{}` shows it), so it says nothing.",
@@ -36,7 +35,7 @@ def _follow(project: Project, runner: Runner, statement: Module, lead: Lead) -> 
     if judging.check(project, attempt, Trace()).status != "ACCEPTED":
         return None
     with project.database.writing() as session:
-        account = queries.account(session, ACCOUNT)
+        account = queries.account(session, rights.PROBE)
     text = _WORDS[lead.kind].format(lead.detail or "evaluation shows it")
     (submission,) = runner.settle([submitting.enqueue(project, account.id, attempt, text)[0]])
     return wire.ProbeFinding(lead.kind, text, submission.uid)
@@ -53,5 +52,5 @@ def probe_next(project: Project, runner: Runner) -> bool:
     with project.database.writing() as session:
         queries.update(session, Module, [statement.id], awaits_probe=False, findings=[*map(asdict, findings)])
         if findings:
-            announce(session, "changed", statement)
+            announce(session, "changed", statement, username=rights.PROBE)
     return True

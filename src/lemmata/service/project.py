@@ -8,14 +8,15 @@ from typing import TYPE_CHECKING
 from sqlalchemy import event
 from sqlmodel import Session
 
-from lemmata.errors import BadInput, Forbidden, LemmataError, NotFound, TooLarge
+from lemmata.errors import BadInput, LemmataError, NotFound, TooLarge
 from lemmata.files import remove_tree
 from lemmata.layout import Workspace
 from lemmata.lean.checker import Checker
 from lemmata.lean.lakefile import mathlib_revision
 from lemmata.lean.releases import pin_for, version_in
 from lemmata.lean.toolchain import pin_of
-from lemmata.service import evidence, meanings
+from lemmata.service import evidence, meanings, staleness
+from lemmata.service.agents import Agents
 from lemmata.service.events import Events
 from lemmata.service.lean_access import LeanAccess
 from lemmata.service.ledger import Ledger
@@ -24,9 +25,9 @@ from lemmata.service.tasks.book import Tasks
 from lemmata.settings import Settings
 from lemmata.store import queries, task_queries, team_queries
 from lemmata.store.home import open_as_server
-from lemmata.store.tables import Module, PublishJob, Submission, User
+from lemmata.store.tables import Module, PublishJob, Submission
 from lemmata.store.task_tables import Task
-from lemmata.store.team_tables import Comment, Mission
+from lemmata.store.team_tables import Mission
 from lemmata.wire import TASK_PREFIX, StaleReason
 
 if TYPE_CHECKING:
@@ -57,6 +58,7 @@ class Project:
         with self.database.writing() as session:
             self.owner = queries.account(session, "owner", is_admin=True)
             """Whoever can reach the workspace's own socket."""
+        self.agents = Agents(self.database, self.owner)
 
     def reading(self) -> Session:
         """A session that shows statuses as they stand for the present toolchain and library."""
@@ -82,15 +84,15 @@ class Project:
 
     def _review_evidence(self, checker: Checker) -> None:
         meanings.recover_once(self.workspace, self.database, checker.machinery)
-        self._enter(evidence.review(self.database, partial(evidence.holds, checker)))
+        self.enter(evidence.review(self.database, partial(evidence.holds, checker)))
 
     def set_stale(self, submissions: list[int], reason: StaleReason) -> None:
         with self.database.write_lock:
             with self.database.writing() as session:
                 evidence.set_stale(session, submissions, reason)
-            self._enter(submissions)
+            self.enter(submissions)
 
-    def _enter(self, submissions: list[int]) -> None:
+    def enter(self, submissions: list[int]) -> None:
         with self.database.reading() as session:
             rows = queries.by_ids(session, Submission, submissions)
         self.ledger.enter(list(rows.values()))
@@ -118,11 +120,7 @@ class Project:
             raise BadInput(f"`{reference}` is a definition file, not a theorem.")
         return found
 
-    @staticmethod
-    def latest(session: Session, module: Module) -> Module:
-        while module.replaced_by and (successor := queries.module_named(session, module.replaced_by)):
-            module = successor
-        return module
+    latest = staticmethod(staleness.latest)
 
     @staticmethod
     def mission(session: Session, reference: str) -> Mission:
@@ -138,11 +136,6 @@ class Project:
     def require_environment(self, env: str | None) -> None:
         if env and env != mathlib_revision(self.workspace.root):
             raise BadInput(f"`env` is `{env[:200]}`, and this workspace has another. See GET /environments.")
-
-    @staticmethod
-    def require_author(user: User, row: Module | Submission | Mission | Comment) -> None:
-        if not user.is_admin and row.author_id != user.id:
-            raise Forbidden("Only its author or an admin may change this.")
 
     def is_registered(self, module: str) -> bool:
         return self.lean.registry.find(module) is not None

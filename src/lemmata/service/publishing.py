@@ -15,6 +15,7 @@ from lemmata.lean.verdict import Rejection, reject
 from lemmata.service.lock import DefinitionLine
 from lemmata.service.project import Project
 from lemmata.service.registration import Draft, admit, fold, is_usable, module_for, register
+from lemmata.service.staleness import refuse_old_imports
 from lemmata.store import queries
 from lemmata.store.tables import Module, PublishJob, User
 
@@ -145,6 +146,10 @@ def _publish(project: Project, job: PublishJob) -> tuple[Module, bool] | None:
     with project.lean.judging() as checker:
         is_current, compiled = project.lean.ticket(checker), None
         line = project.ledger.line_for(path_of(module))
+        if line is None:
+            imports = checker.header(content.decode()).imports
+            with project.database.reading() as session:
+                refuse_old_imports(session, imports)
         # A later version keeps its name and has a module of its own, which only the lock can tell.
         if isinstance(line, DefinitionLine) and line.version > 1 and line.sha256 == job.sha256:
             draft = replace(draft, name=line.name)

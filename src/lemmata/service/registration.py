@@ -1,6 +1,7 @@
 """Gives a compiled statement or definition its place: in the database, the graph, its file and the lock."""
 
 import unicodedata
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,14 +12,14 @@ from lemmata.lean.engine import About
 from lemmata.lean.modules import Compiled
 from lemmata.lean.names import joined
 from lemmata.lean.verdict import reject
-from lemmata.service import evidence, missions, terms
+from lemmata.service import evidence, missions, staleness, terms
 from lemmata.service.events import announce
 from lemmata.service.ledger import digest_of
 from lemmata.service.lock import DefinitionLine
 from lemmata.service.project import Project
 from lemmata.store import change_queries, queries, team_queries
 from lemmata.store.graph import GraphStore
-from lemmata.store.tables import Module, now
+from lemmata.store.tables import Module, User, now
 
 _CARRIED_TO_NEXT_VERSION = ("title", "prose", "source", "tags")
 
@@ -32,6 +33,10 @@ class Draft:
     replaces: Module | None = None
     description: dict[str, Any] = field(default_factory=dict)
     """Columns of its module, such as `title`, that the file alone does not give."""
+    actor: User | None = None
+    """Who has it registered, if that is not its author."""
+    on_replace: Callable[[Session, Module, Module], list[int]] = lambda *_: []
+    """Runs in the transaction, with the old version and the new. Gives the proofs that it has made stale."""
 
 
 def take_note(module: Module, about: About) -> None:
@@ -101,9 +106,11 @@ def register(project: Project, draft: Draft, compiled: Compiled, is_rechecked: b
             raise reject("meaning_changed", line.path)
         module.uid, module.version, module.replaced_by = line.id, line.version, line.replaced_by
         module.deprecated_at = now() if line.deprecated else None
+        if not draft.replaces:  # whoever happens to sync a clone has not written it
+            module.author_id = project.owner.id
     # One that the lock lists was probed where it was first registered.
     module.awaits_probe = project.settings.probes and draft.kind == "problem" and line is None
-    changed = [module]
+    changed, stale = [module], []
     with project.database.writing() as session:
         queries.keep_content(session, draft.content)
         queries.keep_content(session, compiled.terms)
@@ -115,8 +122,11 @@ def register(project: Project, draft: Draft, compiled: Compiled, is_rechecked: b
                 raise reject("name_taken", old.name)
             old.replaced_by, module.version = module.module, old.version + 1
             module.sqlmodel_update({key: getattr(module, key) or getattr(old, key) for key in _CARRIED_TO_NEXT_VERSION})
+        module.outdated = bool(module.replaced_by or staleness.outdated_among(session, module.imports))
         session.add(module)
         session.flush()
+        if draft.replaces:
+            stale = draft.on_replace(session, old, module)
         if draft.kind == "problem":
             GraphStore(session).add_theorem(module.id)
         terms.index_module(session, module)
@@ -125,10 +135,13 @@ def register(project: Project, draft: Draft, compiled: Compiled, is_rechecked: b
             missions.follow_restatement(session, earlier, project.latest(session, module))
             team_queries.drop_claims(session, [earlier.id])
             announce(session, "changed", earlier)
-        announce(session, "registered", module)
+        actor = draft.actor or session.get_one(User, draft.author_id)
+        announce(session, "registered", module, username=actor.username)
     if draft.replaces:
         project.lean.forget(draft.replaces.module)
     project.ledger.enter(changed)
+    if stale:
+        project.enter(stale)
     return module, True
 
 

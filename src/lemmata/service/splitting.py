@@ -6,8 +6,8 @@ from lemmata import wire
 from lemmata.graph import Status
 from lemmata.layout import path_of
 from lemmata.lean.elaboration import Trace
-from lemmata.lean.verdict import Rejection, reject
-from lemmata.service import registration, submitting, views
+from lemmata.lean.verdict import Rejection
+from lemmata.service import registration, staleness, submitting, views
 from lemmata.service.judging import Attempt, Judged, rejected
 from lemmata.service.lifting import Part, Plan, Unliftable, is_free
 from lemmata.service.project import Project
@@ -38,6 +38,9 @@ def _try(project: Project, author: User, attempt: Attempt, blank: wire.Split, tr
     try:
         with project.lean.judging() as checker:
             is_current, toolchain = project.lean.ticket(checker), checker.machinery.runtime.toolchain.pin
+            imports = checker.header(attempt.text).imports
+            with project.database.reading() as session:
+                staleness.refuse_old_imports(session, [attempt.theorem.module, *imports])
             plan = Plan(project, checker, attempt, trace)
             try:
                 plan.make()
@@ -74,8 +77,6 @@ def _verdict(project: Project, attempt: Attempt, plan: Plan, blank: wire.Split) 
     with project.database.reading() as session:
         known = queries.modules_named(session, accepted.children, missing_ok=True)
         nodes = GraphStore(session).theorems([child.id for child in known]).values()
-    if (old := next((child for child in known if child.replaced_by), None)) and not attempt.theorem.replaced_by:
-        raise reject("replaced_statement", str(old.replaced_by))
     names = {child.module: child.name for child in known} | new
     seen = dict.fromkeys([attempt.theorem.module, *plan.candidate.header.imports])
     return replace(

@@ -2,6 +2,8 @@
 
 import logging
 from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import datetime
 
 import msgspec
 from sqlmodel import Session
@@ -27,6 +29,17 @@ _DETAILS = ("messages", "goals", "children", "unused_imports", "warnings", "timi
 log = logging.getLogger(__name__)
 
 
+@dataclass(frozen=True)
+class Resent:
+    """About a file that the server sends again in its author's name."""
+
+    deprecated_at: datetime | None = None
+    actor: User | None = None
+
+
+_FRESH = Resent()
+
+
 def _answers(earlier: Submission, claim: wire.Claim) -> bool:
     if earlier.status == "ERROR" or earlier.stale_reason in ("superseded", "restated"):
         return False
@@ -35,8 +48,10 @@ def _answers(earlier: Submission, claim: wire.Claim) -> bool:
     return claim in ("either", earlier.proof_type)
 
 
-def _announce(session: Session, type: wire.EventType, submission: Submission, attempt: Attempt) -> None:
-    username = session.get_one(User, submission.author_id).username
+def _announce(
+    session: Session, type: wire.EventType, submission: Submission, attempt: Attempt, actor: User | None = None
+) -> None:
+    username = (actor or session.get_one(User, submission.author_id)).username
     announce(session, type, attempt.theorem, subject_id=submission.uid, status=submission.status, username=username)
 
 
@@ -53,10 +68,18 @@ def share(project: Project, session: Session, submission: Submission, attempt: A
     """Queues it for the workers, if there are to be any, in the transaction that stores it."""
     if project.queue:
         order = orders.pack(attempt.order(project.settings))
-        project.queue.put(session.connection(), submission.uid, orders.SERVER, submission.author_id, order)
+        turn = project.agents.share_of(submission.author_id)
+        project.queue.put(session.connection(), submission.uid, orders.SERVER, turn, order)
 
 
-def add(project: Project, session: Session, author_id: int, attempt: Attempt, explanation: str | None) -> Submission:
+def add(
+    project: Project,
+    session: Session,
+    author_id: int,
+    attempt: Attempt,
+    explanation: str | None,
+    resent: Resent = _FRESH,
+) -> Submission:
     submission = Submission(
         theorem_id=attempt.theorem.id,
         author_id=author_id,
@@ -65,15 +88,21 @@ def add(project: Project, session: Session, author_id: int, attempt: Attempt, ex
         proof_type="disprove" if attempt.claim == "disprove" else "prove",
         engine=attempt.engine,
         explanation=explanation,
+        deprecated_at=resent.deprecated_at,
     )
     session.add(submission)
     share(project, session, submission, attempt)
-    _announce(session, "submitted", submission, attempt)
+    _announce(session, "submitted", submission, attempt, resent.actor)
     return submission
 
 
 def enqueue(
-    project: Project, author_id: int, attempt: Attempt, explanation: str | None, limited: bool = False
+    project: Project,
+    author_id: int,
+    attempt: Attempt,
+    explanation: str | None,
+    limited: bool = False,
+    resent: Resent = _FRESH,
 ) -> tuple[Submission, bool]:
     """Stores a submission, or finds the one that it repeats. Says whether it is new."""
     present = None
@@ -86,11 +115,11 @@ def enqueue(
                 if first.status == "PENDING" or present == then:
                     return first, False
             if present or not earlier:
-                if limited and queries.count_pending(session, author_id) >= MAX_PENDING:
+                if limited and queries.count_pending(session, project.agents.share_of(author_id)) >= MAX_PENDING:
                     raise TooMany(
                         f"You have {MAX_PENDING} submissions pending. Wait for a verdict, then send this again."
                     )
-                return add(project, session, author_id, attempt, explanation), True
+                return add(project, session, author_id, attempt, explanation, resent), True
         # Lean is needed only for bytes seen before, and is not run inside the transaction.
         present = _circumstances(project, attempt)
 
@@ -101,7 +130,11 @@ def attempt_of(session: Session, submission: Submission) -> Attempt:
 
 
 def resubmit(
-    project: Project, old: Submission, moves: Mapping[str, str] = {}, theorem: Module | None = None
+    project: Project,
+    old: Submission,
+    moves: Mapping[str, str] = {},
+    theorem: Module | None = None,
+    actor: User | None = None,
 ) -> Submission:
     """An accepted file once more, under its author's name, perhaps with other imports or for another theorem."""
     with project.database.reading() as session:
@@ -111,7 +144,7 @@ def resubmit(
         with project.lean.checker() as checker:
             content = checker.redirect_imports(decode(content, "The file"), moves).encode()
     attempt = Attempt(theorem or attempt.theorem, content, old.proof_type, project.settings.engine)
-    return enqueue(project, old.author_id, attempt, old.explanation)[0]
+    return enqueue(project, old.author_id, attempt, old.explanation, resent=Resent(old.deprecated_at, actor))[0]
 
 
 def run(project: Project, submission: Submission, trace: Trace, result: orders.Result | None = None) -> None:
@@ -167,8 +200,11 @@ def _enter_sketch(
     graph, disproof = GraphStore(session), submission.proof_type == "disprove"
     earlier = queries.others_at(session, line.path, submission.id) if line else []
     if line:
-        evidence.set_stale(session, earlier, "superseded")
         submission.deprecated_at = submission.deprecated_at or (now() if line.deprecated else None)
+        # Whoever happens to sync a clone, or to send a stale proof again, has not written it.
+        last = session.get_one(Submission, earlier[-1]) if earlier else None
+        submission.author_id = last.author_id if last else project.owner.id
+        submission.audited = bool(last and last.audited and not last.stale_reason)
     order = line.order if line else project.ledger.next_order()
     outcome = graph.add_sketch(
         submission.id, submission.theorem_id, [c.id for c in judged.children], disproof=disproof, order=order
@@ -181,10 +217,13 @@ def _enter_sketch(
     }
     session.flush()
     evidence.apply_outcome(session, outcome)
+    evidence.set_stale(session, earlier, "superseded")  # only now, so that its theorem does not reopen
     if judged.children and not disproof and graph.is_live(submission.id):
         team_queries.drop_claims(session, [submission.theorem_id])
     if submission.deprecated_at:
         graph.set_deprecated(submission.id, True)
-    if line and line.stale == "restated" and not earlier:
+    theorem = session.get_one(Module, submission.theorem_id)
+    is_outdated = not theorem.replaced_by and any(module.outdated for module in (theorem, *judged.children))
+    if is_outdated or (line and line.stale == "restated" and not earlier):
         submission.stale_reason = "restated"
         evidence.set_stale(session, [submission.id], "restated")

@@ -7,11 +7,12 @@ from lemmata.errors import Refused
 from lemmata.layout import path_of
 from lemmata.lean.names import joined
 from lemmata.lean.verdict import Rejection
+from lemmata.service import evidence
 from lemmata.service.events import announce
 from lemmata.service.project import Project
 from lemmata.store import queries
 from lemmata.store.graph import GraphStore
-from lemmata.store.tables import Audit, Module, User
+from lemmata.store.tables import Audit, User
 
 
 def _holds_here(project: Project, certificate: wire.Certificate) -> bool:
@@ -35,9 +36,10 @@ def record_audit(project: Project, user: User, certificate: wire.Certificate) ->
         modules = queries.modules_named(session, linked, missing_ok=True)
         same = [module.id for module in modules if (path_of(module.module), module.sha256, module.meaning) in audited]
         closed = [node.id for node in GraphStore(session).theorems(same).values() if not node.is_open]
-        queries.update(session, Module, closed, verified=True)
+        queries.set_audited(session, closed, [file.path for file in certificate.files])
         if not certificate.passed and (root := queries.find_module(session, certificate.theorem_name)):
-            root.verified = False
+            queries.set_audited(session, [root.id], [])
+        evidence.settle_verified(session)
         summary = msgspec.to_builtins(certificate) | {"files": [], "linked": []}
         session.add(Audit(author_id=user.id, certificate=summary))
         result = "passed" if certificate.passed else "failed"

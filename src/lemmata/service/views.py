@@ -14,7 +14,7 @@ from lemmata.lean.lakefile import mathlib_revision
 from lemmata.lean.releases import version_in
 from lemmata.lean.toolchain import pin_of
 from lemmata.service.project import Project
-from lemmata.store import bulk, queries, team_queries
+from lemmata.store import bulk, queries, team_queries, version_queries
 from lemmata.store.graph import GraphStore
 from lemmata.store.tables import EnvironmentRow, Module, PublishJob, Row, Submission, User
 from lemmata.store.team_tables import Review
@@ -34,7 +34,7 @@ def conflicts(session: Session) -> list[str]:
 
 
 def _state(row: Module, node: TheoremState | None, submitted: bool, stale: bool) -> wire.State:
-    if row.replaced_by:
+    if row.outdated:
         return "stale"
     if node is None or not node.is_open:
         return "verified" if row.verified else "ready-for-verification"
@@ -43,16 +43,9 @@ def _state(row: Module, node: TheoremState | None, submitted: bool, stale: bool)
     return "submitted" if submitted else "stale" if stale else "open"
 
 
-def _with_stale_ground(session: Session, rows: Sequence[Module]) -> set[int]:
-    """Those with stale evidence, or that import a file which has been replaced."""
-    imported = queries.modules_named(session, list({module for row in rows for module in row.imports}), missing_ok=True)
-    replaced = {module.module for module in imported if module.replaced_by}
-    pinned = {row.id for row in rows if not replaced.isdisjoint(row.imports)}
-    return pinned | queries.with_stale_evidence(session, [row.id for row in rows])
-
-
 def states(session: Session, rows: Sequence[Module], nodes: dict[int, TheoremState]) -> dict[int, wire.State]:
-    submitted, stale = queries.awaiting_verdict(session, [row.id for row in rows]), _with_stale_ground(session, rows)
+    ids = [row.id for row in rows]
+    submitted, stale = queries.awaiting_verdict(session, ids), queries.with_stale_evidence(session, ids)
     return {row.id: _state(row, nodes.get(row.id), row.id in submitted, row.id in stale) for row in rows}
 
 
@@ -293,9 +286,9 @@ def status(project: Project) -> wire.ProjectStatus:
         return wire.ProjectStatus(
             workspace=str(project.workspace.root),
             toolchain=pin_of(project.workspace.root),
-            theorems={status.value: count for status, count in graph.counts().by_status.items()},
+            theorems={status.value: count for status, count in version_queries.count_theorems(session).items()},
             definitions=queries.count_definitions(session),
-            submissions=queries.count_verdicts(session),
+            submissions=version_queries.count_submissions(session),
             roots=[wire.Root(root.uid, root.name, nodes[root.id].status.value) for root in roots],
             conflicts=conflicts(session),
             drift=drift,

@@ -4,9 +4,10 @@ from collections.abc import Collection
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
-from sqlalchemy import Executable, Select, bindparam, exists, func, or_, select
+from sqlalchemy import Boolean, Executable, Select, bindparam, exists, func, or_, select
 from sqlmodel import Session, SQLModel
 
+from lemmata.graph import Status
 from lemmata.store.graph_source import IS_LEAF, edges, nodes, reaches, sketches
 from lemmata.store.tables import Module, Submission, now
 from lemmata.store.team_tables import LeafClaim, Review
@@ -47,7 +48,7 @@ class Use(NamedTuple):
 
 
 def _is_free(theorem: Any) -> list[Any]:
-    hidden = or_(modules.c.deprecated_at.is_not(None), modules.c.replaced_by.is_not(None))
+    hidden = or_(modules.c.deprecated_at.is_not(None), modules.c.outdated)
     return [
         ~exists().where(claims.c.theorem_id == theorem, claims.c.expires_at > bindparam("now")),
         ~exists().where(modules.c.id == theorem, hidden),
@@ -106,6 +107,26 @@ _USES = select(sketches.c.id, sketches.c.live, _is_under_root, *nodes.c["id", "l
 )
 
 
+def _select_stranded() -> Select[Any]:
+    """It starts from the deprecated statements, which are few and have an index."""
+    child, parent = nodes.alias(), sketches.c.parent
+    is_open = select(child.c.status).where(child.c.id == modules.c.id).scalar_subquery() == Status.OPEN
+    given_up = select(modules.c.id).where(modules.c.deprecated_at.is_not(None), is_open)
+    is_under_root = exists().where(reaches.c.theorem == parent, reaches.c.root == bindparam("root"))
+    return (
+        select(parent)
+        .where(sketches.c.id.in_(select(edges.c.sketch).where(edges.c.child.in_(given_up))), sketches.c.live)
+        .where(*_is_free(parent), or_(bindparam("anywhere", type_=Boolean), is_under_root))
+        .group_by(parent)
+        .having(func.count() == select(nodes.c.live_sketches).where(nodes.c.id == parent).scalar_subquery())
+        .order_by(parent)
+        .limit(bindparam("limit"))
+    )
+
+
+_STRANDED = _select_stranded()
+
+
 class Frontier:
     """The leaves under a watched root or, with no root, all of the workspace's."""
 
@@ -113,7 +134,7 @@ class Frontier:
         self._connection, self.root = session.connection(), root
 
     def free(self, limit: int, after: Place | None = None) -> list[Place]:
-        """By closability, those that are not claimed, deprecated or replaced."""
+        """By closability, those that are not claimed, deprecated or outdated."""
         first, *rest = _ANYWHERE if self.root is None else _UNDER_ROOT
         values: dict[str, Any] = {"root": self.root, "now": now()}
         values |= {"id": after.theorem, "closability": after.closability} if after else {}
@@ -122,10 +143,16 @@ class Frontier:
             found += (Place(*row) for row in self._connection.execute(query, values | {"limit": limit - len(found)}))
         return found
 
-    def has_leaves(self) -> bool:
-        """Whether there is one that is free, or will be when its claim ends."""
+    def stranded(self, limit: int, moment: datetime | None = None) -> list[Place]:
+        """The free theorems whose live sketches all wait for a deprecated statement. Each needs another sketch."""
+        values = {"root": self.root, "anywhere": self.root is None, "now": moment or now(), "limit": limit}
+        return [Place(id, 0) for id in self._connection.scalars(_STRANDED, values)]
+
+    def has_work(self) -> bool:
+        """Whether some theorem is free, or will be when its claim ends."""
         query = (_ANYWHERE if self.root is None else _UNDER_ROOT)[0]
-        return bool(self._connection.execute(query, {"root": self.root, "now": _END_OF_TIME, "limit": 1}).all())
+        leaves = self._connection.execute(query, {"root": self.root, "now": _END_OF_TIME, "limit": 1}).all()
+        return bool(leaves or self.stranded(1, _END_OF_TIME))
 
     def records(self, theorems: Collection[int]) -> dict[int, Record]:
         rows = self._connection.execute(_RECORDS, {"ids": list(theorems), "now": now()})

@@ -84,7 +84,11 @@ class GraphStore:
             graph.add_theorem(id)
 
     def remove_theorem(self, id: int) -> None:
-        """The theorem must have no sketch, and be no sketch's child."""
+        """With its sketches. It must be no sketch's child."""
+        own = [sketch.id for sketch in self.sketches_of(id)]
+        self.set_stale(own, True)
+        self._session.connection().execute(delete(edges).where(edges.c.sketch.in_(own)))
+        self._session.connection().execute(delete(sketches).where(sketches.c.parent == id))
         members = ClosureMember.__table__  # type: ignore[attr-defined]
         for table, column in ((reaches, "theorem"), (leaf_counts, "root"), (members, "theorem"), (nodes, "id")):
             self._session.connection().execute(delete(table).where(table.c[column] == id))
@@ -93,6 +97,10 @@ class GraphStore:
         """The Open theorems that would close if these stale sketches counted. Nothing is written."""
         view = View(self._source())
         return list(GraphEditor(view).set_stale(revived, False).closed)
+
+    def outcome_without(self, lost: Collection[int]) -> Outcome:
+        """What would follow if these sketches went stale. Nothing is written."""
+        return GraphEditor(View(self._source())).set_stale(lost, True)
 
     def add_sketch(self, id: int, parent: int, children: Sequence[int], *, disproof: bool, order: int) -> Outcome:
         with self.editing() as graph:

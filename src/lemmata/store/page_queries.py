@@ -19,6 +19,7 @@ from lemmata.store.team_tables import Comment, LeafClaim, Mention
 
 _DRAWN = sketches.join(submissions, submissions.c.id == sketches.c.id).join(edges, edges.c.sketch == sketches.c.id)
 _IS_DRAWN = ~sketches.c.deprecated & (submissions.c.stale_reason != "superseded")
+_IS_CURRENT = nodes.c.id.not_in(select(modules.c.id).where(modules.c.replaced_by.is_not(None)).correlate(None))
 
 
 def _under(root: int | None, theorem: Any) -> ColumnElement[bool]:
@@ -66,7 +67,11 @@ def claims(root: int | None) -> SelectOfScalar[LeafClaim]:
 def leaves(session: Session, limit: int, offset: int) -> tuple[list[int], int]:
     """Of the whole workspace, best first, and how many there are."""
     shown = queries.discoverable(None).whereclause
-    query = select_rows(nodes.c.id).join(modules, modules.c.id == nodes.c.id).where(IS_LEAF, true() & shown)
+    query = (
+        select_rows(nodes.c.id)
+        .join(modules, modules.c.id == nodes.c.id)
+        .where(IS_LEAF, ~modules.c.outdated, true() & shown)
+    )
     page, total = queries.page(session, query.order_by(nodes.c.closability.desc(), nodes.c.id), limit, offset)
     return list(page), total
 
@@ -102,7 +107,7 @@ def mentioned(session: Session, uids: Collection[str]) -> set[str]:
 def tally(session: Session, root: int | None) -> Sequence[Any]:
     """How many theorems there are of each status, with and without a live sketch."""
     sketched = (nodes.c.live_sketches > 0).label("sketched")
-    query = select(nodes.c.status, sketched, func.count()).where(_under(root, nodes.c.id))
+    query = select(nodes.c.status, sketched, func.count()).where(_IS_CURRENT, _under(root, nodes.c.id))
     return session.connection().execute(query.group_by(nodes.c.status, sketched)).all()
 
 
@@ -118,7 +123,7 @@ def _running_count(session: Session, times: Any, step: int) -> list[tuple[dateti
 
 def stated_over_time(session: Session, root: int | None, step: int) -> list[tuple[datetime, int]]:
     times = select(modules.c.created_at.label("at")).join(nodes, nodes.c.id == modules.c.id)
-    return _running_count(session, times.where(_under(root, nodes.c.id)), step)
+    return _running_count(session, times.where(_IS_CURRENT, _under(root, nodes.c.id)), step)
 
 
 def proved_over_time(session: Session, root: int | None, step: int) -> list[tuple[datetime, int]]:
@@ -128,7 +133,7 @@ def proved_over_time(session: Session, root: int | None, step: int) -> list[tupl
         .select_from(sketches.join(submissions, submissions.c.id == sketches.c.id))
         .join(nodes, nodes.c.id == sketches.c.parent)
         .where(nodes.c.status == Status.PROVED, ~sketches.c.disproof, ~sketches.c.stale, sketches.c.complete)
-        .where(_under(root, nodes.c.id))
+        .where(_IS_CURRENT, _under(root, nodes.c.id))
         .group_by(nodes.c.id)
     )
     return _running_count(session, times, step)

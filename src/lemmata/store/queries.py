@@ -12,7 +12,7 @@ from sqlalchemy import ColumnElement, String, bindparam, cast, exists, func, or_
 from sqlmodel import Session, SQLModel, col, select
 from sqlmodel.sql.expression import SelectOfScalar
 
-from lemmata.graph import Status
+from lemmata.graph import AcceptedSketch, Status
 from lemmata.layout import STATEMENT_PREFIX, Kind, path_of, slug_of
 from lemmata.store.graph_tables import Edge, Node, Sketch
 from lemmata.store.tables import AWAITS_PROBE, Content, EnvironmentRow, Module, PublishJob, Row, Submission, User
@@ -88,7 +88,7 @@ def account(session: Session, username: str, is_admin: bool = False) -> User:
 def next_unprobed(session: Session) -> tuple[Module | None, bool]:
     """And whether it is still worth probing."""
     statement = session.exec(select(Module).where(AWAITS_PROBE).order_by(col(Module.id)).limit(1)).first()
-    node = statement and not statement.replaced_by and session.get(Node, statement.id)
+    node = statement and not statement.outdated and session.get(Node, statement.id)
     return statement, isinstance(node, Node) and node.status == Status.OPEN
 
 
@@ -194,7 +194,7 @@ def file_paths(session: Session) -> set[str]:
 
 
 def count_definitions(session: Session) -> int:
-    return session.exec(select(func.count()).where(Module.kind == "definition", _NOT_WITHDRAWN)).one()
+    return session.exec(select(func.count()).where(Module.kind == "definition", _NOT_WITHDRAWN, _LATEST)).one()
 
 
 def roots(session: Session, limit: int) -> Sequence[Module]:
@@ -224,10 +224,14 @@ def submissions_by(author: int) -> SelectOfScalar[Submission]:
     return select(Submission).where(Submission.author_id == author).order_by(col(Submission.id).desc())
 
 
-def count_pending(session: Session, author: int) -> int:
-    return session.exec(
-        select(func.count()).where(Submission.author_id == author, Submission.status == "PENDING")
-    ).one()
+def is_under(author: Any, account: int) -> ColumnElement[bool]:
+    """Whether the author is this account, or one of its named agents."""
+    return col(author).in_(select(User.id).where((User.id == account) | (User.parent_id == account)))
+
+
+def count_pending(session: Session, account: int) -> int:
+    theirs = is_under(Submission.author_id, account)
+    return session.exec(select(func.count()).where(theirs, Submission.status == "PENDING")).one()
 
 
 def jobs_by(
@@ -358,5 +362,28 @@ def accepted_in(session: Session, environments: Collection[int], stale_reasons: 
     return sorted(among(session, query, Submission.environment_id, environments))
 
 
-def clear_verified(session: Session) -> None:
-    session.connection().execute(sqlalchemy.update(Module).where(col(Module.verified)).values(verified=False))
+def audited_sketches(session: Session) -> list[AcceptedSketch]:
+    """Those that an audit has built, and that are still evidence."""
+    query = (
+        select(Sketch.id, Sketch.parent, Sketch.disproof, Edge.child)
+        .join(Submission, col(Submission.id) == Sketch.id)
+        .outerjoin(Edge)
+        .where(col(Submission.audited), ~col(Sketch.stale))
+    )
+    found: dict[int, AcceptedSketch] = {}
+    for id, parent, disproof, child in session.exec(query):
+        found.setdefault(id, AcceptedSketch(id, parent, disproof=disproof)).children += (child,) if child else ()
+    return list(found.values())
+
+
+def set_audited(session: Session, theorems: Collection[int], paths: Collection[str]) -> None:
+    """Of these theorems' proofs, marks those with these paths, and no others."""
+    query = select(Submission.id).where(HAS_FILE)
+    theirs = set(among(session, query, Submission.theorem_id, theorems))
+    built = theirs.intersection(among(session, query, Submission.path, paths))
+    update(session, Submission, built, audited=True)
+    update(session, Submission, theirs - built, audited=False)
+
+
+def verified_ids(session: Session) -> set[int]:
+    return set(session.exec(select(Module.id).where(col(Module.verified))))

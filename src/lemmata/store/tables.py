@@ -7,7 +7,7 @@ import uuid
 from datetime import UTC, datetime
 from typing import Any
 
-from sqlalchemy import JSON, Index, String, text
+from sqlalchemy import JSON, Index, String, false, text
 from sqlmodel import Field, SQLModel
 
 from lemmata.layout import Kind
@@ -15,7 +15,9 @@ from lemmata.settings import Engine
 from lemmata.wire import Claim, JobStatus, ProofType, StaleReason, Verdict
 
 AWAITS_PROBE = text("awaits_probe")
+OUTDATED = text("outdated")
 _REPLACED = text("replaced_by IS NOT NULL")
+_DEPRECATED = text("deprecated_at IS NOT NULL")
 
 
 def now() -> datetime:
@@ -41,6 +43,9 @@ class User(Row, table=True):
 
     username: str = Field(unique=True)
     is_admin: bool = False
+    parent_id: int | None = None
+    """For a named agent: the account of its key, or the owner's."""
+    agent: str = Field(default="", sa_column_kwargs={"server_default": ""})
 
 
 class Content(SQLModel, table=True):
@@ -72,6 +77,8 @@ class Module(Row, table=True):
     __table_args__ = (
         Index("ix_module_replaced_by", "replaced_by", sqlite_where=_REPLACED, postgresql_where=_REPLACED),
         Index("ix_module_awaits_probe", "id", sqlite_where=AWAITS_PROBE, postgresql_where=AWAITS_PROBE),
+        Index("ix_module_deprecated", "id", sqlite_where=_DEPRECATED, postgresql_where=_DEPRECATED),
+        Index("ix_module_outdated", "id", sqlite_where=OUTDATED, postgresql_where=OUTDATED),
     )
 
     kind: Kind = Field(sa_type=String)
@@ -98,6 +105,8 @@ class Module(Row, table=True):
     version: int = 1
     replaced_by: str | None = None
     """The next version's module."""
+    outdated: bool = Field(default=False, sa_column_kwargs={"server_default": false()})
+    """Whether it has been replaced, or imports one that is outdated."""
     verified: bool = False
     awaits_probe: bool = False
     findings: list[dict[str, str]] = json_field(list)
@@ -164,6 +173,7 @@ class Submission(Row, table=True):
     """Of the environment and the resolved imports."""
     path: str | None = Field(default=None, index=True)
     """Its file in `Proofs/`, once accepted."""
+    audited: bool = Field(default=False, sa_column_kwargs={"server_default": false()})
     updated_at: datetime = Field(default_factory=now)
     accepted_at: datetime | None = None
     deprecated_at: datetime | None = None

@@ -10,7 +10,7 @@ from sqlmodel.sql.expression import SelectOfScalar
 
 from lemmata.git_objects import Object
 from lemmata.layout import STATEMENT_PREFIX
-from lemmata.store.queries import among, chunks
+from lemmata.store.queries import among, chunks, is_under
 from lemmata.store.tables import Module, now
 from lemmata.store.task_tables import GitObject, Task, TaskContract, TaskSignOff, TaskSubmission
 from lemmata.store.team_tables import TaskClaim
@@ -62,7 +62,7 @@ def pending(session: Session) -> Sequence[TaskSubmission]:
 
 
 def count_pending(session: Session, author: int) -> int:
-    query = select(func.count()).where(TaskSubmission.result == "PENDING", TaskSubmission.author_id == author)
+    query = select(func.count()).where(TaskSubmission.result == "PENDING", is_under(TaskSubmission.author_id, author))
     return session.exec(query).one()
 
 

@@ -1,6 +1,7 @@
 """Queries on the tables in `team_tables`."""
 
 from collections.abc import Collection, Sequence
+from itertools import takewhile
 
 from sqlalchemy import delete, func, update
 from sqlmodel import Session, col, select
@@ -20,6 +21,10 @@ def user_named(session: Session, name: str) -> User | None:
     return session.exec(select(User).where(User.username == name)).first()
 
 
+def agents(session: Session) -> Sequence[User]:
+    return session.exec(select(User).where(col(User.parent_id).is_not(None))).all()
+
+
 def keys(session: Session) -> Sequence[tuple[ApiKey, User]]:
     return session.exec(select(ApiKey, User).join(User).order_by(col(ApiKey.id))).all()
 
@@ -34,6 +39,10 @@ def find_mission(session: Session, reference: str) -> Mission | None:
 
 def missions_rooted_at(session: Session, theorem: int) -> Sequence[Mission]:
     return session.exec(_MISSIONS.where(Mission.theorem_id == theorem)).all()
+
+
+def missions_rooted_among(session: Session, theorems: Collection[int]) -> list[Mission]:
+    return among(session, _MISSIONS, Mission.theorem_id, theorems)
 
 
 def missions_above(session: Session, theorem: int, limit: int) -> Sequence[Mission]:
@@ -98,6 +107,13 @@ def reviews(session: Session, theorems: Collection[int]) -> Sequence[Review]:
     """Oldest first."""
     found = among(session, select(Review), Review.theorem_id, theorems)
     return sorted(found, key=lambda review: review.id)
+
+
+def copy_flags(session: Session, old: int, new: int) -> None:
+    """Those that no confirmation has answered. A confirmation is of one meaning, so it never passes on."""
+    flags = list(takewhile(lambda review: review.decision == "flag", reviews(session, [old])[::-1]))
+    for flag in reversed(flags):
+        session.add(Review(theorem_id=new, **flag.model_dump(exclude={"id", "uid", "theorem_id"})))
 
 
 def held_claims(author: int | None = None) -> SelectOfScalar[LeafClaim]:

@@ -75,6 +75,16 @@ class Review(Row, table=True):
     comment: str
 
 
+class Restatement(SQLModel, table=True):
+    """One that has replaced this module, and has yet to carry what rested on it."""
+
+    __tablename__ = "restatement"
+
+    module_id: int = Field(foreign_key="module.id", primary_key=True, sa_column_kwargs={"autoincrement": False})
+    author_id: int = Field(foreign_key="account.id")
+    by_admin: bool
+
+
 class Held(SQLModel):
     author_id: int = Field(foreign_key="account.id")
     agent: str

@@ -13,13 +13,13 @@ _DURATION = {"ge": 1, "le": 86_400}
 class ClaimRequest(Strict):
     seconds: int = field(default=CLAIM_SECONDS, metadata=_DURATION)
     agent: str = field(default="", metadata=NAME)
-    """Tells apart the agents that share a key, or the workspace's socket."""
+    """The name that the claim is held under. By default it is the caller's."""
 
 
 @dataclass(frozen=True)
 class NextRequest(ClaimRequest):
     root: str | None = None
-    """A theorem, mission or task. Without one: the open missions, or if there is no mission, the whole workspace."""
+    """A theorem, mission or task. Without one: the open missions, and then the whole workspace."""
     claim: bool = True
     tasks: bool = False
     """Pick a task. So does a task as `root`; otherwise it is always a theorem."""
@@ -48,7 +48,7 @@ class LeafClaims:
 @dataclass(frozen=True, kw_only=True)
 class Next:
     outcome: Literal["picked", "busy", "done"]
-    """`busy`: there are open leaves, and none is free. `done`: there is none."""
+    """`busy`: there is work, and none of it is free. `done`: there is none."""
     why: str
     theorem_id: str | None = None
     theorem_name: str | None = None

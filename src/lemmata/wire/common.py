@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 API = "/api/v1"
 SETTINGS_HEADER = "Lemmata-Settings"
+AGENT_HEADER = "Lemmata-Agent"
 CLAIM_SECONDS = 1800
 
 # Limits on a request's text, as a field's metadata.

@@ -54,6 +54,8 @@ class Comment:
     mission_name: str | None
     theorem_id: str | None
     theorem_name: str | None
+    old_version: int | None = None
+    """The version that it is on, if that has been replaced."""
     task_id: str | None = None
     task_name: str | None = None
     parent_comment_id: str | None

@@ -122,9 +122,11 @@ class Restated:
     versions: list[Version]
     """The one asked for, then those of the files that import it."""
     not_carried: list[Broken] = field(default_factory=list)
-    """Statements and definitions that do not compile with the new version, or that a contract holds."""
+    """Statements and definitions that stay with the old version, however far up. Each must be restated by hand."""
     carried: list[Submission] = field(default_factory=list)
     stale: list[Pinned] = field(default_factory=list)
+    reopened: list[str] = field(default_factory=list)
+    """The theorems that were closed, and are Open now."""
 
 
 @dataclass(frozen=True)

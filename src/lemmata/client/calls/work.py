@@ -11,12 +11,12 @@ from lemmata.client.calls import WAIT_SECONDS, Calls, theorem_path
 from lemmata.client.transport import Body
 
 
-def _agent(given: str | None) -> str:
-    return os.environ.get("LEMMATA_AGENT", "") if given is None else given
+def agent_name() -> str:
+    return os.environ.get("LEMMATA_AGENT", "")
 
 
 class WorkCalls(Calls):
-    """`agent` tells apart those who share a key or the workspace's socket. It defaults to `LEMMATA_AGENT`."""
+    """`agent` is the name that a claim is held under. It defaults to the client's."""
 
     def next(
         self,
@@ -32,7 +32,7 @@ class WorkCalls(Calls):
 
         With `tasks`, or under a task, it picks a task.
         """
-        body = Body.json(wire.NextRequest(seconds, _agent(agent), root, claim, tasks))
+        body = Body.json(wire.NextRequest(seconds, agent or "", root, claim, tasks))
         deadline = time.monotonic() + wait
         while True:
             found = self.transport.call("POST", "/next", wire.Next, body, wait=min(wait, WAIT_SECONDS))
@@ -41,13 +41,13 @@ class WorkCalls(Calls):
 
     def claim(self, theorem: str, *, seconds: int = wire.CLAIM_SECONDS, agent: str | None = None) -> wire.LeafClaim:
         """Takes a claim, or renews one's own. Raises `Refused` if another agent holds it."""
-        body = Body.json(wire.ClaimRequest(seconds, _agent(agent)))
+        body = Body.json(wire.ClaimRequest(seconds, agent or ""))
         return self.transport.call("POST", theorem_path(theorem, "/claim"), wire.LeafClaim, body)
 
     def unclaim(self, theorem: str, *, agent: str | None = None, force: bool = False) -> wire.LeafClaims:
         """Gives the claim that was released, if there was one. With `force`, an admin releases anyone's."""
         path = theorem_path(theorem, "/claim")
-        return self.transport.call("DELETE", path, wire.LeafClaims, agent=_agent(agent), force=force)
+        return self.transport.call("DELETE", path, wire.LeafClaims, agent=agent, force=force)
 
     def claims(self, *, mine: bool = False, limit: int = 50, offset: int = 0) -> wire.LeafClaims:
         return self.transport.call("GET", "/claims", wire.LeafClaims, mine=mine, limit=limit, offset=offset)

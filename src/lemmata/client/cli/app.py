@@ -7,7 +7,9 @@ from typing import Annotated
 import typer
 
 from lemmata import __version__
+from lemmata.client.calls.work import agent_name
 from lemmata.client.cli.options import Json, Url
+from lemmata.errors import Forbidden
 
 # For each heading of --help, its module in `commands` and the commands there.
 _COMMANDS = {
@@ -42,12 +44,21 @@ def _print_version(asked: bool) -> None:
         raise typer.Exit
 
 
+_ON_THE_FILES = ("serve", "stop", "restore", "database")
+"""An admin's commands that no server is asked about."""
+
+
 def _common(
+    context: typer.Context,
     version: Annotated[bool, typer.Option("--version", callback=_print_version, is_eager=True)] = False,
     url: Url = None,
     json: Json = False,
+    # `run` has taken this out of the arguments. It is here for --help.
+    agent: Annotated[str, typer.Option(metavar="NAME", help="Act as this agent. Every command takes it.")] = "",
 ) -> None:
     """Coordinate many agents on one large Lean 4 proof."""
+    if context.invoked_subcommand in _ON_THE_FILES and (name := agent_name()):
+        raise Forbidden(f"This is for an admin, and LEMMATA_AGENT or --agent makes you the agent `{name}`.")
 
 
 def build(first_argument: str) -> typer.Typer:

@@ -131,7 +131,9 @@ def restated(result: wire.Restated) -> Iterator[RenderableType]:
             ("registered ", "green"), plain(f"{new.name}, version {new.version}"), plain(f"  {new.path}", "dim")
         )
     yield from _broken("not carried", result.not_carried)
-    for pinned in result.stale[:_FAILURES_SHOWN]:
+    for number, pinned in enumerate(result.stale):
         yield Text.assemble(("stale ", "bold yellow"), plain(pinned.path))
-        yield verdict(pinned.retry, "with the new version")
+        if number < _FAILURES_SHOWN:
+            yield verdict(pinned.retry, "with the new version")
+    yield from (Text.assemble(("reopened ", "bold yellow"), plain(name)) for name in result.reopened)
     yield plain(f"{counted(len(result.carried), 'proof')} carried over, {len(result.stale):,} stale", "bold")

@@ -1,5 +1,6 @@
 """Runs one command line, and turns whatever happens into an exit code."""
 
+import os
 from pathlib import Path
 
 from lemmata.client.cli.judging import judge_file
@@ -7,6 +8,20 @@ from lemmata.client.cli.session import Session
 from lemmata.errors import BadInput, LemmataError
 
 _INTERRUPTED = 130
+
+
+def _take_agent(arguments: list[str]) -> list[str]:
+    """`--agent NAME`, anywhere in any command, sets LEMMATA_AGENT. Gives the other arguments."""
+    others, rest = [], iter(arguments)
+    for argument in rest:
+        option, equals, name = argument.partition("=")
+        if option != "--agent":
+            others += [argument, *rest] if argument == "--" else [argument]
+        elif name := name if equals else next(rest, ""):
+            os.environ["LEMMATA_AGENT"] = name
+        else:
+            raise BadInput("--agent needs a name.")
+    return others
 
 
 def _dispatch(session: Session, arguments: list[str]) -> int:
@@ -23,7 +38,7 @@ def _dispatch(session: Session, arguments: list[str]) -> int:
 def run(arguments: list[str]) -> int:
     session = Session(as_json="--json" in arguments)
     try:
-        return _dispatch(session, arguments)
+        return _dispatch(session, _take_agent(arguments))
     except SystemExit as end:
         if end.code == BadInput.exit_code and session.as_json and not session.printed:
             session.print_json({"error": "Bad usage. See stderr, or --help."})

@@ -85,6 +85,7 @@ def comment(shown: wire.Comment) -> Iterator[Text]:
     yield Text.assemble(
         plain(shown.author.username, "bold"),
         plain(f" {where}", ""),
+        plain(f" (old version {shown.old_version})" if shown.old_version else "", "yellow"),
         plain("".join(f"  #{tag}" for tag in shown.tags), "magenta"),
         plain(f"  {when(shown.created_at)}  {shown.id}{reply}", "dim"),
     )

@@ -24,6 +24,7 @@ from lemmata.service import editing
 from lemmata.service.logins import COOKIE_SECONDS
 from lemmata.service.pages import labels, tasks
 from lemmata.service.pages.reader import Reader, reading
+from lemmata.service.rights import require_admin
 from lemmata.service.tasks import submitting
 from lemmata.service.types import User
 
@@ -147,8 +148,7 @@ def review(
     token: FormToken = "",
     comment: Annotated[str, Form()] = "",
 ) -> Response:
-    if not (user := visit.require_own_form(token)).is_admin:
-        raise Forbidden("To confirm or flag a statement is for a person, who logs in with an admin's key.")
+    require_admin(user := visit.require_own_form(token), "To confirm or flag a statement")
     editing.review(visit.project, user, id, wire.NewReview(decision, _comment(comment)))
     return RedirectResponse(f"{visit.links.theorem(id)}#reviews", 303)
 
@@ -176,8 +176,7 @@ def sign_off(
     token: FormToken = "",
     comment: Annotated[str, Form()] = "",
 ) -> Response:
-    if not (user := visit.require_own_form(token)).is_admin:
-        raise Forbidden("A sign-off is for a person, who logs in with an admin's key.")
+    require_admin(user := visit.require_own_form(token), "A sign-off")
     require_text({"submission": submission})
     request = wire.NewSignOff(decision == "approve", check, _comment(comment))
     signed = submitting.sign_off(visit.project, user, submission, request)

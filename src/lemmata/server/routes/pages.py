@@ -8,6 +8,7 @@ from fastapi.responses import StreamingResponse
 from lemmata.server.context import Caller, Serving
 from lemmata.server.guard import token_in
 from lemmata.server.routing import Routes
+from lemmata.service import rights
 from lemmata.service.logins import OWNER
 from lemmata.service.pages import labels
 from lemmata.wire.pages import LoginLink, Vertex
@@ -18,6 +19,8 @@ router = Routes(tags=["pages"])
 @router.post("/login-links", status_code=201)
 async def login_link(server: Serving, caller: Caller, request: Request) -> LoginLink:
     """A link that logs a browser in to the pages as the caller."""
+    if request.auth.is_admin:  # the link is the key's, so a named agent must not get an admin's
+        rights.require_admin(caller, "An admin's login")
     key = OWNER if caller is server.project.owner else token_in(request.headers).partition(".")[0]
     return server.logins.link(key)
 

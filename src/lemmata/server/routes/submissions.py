@@ -32,7 +32,7 @@ Attempt = Annotated[judging.Attempt, Depends(_attempt)]
 
 
 def _is_limited(server: Server, caller: Caller) -> bool:
-    """All who use the workspace's socket share one account, so no limit on one agent fits it."""
+    """All who use the workspace's socket with no name share one account, so no limit on one agent fits it."""
     return caller is not server.project.owner
 
 
@@ -43,14 +43,16 @@ def _in_queue(server: Server, submission: wire.Submission) -> wire.Submission:
 
 
 @contextmanager
-def _counted(server: Server, caller: Caller) -> Iterator[None]:
-    if _is_limited(server, caller) and server.checks[caller.id] >= submitting.MAX_PENDING:
+def _counted(server: Server, caller: Caller) -> Iterator[int]:
+    """Gives the account that the check counts against."""
+    share = server.project.agents.share_of(caller.id)
+    if _is_limited(server, caller) and server.checks[share] >= submitting.MAX_PENDING:
         raise TooMany(f"You have {submitting.MAX_PENDING} checks under way. Wait for one, then send this again.")
-    server.checks[caller.id] += 1
+    server.checks[share] += 1
     try:
-        yield
+        yield share
     finally:
-        server.checks[caller.id] -= 1
+        server.checks[share] -= 1
 
 
 async def in_turn(server: Server, caller: Caller, work: Callable[[Trace], T]) -> T:
@@ -88,8 +90,8 @@ async def submit(
 @router.post("/check")
 async def check(server: Serving, caller: Caller, attempt: Attempt) -> wire.Check:
     """The verdict that a file would get, with the goal at each `sorry`. Nothing is recorded."""
-    with _counted(server, caller):
-        return await server.dispatcher.check(caller.id, attempt)
+    with _counted(server, caller) as share:
+        return await server.dispatcher.check(share, attempt)
 
 
 @router.get("/verify")

@@ -99,7 +99,7 @@ async def events(
         last_sent = -math.inf
         async for batch in server.news.follow(start, math.inf if seconds is None else seconds):
             try:
-                if request.user is not server.project.owner:
+                if request.auth is not server.project.owner:
                     server.accounts.caller(token_in(request.headers))
             except Unauthorized:
                 return

@@ -132,6 +132,11 @@ class Auditor:
     def _gather(self, builder: Builder, plan: Plan) -> Proven:
         checker, built = builder.checker, [builder.built[line.path] for line in plan.to_build]
         root_scope = checker.modules.scope((self._root,))
+        lines = self._checkout.modules
+        old = [module for module in root_scope.names if lines[module].replaced_by]
+        if old and self._root not in old:
+            text = f"It rests on {old[0]}, which has been replaced by {lines[old[0]].replaced_by}. Restate it."
+            raise AuditFailed(wire.AuditFailure(path_of(self._root), "old_version", text))
         modules = dict.fromkeys([*root_scope.modules, *(module for proof in built for module in proof.modules)])
         stored = checker.modules.stored(replace(root_scope, modules=tuple(modules)), Trace())
         for module, compiled in stored.items():

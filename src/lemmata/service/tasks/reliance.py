@@ -3,14 +3,14 @@
 An answer holds only while the caller has the write lock.
 """
 
-from lemmata.errors import Forbidden, Refused
+from lemmata.errors import Refused
 from lemmata.graph.tasks import reached
 from lemmata.service.project import Project
 from lemmata.store import queries
-from lemmata.store.tables import Module, User
+from lemmata.store.tables import Module
 
 
-def _named(project: Project) -> dict[str, str]:
+def named(project: Project) -> dict[str, str]:
     """For the module of each theorem that a contract names, one of those tasks."""
     with project.tasks.as_recorded() as book:
         board = book.board
@@ -18,17 +18,17 @@ def _named(project: Project) -> dict[str, str]:
         return {row.module: tasks[id] for id, row in queries.by_ids(book.session, Module, tasks).items()}
 
 
-def require_may_restate(project: Project, user: User, module: Module) -> None:
+def task_relying_on(project: Project, module: Module) -> str | None:
+    """One whose contract names this module, or a theorem that imports it."""
+
     def imports(name: str) -> tuple[str, ...]:
         return found.imports if (found := project.lean.registry.find(name)) else ()
 
-    for named, task in () if user.is_admin else _named(project).items():
-        if module.module in reached([named], imports):
-            raise Forbidden(f"The contract of `{task}` relies on `{module.name}`, so only an admin may restate it.")
+    return next((task for name, task in named(project).items() if module.module in reached([name], imports)), None)
 
 
 def require_unnamed(project: Project, module: Module) -> None:
-    if task := _named(project).get(module.module):
+    if task := named(project).get(module.module):
         raise Refused(
             f"The contract of `{task}` names `{module.name}`, so it stays. Restate it, or change the contract."
         )

@@ -138,7 +138,8 @@ def submit(project: Project, user: User, reference: str, request: wire.NewTaskSu
         )
         if earlier := _repeated(book, row, task.name):
             return _again(book, earlier)
-        if user is not project.owner and task_queries.count_pending(book.session, user.id) >= MAX_PENDING:
+        share = project.agents.share_of(user.id)
+        if user is not project.owner and task_queries.count_pending(book.session, share) >= MAX_PENDING:
             raise TooMany(f"You have {MAX_PENDING} task submissions pending. Wait for a result, then send this again.")
         book.session.add(row)
         book.session.flush()

@@ -13,27 +13,23 @@ from lemmata.layout import Workspace
 from lemmata.wire.common import CLAIM_SECONDS, ModuleStatus
 
 Seconds = Annotated[int, typer.Option(min=1, max=86_400, help="How long the claim lasts.")]
-Agent = Annotated[
-    str | None, typer.Option(help="Tells apart agents that share a key or a folder. LEMMATA_AGENT is the default.")
-]
 
 
 def next(
     context: typer.Context,
     root: Annotated[
-        str | None, typer.Argument(metavar="[THEOREM|MISSION|TASK]", help="Without it: any open mission.")
+        str | None, typer.Argument(metavar="[THEOREM|MISSION|TASK]", help="Without it: any, missions first.")
     ] = None,
     seconds: Seconds = CLAIM_SECONDS,
     wait: Annotated[int, typer.Option(min=0, help="Seconds to wait while every leaf is claimed.")] = 0,
     claim: Annotated[bool, typer.Option(help="With --no-claim, only say which leaf it would be.")] = True,
     tasks: Annotated[bool, typer.Option("--tasks", help="Pick a task, not a theorem.")] = False,
-    agent: Agent = None,
     url: Url = None,
     json: Json = False,
 ) -> None:
     """Pick the open leaf that is most worth proving, and claim it. Exits with 1 if there is none to be had."""
     session: Session = context.obj
-    found = session.client().next(root, seconds=seconds, agent=agent, claim=claim, tasks=tasks, wait=wait)
+    found = session.client().next(root, seconds=seconds, claim=claim, tasks=tasks, wait=wait)
     session.print_team(found, lambda views: views.picked(found))
     raise typer.Exit(int(found.outcome != "picked"))
 
@@ -42,13 +38,12 @@ def claim(
     context: typer.Context,
     theorem: Node,
     seconds: Seconds = CLAIM_SECONDS,
-    agent: Agent = None,
     url: Url = None,
     json: Json = False,
 ) -> None:
     """Claim a theorem or a task, or renew your claim on it."""
     session: Session = context.obj
-    held = session.client().claim(theorem, seconds=seconds, agent=agent)
+    held = session.client().claim(theorem, seconds=seconds)
     session.print_team(held, lambda views: views.claim(held))
 
 
@@ -56,13 +51,12 @@ def unclaim(
     context: typer.Context,
     theorem: Node,
     force: Annotated[bool, typer.Option("--force", help="Release another's claim. For admins.")] = False,
-    agent: Agent = None,
     url: Url = None,
     json: Json = False,
 ) -> None:
     """Release your claim on a theorem or a task."""
     session: Session = context.obj
-    released = session.client().unclaim(theorem, agent=agent, force=force)
+    released = session.client().unclaim(theorem, force=force)
     session.print(released, lambda _: "Released." if released.total else "It was not claimed.")
 
 
