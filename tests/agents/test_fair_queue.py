@@ -22,6 +22,16 @@ def test_positions_foretell_the_order():
     assert queue.position("first") is None
 
 
+def test_the_agents_of_one_key_share_its_turn():
+    queue, gate = FairQueue(workers=1, share_of=lambda user: user // 10), threading.Event()
+    queue.put(0, gate.wait, "first")
+    eventually(lambda: queue.position("first") == 0)
+    for user in (10, 11, 12, 20):
+        queue.put(user, list, str(user))
+    assert [queue.position(key) for key in ("10", "20", "11", "12")] == [1, 2, 3, 4]
+    gate.set()
+
+
 def test_a_job_that_must_run_alone_has_no_company():
     queue, gate = FairQueue(workers=3), threading.Event()
     queue.submit(0, gate.wait)

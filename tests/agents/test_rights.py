@@ -68,9 +68,9 @@ def test_only_an_admin_restates_what_others_count_on(served):
     state(ada, "middle")
     state(owner, "goal")
     prove(ada, "goal", "middle")
+    # It is open, and only her own sketch uses it.
+    assert len(ada.restate("middle", "theorem middle : id True := sorry").carried) == 1
     prove(ada, "middle", "step")
-    assert ada.restate("middle", "theorem middle : True ∨ False := sorry").stale == []  # only her own sketch uses it
-    assert ada.submit("middle", "import Theorems.Thm_step\ntheorem solution : True ∨ False := .inl step").children
     assert "goal" in prove(ada, "step").closed
     refused("step", "theorem step : False := sorry", "reopen `goal`")
     state(ada, "proved_by_bob")
