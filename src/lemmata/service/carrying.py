@@ -8,7 +8,7 @@ import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from functools import partial
-from itertools import count
+from itertools import count, dropwhile
 
 from sqlmodel import Session
 
@@ -69,7 +69,7 @@ def _carry_module(project: Project, actor: User, id: int) -> None:
 
     while True:
         with project.database.reading() as session:
-            if (old := session.get_one(Module, id)).replaced_by or old.withdrawn_at:
+            if (old := session.get_one(Module, id)).replaced_by or old.withdrawn_at or not old.outdated:
                 return
             moves = _moves(session, old.imports)
         with project.lean.judging() as checker:
@@ -132,11 +132,9 @@ def _versions(session: Session, restated: Module, affected: Affected) -> list[wi
     olds = queries.by_ids(session, Module, [module.id for module in affected.modules]).values()
     previous = {old.replaced_by: old.module for old in olds if old.replaced_by}
     news = sorted(queries.modules_named(session, list(previous), missing_ok=True), key=lambda new: new.id)
-    first = next(new.id for new in news if previous[new.module] == restated.module)
     return [
         wire.Version(new.name, new.uid, new.version, new.module, path_of(new.module), previous[new.module])
-        for new in news
-        if new.id >= first
+        for new in dropwhile(lambda new: previous[new.module] != restated.module, news)
     ]
 
 

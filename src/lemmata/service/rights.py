@@ -61,6 +61,8 @@ def _protected(session: Session, user: User, modules: Collection[Module]) -> Ite
     names = {module.id: module.name for module in modules}
     for mission in team_queries.missions_rooted_among(session, names):
         yield f"`{names[mission.theorem_id]}`, the goal of the mission `{mission.name}`"
+    for milestone in team_queries.milestones_of_others(session, user.id, names):
+        yield f"`{names[milestone.theorem_id or 0]}`, the milestone “{milestone.title}” of another's mission"
     latest = {review.theorem_id: review.decision for review in team_queries.reviews(session, names)}
     yield from (f"`{names[id]}`, which is confirmed" for id, decision in latest.items() if decision == "confirm")
     for module in modules:

@@ -45,6 +45,11 @@ def missions_rooted_among(session: Session, theorems: Collection[int]) -> list[M
     return among(session, _MISSIONS, Mission.theorem_id, theorems)
 
 
+def milestones_of_others(session: Session, author: int, theorems: Collection[int]) -> list[Milestone]:
+    query = select(Milestone).join(Mission).where(Mission.author_id != author)
+    return among(session, query, Milestone.theorem_id, theorems)
+
+
 def missions_above(session: Session, theorem: int, limit: int) -> Sequence[Mission]:
     roots = select(Reach.root).where(Reach.theorem == theorem)
     return session.exec(_MISSIONS.where(col(Mission.theorem_id).in_(roots)).limit(limit)).all()
