@@ -55,7 +55,8 @@ def test_a_mission_from_another_folder(served, agent):
     synced = agent.json("sync")
     assert [job["name"] for job in synced["registered"]] == ["extra"]
     assert synced["judged"][0]["submission"]["closed"] == ["part", "goal"]
-    assert agent.json("next", code=1)["outcome"] == "done"
+    assert agent.json("next", "Goal", code=1)["outcome"] == "done"
+    assert agent.json("next", "--no-claim")["theorem_name"] == "extra"
     assert (served.space.root / "Theorems/Thm_extra.lean").exists()
 
 

@@ -51,16 +51,18 @@ def test_an_interrupted_restatement_is_finished_by_the_next_server(space):
     space.state(first="True")
     gate.open()
     space.write("Definitions/Def_f0.lean", "def f0 : Nat := 0")
-    space.write("Definitions/Def_f1.lean", f"import Definitions.Def_f0\n{gate.wait}\ndef f1 : Nat := f0")
+    space.write("Definitions/Def_e.lean", "import Definitions.Def_f0\ndef e : Nat := f0")
+    space.write("Definitions/Def_f1.lean", f"import Definitions.Def_e\n{gate.wait}\ndef f1 : Nat := f0")
     space.state("import Definitions.Def_f1", top="f1 < 5")
     space.prove("top", "by decide", header="import Definitions.Def_f1")
     space.prove("first", "trivial")
     gate.close()
     with ThreadPoolExecutor() as pool:
         restating = pool.submit(space.client.restate, "f0", "def f0 : Nat := 1")
-        eventually(lambda: space.client.theorem("f0").version == 2)
+        eventually(lambda: space.client.theorem("e").version == 2)
         assert standing(space, "top") == [("Open", "stale")]
         assert space.client.next().outcome == "busy"
+        assert space.client.doctor().ok
         kill_server(space)
         with pytest.raises(LemmataError):
             restating.result()

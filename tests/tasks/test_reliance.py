@@ -45,7 +45,8 @@ def test_an_agent_s_restatement_stops_at_a_contract_that_came_meanwhile(space):
         carried.close()
         restated = restate(carried, "Base", "def Base := True", "upper")
         assert [version.name for version in restated.versions] == ["Base"]
-        [left] = restated.not_carried
+        left, above = restated.not_carried
+        assert above.name == "upper"
         assert "`needs-upper` relies on `Upper`" in left.error_message
         assert [agent.theorem(name).version for name in ("hard", "upper")] == [1, 1]
 
