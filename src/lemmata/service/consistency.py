@@ -68,6 +68,8 @@ def lock_faults(project: Project) -> Iterator[Finding]:
             queries.last_order(session)
             project.ledger.refresh()
             refreshed = lock.read_lock(file)
+            if project.ledger.is_in_batch:  # a restatement or a recheck is under way, and writes the lock when it ends
+                return
         due = {line.path: line for line, _ in stored_files(session)}
     wrong = [path for path, line in due.items() if lines.get(path) != line]
 

@@ -149,6 +149,10 @@ class Ledger:
             self.refresh()
             self.is_behind = False
 
+    @property
+    def is_in_batch(self) -> bool:
+        return bool(self._batches)
+
     @contextmanager
     def batch(self) -> Iterator[None]:
         """For many changes to lines that exist: the lock is written anew once, at the end."""
