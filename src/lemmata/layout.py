@@ -1,6 +1,7 @@
 """Where things are in a workspace, and how a file's name follows from what it holds."""
 
 import codecs
+import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -29,6 +30,15 @@ def slug_of(name: str) -> str:
 def path_of(module: str) -> str:
     """A module's source file, relative to the workspace."""
     return module.replace(".", "/") + ".lean"
+
+
+def module_at(path: str) -> str:
+    return path.removesuffix(".lean").replace("/", ".")
+
+
+def fold(module: str) -> str:
+    """As a file system that ignores case would see it."""
+    return unicodedata.normalize("NFC", module).casefold()
 
 
 def read_file(path: Path) -> bytes:
@@ -74,6 +84,16 @@ class Workspace:
     @property
     def state(self) -> Path:
         return self.root / ".lemmata"
+
+    @property
+    def written_lines(self) -> Path:
+        """The lock's lines as the server last left them, by which it tells a checkout from a crash."""
+        return self.state / "lock.written"
+
+    @property
+    def ask_first(self) -> Path:
+        """While this exists, nothing is set aside until an admin agrees."""
+        return self.state / "ask-first"
 
     @property
     def socket(self) -> Path:

@@ -134,6 +134,14 @@ class Client(WorkCalls, DiscussionCalls, MissionCalls, AccountCalls, TaskCalls):
     def restore(self) -> wire.Restored:
         return self.transport.call("POST", "/files/restore", wire.Restored)
 
+    def rename_namesakes(self) -> list[wire.Renamed]:
+        """Brings back, under new names, what was set aside because another file has its name."""
+        return self.transport.call("POST", "/files/rename", wire.Renamings).renamed
+
+    def set_aside(self) -> wire.RegisteredFiles:
+        """Agrees to setting aside what the server's tree lacks."""
+        return self.transport.call("POST", "/files/set-aside", wire.RegisteredFiles)
+
     def theorem(self, theorem: str, wait: float = 0) -> wire.Theorem:
         """With `wait`, answers once the theorem is no longer Open, or after that many seconds (300 at most)."""
         return self.transport.call("GET", theorem_path(theorem), wire.Theorem, wait=wait or None)

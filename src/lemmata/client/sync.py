@@ -12,7 +12,7 @@ from pathlib import Path
 from lemmata import wire
 from lemmata.client.api import Client
 from lemmata.client.pull import Puller
-from lemmata.errors import BadInput, NotFound, TooMany
+from lemmata.errors import BadInput, NotFound, Refused, TooMany
 from lemmata.layout import PROOFS, STATEMENT_PREFIX, decode, read_file, without_bom
 
 Report = Callable[[wire.Progress], None]
@@ -44,6 +44,7 @@ class Synced:
     drift: list[wire.Drift] = field(default_factory=list)
     restored: list[str] = field(default_factory=list)
     backups: list[str] = field(default_factory=list)
+    renamed: list[wire.Renamed] = field(default_factory=list)
 
 
 def _lean_files(root: Path, folder: str) -> list[str]:
@@ -91,14 +92,16 @@ class Syncer:
         self.result.refused += [refusal for _, refusal in retry]
         return self.result
 
-    def sync(self, restore: bool = False) -> Synced:
+    def sync(self, restore: bool = False, set_aside: bool = False) -> Synced:
         assert self._root is not None
         # A server with a URL has files of its own, and how they stand is not this folder's concern.
         is_remote = self._client.transport.is_remote
         if restore:
             restored = Puller(self._client, self._root).restore() if is_remote else self._client.restore()
             self.result.restored, self.result.backups = restored.restored, restored.backups
-        listing = self._client.registered_files()
+        listing = self._client.set_aside() if set_aside else self._client.registered_files()
+        if listing.waiting_for and not is_remote:
+            raise Refused(listing.waiting_for)
         self.result.drift = [] if is_remote else listing.drift
         known = {file.path: file for file in listing.files}
         position = {path: number for number, path in enumerate(known)}
@@ -126,6 +129,10 @@ class Syncer:
         ]
         self._judge(proofs + self._not_yet_accepted(solutions, listing))
         outdated = {file.path for file in listing.files if file.outdated}
+        if restore and not is_remote:
+            # Only now is it known which of the tree's files still fit.
+            self.result.renamed = self._client.rename_namesakes()
+            outdated |= {file.path for file in self.result.renamed if file.new_path}
         self.result.refused = [refusal for refusal in self.result.refused if refusal.file not in outdated]
         self.result.judged = [
             e for e in self.result.judged if e.file not in outdated or e.submission.status in wire.ACCEPTING

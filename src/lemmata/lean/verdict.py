@@ -21,6 +21,8 @@ _REASONS: dict[Verdict, dict[str, str]] = {
         "memory, split the proof into statements.",
         "import_broken": "The registered module {subject} no longer compiles as it did when it was registered. "
         "See `lemmata recheck`.",
+        "set_aside": "A checkout has taken away a statement or definition that this needs. It is judged when that "
+        "is back: switch back, or run `lemmata sync --restore`.",
         "environment": "The check could not start.",
         "internal": "Lemmata failed. This is not the file's fault: send it again, and see .lemmata/server.log.",
     },
@@ -76,7 +78,7 @@ _REASONS: dict[Verdict, dict[str, str]] = {
         "wrong_type": "`solution` does not have the type that is needed.",
     },
 }
-_RETRYABLE = {"environment", "import_broken", "internal"}
+_RETRYABLE = {"environment", "import_broken", "internal", "set_aside"}
 _MESSAGES_SHOWN = 5
 
 

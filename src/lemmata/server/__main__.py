@@ -166,7 +166,7 @@ def _in_the_foreground(workspace: Workspace, host: str, port: int, as_json: bool
         settings = Settings.load(workspace)
         logs.start(settings.log_level)
         logs.keep_warnings_in(workspace.log)
-        asyncio.run(_serve(Project(workspace, settings), tcp, as_json))
+        asyncio.run(_serve(Project(workspace, settings, is_served=True), tcp, as_json))
 
 
 def main(root: str, *serve: str) -> int:

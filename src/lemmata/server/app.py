@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from fastapi import Depends, FastAPI, Request, Response
+from fastapi.concurrency import run_in_threadpool
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
@@ -63,6 +64,11 @@ def _fault(fault: dict[str, Any]) -> str:
     return f"`{'.'.join(map(str, fault['loc'][1:]))[:200] or 'body'}`: {cause}"
 
 
+async def _follow_git(request: Request) -> None:
+    if (ledger := request.app.state.server.project.ledger).has_news:
+        await run_in_threadpool(ledger.look)
+
+
 def create_app(server: Server) -> FastAPI:
     app = _Application(
         title="Lemmata",
@@ -70,7 +76,7 @@ def create_app(server: Server) -> FastAPI:
         version=__version__,
         docs_url=None,
         redoc_url=None,
-        dependencies=[Depends(be_strict)],
+        dependencies=[Depends(be_strict), Depends(_follow_git)],
         responses={"4XX": {"model": Error, "description": "The request is refused, and this says why."}},
     )
     app.state.server = server

@@ -3,10 +3,13 @@
 import logging
 import threading
 import time
+from contextlib import nullcontext
 
+from lemmata.activity import doing
 from lemmata.errors import LemmataError
 from lemmata.server.dispatch import Dispatcher
 from lemmata.server.task_dispatch import TaskDispatcher
+from lemmata.service import submitting
 from lemmata.service.outages import OUTAGES
 from lemmata.service.project import Project
 
@@ -19,15 +22,22 @@ def _recover_forever(project: Project, dispatcher: Dispatcher, tasks: TaskDispat
             if project.in_doubt:
                 project.in_doubt = False  # another failure sets it again
                 project.ledger.fall_behind()
+                project.ledger.has_returned = True
                 dispatcher.resume()
                 tasks.recover()
             if project.ledger.is_behind:
                 project.ledger.catch_up()
+            if project.ledger.has_returned:
+                project.ledger.has_returned = False
+                submitting.take_up_deferred(project)
+                dispatcher.resume()
         except (*OUTAGES, OSError, LemmataError):
             pass  # whatever met it first has said so
         except Exception:
             log.exception("the server could not recover")
-        time.sleep(1)
+        # Clients show this while they wait.
+        with doing(f"Waiting. {cause}") if (cause := project.readiness.obstacle) else nullcontext():
+            time.sleep(1)
 
 
 def start_recovery(project: Project, dispatcher: Dispatcher, tasks: TaskDispatcher) -> None:

@@ -5,12 +5,13 @@ from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
 from typing import Literal
 
+from msgspec.structs import replace
 from sqlmodel import Session
 
 from lemmata.layout import PROOFS, without_bom
 from lemmata.service import lock
 from lemmata.service.ledger import module_line, proof_line
-from lemmata.service.lock import Line, ProofLine
+from lemmata.service.lock import DefinitionLine, Line, ProofLine
 from lemmata.service.project import Project
 from lemmata.store import file_queries, queries
 from lemmata.store.graph_check import Recomputed
@@ -28,6 +29,13 @@ def stored_files(session: Session) -> Iterator[tuple[Line, bytes]]:
     for proof, content, target, order in file_queries.proofs(session):
         if "child_modules" in proof.details:  # or else the graph's check finds it
             yield proof_line(proof, without_bom(content), target, order), without_bom(content)
+
+
+def agrees(found: Line | None, due: Line) -> bool:
+    """But for the id, since two clones that register one file give it two."""
+    if isinstance(found, DefinitionLine) and isinstance(due, DefinitionLine):
+        return replace(found, id=due.id) == due
+    return found == due
 
 
 def orders_in(lines: Mapping[str, Line]) -> dict[str, int]:
@@ -65,11 +73,14 @@ def lock_faults(project: Project) -> Iterator[Finding]:
     with project.database.reading() as session:
         with project.database.write_lock:  # the lock and the snapshot are of one moment
             lines = lock.read_lock(file)
-            queries.last_order(session)
             project.ledger.refresh()
+            queries.last_order(session)
             refreshed = lock.read_lock(file)
         due = {line.path: line for line, _ in stored_files(session)}
-    wrong = [path for path, line in due.items() if lines.get(path) != line]
+    if project.ledger.question:
+        yield Finding("lock", "error", project.ledger.question)
+        return
+    wrong = [path for path, line in due.items() if not agrees(lines.get(path), line)]
 
     def fault(path: str) -> str:
         if path not in lines:
@@ -78,9 +89,13 @@ def lock_faults(project: Project) -> Iterator[Finding]:
             f"The line for {path} in {file.name} differs from the database in {_what_differs(lines[path], due[path])}."
         )
 
-    mended = {path for path in wrong if refreshed.get(path) == due[path]}
+    mended = {path for path in wrong if agrees(refreshed.get(path), due[path])}
     yield from _some("lock", "error", (f"{fault(path)} {_REBUILD}" for path in wrong if path not in mended))
     yield from _some("lock", "warning", (f"{fault(path)} It has now been put right." for path in sorted(mended)))
+    unlisted = (row.path for row in project.ledger.set_aside() if row.path not in lines)
+    advice = "so it is set aside. `lemmata sync` brings it back; if it is not wanted, delete it."
+    present = (path for path in unlisted if (project.workspace.root / path).exists())
+    yield from _some("lock", "warning", (f"{file.name} has no line for {path}, {advice}" for path in present))
     if count := project.ledger.unsynced():
         lacking = next((file.path for file in project.ledger.files() if not file.stored and not file.outdated), "")
         yield Finding(
@@ -96,7 +111,7 @@ def file_faults(project: Project) -> Iterator[Finding]:
     root = project.workspace.root
     patterns = ("Definitions/**/*.lean", "Theorems/**/*.lean", f"{PROOFS}/**/*.lean")
     present = {path for pattern in patterns for path in glob.glob(pattern, root_dir=root, recursive=True)}
-    strays = sorted(present - {file.path for file in project.ledger.files()})
+    strays = sorted(present - {file.path for file in (*project.ledger.files(), *project.ledger.set_aside())})
     texts = (
         f"{path} is in neither the lock nor the database. "
         f"`lemmata sync` {'judges' if path.startswith(PROOFS) else 'registers'} it; if it is not wanted, delete it."

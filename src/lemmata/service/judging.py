@@ -62,6 +62,7 @@ class Judged:
     is_current: Callable[[], bool] = field(default=lambda: True)
     """Whether the library and the registered modules are still those that it was judged with."""
     worker: str = ""
+    unknown_import: str = ""
 
 
 def prepare(project: Project, theorem: str, content: bytes, claim: wire.Claim, engine: Engine | None) -> Attempt:
@@ -151,6 +152,7 @@ def judge(
         )
     except Rejection as rejection:
         verdict = rejected(verdict, rejection)
+        judged.unknown_import = rejection.subject if rejection.reason == "unknown_import" else ""
     metrics.observe(trace)
     judged.worker = trace.worker
     judged.verdict = replace(

@@ -73,7 +73,9 @@ class LeanAccess:
         settings: Settings,
         database: Database,
         on_change: Callable[[Checker], None] = lambda _: None,
+        before_recording: Callable[[], None] = lambda: None,
     ) -> None:
+        self._before_recording = before_recording
         self._root, self._state, self._settings, self._on_change = root, state, settings, on_change
         self.registry = StoredRegistry(database)
         self._current: Checker | None = None
@@ -90,6 +92,7 @@ class LeanAccess:
         start = len(self._forgotten)
 
         def is_current(modules: Collection[str] | None = None) -> bool:
+            self._before_recording()
             changed = self._forgotten[start:]
             return checker is self._current and (
                 not changed or (modules is not None and set(modules).isdisjoint(changed))

@@ -1,33 +1,36 @@
 """Keeps the workspace's files and its lock in step with the database.
 
-The database is written first. Whatever a crash leaves out of the files is put back from there.
+The database is written first, and whatever a crash leaves out of the files is written from there. What git changes
+afterwards is followed: the graph is that of the tree.
 """
 
-import hashlib
 import logging
 import os
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+import time
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from msgspec.structs import replace
 from sqlmodel import Session
 
 from lemmata import wire
-from lemmata.errors import BadInput
+from lemmata.errors import LemmataError
 from lemmata.files import stamp, write_atomically
 from lemmata.layout import PROOFS, STATEMENT_PREFIX, Workspace, path_of, without_bom
-from lemmata.service import lock
+from lemmata.service import aside, lock
+from lemmata.service.differences import Differences, Key
 from lemmata.service.lock import DefinitionLine, Line, ProofLine, StatementLine
-from lemmata.store import bulk, queries
+from lemmata.service.lock import digest_of as digest_of
+from lemmata.service.outages import OUTAGES, Postponed
+from lemmata.store import aside_queries, bulk, file_queries, queries
 from lemmata.store.database import Database
-from lemmata.store.tables import Module, Submission
+from lemmata.store.tables import Module, SetAside, Submission
+
+_SETTLE_SECONDS = 0.1
+"""Git deletes a file and then writes it, so a lock is acted on only once it has stayed the same for this long."""
 
 log = logging.getLogger(__name__)
-
-
-def digest_of(content: bytes) -> str:
-    """The hash of a file as Lean reads it."""
-    return hashlib.sha256(without_bom(content)).hexdigest()
 
 
 def _digest_of_file(path: str) -> str:
@@ -61,7 +64,7 @@ def proof_line(row: Submission, content: bytes, target: str, order: int) -> Line
         children=tuple(row.details["child_modules"]),
         disproof=row.proof_type == "disprove",
         deprecated=row.deprecated_at is not None,
-        stale=row.stale_reason if row.stale_reason in ("broken", "restated") else "",
+        stale=lock.stale_mark(row.stale_reason),
     )
 
 
@@ -70,8 +73,23 @@ def _replace(path: Path, content: bytes) -> None:
     write_atomically(path, content, sole_writer=True)
 
 
-def _is_marked(line: Line) -> bool:
-    return line.deprecated or bool(line.stale if isinstance(line, ProofLine) else line.replaced_by)
+def _updated(listed: Line, last: Line | None, due: Line) -> Line:
+    """The tree's line, with what has changed in the database since the `last` was written.
+
+    Two clones that register one file give it two ids, and the tree keeps its own.
+    """
+    if type(listed) is not type(due):
+        return due
+    changed = (key for key in due.__struct_fields__ if not last or getattr(last, key) != getattr(due, key))
+    return replace(listed, **{key: getattr(due, key) for key in changed if key != "id"})
+
+
+def _has_file(row: Module | Submission) -> bool:
+    return not row.withdrawn_at if isinstance(row, Module) else bool(row.path) and row.stale_reason != "superseded"
+
+
+def _fetch(session: Session, key: Key) -> Module | Submission:
+    return session.get_one(Module, key[1]) if key[0] is Module else session.get_one(Submission, key[1])
 
 
 def _content(session: Session, row: Module | Submission) -> bytes:
@@ -79,48 +97,216 @@ def _content(session: Session, row: Module | Submission) -> bytes:
 
 
 class Ledger:
-    def __init__(self, workspace: Workspace, database: Database) -> None:
+    def __init__(
+        self, workspace: Workspace, database: Database, forget: Callable[[str], None], is_served: bool = False
+    ) -> None:
+        """`forget` is told of each module that leaves the graph, returns to it or is marked."""
         self._root, self._lock_file, self._set_aside = workspace.root, workspace.lock_file, workspace.set_aside
-        self._database = database
+        self._written_file, self._ask_first = workspace.written_lines, workspace.ask_first
+        self._database, self._forget, self._is_served = database, forget, is_served
         self._lines: dict[str, Line] = {}
-        self._rows: dict[str, tuple[type[Module] | type[Submission], int]] = {}
+        self._rows: dict[str, Key] = {}
         """The row behind each line that this server has taken in."""
+        self._written: dict[str, Line] = {}
+        """Each of those rows as the tree was last told of it."""
+        self._unrecorded: list[Line] = []
+        """Of `_written`, what goes into its file once the lock has it."""
+        self._aside: Sequence[SetAside] = ()
+        self._aside_hashes: set[str] = set()
+        self._overtaken: set[str] = set()
+        """Hashes of files that were being taken in from the lock when a checkout took them away."""
         self._last_order = self._batches = 0
-        self._rewrite_due = False
+        self._rewrite_due = self._is_loaded = False
         self._lock_stamp: object = "unread"
+        self._looked_at: object = "unread"
         self._intact: dict[str, object] = {}
         self.is_behind = False
+        self.has_returned = True
+        """Whether modules may have come back that submissions wait for."""
+        self.question = ""
+        """What an admin must decide before the graph or the tree changes again."""
 
-    def refresh(self) -> None:
-        """Reads the lock if something else wrote it, and adds the lines that it lacks."""
-        if stamp(self._lock_file) == self._lock_stamp:
-            return
-        with self._database.write_lock:
-            if stamp(self._lock_file) == self._lock_stamp:
+    @property
+    def has_news(self) -> bool:
+        return stamp(self._lock_file) not in (self._lock_stamp, self._looked_at)
+
+    def look(self) -> None:
+        """Follows a checkout, if there has been one. A lock that cannot be read leaves the graph as it is."""
+        if self.has_news:
+            found = stamp(self._lock_file)
+            try:
+                if self._is_loaded or _bytes_of(self._lock_file) != _bytes_of(self._written_file):
+                    self.refresh()
+            except OUTAGES:
                 return
-            self._lines = lock.read_lock(self._lock_file)
-            orders = (line.order for line in self._lines.values() if isinstance(line, ProofLine))
-            with self._database.reading() as session:
-                self._last_order = max([queries.last_order(session), *orders])
-                self._write(session, [self._row(session, path) for path in self._match_rows(session)])
+            except (LemmataError, OSError):
+                pass
+            self._looked_at = found if stamp(self._lock_file) == found else "unread"
 
-    def _match_rows(self, session: Session) -> list[str]:
-        """Finds the row behind each line. Gives the paths whose lines are missing or may be out of date."""
-        self._rows, suspect = {}, []
-        for id, module, meaning, marked in queries.module_files(session):
-            self._rows[path := path_of(module)] = (Module, id)
-            line = self._lines.get(path)
-            if marked or not isinstance(line, DefinitionLine) or _is_marked(line) or line.meaning != meaning:
-                suspect.append(path)
-        for id, path, marked in queries.proof_files(session):
-            self._rows[path] = (Submission, id)
-            if marked or path not in self._lines or _is_marked(self._lines[path]):
-                suspect.append(path)
-        return suspect
+    def require_settled(self) -> None:
+        """Puts off work that would add to the graph, while it is not known what the graph is."""
+        try:
+            self.refresh()
+        except LemmataError as error:
+            raise Postponed(str(error)) from None
+        if self.question:
+            raise Postponed(self.question)
+
+    def refresh(self) -> bool:
+        """Reads the lock if something else wrote it, and says whether it did. Not inside a writing transaction."""
+        if stamp(self._lock_file) == self._lock_stamp:
+            return False
+        with self._database.write_lock:
+            if is_new := stamp(self._lock_file) != self._lock_stamp:
+                self._reread()
+            return is_new
+
+    def _compare(self, keep: bool) -> tuple[object, dict[str, Line], dict[str, Line] | None, Differences]:
+        while True:
+            seen = stamp(self._lock_file)
+            lines, written = lock.read_lock(self._lock_file), lock.read_written(self._written_file)
+            if seen is None and written is None:  # a database that has never had files here
+                written = {}
+            with self._database.reading() as session:
+                found = Differences(session, lines, written, keep)
+            if found.changes_graph or found.unwritten:
+                time.sleep(_SETTLE_SECONDS)
+            if stamp(self._lock_file) == seen:
+                return seen, lines, written, found
+
+    def _reread(self, agreed: bool = False, keep: bool = False) -> None:
+        self._lock_stamp = "unread"
+        seen, lines, written, found = self._compare(keep)
+        self.question = ""
+        if found.losses and not agreed and (self._is_served or self._ask_first.exists()):
+            self._ask_first.touch()
+            self.question = (
+                f"{self._lock_file.name} lacks {found.losses:,} of the graph's files or marks, as after a checkout. "
+                "Submissions wait until an admin switches back, runs `lemmata sync --restore` to write them again, "
+                "or runs `lemmata sync --set-aside` to go on without them."
+            )
+        elif found.changes_graph:
+            self._follow(found, lines)
+            with self._database.reading() as session:
+                found = Differences(session, lines, found.written if written is None else written, keep)
+        with self._database.reading() as session:
+            self._take_note(session, lines, found)
+            self._lock_stamp, self._is_loaded = seen, True
+            if self.question:
+                return
+            try:
+                if withdrawn := self._half_withdrawn(session, written or {}):
+                    self._drop(withdrawn)
+                self._record_all()
+                self._write(session, [_fetch(session, self._rows[path]) for path in dict.fromkeys(found.unwritten)])
+            except BaseException:
+                self.fall_behind()
+                raise
+        self._ask_first.unlink(missing_ok=True)
+
+    def _follow(self, found: Differences, lines: dict[str, Line]) -> None:
+        with self._changing() as (session, change):
+            rows = [_fetch(session, key) for key in sorted(found.leaving, key=lambda key: -key[1])]
+            for row, line in [(row, _line(session, row, _content(session, row))) for row in rows]:
+                change.take_out(row, line, found.leaving[type(row), row.id])
+            for key, marks in found.marks.items():
+                change.mark(_fetch(session, key), marks)
+            for record in found.returning:
+                change.put_back(record, None if record.is_superseded else lines[record.path])
+        log.info("followed the lock", extra={"set_aside": len(found.leaving), "back": len(found.returning)})
+
+    @contextmanager
+    def _changing(self) -> Iterator[tuple[Session, aside.Change]]:
+        self._lock_stamp = self._looked_at = "unread"
+        change = None
+        try:
+            with self._database.writing() as session:
+                yield session, (change := aside.Change(session))
+                change.finish()
+        finally:  # a commit that seemed to fail may have been made
+            for module in change.modules if change else ():
+                self._forget(module)
+            self.has_returned = True
+
+    def _take_note(self, session: Session, lines: dict[str, Line], found: Differences) -> None:
+        if gone := self._lines.keys() - self._rows.keys() - lines.keys():
+            self._overtaken |= {self._lines[path].sha256 for path in gone} & aside_queries.pending_hashes(session)
+        self._overtaken.difference_update(line.sha256 for line in lines.values())
+        self._lines, self._rows, self._written = lines, found.rows, found.written
+        self._rewrite_due, self._unrecorded = False, []
+        self._aside = aside_queries.set_aside(session)
+        away = [lock.decode(record.line) for record in self._aside]
+        self._aside_hashes = {line.sha256 for line in away}
+        orders = (line.order for line in (*lines.values(), *away) if isinstance(line, ProofLine))
+        self._last_order = max([queries.last_order(session), *orders])
+
+    def _half_withdrawn(self, session: Session, written: dict[str, Line]) -> list[str]:
+        """The lines of withdrawn modules that a crash has left, or that a merge has brought back with no file."""
+        strays = [self._lines[path] for path in self._lines.keys() - self._rows.keys()]
+        withdrawn = file_queries.withdrawn(session) if strays else set()
+        return [
+            line.path
+            for line in strays
+            if getattr(line, "id", None) in withdrawn
+            and (line.path in written or not (self._root / line.path).exists())
+        ]
 
     def line_for(self, path: str) -> Line | None:
-        self.refresh()
+        """Whoever holds the write lock has already decided what to record, and the graph must not move under them."""
+        if not (self._is_loaded and self._database.is_writer()):
+            self.refresh()
         return self._lines.get(path)
+
+    def set_aside(self) -> list[SetAside]:
+        """What the graph lacks, and `restore` would bring back."""
+        with self._database.write_lock:
+            self.refresh()
+            return aside.missing(self._aside, self._written)
+
+    def agree(self) -> None:
+        """To setting aside what the tree lacks."""
+        with self._database.write_lock:
+            self._reread(agreed=True)
+
+    def welcome(self, contents: Iterable[bytes]) -> None:
+        """For files that are sent. One that had been set aside comes back, with its verdict and notes."""
+        with suppress(LemmataError, OSError):  # which the job meets in its turn
+            self.refresh()
+            hashes = set(map(digest_of, contents)) if self._overtaken or self._aside else set()
+            self._overtaken -= hashes
+            if not (self._aside_hashes.isdisjoint(hashes) or self.question):
+                self.take_in_present(hashes)
+
+    def take_in_present(self, hashes: Collection[str] = ()) -> None:
+        """Brings back these files, and at one go all that the tree has and the lock lacks."""
+
+        def is_wanted(record: SetAside) -> bool:
+            is_sent = not record.replaces and lock.decode(record.line).sha256 in hashes
+            return is_sent or (self._root / record.path).exists()
+
+        self._bring_back(is_wanted)
+
+    def _is_vacant(self, record: SetAside) -> bool:
+        """Whether the tree has no other file in its place."""
+        sha256, line, file = lock.decode(record.line).sha256, self._lines.get(record.path), self._root / record.path
+        if line and line.sha256 != sha256:
+            return False
+        return not file.exists() or digest_of(file.read_bytes()) == sha256
+
+    def _bring_back(self, is_wanted: Callable[[SetAside], bool]) -> list[str]:
+        with self._database.write_lock:
+            wanted = [record for record in self.set_aside() if is_wanted(record) and self._is_vacant(record)]
+            with self._database.reading() as session:
+                # A module that has another next version by now cannot have this one too.
+                rivalled = {id for r in wanted if (id := r.replaces) and session.get_one(Module, id).replaced_by}
+                records = aside.fitting(session, (record for record in wanted if record.replaces not in rivalled))
+            if records:
+                with self._changing() as (_, change):
+                    for record in records:
+                        change.put_back(record)
+                    change.pin_to_old_versions()
+                self._reread()
+            return [record.path for record in records]
 
     def next_order(self) -> int:
         self._last_order += 1
@@ -128,14 +314,16 @@ class Ledger:
 
     def enter(self, rows: Sequence[Module | Submission]) -> None:
         """Writes the files and the lines of rows that have been committed."""
-        filed = [row for row in rows if isinstance(row, Module) or (row.path and row.stale_reason != "superseded")]
+        filed = [row for row in rows if _has_file(row)]
         if not filed:
             return
-        with self._database.write_lock, self._database.reading() as session:
+        with self._database.write_lock:
             try:
-                self.refresh()
-                self._write(session, filed)
-            except (OSError, BadInput) as error:
+                # Reading the lock again writes all that is due, and may set these very rows aside.
+                if not self.refresh() and not self.question:
+                    with self._database.reading() as session:
+                        self._write(session, filed)
+            except (OSError, LemmataError) as error:
                 log.warning("the workspace's files are behind the database", extra={"cause": str(error)})
                 self.fall_behind()
 
@@ -145,9 +333,12 @@ class Ledger:
 
     def catch_up(self) -> None:
         with self._database.write_lock:
-            self._lock_stamp = "unread"
-            self.refresh()
             self.is_behind = False
+            try:
+                self._reread()
+            except BaseException:
+                self.fall_behind()
+                raise
 
     @contextmanager
     def batch(self) -> Iterator[None]:
@@ -157,22 +348,30 @@ class Ledger:
         try:
             yield
         finally:
-            with self._database.write_lock, self._database.reading() as session:
+            with self._database.write_lock:
                 self._batches -= 1
-                self.refresh()
-                self._write(session, [])
+                if not self.refresh() and not self.question:
+                    self._flush([])
 
     def remove(self, path: str) -> str:
-        """Takes a withdrawn file out of the workspace. Gives where it is kept."""
+        """Takes a file that has no row out of the workspace. Gives where it is kept."""
         with self._database.write_lock:
-            self.refresh()
             kept = self._set_aside(path) if (self._root / path).exists() else ""
-            (self._root / path).unlink(missing_ok=True)
-            self._lines.pop(path, None)
-            self._rows.pop(path, None)
-            _replace(self._lock_file, lock.encode(list(self._lines.values())))
-            self._lock_stamp = stamp(self._lock_file)
+            if self._rows.pop(path, None):  # so that it is found to be half withdrawn
+                self._lock_stamp = "unread"
+            self.refresh()
+            if path in self._lines and path not in self._rows and not self.question:
+                self._drop([path])
         return kept
+
+    def _drop(self, paths: list[str]) -> None:
+        for path in paths:
+            if (file := self._root / path).exists():
+                self._set_aside(path)
+                file.unlink()
+            del self._lines[path]
+        _replace(self._lock_file, lock.encode(list(self._lines.values())))
+        self._lock_stamp = stamp(self._lock_file)
 
     def _is_taken_in(self, line: Line) -> bool:
         return line.path in self._rows or (isinstance(line, ProofLine) and line.stale == "broken")
@@ -200,7 +399,11 @@ class Ledger:
 
     def drift(self, paths: Iterable[str] | None = None) -> list[wire.Drift]:
         """The files, of all or of these, that are not as they were registered."""
-        self.refresh()
+        if paths is None:
+            self.refresh()
+        else:  # a check needs no lock
+            with suppress(LemmataError):
+                self.refresh()
         found, root = [], f"{self._root}/"  # joining `Path`s takes longer than looking at the files
         stamps = ((path, stamp(root + path)) for path in (list(self._lines) if paths is None else paths))
         unsure = {path: now for path, now in stamps if path in self._lines and now != self._intact.get(path, "")}
@@ -215,15 +418,25 @@ class Ledger:
         return found
 
     def restore(self) -> wire.Restored:
-        """Puts every registered file back. An edited one is copied aside first."""
+        """Puts every registered file back, and what was set aside. An edited one is copied aside first."""
+        with self._database.write_lock:
+            self.refresh()
+            before = self._lines.keys() & self._rows.keys()
+            if self.question:
+                self._reread(agreed=True, keep=True)
+            self._bring_back(lambda _: True)
+            mended = self._mend_files()
+            return wire.Restored([path for path in self._rows if path not in before] + mended.restored, mended.backups)
+
+    def _mend_files(self) -> wire.Restored:
         restored, backups = [], []
-        with self._database.write_lock, self._database.reading() as session:
+        with self._database.reading() as session:
             for drift in self.drift():
                 if drift.path not in self._rows:
                     continue
                 if drift.problem == "edited":
                     backups.append(self._set_aside(drift.path))
-                _replace(self._root / drift.path, _content(session, self._row(session, drift.path)))
+                _replace(self._root / drift.path, _content(session, _fetch(session, self._rows[drift.path])))
                 restored.append(drift.path)
         return wire.Restored(restored, backups)
 
@@ -236,31 +449,56 @@ class Ledger:
                 expected |= {modules[id]: sha256 for id, sha256 in bulk.module_hashes(session, modules)}
         return expected
 
-    def _row(self, session: Session, path: str) -> Module | Submission:
-        table, id = self._rows[path]
-        return session.get_one(Module, id) if table is Module else session.get_one(Submission, id)
-
     def _write(self, session: Session, rows: Sequence[Module | Submission]) -> None:
-        new, rewrite = [], False
+        new, overtaken = [], []
         for row in rows:
             content = _content(session, row)
-            line = _line(session, row, content)
-            file = self._root / line.path
+            due = _line(session, row, content)
+            if due.sha256 in self._overtaken and due.path not in self._lines:
+                overtaken.append(due)
+                continue
+            file = self._root / due.path
             # An edit made in the meantime is left alone, and is reported as drift.
             if not file.exists() or ((found := file.read_bytes()) != content and without_bom(found) == content):
                 _replace(file, content)
-            self._rows[line.path] = (type(row), row.id)
-            if line.path not in self._lines:
+            listed, last = self._lines.get(due.path), self._written.get(due.path)
+            self._lines[due.path] = line = _updated(listed, last, due) if listed else due
+            self._rows[due.path], self._written[due.path] = (type(row), row.id), due
+            if last != due:
+                self._unrecorded.append(due)
+            if listed is None:
                 new.append(line)
-            rewrite |= self._lines.get(line.path, line) != line
-            self._lines[line.path] = line
-        self._rewrite_due |= rewrite
+            elif listed != line:
+                self._rewrite_due = True
+        self._flush(new)
+        if overtaken:  # the tree has had them, so they are set aside like the rest
+            self._overtaken.difference_update(line.sha256 for line in overtaken)
+            _append(self._written_file, lock.encode(overtaken))
+            self._reread()
+
+    def _flush(self, new: list[Line]) -> None:
+        """The lock comes before the record of it, so that a crash can only make a line seem unwritten."""
+        if stamp(self._lock_file) != self._lock_stamp:  # git got there first
+            return self.fall_behind()
         if self._rewrite_due and not self._batches:
             _replace(self._lock_file, lock.encode(list(self._lines.values())))
             self._rewrite_due = False
+            self._lock_stamp = stamp(self._lock_file)
         elif new:
             _append(self._lock_file, lock.encode(new))
-        self._lock_stamp = stamp(self._lock_file)
+            self._lock_stamp = stamp(self._lock_file)
+        if self._unrecorded and not self._rewrite_due:
+            _append(self._written_file, lock.encode(self._unrecorded))
+            self._unrecorded = []
+
+    def _record_all(self) -> None:
+        content = lock.encode([self._written[path] for path in self._lines if path in self._written])
+        if not self._written_file.exists() or content != self._written_file.read_bytes():
+            _replace(self._written_file, content)
+
+
+def _bytes_of(path: Path) -> bytes | None:
+    return path.read_bytes() if path.exists() else None
 
 
 def _append(path: Path, lines: bytes) -> None:

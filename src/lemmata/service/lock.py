@@ -3,6 +3,8 @@
 With the files themselves it is enough to rebuild the graph and to audit it.
 """
 
+import hashlib
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -49,14 +51,57 @@ Line = DefinitionLine | StatementLine | ProofLine
 _DECODER = msgspec.json.Decoder(Line)
 
 
+def digest_of(content: bytes) -> str:
+    """The hash of a file as Lean reads it."""
+    return hashlib.sha256(without_bom(content)).hexdigest()
+
+
+def stale_mark(reason: str) -> Literal["", "broken", "restated"]:
+    """The other reasons for being stale are not the same in every clone."""
+    return "broken" if reason == "broken" else "restated" if reason == "restated" else ""
+
+
+def decode(text: str | bytes) -> Line:
+    line: Line = _DECODER.decode(text)
+    return line
+
+
 def encode(lines: list[Line]) -> bytes:
     return msgspec.json.Encoder().encode_lines(lines)
 
 
+def _with_marks_of(line: Line, other: Line) -> Line:
+    """A merge keeps both forms of a line that one side has marked."""
+    marks = {key: value for key in ("deprecated", "replaced_by", "stale") if (value := getattr(other, key, None))}
+    return msgspec.structs.replace(line, **marks) if type(line) is type(other) else line
+
+
+def _is_in_tree(line: Line, root: Path) -> bool:
+    with suppress(OSError):
+        return digest_of((root / line.path).read_bytes()) == line.sha256
+    return False
+
+
+def read_written(path: Path) -> dict[str, Line] | None:
+    """The server's own record. The last line for a path counts, and a crash may have torn one."""
+    if not path.exists():
+        return None
+    lines = {}
+    for text in path.read_bytes().splitlines():
+        with suppress(msgspec.DecodeError, UnicodeError):
+            line = decode(text)
+            lines[line.path] = line
+    return lines
+
+
 def read_lock(path: Path, lenient: bool = False) -> dict[str, Line]:
-    """By path, in the file's order. One who is `lenient` skips the lines that are wrong."""
+    """By path, in the file's order. One who is `lenient` skips the lines that are wrong.
+
+    Where a merge has left lines for two different files at one path, that of the file in the tree counts.
+    """
     content = without_bom(path.read_bytes()) if path.exists() else b""
     lines: dict[str, Line] = {}
+    disputed = set()
     for number, text in enumerate(content.splitlines(), start=1):
         if not text.strip():
             continue
@@ -70,6 +115,17 @@ def read_lock(path: Path, lenient: bool = False) -> dict[str, Line]:
             ) from None
         if line.format > FORMAT:
             raise LemmataError(f"{path.name} was written by a newer Lemmata. Upgrade Lemmata to open it.")
-        if lines.setdefault(line.path, line).sha256 != line.sha256 and not lenient:
-            raise BadInput(f"{path.name}, line {number}: {line.path} is listed twice, with different contents.")
+        if (first := lines.setdefault(line.path, line)) is line:
+            continue
+        if first.sha256 == line.sha256:
+            lines[line.path] = _with_marks_of(first, line)
+        else:
+            disputed.add(line.path)
+            lines[line.path] = line if _is_in_tree(line, path.parent) else first
+    if not lenient and (unsettled := sorted(name for name in disputed if not _is_in_tree(lines[name], path.parent))):
+        raise BadInput(
+            f"{path.name} lists two different files as {', '.join(unsettled)}. To keep both, take the other side's "
+            "with `git checkout --theirs FILE` (`--ours` in a rebase). Then `lemmata sync --restore` brings yours "
+            "back under a new name, with its proofs."
+        )
     return lines

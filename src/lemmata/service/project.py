@@ -20,9 +20,10 @@ from lemmata.service.events import Events
 from lemmata.service.lean_access import LeanAccess
 from lemmata.service.ledger import Ledger
 from lemmata.service.outages import OUTAGES
+from lemmata.service.readiness import Readiness
 from lemmata.service.tasks.book import Tasks
 from lemmata.settings import Settings
-from lemmata.store import queries, task_queries, team_queries
+from lemmata.store import aside_queries, queries, task_queries, team_queries
 from lemmata.store.home import open_as_server
 from lemmata.store.tables import Module, PublishJob, Submission, User
 from lemmata.store.task_tables import Task
@@ -36,15 +37,18 @@ if TYPE_CHECKING:
 class Project:
     """The caller holds the workspace's server lock."""
 
-    def __init__(self, workspace: Workspace, settings: Settings) -> None:
+    def __init__(self, workspace: Workspace, settings: Settings, is_served: bool = False) -> None:
         self.workspace, self.settings = workspace, settings
         workspace.make_state()
         remove_tree(workspace.scratch)
         self.database = open_as_server(workspace, settings)
         self.events = Events()
         self.database.after_commit = self.events.send
-        self.ledger = Ledger(workspace, self.database)
-        self.lean = LeanAccess(workspace.root, workspace.state, settings, self.database, self._review_evidence)
+        self.ledger = Ledger(workspace, self.database, lambda module: self.lean.forget(module), is_served)
+        self.lean: LeanAccess = LeanAccess(
+            workspace.root, workspace.state, settings, self.database, self._review_evidence, self.ledger.require_settled
+        )
+        self.readiness = Readiness(workspace.root, self.ledger)
         self.queue: SharedQueue | None = None
         if self.database.is_shared:
             from lemmata.store import shared_queue  # Procrastinate is slow to import
@@ -64,7 +68,9 @@ class Project:
         return self.database.reading()
 
     def review(self) -> None:
-        """Brings the statuses in line with the toolchain and library. Not to be called inside a transaction."""
+        """Brings the statuses in line with the tree, toolchain and library. Not to be called inside a transaction."""
+        if not self.database.is_writer():
+            self.ledger.look()
         try:
             if self.lean.is_started or self._has_evidence():
                 with self.lean.checker():
@@ -82,18 +88,22 @@ class Project:
 
     def _review_evidence(self, checker: Checker) -> None:
         meanings.recover_once(self.workspace, self.database, checker.machinery)
-        self._enter(evidence.review(self.database, partial(evidence.holds, checker)))
+        if returned := evidence.review(self.database, partial(evidence.holds, checker)):
+            self._enter(returned)
 
     def set_stale(self, submissions: list[int], reason: StaleReason) -> None:
         with self.database.write_lock:
             with self.database.writing() as session:
+                # A checkout may have set some aside since the caller looked.
+                submissions = [id for id, row in queries.by_ids(session, Submission, submissions).items() if row.path]
                 evidence.set_stale(session, submissions, reason)
             self._enter(submissions)
 
     def _enter(self, submissions: list[int]) -> None:
-        with self.database.reading() as session:
-            rows = queries.by_ids(session, Submission, submissions)
-        self.ledger.enter(list(rows.values()))
+        with self.database.write_lock:
+            with self.database.reading() as session:
+                rows = queries.by_ids(session, Submission, submissions)
+            self.ledger.enter(list(rows.values()))
 
     def module(self, session: Session, reference: str) -> Module:
         """A statement or a definition file."""
@@ -103,6 +113,8 @@ class Project:
             raise NotFound(f"`{reference}` is a task, not a theorem. See `lemmata task --help`.")
         close = difflib.get_close_matches(reference[:200], queries.names_near(session, reference), n=1)
         hint = f"Did you mean `{close[0]}`?" if close else "`lemmata sync` registers the files in Theorems/."
+        if aside_queries.has_module_named(session, reference):
+            hint = "It was set aside, since the checked-out tree lacks it. `lemmata sync --restore` brings it back."
         raise NotFound(f"There is no theorem `{reference[:200]}`. {hint}")
 
     def node(self, session: Session, reference: str) -> Module | Task:

@@ -7,14 +7,14 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from lemmata import wire
-from lemmata.layout import PREFIXES, STATEMENT_PREFIX, Kind, path_of, slug_of, without_bom
+from lemmata.layout import PREFIXES, STATEMENT_PREFIX, Kind, fold, path_of, slug_of, without_bom
 from lemmata.lean.elaboration import Trace
 from lemmata.lean.library_sources import WORKSPACE_ROOTS
 from lemmata.lean.names import root_of
 from lemmata.lean.verdict import Rejection, reject
 from lemmata.service.lock import DefinitionLine
 from lemmata.service.project import Project
-from lemmata.service.registration import Draft, admit, fold, is_usable, module_for, register
+from lemmata.service.registration import Draft, admit, is_usable, module_for, register
 from lemmata.store import queries
 from lemmata.store.tables import Module, PublishJob, User
 
@@ -56,6 +56,7 @@ def enqueue(project: Project, author: User, orders: list[Order]) -> list[Publish
     contents = [without_bom(order.text.encode()) for order in orders]
     for order, content in zip(orders, contents, strict=True):
         project.require_size(content, order.file)
+    project.ledger.welcome(contents)
     with project.database.writing() as session:
         jobs = [
             PublishJob(
@@ -98,10 +99,13 @@ def _require_name(job: PublishJob, declared: str) -> None:
 
 def run(project: Project, job: PublishJob, may_wait: bool) -> str | None:
     """Settles a job, and gives the module if it is now registered. Raises `AwaitsImport` if it may wait."""
+    configuration = project.readiness.require()
     try:
         while (result := project.lean.insist(partial(_publish, project, job))) is None:
             pass
     except Rejection as rejection:
+        if rejection.status == "ERROR" and project.readiness.require(after_error=True) != configuration:
+            return run(project, job, may_wait)
         if may_wait and rejection.reason == "unknown_import" and root_of(rejection.subject) in WORKSPACE_ROOTS:
             raise AwaitsImport(rejection.subject) from None
         _refuse(project, job, rejection)

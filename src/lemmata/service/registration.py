@@ -1,12 +1,12 @@
 """Gives a compiled statement or definition its place: in the database, the graph, its file and the lock."""
 
-import unicodedata
 from dataclasses import dataclass, field
 from typing import Any
 
 from sqlmodel import Session
 
 from lemmata.layout import PREFIXES, STATEMENT_PREFIX, Kind, path_of, slug_of
+from lemmata.layout import fold as fold
 from lemmata.lean.engine import About
 from lemmata.lean.modules import Compiled
 from lemmata.lean.names import joined
@@ -16,9 +16,9 @@ from lemmata.service.events import announce
 from lemmata.service.ledger import digest_of
 from lemmata.service.lock import DefinitionLine
 from lemmata.service.project import Project
-from lemmata.store import change_queries, queries, team_queries
+from lemmata.store import change_queries, file_queries, queries, team_queries
 from lemmata.store.graph import GraphStore
-from lemmata.store.tables import Module, now
+from lemmata.store.tables import Module, new_uid, now
 
 _CARRIED_TO_NEXT_VERSION = ("title", "prose", "source", "tags")
 
@@ -38,10 +38,6 @@ def take_note(module: Module, about: About) -> None:
     """Of what Lean says about a statement."""
     module.type, module.type_key, module.constants = about.type, about.type_key, about.constants
     module.span = about.span
-
-
-def fold(module: str) -> str:
-    return unicodedata.normalize("NFC", module).casefold()
 
 
 def is_usable(module: str) -> bool:
@@ -67,6 +63,17 @@ def admit(project: Project, session: Session, draft: Draft, module: str) -> Modu
     if occupant.exists() and digest_of(occupant.read_bytes()) != sha256:
         raise reject("path_taken", path)
     return None
+
+
+def _free_uid(session: Session, module: Module) -> None:
+    """Notes follow an id, so the lock cannot give a file the id of another. Only its withdrawn self hands one on."""
+    if holder := queries.by_uid(session, Module, module.uid):
+        if holder.sha256 == module.sha256 and holder.uid in file_queries.withdrawn(session):
+            holder.uid = new_uid()
+            holder.module = holder.folded = f"withdrawn {holder.uid}"
+            session.flush()
+        else:
+            module.uid = new_uid()
 
 
 def register(project: Project, draft: Draft, compiled: Compiled, is_rechecked: bool = False) -> tuple[Module, bool]:
@@ -115,6 +122,7 @@ def register(project: Project, draft: Draft, compiled: Compiled, is_rechecked: b
                 raise reject("name_taken", old.name)
             old.replaced_by, module.version = module.module, old.version + 1
             module.sqlmodel_update({key: getattr(module, key) or getattr(old, key) for key in _CARRIED_TO_NEXT_VERSION})
+        _free_uid(session, module)
         session.add(module)
         session.flush()
         if draft.kind == "problem":

@@ -25,6 +25,7 @@ _SKILL = Path(__file__).with_name("SKILL.md")
 _IGNORED = ["/.lake/", "/.lemmata/"]
 # Git must not rewrite line endings in files whose hashes are in the lock.
 _ATTRIBUTES = [f"/{name} -text" for name in ("Definitions/**", "Theorems/**", f"{PROOFS}/**", "lemmata.lock")]
+_ATTRIBUTES.append("/lemmata.lock merge=union")  # both sides add lines at its end
 
 
 class _Editor:

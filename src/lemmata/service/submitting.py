@@ -8,15 +8,15 @@ from sqlmodel import Session
 
 from lemmata import wire
 from lemmata.errors import TooMany
-from lemmata.layout import decode
+from lemmata.layout import decode, path_of
 from lemmata.lean.elaboration import Trace
 from lemmata.lean.verdict import Rejection, reject
 from lemmata.service import evidence, metrics, orders
 from lemmata.service.events import announce
-from lemmata.service.judging import Attempt, Judged, judge
+from lemmata.service.judging import Attempt, Judged, judge, rejected
 from lemmata.service.lock import ProofLine
 from lemmata.service.project import Project
-from lemmata.store import queries, team_queries
+from lemmata.store import aside_queries, queries, team_queries
 from lemmata.store.graph import GraphStore
 from lemmata.store.tables import Module, Submission, User, now
 
@@ -77,6 +77,7 @@ def enqueue(
 ) -> tuple[Submission, bool]:
     """Stores a submission, or finds the one that it repeats. Says whether it is new."""
     present = None
+    project.ledger.welcome([attempt.content])
     while True:
         with project.database.writing() as session:
             sha256 = queries.keep_content(session, attempt.content)
@@ -114,14 +115,42 @@ def resubmit(
     return enqueue(project, old.author_id, attempt, old.explanation)[0]
 
 
+def _is_back(project: Project, attempt: Attempt) -> bool:
+    """Whether a target that had been set aside has returned since."""
+    if not attempt.theorem.withdrawn_at:
+        return False
+    with project.database.reading() as session:
+        return not session.get_one(Module, attempt.theorem.id).withdrawn_at
+
+
+def _awaited(session: Session, submission: Submission, judged: Judged) -> int | None:
+    """The module, if any, that a checkout took away while this waited."""
+    if session.get_one(Module, submission.theorem_id).withdrawn_at:
+        return submission.theorem_id
+    path = path_of(judged.unknown_import)
+    return aside_queries.module_set_aside_since(session, path, submission.created_at) if judged.unknown_import else None
+
+
+def take_up_deferred(project: Project) -> None:
+    """Queues again the submissions whose awaited module is back."""
+    with project.database.writing() as session:
+        for submission in aside_queries.deferred(session):
+            if not session.get_one(Module, submission.details["awaits"]).withdrawn_at:
+                submission.sqlmodel_update({"status": "PENDING", "reason": "", "error_message": "", "retryable": False})
+                share(project, session, submission, attempt_of(session, submission))
+
+
 def run(project: Project, submission: Submission, trace: Trace, result: orders.Result | None = None) -> None:
     """Judges a pending submission, unless a worker has, and records its verdict."""
     while True:
+        configuration = project.readiness.require()
         with project.database.reading() as session:
             attempt = attempt_of(session, submission)
         judged = judge(project, attempt, trace, result=result)
+        if judged.verdict.status == "ERROR" and project.readiness.require(after_error=True) != configuration:
+            continue
         with project.database.write_lock:
-            if judged.is_current():
+            if judged.is_current() and not _is_back(project, attempt):
                 return record(project, submission.id, attempt, judged)
 
 
@@ -141,8 +170,12 @@ def record(project: Project, id: int, attempt: Attempt, judged: Judged) -> None:
             project.queue.remove(session.connection(), submission.uid)
         if submission.status != "PENDING":
             return
+        if awaited := None if verdict.status in wire.ACCEPTING else _awaited(session, submission, judged):
+            verdict = rejected(verdict, reject("set_aside"))
         submission.sqlmodel_update({key: getattr(verdict, key) for key in _COLUMNS})
         submission.details = {key: msgspec.to_builtins(getattr(verdict, key)) for key in _DETAILS}
+        if awaited:
+            submission.details |= {"awaits": awaited}
         submission.toolchain, submission.updated_at = judged.toolchain, now()
         if judged.candidate:
             submission.fingerprint = judged.candidate.fingerprint

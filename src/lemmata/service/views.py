@@ -281,11 +281,11 @@ def own_publish_jobs(
 def registered_files(project: Project) -> wire.RegisteredFiles:
     with project.reading() as session:
         stale = bulk.awaiting_recheck(session)
-    return wire.RegisteredFiles(project.ledger.files(), project.ledger.drift(), stale)
+    return wire.RegisteredFiles(project.ledger.files(), project.ledger.drift(), stale, project.ledger.question)
 
 
 def status(project: Project) -> wire.ProjectStatus:
-    drift = project.ledger.drift()
+    drift, unsynced, set_aside = project.ledger.drift(), project.ledger.unsynced(), project.ledger.set_aside()
     with project.reading() as session:
         graph = GraphStore(session)
         roots = queries.roots(session, _ROOTS_SHOWN)
@@ -301,5 +301,7 @@ def status(project: Project) -> wire.ProjectStatus:
             drift=drift,
             stale=queries.count_stale(session),
             awaiting_probes=queries.count_unprobed(session),
-            unsynced=project.ledger.unsynced(),
+            unsynced=unsynced,
+            set_aside=len(set_aside),
+            waiting_for=project.ledger.question or project.readiness.obstacle,
         )

@@ -110,6 +110,8 @@ class Database:
         connections = VISITOR_CONNECTIONS if visiting else SERVER_CONNECTIONS
         self.engine = connect(url, connections)
         self.write_lock = threading.RLock()
+        self.is_writer: Callable[[], bool] = self.write_lock._is_owned  # type: ignore[attr-defined]
+        """Whether this thread holds the write lock."""
         self.after_commit: Callable[[Session], None] = lambda _: None
         self.is_displaced = False
         """Set once another server has taken the database. This one should then stop."""
@@ -117,7 +119,7 @@ class Database:
         self.closed = threading.Event()
         if self.is_shared:
             self._snapshots = self.engine.execution_options(isolation_level="REPEATABLE READ")
-            self._turns = _Turns(connections // 3, self.write_lock._is_owned)  # type: ignore[attr-defined]
+            self._turns = _Turns(connections // 3, self.is_writer)
         try:
             with self.engine.connect() if visiting else altering(self.engine) as connection:
                 self.epoch = (schema.require_current if visiting else prepare)(connection)

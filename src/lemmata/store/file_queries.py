@@ -7,7 +7,7 @@ from sqlmodel import Session, col, func, select
 
 from lemmata.store.graph_tables import Sketch
 from lemmata.store.queries import HAS_FILE
-from lemmata.store.tables import Content, Module, Submission
+from lemmata.store.tables import Content, Module, SetAside, Submission
 
 _AT_A_TIME = {"yield_per": 100}
 _IS_STORED = (
@@ -34,7 +34,9 @@ def proofs(session: Session) -> Iterable[tuple[Submission, bytes, str, int]]:
 
 
 def withdrawn(session: Session) -> set[str]:
-    return set(session.exec(select(Module.uid).where(col(Module.withdrawn_at).is_not(None))))
+    """On purpose, and not by a checkout."""
+    is_set_aside = col(Module.id).in_(select(SetAside.module_id).where(col(SetAside.module_id).is_not(None)))
+    return set(session.exec(select(Module.uid).where(col(Module.withdrawn_at).is_not(None), ~is_set_aside)))
 
 
 def is_stored(sqlite: Connection, path: str, sha256: str) -> bool:

@@ -66,6 +66,7 @@ class Recomputed:
             .add_columns(submissions.c.deprecated_at, submissions.c.details["child_modules"], sketches.c.order)
             .select_from(submissions.outerjoin(sketches, sketches.c.id == submissions.c.id))
             .where(submissions.c.path.is_not(None) | submissions.c.status.in_(ACCEPTING))
+            .where(submissions.c.stale_reason != "set_aside")
         )
         for id, theorem, uid, status, path, proof_type, stale, deprecated, children, order in self._rows(query):
             self._verdicts[id] = theorem, uid, status

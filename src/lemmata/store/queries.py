@@ -87,13 +87,13 @@ def account(session: Session, username: str, is_admin: bool = False) -> User:
 
 def next_unprobed(session: Session) -> tuple[Module | None, bool]:
     """And whether it is still worth probing."""
-    statement = session.exec(select(Module).where(AWAITS_PROBE).order_by(col(Module.id)).limit(1)).first()
+    statement = session.exec(_STANDING.where(AWAITS_PROBE).order_by(col(Module.id)).limit(1)).first()
     node = statement and not statement.replaced_by and session.get(Node, statement.id)
     return statement, isinstance(node, Node) and node.status == Status.OPEN
 
 
 def count_unprobed(session: Session) -> int:
-    return session.exec(select(func.count()).select_from(Module).where(AWAITS_PROBE)).one()
+    return session.exec(select(func.count()).select_from(Module).where(AWAITS_PROBE, _NOT_WITHDRAWN)).one()
 
 
 def keep_content(session: Session, data: bytes) -> str:
@@ -212,6 +212,7 @@ def roots(session: Session, limit: int) -> Sequence[Module]:
 def submissions_of(theorem: int, statuses: Collection[str] = ()) -> SelectOfScalar[Submission]:
     """Newest first."""
     query = select(Submission).where(Submission.theorem_id == theorem).order_by(col(Submission.id).desc())
+    query = query.where(Submission.stale_reason != "set_aside")
     return query.where(col(Submission.status).in_(statuses)) if statuses else query
 
 
@@ -269,7 +270,11 @@ def pending_jobs(session: Session) -> Sequence[PublishJob]:
 
 def count_verdicts(session: Session, author: int | None = None) -> dict[Verdict, int]:
     query = select(col(Submission.status), func.count()).group_by(Submission.status).order_by(Submission.status)
-    return dict(session.exec(query if author is None else query.where(Submission.author_id == author)).all())
+    if author is not None:
+        return dict(session.exec(query.where(Submission.author_id == author)).all())
+    # Two counts from indexes, where one with a condition would read every row.
+    aside = dict(session.exec(query.where(Submission.stale_reason == "set_aside")).all())
+    return {status: left for status, count in session.exec(query) if (left := count - aside.get(status, 0))}
 
 
 def update(session: Session, table: type[Row], ids: Collection[int], **values: object) -> None:

@@ -169,6 +169,28 @@ class Submission(Row, table=True):
     deprecated_at: datetime | None = None
 
 
+class SetAside(Row, table=True):
+    """A module or an accepted submission that the checked-out tree lacks.
+
+    Meanwhile the module counts as withdrawn, and the submission has no `path` and the `stale_reason` `set_aside`.
+    """
+
+    __tablename__ = "set_aside"
+
+    module_id: int | None = Field(default=None, foreign_key="module.id")
+    submission_id: int | None = Field(default=None, foreign_key="submission.id")
+    path: str = Field(index=True)
+    line: str
+    """What the lock had for it."""
+    needs: list[int] = json_field(list)
+    """The modules that it imports, and a proof's target and children."""
+    replaces: int | None = None
+    """A module's previous version."""
+    is_superseded: bool = False
+    copy_id: int | None = None
+    """The module or submission that was made of it, since another has its name."""
+
+
 class Audit(Row, table=True):
     __tablename__ = "audit"
 

@@ -13,7 +13,9 @@ from lemmata.store.queries import among, chunks, has_tag, has_words
 from lemmata.store.tables import Module, User, now
 from lemmata.store.team_tables import ApiKey, Comment, LeafClaim, Mention, Milestone, Mission, Review
 
-_MISSIONS = select(Mission).where(col(Mission.deleted_at).is_(None)).order_by(col(Mission.id))
+_HAS_GOAL = select(Module.id).where(Module.id == Mission.theorem_id, col(Module.withdrawn_at).is_(None)).exists()
+"""A mission is set aside with its goal."""
+_MISSIONS = select(Mission).where(col(Mission.deleted_at).is_(None), _HAS_GOAL).order_by(col(Mission.id))
 
 
 def user_named(session: Session, name: str) -> User | None:

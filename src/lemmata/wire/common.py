@@ -22,7 +22,7 @@ State = Literal["open", "submitted", "conditional", "ready-for-verification", "v
 TaskState = Literal[State, "pinned"]
 ProofType = Literal["prove", "disprove"]
 Claim = Literal["prove", "disprove", "either"]
-StaleReason = Literal["", "environment", "broken", "superseded", "restated"]
+StaleReason = Literal["", "environment", "broken", "superseded", "restated", "set_aside"]
 """Why an accepted submission is no longer evidence. docs/changes.md explains each."""
 ProbeKind = Literal["counterexample", "contradictory", "trivial"]
 JobStatus = Literal["PENDING", "COMPILING", "PUBLISHED", "FAILED", "ERROR"]

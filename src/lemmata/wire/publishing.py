@@ -86,9 +86,26 @@ class RegisteredFiles:
     drift: list[Drift]
     stale: list[str]
     """The proofs that were judged for another toolchain or library."""
+    waiting_for: str = ""
+    """What an admin must decide before anything is registered or judged."""
 
 
 @dataclass(frozen=True)
 class Restored:
     restored: list[str]
     backups: list[str]
+
+
+@dataclass(frozen=True)
+class Renamed:
+    """A file that was set aside, since another has its name or that of something that it imports."""
+
+    path: str
+    new_path: str
+    """Empty if it could not be brought back."""
+    error_message: str = ""
+
+
+@dataclass(frozen=True)
+class Renamings:
+    renamed: list[Renamed]

@@ -36,6 +36,10 @@ class ProjectStatus:
     awaiting_probes: int
     unsynced: int
     """Lines of the lock that this server has yet to take in."""
+    set_aside: int = 0
+    """Statements, definitions and proofs that the checked-out tree lacks."""
+    waiting_for: str = ""
+    """What a person must do before submissions are judged again."""
     tasks: dict[TaskState, int] = field(default_factory=dict)
     """Checked by commands. None of them is among `theorems` or `submissions`."""
 

@@ -96,6 +96,11 @@ def synced(result: "Synced") -> Iterator[RenderableType]:
             Text.assemble(("refused ", "bold red"), plain(refusal.file, "bold")),
             indented(refusal.error_message),
         )
+    for file in result.renamed:
+        if file.new_path:
+            yield Text.assemble(("restored ", "green"), plain(f"{file.path} as {file.new_path}"))
+        else:
+            yield Group(Text.assemble(("still set aside ", "bold red"), plain(file.path)), indented(file.error_message))
     for drift in result.drift:
         yield Text.assemble((f"{drift.problem} ", "bold red"), plain(drift.message))
     accepted = sum(entry.submission.status in wire.ACCEPTING for entry in result.judged)
@@ -184,6 +189,13 @@ def status(project: wire.ProjectStatus) -> Iterator[RenderableType]:
             f"The toolchain or library has changed: {counted(project.stale, 'proof')} stale. Run `lemmata recheck`.",
             "yellow",
         )
+    if project.set_aside:
+        yield plain(
+            f"  set aside    {counted(project.set_aside, 'file')} that this checkout lacks. "
+            "`lemmata sync --restore` brings them in."
+        )
+    if project.waiting_for:
+        yield plain(project.waiting_for, "bold red")
     if project.unsynced:
         yield plain(
             f"lemmata.lock lists {counted(project.unsynced, 'file')} not yet taken in. Run `lemmata sync`.",

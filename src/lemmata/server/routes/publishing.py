@@ -8,7 +8,7 @@ from lemmata import wire
 from lemmata.layout import Kind
 from lemmata.server.context import ADMIN, Caller, Limit, Offset, Server, Serving, Wait
 from lemmata.server.routing import Routes
-from lemmata.service import problems, publishing, sources, views
+from lemmata.service import namesakes, problems, publishing, sources, views
 
 router = Routes(tags=["publishing"])
 
@@ -52,6 +52,19 @@ def registered_files(server: Serving) -> wire.RegisteredFiles:
 @router.post("/files/restore", dependencies=ADMIN)
 def restore(server: Serving) -> wire.Restored:
     return server.project.ledger.restore()
+
+
+@router.post("/files/rename", dependencies=ADMIN)
+def rename(server: Serving, caller: Caller) -> wire.Renamings:
+    """Brings back, under new names, what was set aside because another file has its name."""
+    return namesakes.keep_both(server.project, server.dispatcher, caller)
+
+
+@router.post("/files/set-aside", dependencies=ADMIN)
+def set_aside(server: Serving) -> wire.RegisteredFiles:
+    """Agrees to setting aside what the checked-out tree lacks."""
+    server.project.ledger.agree()
+    return views.registered_files(server.project)
 
 
 @router.get("/sources")

@@ -66,6 +66,9 @@ def take_over(workspace: Workspace, given: str) -> Upkept:
             if not home.find(connection):
                 raise BadInput(f"No server has used {location.shown(url)}, so there is nothing to take over.")
         with premises.paused(workspace):
+            # This tree may be older than the database, and has no record of what was written elsewhere.
+            workspace.ask_first.touch()
+            workspace.written_lines.unlink(missing_ok=True)
             with altering(engine) as connection:
                 home.claim(workspace, connection)
             home.remember(workspace, url)

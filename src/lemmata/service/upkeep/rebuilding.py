@@ -3,10 +3,11 @@
 from contextlib import closing
 
 from lemmata.activity import doing
-from lemmata.files import write_atomically
+from lemmata.files import is_locked, write_atomically
 from lemmata.layout import Workspace
 from lemmata.service import lock
-from lemmata.service.consistency import orders_in, stored_files
+from lemmata.service.consistency import agrees, orders_in, stored_files
+from lemmata.service.ledger import Ledger
 from lemmata.service.upkeep import premises
 from lemmata.settings import Settings
 from lemmata.store import home, location
@@ -21,13 +22,16 @@ def rebuild(workspace: Workspace) -> Upkept:
         closing(home.open_as_server(workspace, Settings.load(workspace))) as database,
         doing("Rebuilding the graph"),
     ):
+        ledger = Ledger(workspace, database, lambda _: None, is_locked(workspace.serve_lock))
+        ledger.require_settled()  # or the files of another branch would be listed in this one's lock
+        ledger.take_in_present()
         lines, kept = lock.read_lock(workspace.lock_file), []
         with database.writing() as session:
             graph = Recomputed(session, orders_in(lines))
             mended = sum(1 for _ in graph.differences())
             graph.save()
         with database.reading() as session:
-            wrong = {line.path: line for line, _ in stored_files(session) if lines.get(line.path) != line}
+            wrong = {line.path: line for line, _ in stored_files(session) if not agrees(lines.get(line.path), line)}
         if wrong:
             kept = [str(workspace.root / workspace.set_aside(workspace.lock_file.name))] if lines else []
             write_atomically(workspace.lock_file, lock.encode(list((lines | wrong).values())))

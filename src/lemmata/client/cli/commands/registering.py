@@ -8,13 +8,18 @@ from lemmata.client.cli.options import Json, Url
 from lemmata.client.cli.session import Session, exit_code
 from lemmata.client.pull import Puller
 from lemmata.client.sync import Synced, Syncer
+from lemmata.errors import BadInput
 from lemmata.layout import Workspace
+
+_RESTORE = "Also put back edited and missing files, and what a checkout has set aside."
+_SET_ASIDE = "Agree that a served graph goes on without what the checked-out tree lacks."
 
 
 def _finish_sync(session: Session, result: Synced) -> None:
     session.print(result, lambda views: views.synced(result))
     codes = [2 if refusal.reason == "bad_input" else exit_code(refusal.status) for refusal in result.refused]
     codes += [exit_code(entry.submission.status) for entry in result.judged]
+    codes += [int(not file.new_path) for file in result.renamed]
     raise typer.Exit(max([*codes, int(bool(result.drift))]))
 
 
@@ -32,14 +37,17 @@ def add(context: typer.Context, files: list[Path], url: Url = None, json: Json =
 
 def sync(
     context: typer.Context,
-    restore: Annotated[bool, typer.Option("--restore", help="First put edited and missing files back.")] = False,
+    restore: Annotated[bool, typer.Option("--restore", help=_RESTORE)] = False,
+    set_aside: Annotated[bool, typer.Option("--set-aside", help=_SET_ASIDE)] = False,
     url: Url = None,
     json: Json = False,
 ) -> None:
     """Register what is new in Definitions/ and Theorems/, then judge what is new in Proofs/ and Solutions/."""
     session: Session = context.obj
+    if restore and set_aside:
+        raise BadInput("Give either --restore or --set-aside.")
     client = session.client()
-    _finish_sync(session, Syncer(client, _folder(client), session.report).sync(restore))
+    _finish_sync(session, Syncer(client, _folder(client), session.report).sync(restore, set_aside))
 
 
 def pull(

@@ -1,0 +1,72 @@
+"""Whether stored work can be done now. In the middle of a merge it cannot, and it waits as it does for a full disk."""
+
+import json
+import tempfile
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from lemmata.errors import BadInput, LemmataError
+from lemmata.files import stamp
+from lemmata.lean import toolchain
+from lemmata.lean.lakefile import lakefile_of, read_lakefile
+from lemmata.lean.library import CONFIGURATION
+from lemmata.service.ledger import Ledger
+from lemmata.service.outages import Postponed
+
+_SHOWN_SECONDS = 5
+_BELIEVED_SECONDS = 30
+"""Lake may also have failed for a passing reason."""
+
+
+def _fault_of_lake_files(root: Path) -> str:
+    """A toolchain that cannot be installed is no fault of theirs."""
+    try:
+        version = toolchain.pinned_version(root)
+        if (manifest := root / "lake-manifest.json").exists():
+            json.loads(manifest.read_bytes())
+    except BadInput as error:
+        return str(error)
+    except ValueError as error:
+        return f"lake-manifest.json is not valid JSON: {error}"
+    with suppress(LemmataError), tempfile.TemporaryDirectory() as folder:
+        lean = toolchain.obtain(version)
+        try:
+            read_lakefile(root, lean)
+            if lakefile_of(root) == root / "lakefile.toml":  # valid TOML may still mean nothing to Lake
+                lean.lake(root, "translate-config", "lean", f"{folder}/lakefile.lean")
+        except LemmataError as error:
+            return str(error)
+    return ""
+
+
+class Readiness:
+    def __init__(self, root: Path, ledger: Ledger) -> None:
+        self._root, self._ledger = root, ledger
+        self._examined: tuple[object, str, float] = None, "", 0
+        self._obstacle = "", 0.0
+
+    @property
+    def obstacle(self) -> str:
+        """What work is waiting for, if anything."""
+        cause, until = self._obstacle
+        return cause if time.monotonic() < until else ""
+
+    def require(self, after_error: bool = False) -> object:
+        """Raises `Postponed`, or gives a stamp of Lake's files. Those are examined only after an error."""
+        stamps = [stamp(f"{self._root}/{name}") for name in CONFIGURATION]
+        known, fault, until = self._examined
+        if known != stamps or time.monotonic() > until:
+            fault = ""
+            if after_error:
+                fault = _fault_of_lake_files(self._root)
+                self._examined = stamps, fault, time.monotonic() + _BELIEVED_SECONDS
+        try:
+            if fault:
+                raise Postponed(fault)
+            self._ledger.require_settled()
+        except Postponed as cause:
+            self._obstacle = str(cause), time.monotonic() + _SHOWN_SECONDS
+            raise
+        self._obstacle = "", 0
+        return stamps
