@@ -7,6 +7,7 @@ import pytest
 
 from lemmata import wire
 from lemmata.errors import NotFound
+from lemmata.service import lock
 from tests.protocol.serving import serving
 from tests.support import Gate, commit_all, eventually, git, kill_server
 
@@ -154,6 +155,24 @@ def test_checks_that_a_checkout_overtakes_are_judged_on_the_way_back(space):
     switch(space, "main")
     git(space.root, "checkout", "work")
     eventually(lambda: [client.submission(sent.id).status for sent in (running, queued)] == ["ACCEPTED"] * 2)
+
+
+def test_a_file_that_was_being_taken_in_is_not_written_into_the_next_branch(space):
+    gate = Gate(space)
+    content = (gate.wait + TRUE).encode()
+    sha256 = lock.digest_of(content)
+    line = lock.ProofLine(f"Proofs/easy/proof_{sha256[:12]}.lean", sha256, 1, "Theorems.Thm_easy", 99)
+    space.write(line.path, content)
+    space.write("lemmata.lock", space.workspace.lock_file.read_bytes() + lock.encode([line]))
+    commit(space)
+    assert space.client.theorem("easy").status == "Open"
+    sent = space.client.submit("easy", content, wait=False)
+    gate.await_arrival()
+    git(space.root, "checkout", "main")
+    gate.open()
+    assert space.client.verdict(sent).stale_reason == "set_aside"
+    assert switch(space, "main").theorems["Proved"] == 0
+    assert switch(space, "work").theorems["Proved"] == 1
 
 
 @pytest.mark.parametrize(

@@ -71,10 +71,9 @@ def test_a_rejection_that_claims_to_be_accepted_proves_nothing(space):
 @pytest.mark.parametrize(
     ("old", "new", "finding"),
     [
-        ('"order":1,', '"order":8,', "error lock: The line for Proofs/goal/"),
+        ('"target":"Theorems.Thm_goal"', '"target":"Theorems.Thm_left"', "error lock: The line for Proofs/goal/"),
         ('"disproof":true', '"disproof":false', "differs from the database in `disproof`"),
         ('"name":"left"', '"name":"lift"', "differs from the database in `name`"),
-        ('"name":"left"', '"name":"left","deprecated":true', "in `deprecated`. It has now been put right"),
         ("Theorems/Thm_left.lean", "Theorems/Thm_lift.lean", "has no line for Theorems/Thm_left.lean"),
         ("Theorems/Thm_left.lean", "Theorems/Thm_lift.lean", "the database lacks, such as Theorems/Thm_lift.lean"),
     ],

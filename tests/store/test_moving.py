@@ -4,6 +4,7 @@ import json
 import shutil
 import subprocess
 import zipfile
+from contextlib import closing
 from pathlib import Path
 
 import psutil
@@ -11,8 +12,11 @@ import psycopg
 import pytest
 
 from lemmata.errors import BadInput, LemmataError
+from lemmata.service.outages import Postponed
+from lemmata.service.project import Project
 from lemmata.service.upkeep.moving import move, take_over
 from lemmata.service.upkeep.restore import restore
+from lemmata.settings import Settings
 from tests.protocol.serving import serving
 from tests.store.records import files_of, rows_of, server, sql, write
 from tests.support import LEMMATA, Gate, Space, eventually
@@ -108,6 +112,29 @@ def test_a_clone_takes_over_on_purpose(old, postgres, tmp_path):
         write(database)
     with pytest.raises(BadInput, match="belongs to another folder"), server(old):
         pass
+
+
+def test_a_clone_that_is_behind_sets_nothing_aside_until_it_is_told_to(old, postgres, tmp_path):
+    def opened(space):
+        return closing(Project(space.workspace, Settings.load(space.workspace)))
+
+    with opened(old) as project:
+        project.ledger.refresh()
+    move(old.workspace, postgres.new_database())
+    clone = Space(shutil.copytree(old.root, tmp_path / "behind", ignore=shutil.ignore_patterns(".lemmata", "Proofs")))
+    lines = clone.workspace.lock_file.read_text().splitlines(keepends=True)
+    clone.write("lemmata.lock", "".join(line for line in lines if '"kind":"proof"' not in line))
+    take_over(clone.workspace, "")
+    before = rows_of(clone), files_of(clone)
+    with opened(clone) as project:
+        with pytest.raises(Postponed, match="--set-aside"):
+            project.readiness.require()
+        assert (rows_of(clone), files_of(clone)) == before
+        project.ledger.restore()
+        project.readiness.require()
+    assert rows_of(clone) == before[0] and sorted(clone.workspace.lock_file.read_text().splitlines(True)) == sorted(
+        lines
+    )
 
 
 def test_a_restore_into_another_database_keeps_revocations_and_can_be_undone(space, postgres):

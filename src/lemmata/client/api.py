@@ -134,9 +134,9 @@ class Client(WorkCalls, DiscussionCalls, MissionCalls, AccountCalls, TaskCalls):
     def restore(self) -> wire.Restored:
         return self.transport.call("POST", "/files/restore", wire.Restored)
 
-    def rename_namesakes(self) -> list[wire.Renamed]:
+    def rename_namesakes(self, proofs: bool = True) -> list[wire.Renamed]:
         """Brings back, under new names, what was set aside because another file has its name."""
-        return self.transport.call("POST", "/files/rename", wire.Renamings).renamed
+        return self.transport.call("POST", "/files/rename", wire.Renamings, proofs=proofs).renamed
 
     def set_aside(self) -> wire.RegisteredFiles:
         """Agrees to setting aside what the server's tree lacks."""

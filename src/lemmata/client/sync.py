@@ -99,6 +99,8 @@ class Syncer:
         if restore:
             restored = Puller(self._client, self._root).restore() if is_remote else self._client.restore()
             self.result.restored, self.result.backups = restored.restored, restored.backups
+            if not is_remote:  # before a statement of ours is registered over their definition of the same name
+                self.result.renamed = [file for file in self._client.rename_namesakes(proofs=False) if file.new_path]
         listing = self._client.set_aside() if set_aside else self._client.registered_files()
         if listing.waiting_for and not is_remote:
             raise Refused(listing.waiting_for)
@@ -130,8 +132,7 @@ class Syncer:
         self._judge(proofs + self._not_yet_accepted(solutions, listing))
         outdated = {file.path for file in listing.files if file.outdated}
         if restore and not is_remote:
-            # Only now is it known which of the tree's files still fit.
-            self.result.renamed = self._client.rename_namesakes()
+            self.result.renamed += self._client.rename_namesakes()
             outdated |= {file.path for file in self.result.renamed if file.new_path}
         self.result.refused = [refusal for refusal in self.result.refused if refusal.file not in outdated]
         self.result.judged = [

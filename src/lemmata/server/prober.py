@@ -6,6 +6,7 @@ import time
 
 from lemmata.server.dispatch import Dispatcher
 from lemmata.service import probing
+from lemmata.service.outages import OUTAGES
 from lemmata.service.project import Project
 
 _LULL_SECONDS = 1.0
@@ -21,6 +22,8 @@ def _probe_forever(project: Project, dispatcher: Dispatcher) -> None:
             if (dispatcher.quiet_seconds() or 0) >= _LULL_SECONDS:
                 while probing.probe_next(project, dispatcher) and dispatcher.quiet_seconds() is not None:
                     pass
+        except OUTAGES:
+            pass  # the statement is still waiting for its probe
         except Exception:
             log.exception("a probe failed")
             time.sleep(60)

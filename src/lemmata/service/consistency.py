@@ -111,7 +111,8 @@ def file_faults(project: Project) -> Iterator[Finding]:
     root = project.workspace.root
     patterns = ("Definitions/**/*.lean", "Theorems/**/*.lean", f"{PROOFS}/**/*.lean")
     present = {path for pattern in patterns for path in glob.glob(pattern, root_dir=root, recursive=True)}
-    strays = sorted(present - {file.path for file in (*project.ledger.files(), *project.ledger.set_aside())})
+    present -= {row.path for row in project.ledger.set_aside()}
+    strays = sorted(present - {file.path for file in project.ledger.files()})
     texts = (
         f"{path} is in neither the lock nor the database. "
         f"`lemmata sync` {'judges' if path.startswith(PROOFS) else 'registers'} it; if it is not wanted, delete it."

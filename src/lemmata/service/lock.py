@@ -4,6 +4,7 @@ With the files themselves it is enough to rebuild the graph and to audit it.
 """
 
 import hashlib
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Literal
@@ -82,16 +83,16 @@ def _is_in_tree(line: Line, root: Path) -> bool:
     return False
 
 
+def each_line(path: Path) -> Iterator[Line]:
+    """Repeats included, and without those that cannot be read."""
+    for text in path.read_bytes().splitlines() if path.exists() else ():
+        with suppress(msgspec.DecodeError, UnicodeError):
+            yield decode(text)
+
+
 def read_written(path: Path) -> dict[str, Line] | None:
     """The server's own record. The last line for a path counts, and a crash may have torn one."""
-    if not path.exists():
-        return None
-    lines = {}
-    for text in path.read_bytes().splitlines():
-        with suppress(msgspec.DecodeError, UnicodeError):
-            line = decode(text)
-            lines[line.path] = line
-    return lines
+    return {line.path: line for line in each_line(path)} if path.exists() else None
 
 
 def read_lock(path: Path, lenient: bool = False) -> dict[str, Line]:

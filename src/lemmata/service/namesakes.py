@@ -40,6 +40,9 @@ class _Keeper:
         self._project, self._runner, self._user = project, runner, user
         with project.database.reading() as session:
             self._aside = {row.module_id: row for row in aside_queries.set_aside(session) if row.module_id}
+        own = {row.path: getattr(lock.decode(row.line), "id", "") for row in self._aside.values()}
+        listed = (line for line in lock.each_line(project.workspace.lock_file) if isinstance(line, lock.DefinitionLine))
+        self._theirs = {line.path for line in listed if line.id != own.get(line.path)}
 
     def _present_form(self, id: int) -> Module:
         with self._project.database.reading() as session:
@@ -89,7 +92,8 @@ class _Keeper:
             old = session.get_one(Module, record.module_id)
             author = session.get_one(User, old.author_id)
         text = self._text(record, old.sha256)
-        self._clear_place(record)
+        if record.path not in self._theirs:  # the other side may have registered the same text
+            self._clear_place(record)
         [job] = publishing.enqueue(project, author, [self._order(old, text)])
         if not next(self._runner.each(self._user.id, lambda job: publishing.run(project, job, False), [job])):
             raise Refused(job.error_message)
@@ -104,7 +108,9 @@ class _Keeper:
                 # A person confirmed the old text only, but a doubt holds for this one too.
                 for review in team_queries.reviews(session, [old.id])[-1:]:
                     if review.decision == "flag":
-                        session.add(Review(**review.model_dump(exclude={"id", "uid"}) | {"theorem_id": new.id}))
+                        session.add(
+                            Review.model_validate(review.model_dump(exclude={"id", "uid"}) | {"theorem_id": new.id})
+                        )
                 if new.kind == "problem" and team_queries.missions_rooted_at(session, new.id):
                     GraphStore(session).watch(new.id)
                 session.get_one(SetAside, record.id).copy_id = self._aside[old.id].copy_id = new.id
@@ -136,12 +142,15 @@ class _Keeper:
             return wire.Renamed(record.path, "", str(error))
 
 
-def keep_both(project: Project, runner: Runner, user: User) -> wire.Renamings:
-    """For what `Ledger.restore` has had to leave aside."""
+def keep_both(project: Project, runner: Runner, user: User, proofs: bool) -> wire.Renamings:
+    """For what `Ledger.restore` has had to leave aside.
+
+    Ask for `proofs` only once the tree's own have been judged, since one that both sides wrote must stay.
+    """
     project.ledger.require_settled()
     project.ledger.restore()
     keeper = _Keeper(project, runner, user)
-    renamed = [keeper.copy(record) for record in project.ledger.set_aside()]
+    renamed = [keeper.copy(record) for record in project.ledger.set_aside() if proofs or record.module_id]
     if renamed:
         project.ledger.catch_up()
     return wire.Renamings(renamed)

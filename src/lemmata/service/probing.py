@@ -26,6 +26,7 @@ def _leads(project: Project, statement: Module) -> list[Lead]:
     """A statement that makes the probes fail has no findings."""
     with suppress(Rejection), project.lean.judging() as checker:
         return find_leads(checker, statement.module, statement.name, statement.imports, project.settings.probe_seconds)
+    project.readiness.require(after_error=True)
     return []
 
 

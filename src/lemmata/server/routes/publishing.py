@@ -55,9 +55,9 @@ def restore(server: Serving) -> wire.Restored:
 
 
 @router.post("/files/rename", dependencies=ADMIN)
-def rename(server: Serving, caller: Caller) -> wire.Renamings:
+def rename(server: Serving, caller: Caller, proofs: bool = True) -> wire.Renamings:
     """Brings back, under new names, what was set aside because another file has its name."""
-    return namesakes.keep_both(server.project, server.dispatcher, caller)
+    return namesakes.keep_both(server.project, server.dispatcher, caller, proofs)
 
 
 @router.post("/files/set-aside", dependencies=ADMIN)
