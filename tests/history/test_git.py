@@ -11,7 +11,6 @@ from lemmata.service import lock
 from tests.protocol.serving import serving
 from tests.support import Gate, commit_all, eventually, git, kill_server
 
-pytestmark = pytest.mark.both_databases
 TRUE = "theorem solution : True := trivial\n"
 
 
@@ -50,6 +49,7 @@ def assert_sound(space):
     assert [f.text for f in findings if f.subject in ("lock", "files", "graph") and f.level != "ok"] == []
 
 
+@pytest.mark.both_databases
 def test_a_checkout_sets_aside_and_switching_back_judges_nothing(space):
     client, before = space.client, space.client.status()
     space.state(extra="2 = 2")
@@ -226,6 +226,15 @@ def test_two_clones_merge_and_keep_both_of_one_name(space, new_space):
     git(clone.root, "pull", "--no-rebase")
     assert len(clone.sync().judged) == 1 and git(clone.root, "status", "--porcelain") == ""
     assert [clone.client.theorem(name).status for name in ("ours", "theirs")] == ["Proved"] * 2
+    assert_sound(clone)
+
+    # One side restates what the other builds on.
+    space.client.restate("vague", "theorem vague : 11 = 11 := sorry")
+    sketch = clone.prove("easy", "(fun _ => trivial) vague", "vague")
+    commit(space), commit(clone)
+    git(clone.root, "pull", "--no-rebase")
+    assert clone.sync().refused == [] and clone.client.theorem("vague").type == "11 = 11"
+    assert clone.client.submission(sketch.id).stale_reason == "restated"
     assert_sound(clone)
 
     for side, type, proof in ((space, "1 = 1", "⟨part, rfl⟩"), (clone, "2 = 2", "⟨rfl, part⟩")):

@@ -131,7 +131,7 @@ def test_a_clone_that_is_behind_sets_nothing_aside_until_it_is_told_to(old, post
             project.readiness.require()
         assert (rows_of(clone), files_of(clone)) == before
         project.ledger.restore()
-        project.readiness.require()
+        project.ledger.require_settled()
     assert rows_of(clone) == before[0] and sorted(clone.workspace.lock_file.read_text().splitlines(True)) == sorted(
         lines
     )

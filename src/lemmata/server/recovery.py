@@ -29,8 +29,8 @@ def _recover_forever(project: Project, dispatcher: Dispatcher, tasks: TaskDispat
                 project.ledger.catch_up()
             if project.ledger.has_returned:
                 project.ledger.has_returned = False
-                submitting.take_up_deferred(project)
-                dispatcher.resume()
+                if submitting.take_up_deferred(project):
+                    dispatcher.resume()
         except (*OUTAGES, OSError, LemmataError):
             pass  # whatever met it first has said so
         except Exception:

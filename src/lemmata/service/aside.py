@@ -97,17 +97,18 @@ class Change:
         if "order" in marks:
             aside_queries.set_order(self._session, row.id, marks["order"])
 
-    def pin_to_old_versions(self) -> None:
-        """Makes stale the proofs that use a module whose next version has been put back."""
+    def pin_to_old_versions(self, through_imports: bool) -> None:
+        """Makes stale the proofs that use a module that this change has replaced. Imports count only for definitions."""
         session = self._session
         session.flush()
-        replacements, returned = queries.replacements(session), set(self.modules)
-        old = {module for module, successor in replacements.items() if successor in returned}
-        definitions = {module for module in old if module.startswith(DEFINITION_PREFIX)}
+        replacements, changed = queries.replacements(session), set(self.modules)
+        old = {module for module, successor in replacements.items() if {module, successor} & changed}
+        definitions = {module for module in old if through_imports and module.startswith(DEFINITION_PREFIX)}
         for id, theorem, _, imports, children in bulk.proof_uses(session) if old else ():
             uses_old = not (old.isdisjoint(children) and definitions.isdisjoint(imports))
             if uses_old and not session.get_one(Module, theorem).replaced_by:
-                session.get_one(Submission, id).stale_reason = "restated"
+                proof = session.get_one(Submission, id)
+                proof.stale_reason = "broken" if proof.stale_reason == "broken" else "restated"
 
     def finish(self) -> None:
         self._session.flush()

@@ -89,8 +89,12 @@ def lock_faults(project: Project) -> Iterator[Finding]:
             f"The line for {path} in {file.name} differs from the database in {_what_differs(lines[path], due[path])}."
         )
 
+    def remedy(path: str) -> str:
+        is_of_library = path in lines and _what_differs(lines[path], due[path]) == "`meaning`"
+        return f"If the library has changed, run `lemmata recheck`. If not: {_REBUILD}" if is_of_library else _REBUILD
+
     mended = {path for path in wrong if agrees(refreshed.get(path), due[path])}
-    yield from _some("lock", "error", (f"{fault(path)} {_REBUILD}" for path in wrong if path not in mended))
+    yield from _some("lock", "error", (f"{fault(path)} {remedy(path)}" for path in wrong if path not in mended))
     yield from _some("lock", "warning", (f"{fault(path)} It has now been put right." for path in sorted(mended)))
     unlisted = (row.path for row in project.ledger.set_aside() if row.path not in lines)
     advice = "so it is set aside. `lemmata sync` brings it back; if it is not wanted, delete it."

@@ -213,6 +213,8 @@ class Ledger:
                 change.mark(_fetch(session, key), marks)
             for record in found.returning:
                 change.put_back(record, None if record.is_superseded else lines[record.path])
+            # After a merge, a sketch of one side may use what the other side has restated.
+            change.pin_to_old_versions(through_imports=False)
         log.info("followed the lock", extra={"set_aside": len(found.leaving), "back": len(found.returning)})
 
     @contextmanager
@@ -277,6 +279,11 @@ class Ledger:
             if not (self._aside_hashes.isdisjoint(hashes) or self.question):
                 self.take_in_present(hashes)
 
+    def revive(self, sha256: str) -> None:
+        """For a file that is about to be registered, so that it does not become the twin of one that is set aside."""
+        if sha256 in self._aside_hashes:
+            self.take_in_present([sha256])
+
     def take_in_present(self, hashes: Collection[str] = ()) -> None:
         """Brings back these files, and at one go all that the tree has and the lock lacks."""
 
@@ -304,7 +311,7 @@ class Ledger:
                 with self._changing() as (_, change):
                     for record in records:
                         change.put_back(record)
-                    change.pin_to_old_versions()
+                    change.pin_to_old_versions(through_imports=True)
                 self._reread()
             return [record.path for record in records]
 

@@ -15,6 +15,8 @@ from lemmata.service.ledger import Ledger
 from lemmata.service.outages import Postponed
 
 _SHOWN_SECONDS = 5
+_REMEMBERED_SECONDS = 0.5
+"""So that a long queue does not read a broken lock once for each job."""
 _BELIEVED_SECONDS = 30
 """Lake may also have failed for a passing reason."""
 
@@ -49,11 +51,14 @@ class Readiness:
     @property
     def obstacle(self) -> str:
         """What work is waiting for, if anything."""
-        cause, until = self._obstacle
-        return cause if time.monotonic() < until else ""
+        cause, since = self._obstacle
+        return cause if time.monotonic() - since < _SHOWN_SECONDS else ""
 
     def require(self, after_error: bool = False) -> object:
         """Raises `Postponed`, or gives a stamp of Lake's files. Those are examined only after an error."""
+        cause, since = self._obstacle
+        if time.monotonic() - since < _REMEMBERED_SECONDS:
+            raise Postponed(cause)
         stamps = [stamp(f"{self._root}/{name}") for name in CONFIGURATION]
         known, fault, until = self._examined
         if known != stamps or time.monotonic() > until:
@@ -65,8 +70,8 @@ class Readiness:
             if fault:
                 raise Postponed(fault)
             self._ledger.require_settled()
-        except Postponed as cause:
-            self._obstacle = str(cause), time.monotonic() + _SHOWN_SECONDS
+        except Postponed as error:
+            self._obstacle = str(error), time.monotonic()
             raise
         self._obstacle = "", 0
         return stamps

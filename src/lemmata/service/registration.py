@@ -82,6 +82,8 @@ def register(project: Project, draft: Draft, compiled: Compiled, is_rechecked: b
     Only a file that `is_rechecked` may mean something other than the lock records.
     """
     registered = compiled.registered
+    if not draft.replaces:
+        project.ledger.revive(registered.sha256)
     with project.database.reading() as session:
         # Another job may have taken the place while this one compiled.
         if same := admit(project, session, draft, registered.module):

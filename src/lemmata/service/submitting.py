@@ -131,13 +131,15 @@ def _awaited(session: Session, submission: Submission, judged: Judged) -> int | 
     return aside_queries.module_set_aside_since(session, path, submission.created_at) if judged.unknown_import else None
 
 
-def take_up_deferred(project: Project) -> None:
-    """Queues again the submissions whose awaited module is back."""
+def take_up_deferred(project: Project) -> bool:
+    """Makes pending again the submissions whose awaited module is back. Says whether there were any."""
     with project.database.writing() as session:
-        for submission in aside_queries.deferred(session):
-            if not session.get_one(Module, submission.details["awaits"]).withdrawn_at:
-                submission.sqlmodel_update({"status": "PENDING", "reason": "", "error_message": "", "retryable": False})
-                share(project, session, submission, attempt_of(session, submission))
+        deferred = aside_queries.deferred(session)
+        ready = [row for row in deferred if not session.get_one(Module, row.details["awaits"]).withdrawn_at]
+        for submission in ready:
+            submission.sqlmodel_update({"status": "PENDING", "reason": "", "error_message": "", "retryable": False})
+            share(project, session, submission, attempt_of(session, submission))
+    return bool(ready)
 
 
 def run(project: Project, submission: Submission, trace: Trace, result: orders.Result | None = None) -> None:
