@@ -8,11 +8,11 @@ from typing import Any
 
 from sqlmodel import Session
 
-from lemmata.layout import DEFINITION_PREFIX, fold, module_at
-from lemmata.service import lock
+from lemmata.layout import fold, module_at
+from lemmata.service import evidence, lock, staleness
 from lemmata.service.events import announce
 from lemmata.service.lock import DefinitionLine, Line
-from lemmata.store import aside_queries, bulk, queries, team_queries
+from lemmata.store import aside_queries, queries, team_queries
 from lemmata.store.graph_check import Recomputed
 from lemmata.store.tables import EnvironmentRow, Module, SetAside, Submission, now
 
@@ -97,22 +97,12 @@ class Change:
         if "order" in marks:
             aside_queries.set_order(self._session, row.id, marks["order"])
 
-    def pin_to_old_versions(self, through_imports: bool) -> None:
-        """Makes stale the proofs that use a module that this change has replaced. Imports count only for definitions."""
-        session = self._session
-        session.flush()
-        replacements, changed = queries.replacements(session), set(self.modules)
-        old = {module for module, successor in replacements.items() if {module, successor} & changed}
-        definitions = {module for module in old if through_imports and module.startswith(DEFINITION_PREFIX)}
-        for id, theorem, _, imports, children in bulk.proof_uses(session) if old else ():
-            uses_old = not (old.isdisjoint(children) and definitions.isdisjoint(imports))
-            if uses_old and not session.get_one(Module, theorem).replaced_by:
-                proof = session.get_one(Submission, id)
-                proof.stale_reason = "broken" if proof.stale_reason == "broken" else "restated"
-
     def finish(self) -> None:
         self._session.flush()
         Recomputed(self._session, self._orders).save()
+        # After a merge, a sketch of one side may use what the other side has restated.
+        staleness.refresh(self._session)
+        evidence.settle_verified(self._session)
         announce(self._session, "reset")
 
 

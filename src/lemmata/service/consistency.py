@@ -76,6 +76,8 @@ def lock_faults(project: Project) -> Iterator[Finding]:
             project.ledger.refresh()
             queries.last_order(session)
             refreshed = lock.read_lock(file)
+            if project.ledger.is_in_batch:  # a restatement or a recheck is under way, and writes the lock when it ends
+                return
         due = {line.path: line for line, _ in stored_files(session)}
     if project.ledger.question:
         yield Finding("lock", "error", project.ledger.question)

@@ -213,8 +213,6 @@ class Ledger:
                 change.mark(_fetch(session, key), marks)
             for record in found.returning:
                 change.put_back(record, None if record.is_superseded else lines[record.path])
-            # After a merge, a sketch of one side may use what the other side has restated.
-            change.pin_to_old_versions(through_imports=False)
         log.info("followed the lock", extra={"set_aside": len(found.leaving), "back": len(found.returning)})
 
     @contextmanager
@@ -311,7 +309,6 @@ class Ledger:
                 with self._changing() as (_, change):
                     for record in records:
                         change.put_back(record)
-                    change.pin_to_old_versions(through_imports=True)
                 self._reread()
             return [record.path for record in records]
 
@@ -346,6 +343,10 @@ class Ledger:
             except BaseException:
                 self.fall_behind()
                 raise
+
+    @property
+    def is_in_batch(self) -> bool:
+        return bool(self._batches)
 
     @contextmanager
     def batch(self) -> Iterator[None]:

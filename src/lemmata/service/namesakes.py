@@ -19,7 +19,6 @@ from lemmata.service.runner import Runner
 from lemmata.store import aside_queries, queries, team_queries
 from lemmata.store.graph import GraphStore
 from lemmata.store.tables import Module, SetAside, Submission, User
-from lemmata.store.team_tables import Review
 
 
 def _last_part(name: str) -> str:
@@ -105,12 +104,7 @@ class _Keeper:
                 new.deprecated_at = old.deprecated_at
                 aside_queries.share_notes(session, old, new)
                 aside_queries.move_goals(session, old.id, new.id)
-                # A person confirmed the old text only, but a doubt holds for this one too.
-                for review in team_queries.reviews(session, [old.id])[-1:]:
-                    if review.decision == "flag":
-                        session.add(
-                            Review.model_validate(review.model_dump(exclude={"id", "uid"}) | {"theorem_id": new.id})
-                        )
+                team_queries.copy_flags(session, old.id, new.id)
                 if new.kind == "problem" and team_queries.missions_rooted_at(session, new.id):
                     GraphStore(session).watch(new.id)
                 session.get_one(SetAside, record.id).copy_id = self._aside[old.id].copy_id = new.id
