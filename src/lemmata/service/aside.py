@@ -98,7 +98,7 @@ class Change:
             aside_queries.set_order(self._session, row.id, marks["order"])
 
     def pin_to_old_versions(self, through_imports: bool) -> None:
-        """Makes stale the proofs that use a module that this change has replaced. Imports count only for definitions."""
+        """Makes stale the proofs that use a module that is now replaced. Imports count only for definitions."""
         session = self._session
         session.flush()
         replacements, changed = queries.replacements(session), set(self.modules)
