@@ -6,7 +6,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from lemmata.errors import BadInput, LemmataError
+from lemmata.errors import LemmataError
 from lemmata.files import stamp
 from lemmata.lean import toolchain
 from lemmata.lean.lakefile import lakefile_of, read_lakefile
@@ -22,17 +22,16 @@ _BELIEVED_SECONDS = 30
 
 
 def _fault_of_lake_files(root: Path) -> str:
-    """A toolchain that cannot be installed is no fault of theirs."""
+    """A toolchain that is not supported, or cannot be installed, is no fault of theirs."""
+    if (pin := root / "lean-toolchain").exists() and b"<<<<<<<" in pin.read_bytes():
+        return "lean-toolchain has a merge marker."
     try:
-        version = toolchain.pinned_version(root)
         if (manifest := root / "lake-manifest.json").exists():
             json.loads(manifest.read_bytes())
-    except BadInput as error:
-        return str(error)
     except ValueError as error:
         return f"lake-manifest.json is not valid JSON: {error}"
     with suppress(LemmataError), tempfile.TemporaryDirectory() as folder:
-        lean = toolchain.obtain(version)
+        lean = toolchain.obtain(toolchain.pinned_version(root))
         try:
             read_lakefile(root, lean)
             if lakefile_of(root) == root / "lakefile.toml":  # valid TOML may still mean nothing to Lake
