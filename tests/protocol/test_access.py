@@ -49,7 +49,18 @@ def test_the_workspace_as_a_whole_is_for_admins(served):
     } == {
         *(
             ("POST", path)
-            for path in ("/setup", "/stop", "/files/restore", "/recheck", "/snapshot", "/audits", "/keys", "/import")
+            for path in (
+                "/setup",
+                "/stop",
+                "/files/restore",
+                "/files/rename",
+                "/files/set-aside",
+                "/recheck",
+                "/snapshot",
+                "/audits",
+                "/keys",
+                "/import",
+            )
         ),
         *[("GET", "/doctor"), ("GET", "/keys"), ("DELETE", "/keys/x"), ("POST", "/theorems/x/audits")],
         *[("POST", "/tasks"), ("POST", "/task-submissions/x/sign-offs")],
