@@ -148,9 +148,9 @@ async def _serve(project: Project, tcp: socket.socket | None = None, as_json: bo
     _shut_down(server, _once_more(project.workspace, tcp) if tcp and goes_on else [])
 
 
-def _open(workspace: Workspace, settings: Settings) -> Project:
+def _open(workspace: Workspace, settings: Settings, is_served: bool = False) -> Project:
     safeguards.before_opening(workspace, settings)
-    return Project(workspace, settings)
+    return Project(workspace, settings, is_served)
 
 
 def _take(lock: IO[str]) -> bool:
@@ -191,7 +191,7 @@ def _in_the_foreground(workspace: Workspace, host: str, port: int, as_json: bool
         settings = Settings.load(workspace)
         logs.start(settings.log_level)
         logs.keep_warnings_in(workspace.log)
-        asyncio.run(_serve(_open(workspace, settings), tcp, as_json))
+        asyncio.run(_serve(_open(workspace, settings, is_served=True), tcp, as_json))
 
 
 def main(root: str, *serve: str) -> int:

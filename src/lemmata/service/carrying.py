@@ -20,6 +20,7 @@ from lemmata.lean.elaboration import Trace
 from lemmata.lean.modules import Compiled
 from lemmata.lean.verdict import Rejection
 from lemmata.service import registration, rights, staleness, submitting, views
+from lemmata.service.outages import OUTAGES, Postponed, cause_of
 from lemmata.service.project import Project
 from lemmata.service.registration import Draft
 from lemmata.service.runner import Runner
@@ -148,13 +149,20 @@ def _reopened(session: Session, affected: Affected) -> list[str]:
     return sorted(names[id] for id, node in graph.theorems(names).items() if node.is_open)
 
 
+def _require_replaced(session: Session, restated: Module) -> None:
+    if not session.get_one(Module, restated.id).replaced_by:
+        raise Postponed(f"A checkout has set aside the new version of `{restated.name}`. This goes on when it is back.")
+
+
 def _carry(project: Project, runner: Runner, actor: User, restated: Module) -> wire.Restated:
     with _FINISHING[restated.uid]:
         with project.reading() as session:
+            _require_replaced(session, restated)
             affected = staleness.affected_by(session, restated)
         not_carried = _carry_modules(project, runner, actor, affected)
         carried, stale = _carry_proofs(project, runner, actor, affected)
         with project.database.writing() as session:
+            _require_replaced(session, restated)
             version_queries.finish(session, restated.id)
     with project.database.reading() as session:
         versions, reopened = _versions(session, restated, affected), _reopened(session, affected)
@@ -167,8 +175,9 @@ def _carry_in_background(project: Project, runner: Runner, actor: User, restated
             try:
                 _carry(project, runner, actor, restated)
                 return
-            except Exception:
-                log.exception("a restatement is put off", extra={"theorem": restated.name})
+            except Exception as error:
+                about = {"theorem": restated.name, "cause": cause_of(error)}
+                log.warning("a restatement is put off", extra=about, exc_info=not isinstance(error, OUTAGES))
                 project.database.closed.wait(_RETRY_SECONDS)
 
     threading.Thread(target=until_done, name="restatement", daemon=True).start()

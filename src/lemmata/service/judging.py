@@ -64,6 +64,7 @@ class Judged:
     is_current: Callable[[], bool] = field(default=lambda: True)
     """Whether the library and the registered modules are still those that it was judged with."""
     worker: str = ""
+    unknown_import: str = ""
 
 
 def prepare(project: Project, theorem: str, content: bytes, claim: wire.Claim, engine: Engine | None) -> Attempt:
@@ -176,6 +177,7 @@ def judge(
         if not rejection.retryable and rejection.reason != "replaced_statement":
             rejection = _old_versions(project, attempt, _imports(project, attempt, judged)) or rejection
         verdict = rejected(verdict, rejection)
+        judged.unknown_import = rejection.subject if rejection.reason == "unknown_import" else ""
     metrics.observe(trace)
     judged.worker = trace.worker
     judged.verdict = replace(

@@ -1,6 +1,5 @@
 """Gives a compiled statement or definition its place: in the database, the graph, its file and the lock."""
 
-import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
@@ -8,6 +7,7 @@ from typing import Any
 from sqlmodel import Session
 
 from lemmata.layout import PREFIXES, STATEMENT_PREFIX, Kind, path_of, slug_of
+from lemmata.layout import fold as fold
 from lemmata.lean.engine import About
 from lemmata.lean.modules import Compiled
 from lemmata.lean.names import joined
@@ -17,9 +17,9 @@ from lemmata.service.events import announce
 from lemmata.service.ledger import digest_of
 from lemmata.service.lock import DefinitionLine
 from lemmata.service.project import Project
-from lemmata.store import change_queries, queries, team_queries
+from lemmata.store import change_queries, file_queries, queries, team_queries
 from lemmata.store.graph import GraphStore
-from lemmata.store.tables import Module, User, now
+from lemmata.store.tables import Module, User, new_uid, now
 
 _CARRIED_TO_NEXT_VERSION = ("title", "prose", "source", "tags")
 
@@ -43,10 +43,6 @@ def take_note(module: Module, about: About) -> None:
     """Of what Lean says about a statement."""
     module.type, module.type_key, module.constants = about.type, about.type_key, about.constants
     module.span = about.span
-
-
-def fold(module: str) -> str:
-    return unicodedata.normalize("NFC", module).casefold()
 
 
 def is_usable(module: str) -> bool:
@@ -74,12 +70,25 @@ def admit(project: Project, session: Session, draft: Draft, module: str) -> Modu
     return None
 
 
+def _free_uid(session: Session, module: Module) -> None:
+    """Notes follow an id, so the lock cannot give a file the id of another. Only its withdrawn self hands one on."""
+    if holder := queries.by_uid(session, Module, module.uid):
+        if holder.sha256 == module.sha256 and holder.uid in file_queries.withdrawn(session):
+            holder.uid = new_uid()
+            holder.module = holder.folded = f"withdrawn {holder.uid}"
+            session.flush()
+        else:
+            module.uid = new_uid()
+
+
 def register(project: Project, draft: Draft, compiled: Compiled, is_rechecked: bool = False) -> tuple[Module, bool]:
     """Says whether the module is new. The caller holds the write lock.
 
     Only a file that `is_rechecked` may mean something other than the lock records.
     """
     registered = compiled.registered
+    if not draft.replaces:
+        project.ledger.revive(registered.sha256)
     with project.database.reading() as session:
         # Another job may have taken the place while this one compiled.
         if same := admit(project, session, draft, registered.module):
@@ -123,6 +132,7 @@ def register(project: Project, draft: Draft, compiled: Compiled, is_rechecked: b
             old.replaced_by, module.version = module.module, old.version + 1
             module.sqlmodel_update({key: getattr(module, key) or getattr(old, key) for key in _CARRIED_TO_NEXT_VERSION})
         module.outdated = bool(module.replaced_by or staleness.outdated_among(session, module.imports))
+        _free_uid(session, module)
         session.add(module)
         session.flush()
         if draft.replaces:
