@@ -2,12 +2,12 @@
 
 import hashlib
 import http.client
-import ipaddress
 import os
 from contextlib import suppress
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from lemmata.addresses import is_this_machine
 from lemmata.client.transport import Body, Transport, decode_answer
 from lemmata.errors import BadInput, LemmataError
 from lemmata.layout import data_folder
@@ -15,15 +15,6 @@ from lemmata.settings import API_KEY, PLAIN_HTTP
 from lemmata.wire import API
 
 _CONNECT_SECONDS = 20
-
-
-def is_this_machine(host: str) -> bool:
-    """By how it is written. A name is not looked up, since the answer may be another next time."""
-    try:
-        address = ipaddress.ip_address(host)
-    except ValueError:
-        return host == "localhost"
-    return address.is_loopback or address.is_unspecified
 
 
 class RemoteTransport(Transport):

@@ -1,10 +1,12 @@
 """Where a workspace's database is: a SQLite file, unless the settings name a PostgreSQL database."""
 
+import os
 from pathlib import Path
 
 from sqlalchemy import URL, make_url
 from sqlalchemy.exc import ArgumentError
 
+from lemmata.addresses import is_this_machine
 from lemmata.errors import BadInput
 from lemmata.files import write_privately
 from lemmata.layout import Workspace
@@ -69,10 +71,25 @@ def with_kept_password(workspace: Workspace, url: URL) -> URL:
     return url
 
 
+def _require_named_for_password(url: URL) -> None:
+    """libpq gives PGPASSWORD to any host, and lemmata.toml may be anyone's."""
+    if not os.environ.get("PGPASSWORD") or os.environ.get("LEMMATA_DATABASE") or shown(url) != _in_full(url):
+        return
+    query = url.normalized_query
+    for host in ",".join([url.host or "", *query.get("host", ()), *query.get("hostaddr", ())]).split(","):
+        if host and not (host.startswith("/") or is_this_machine(host) or host == os.environ.get("PGHOST")):
+            raise BadInput(
+                f"lemmata.toml names a database on {host}, which would be sent your PGPASSWORD. If that is your "
+                "database, name it in PGHOST too, or put the password in ~/.pgpass."
+            )
+
+
 def locate(workspace: Workspace, settings: Settings) -> URL:
     if not settings.database:
         return sqlite_url(workspace)
-    return with_kept_password(workspace, postgres_url(settings.database))
+    url = with_kept_password(workspace, postgres_url(settings.database))
+    _require_named_for_password(url)
+    return url
 
 
 def for_libpq(url: URL) -> str:
