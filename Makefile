@@ -6,14 +6,19 @@ unexport PYTHONDONTWRITEBYTECODE
 export LEMMATA_LEAN_SOURCE ?= conda-forge
 INSTALL := $(BIN)/pip install --quiet --no-compile --constraint constraints.txt --editable
 
-.PHONY: demo test lint bench
+.PHONY: judge demo test lint bench
 
 demo: $(BIN)/lemmata
 	$(BIN)/lemmata demo
 
+# Tests also wait, so one process more than there are cores keeps two cores busy.
 test: $(BIN)/pytest
 	.ci/chromium
-	$(BIN)/pytest -n 2 --dist loadfile
+	$(BIN)/pytest -n 3 --dist loadfile
+
+# Installs Lean and builds the judge, which the first check would otherwise do.
+judge: $(BIN)/lemmata
+	$(BIN)/python -c 'from lemmata.lean.startup import tested_runtime; from tests.support import lean; tested_runtime(lean())'
 
 lint: $(BIN)/pytest
 	$(BIN)/ruff check .

@@ -7,8 +7,8 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
+from lemmata.addresses import is_this_machine
 from lemmata.client import Client
-from lemmata.client.remote import is_this_machine
 from lemmata.errors import BadInput
 
 

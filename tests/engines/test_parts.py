@@ -35,6 +35,7 @@ def whole(tmp_path_factory):
         patch.setenv("LEMMATA_LEAN_PREFIX", str(lean().prefix))
         patch.setenv("XDG_CACHE_HOME", str(cache))
         patch.setattr(selftest, "CASES", [case for case in selftest.CASES if case.stem == "sketch"])
+        patch.setattr(selftest, "_REGISTERED", [name for name in selftest._REGISTERED if "after" not in name])
         yield found
 
 
@@ -60,6 +61,11 @@ def failing(*parts):
         yield
 
 
+def only_trials(monkeypatch, *parts):
+    """The others have passed for `whole`."""
+    monkeypatch.setattr(selftest, "_TOOLS", {part: trial for part, trial in selftest._TOOLS.items() if part in parts})
+
+
 def edited_sources(tmp_path, monkeypatch, **edits):
     shutil.copytree(runtime.SOURCES, tmp_path / "native")
     monkeypatch.setattr(runtime, "SOURCES", tmp_path / "native")
@@ -74,13 +80,15 @@ def test_every_part_works_on_this_lean(whole):
 
 
 @pytest.mark.parametrize("part", sorted(runtime.PARTS.keys() - {"fork"}))
-def test_a_part_that_fails_the_self_test_is_left_out_alone(whole, part):
+def test_a_part_that_fails_the_self_test_is_left_out_alone(whole, part, monkeypatch):
+    only_trials(monkeypatch, part, "split", "tactics")
     with failing(part):
         off = selftest.passing_parts(whole).off
     assert list(off) == [part] and "fails the self-test" in off[part]
 
 
 def test_a_graft_that_is_silently_wrong_and_parts_that_do_not_compile_are_left_out(whole, tmp_path, monkeypatch):
+    only_trials(monkeypatch, "split", "tactics")
     gone = ("namespace Lemmata", "#check Lean.wasRemoved\nnamespace Lemmata")
     forgetful = ("unless added.isEmpty do", "unless added.isEmpty || extension.name == `Lean.aliasExtension do")
     edited_sources(tmp_path, monkeypatch, Tactics=gone, QuickHeader=gone, Graft=forgetful)
@@ -98,7 +106,8 @@ def test_a_toolchain_on_which_a_cheat_passes_is_refused(whole, monkeypatch):
         selftest.passing_parts(whole)
 
 
-def test_verdicts_need_no_fork_and_doctor_says_what_is_off(whole, new_space):
+def test_verdicts_need_no_fork_and_doctor_says_what_is_off(whole, new_space, monkeypatch):
+    only_trials(monkeypatch, "split", "tactics")
     with failing("fork", "split"):
         assert startup.tested_runtime(lean()).off.keys() == {"fork", "graft", "split"}
     space = new_space().init()

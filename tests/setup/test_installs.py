@@ -6,31 +6,33 @@ import sysconfig
 import venv
 from pathlib import Path
 
-import pytest
-
 from tests.support import REPOSITORY, run
 
 
-def wheel(folder):
-    run(sys.executable, "-m", "pip", "wheel", "--no-deps", REPOSITORY, cwd=folder)
-    return next(folder.glob("lemmata-*.whl"))
-
-
-def repository(_):
-    return f"git+{REPOSITORY.as_uri()}"
-
-
-@pytest.mark.parametrize("source", [wheel, repository])
-def test_the_demo_runs_from_an_install(tmp_path, source):
-    home, elsewhere = tmp_path / "venv", tmp_path / "elsewhere"
-    elsewhere.mkdir()
+def installed(folder, source):
+    """Gives the environment, and the package's folder in it."""
+    home = folder / "venv"
     venv.create(home, symlinks=True)
-    python = home / "bin/python"
-    run(sys.executable, "-m", "pip", "--python", python, "install", "--no-deps", source(tmp_path), cwd=elsewhere)
-    # The dependencies are borrowed, to save installing them. The checkout does not come along.
+    run(sys.executable, "-m", "pip", "--python", home / "bin/python", "install", "--no-deps", source, cwd=folder)
     [packages] = home.glob("lib/python*/site-packages")
-    (packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
-    assert Path(run(python, "-c", "import lemmata; print(lemmata.__file__)", cwd=elsewhere)).is_relative_to(home)
+    return home, packages / "lemmata"
+
+
+def files_in(package):
+    return {path.relative_to(package) for path in package.rglob("*") if "__pycache__" not in path.parts}
+
+
+def test_the_demo_runs_from_a_wheel_and_an_install_from_git_has_the_same_files(tmp_path):
+    elsewhere, from_git = tmp_path / "elsewhere", tmp_path / "git"
+    elsewhere.mkdir()
+    from_git.mkdir()
+    run(sys.executable, "-m", "pip", "wheel", "--no-deps", REPOSITORY, cwd=tmp_path)
+    home, package = installed(tmp_path, next(tmp_path.glob("lemmata-*.whl")))
+    assert files_in(installed(from_git, f"git+{REPOSITORY.as_uri()}")[1]) == files_in(package)
+    # The dependencies are borrowed, to save installing them. The checkout does not come along.
+    (package.parent / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
+    found = run(home / "bin/python", "-c", "import lemmata; print(lemmata.__file__)", cwd=elsewhere)
+    assert Path(found).is_relative_to(home)
 
     tour = json.loads(run(home / "bin/lemmata", "demo", "--json", cwd=elsewhere))
     assert (tour["theorem_name"], tour["status"]) == ("fermat_last_theorem_four", "Proved")

@@ -2,7 +2,6 @@
 
 import threading
 from collections import defaultdict
-from collections.abc import Iterable
 from functools import cached_property, lru_cache
 
 from lemmata.lean.imports import Import
@@ -24,13 +23,6 @@ class ImportGraph:
         source = self._toolchain.prefix / "src/lean"
         memo = cache_folder() / "imports" / f"{self._toolchain.version}-{self._toolchain.commit}"
         return Sources([source, source / "lake"], memo, self._read_imports, Watch(source))
-
-    def closure(self, modules: Iterable[str]) -> set[str]:
-        """It may leave out modules of the toolchain that only other such modules import."""
-        closure: set[str] = set()
-        for module in modules:
-            self._library.extend(closure, module)
-        return closure
 
     def _needed(self, imports: tuple[Import, ...], is_module: bool) -> frozenset[Import]:
         """Those that change something after the ones before them. A `module` sees only through public imports."""

@@ -9,31 +9,31 @@ from lemmata.lean.library import Slice
 from lemmata.lean.pool import Pool
 
 
-def _base(modules: tuple[str, ...], why: str) -> Base:
-    return Base("judge", Header(tuple(Import(module) for module in modules if module != "Init")), why=why)
+def _base(lines: tuple[Import, ...], why: str) -> Base:
+    return Base("judge", Header(lines), why=why)
 
 
 class Judges:
     def __init__(self, pool: Pool, graph: ImportGraph) -> None:
         self._pool, self._graph = pool, graph
-        self._shared: dict[Base, set[str]] = {}
-        """With the modules that each holds. A later one holds all that an earlier one does."""
+        self._shared: dict[Base, tuple[Import, ...]] = {}
+        """With their imports. A later one holds all that an earlier one does."""
         self._apart: set[tuple[str, ...]] = set()
         self._lock = threading.Lock()
 
     def base_for(self, library: Slice) -> Base:
+        wanted = tuple(Import(module) for module in library.imports if module != "Init")
         with self._lock:
             if library.imports in self._apart:
-                return _base(library.imports, "they clash with the imports of other files")
-            fitting = [base for base, modules in self._shared.items() if modules.issuperset(library.imports)]
-            if fitting:
+                return _base(wanted, "they clash with the imports of other files")
+            if fitting := [base for base, held in self._shared.items() if self._covers(held, wanted)]:
                 return next((base for base in reversed(fitting) if self._pool.is_warm(base)), fitting[-1])
-            latest = next(reversed(self._shared), None)
-            earlier = latest.header.imports if latest and latest.header else ()
-            modules = tuple(dict.fromkeys([*earlier, *library.imports]))
-            base = _base(modules, "no earlier file had all these library imports")
-            self._shared[base] = self._graph.closure(modules)
+            held = tuple(dict.fromkeys([*next(reversed(self._shared.values()), ()), *wanted]))
+            self._shared[base := _base(held, "no earlier file had all these library imports")] = held
             return base
+
+    def _covers(self, held: tuple[Import, ...], wanted: tuple[Import, ...]) -> bool:
+        return set(wanted).issubset(held) or self._graph.needed(held + wanted, False).issubset(held)
 
     def has_answered(self, base: Base) -> None:
         """Those that it has outgrown are not needed any more."""

@@ -1,5 +1,6 @@
 """Keeps hosts warm within a memory budget, the busiest with workers forked ahead of need."""
 
+import os
 import threading
 import time
 from collections import OrderedDict, deque
@@ -50,6 +51,11 @@ def _unless_held(lock: threading.Lock) -> Iterator[bool]:
     finally:
         if acquired:
             lock.release()
+
+
+def _has_idle_core() -> bool:
+    """Other programs use the machine too. The count of running threads includes this one."""
+    return int(Path("/proc/loadavg").read_text().split()[3].partition("/")[0]) <= (os.cpu_count() or 1)
 
 
 class Pool:
@@ -220,7 +226,7 @@ class Pool:
 
     def _rehearse(self, base: Base) -> None:
         """A fork has none of the library's pages mapped. A core with nothing to do can see to that."""
-        if base not in self._slots or len(self._busy) + 1 >= self._cores:
+        if base not in self._slots or len(self._busy) + 1 >= self._cores or not _has_idle_core():
             return
         with self._slot(base, is_use=False) as slot:
             if worker := self._take_idle(slot):

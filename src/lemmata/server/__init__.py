@@ -3,4 +3,4 @@
 import gc
 
 # At Python's default, looking for garbage takes a fifth of the server's start, and as much of a large answer.
-gc.set_threshold(10_000)
+gc.set_threshold(100_000)
