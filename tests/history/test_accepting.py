@@ -5,11 +5,11 @@ import shutil
 import pytest
 
 from lemmata.client.local import SocketTransport
-from lemmata.errors import NotFound
+from lemmata.errors import NotFound, Refused
 from lemmata.store import change_queries
 from lemmata.store.tables import Content
 from tests.history.bumps import accepted, locked_meanings, with_library
-from tests.support import Gate, eventually
+from tests.support import Gate, commit_all, eventually
 
 SHORTCUT = "instance shortcut : Div Nat := inferInstance\n"
 DEFINITIONS = {
@@ -53,6 +53,9 @@ def test_only_what_was_shown_or_named_is_accepted(project):
 
     # The statement's own hash never changes, and it still needs its own acceptance.
     assert accepted(client.recheck(accept=["bound"])) == {"bound": True, "positive": False}
+    commit_all(project.root)
+    with pytest.raises(Refused, match="`positive` rests on a change"):
+        client.snapshot()
     project.stop()
     assert client.check("positive", f"{HEADER}\ntheorem solution : 0 < bound := by decide").reason == "import_broken"
     result = project.json("recheck", "--accept-changes")
@@ -122,3 +125,13 @@ def test_a_comparison_that_the_kernel_cannot_finish_is_a_change(new_space):
     (change,) = space.client.recheck().changed_statements
     assert "did not finish" in change.note
     assert [(found.old, found.new) for found in change.differences] == [("slow 60 0", "Nat.zero")]
+
+
+def test_a_statement_that_was_set_aside_is_still_shown_the_change_beneath_it(project):
+    client, lock = project.client, project.workspace.lock_file
+    (project.root / "Theorems/Thm_positive.lean").unlink()
+    lock.write_text(lock.read_text().splitlines(keepends=True)[0])
+    project.write("Base.lean", library(6))
+    assert accepted(client.recheck(accept=["bound"])) == {"bound": True}
+    client.restore()
+    assert accepted(client.recheck()) == {"positive": False}

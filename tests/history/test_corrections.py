@@ -87,6 +87,8 @@ def test_what_an_older_lemmata_left_proved_above_a_replaced_file_is_reopened(spa
     assert twin.client.theorem("top").created_by_username == "owner"
 
     execute(space, "UPDATE module SET replaced_by = 'Definitions.Def_g0' WHERE name = 'f0'")
+    space.write("lemmata.lock", twin.workspace.lock_file.read_text().replace(',"stale":"restated"', ""))
+    space.workspace.written_lines.unlink()  # the release kept no such record
     for each in (space, twin):
         assert standing(each, "top") == [("Open", "stale")]
         assert '"stale":"restated"' in each.workspace.lock_file.read_text()

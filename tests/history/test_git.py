@@ -6,7 +6,9 @@ import subprocess
 import pytest
 
 from lemmata import wire
-from lemmata.errors import NotFound
+from lemmata.client import Client
+from lemmata.client.sync import Syncer
+from lemmata.errors import Forbidden, NotFound
 from lemmata.service import lock
 from tests.protocol.serving import serving
 from tests.support import Gate, commit_all, eventually, git, kill_server
@@ -260,3 +262,24 @@ def test_two_clones_merge_and_keep_both_of_one_name(space, new_space):
     assert (client.status().set_aside, client.status().unsynced) == (0, 0)
     assert clone.json("sync", "--restore")["renamed"] == []
     assert_sound(clone)
+
+
+def test_what_is_set_aside_is_safe_from_agents_and_returns_stale_after_a_restatement(space):
+    scout = Client.connect(folder=space.root, agent="scout")
+    git(space.root, "checkout", "main")
+    space.write("Theorems/Thm_hinge.lean", "theorem hinge : 7 = 7 := sorry\n")
+    assert Syncer(scout, space.root).sync().refused == []
+    space.state(door="7 = 7 ∧ True")
+    commit(space)
+    git(space.root, "checkout", "-B", "work")
+    sketch = space.prove("door", "⟨hinge, trivial⟩", "hinge")
+    commit(space)
+    switch(space, "main")
+    with pytest.raises(Forbidden, match="set aside"):
+        scout.withdraw("hinge")
+
+    space.client.restate("hinge", "theorem hinge : 8 = 8 := sorry\n")
+    space.client.restore()
+    assert space.client.submission(sketch.id).stale_reason == "restated"
+    assert space.client.next("door", claim=False).theorem_name == "door"
+    commit(space)

@@ -88,11 +88,25 @@ def test_the_offer_can_be_turned_down(new_space, old_backup):
     assert execute(space, "SELECT count(*) FROM comment") == [(0,)] and file.exists()
 
 
-def test_a_backup_that_has_no_more_than_git_holds_nothing_up(old):
-    emptied = ("mention", "comment", "milestone", "mission", "review", "api_key")
-    execute(old, *(f"DELETE FROM {table}" for table in emptied))
-    assert archive.manifest_of(Path(backup(old.workspace, None).file)).beyond_git  # it has rejected submissions
-    execute(old, "UPDATE submission SET status = 'ACCEPTED'")
-    backup(old.workspace, None)
-    old.workspace.database.unlink()
-    assert open_up(old) is None
+def test_the_offered_backup_brings_back_untracked_files_and_undoes_no_checkout(space):
+    space.state(kept="True")
+    commit_all(space.root)
+    space.state(untracked="1 = 1")
+    listing = space.workspace.lock_file.read_text()
+    space.state(elsewhere="2 = 2")
+    backup(space.workspace, None)
+    space.stop()
+    space.write("lemmata.lock", listing)
+    git(space.root, "clean", "-xdf")
+    with pytest.raises(BadInput, match="lemmata restore"):
+        open_up(space)
+    restore(space.workspace, None, "", False, False)
+    status = space.client.status()
+    assert (status.theorems["Open"], status.set_aside, status.drift) == (2, 1, [])
+    assert git(space.root, "status", "--porcelain").split() == [
+        "M",
+        "lemmata.lock",
+        "??",
+        "Theorems/Thm_untracked.lean",
+    ]
+    assert space.workspace.lock_file.read_text() == listing

@@ -21,7 +21,7 @@ def _diagnose_machine(follow: Callable[[Client], Client]) -> wire.Diagnosis:
             found = follow(own_client(workspace)).doctor()
         finally:
             SocketTransport(workspace).stop()
-    machine = [finding for finding in found.findings if finding.subject in ("sandbox", "lean", "judge")]
+    machine = [finding for finding in found.findings if finding.subject in ("sandbox", "lean", "judge", "parts")]
     note = wire.Finding("workspace", "warning", "This folder is in none, so only the machine was examined.")
     return wire.Diagnosis(found.ok, [*machine, note])
 

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 
 from lemmata import wire
 from lemmata.errors import NotFound, Refused
-from lemmata.layout import path_of
+from lemmata.layout import module_at, path_of
 from lemmata.lean.checker import Checker
 from lemmata.service import registration
 from lemmata.service.examination import CHANGE_ID_LENGTH, Examination, Finding, Subject
 from lemmata.service.project import Project
-from lemmata.store import change_queries, queries
+from lemmata.store import aside_queries, change_queries, queries
 from lemmata.store.tables import PendingChange, User
 
 
@@ -92,6 +92,7 @@ class Acceptance:
                 held[name] = {constant for module in taken for constant in left[module].changed}
             else:
                 held[name] = {use.constant for use in finding.rests_on if use.module in taken}
+        held |= self._held_while_set_aside(left)
         held = {name: constants for name, constants in held.items() if constants}
         with self._project.database.write_lock:
             self._require_same_library()
@@ -101,6 +102,20 @@ class Acceptance:
                     row.beneath = sorted({*row.beneath, *constants})
             for name in held:
                 self._project.lean.forget(name)
+
+    def _held_while_set_aside(self, left: Mapping[str, Finding]) -> dict[str, set[str]]:
+        """What is set aside cannot be examined now, so it is held for every change beneath it."""
+        beneath: dict[int, set[str]] = {}
+        for name, finding in left.items():
+            taken = finding.above.union([name]).difference(self.blocked_by)
+            beneath[finding.module.id] = {constant for module in taken for constant in left[module].changed}
+        held: dict[str, set[str]] = {}
+        with self._project.database.reading() as session:
+            for record in aside_queries.set_aside(session):
+                if record.module_id:
+                    beneath[record.module_id] = {constant for id in record.needs for constant in beneath.get(id, ())}
+                    held.setdefault(module_at(record.path), set()).update(beneath[record.module_id])
+        return {name: constants for name, constants in held.items() if name not in self._examination.findings}
 
     def _require_same_library(self) -> None:
         if not self._project.lean.ticket(self._checker)():

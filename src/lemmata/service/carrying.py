@@ -194,6 +194,7 @@ def finish(project: Project, runner: Runner, actor: User, restated: Module) -> w
 
 def resume(project: Project, runner: Runner) -> None:
     """When a server starts: finishes the restatements that the last one left, with their authors' rights."""
+    project.ledger.look()  # or the lock's lack of the marks made here would be taken for git's doing
     with project.database.writing() as session:
         stale = staleness.refresh(session)
     project.enter(stale)

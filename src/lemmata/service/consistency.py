@@ -108,7 +108,7 @@ def lock_faults(project: Project) -> Iterator[Finding]:
             "lock",
             "warning",
             f"{file.name} lists {count} files that the database lacks, such as {lacking}. Run `lemmata sync`, "
-            "and delete the line of any that it refuses.",
+            "which says what to do about any that it refuses.",
         )
 
 

@@ -419,7 +419,7 @@ class Ledger:
             if (current := unsure[path]) is not None and _digest_of_file(root + path) == expected:
                 self._intact[path] = current
                 continue
-            fix = "Run `lemmata sync --restore`" if path in self._rows else "Take it from git"
+            fix = "Have an admin run `lemmata sync --restore`" if path in self._rows else "Take it from git"
             problem = "is missing" if current is None else "has been edited"
             text = f"{path} {problem}. Only its registered text counts. {fix} to get that back."
             found.append(wire.Drift(path, "missing" if current is None else "edited", text))

@@ -55,7 +55,7 @@ class Picker:
             # The last root covers the others.
             if frontier.has_work():
                 return wire.Next(outcome="busy", why="Every open leaf is claimed.")
-            if version_queries.unfinished(session):
+            if any(session.get_one(Module, job.module_id).replaced_by for job in version_queries.unfinished(session)):
                 return wire.Next(outcome="busy", why="A restatement is under way, and may bring new leaves.")
             return wire.Next(outcome="done", why=_why_done(session, roots[-1]))
 

@@ -116,7 +116,7 @@ class Project:
         close = difflib.get_close_matches(reference[:200], queries.names_near(session, reference), n=1)
         hint = f"Did you mean `{close[0]}`?" if close else "`lemmata sync` registers the files in Theorems/."
         if aside_queries.has_module_named(session, reference):
-            hint = "It was set aside, since the checked-out tree lacks it. `lemmata sync --restore` brings it back."
+            hint = "The checked-out tree lacks it, so it was set aside. An admin can run `lemmata sync --restore`."
         raise NotFound(f"There is no theorem `{reference[:200]}`. {hint}")
 
     def node(self, session: Session, reference: str) -> Module | Task:

@@ -12,7 +12,7 @@ from lemmata.errors import Forbidden
 from lemmata.service.project import Project
 from lemmata.service.staleness import Affected
 from lemmata.service.tasks import reliance
-from lemmata.store import queries, team_queries, version_queries
+from lemmata.store import aside_queries, queries, team_queries, version_queries
 from lemmata.store.graph import GraphStore
 from lemmata.store.tables import Module, Submission, User
 from lemmata.store.team_tables import Comment, Held, Mission
@@ -68,6 +68,15 @@ def _protected(session: Session, user: User, modules: Collection[Module]) -> Ite
     for module in modules:
         if module.author_id != user.id:
             yield f"`{module.name}`, which {_author(session, module)} stated"
+    for record in aside_queries.set_aside(session):
+        if needed := next((names[id] for id in record.needs if id in names), None):
+            row: Module | Submission = (
+                session.get_one(Module, record.module_id)
+                if record.module_id
+                else session.get_one(Submission, record.submission_id)
+            )
+            if row.author_id != user.id and (author := _author(session, row)) != PROBE:
+                yield f"`{needed}`, which {record.path} needs, a file of {author}'s that is set aside"
 
 
 def _author(session: Session, row: Module | Submission) -> str:

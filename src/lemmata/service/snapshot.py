@@ -15,7 +15,7 @@ from lemmata.lean.lakefile import packages
 from lemmata.lean.library import CONFIGURATION, Library
 from lemmata.lean.verdict import Rejection
 from lemmata.service.project import Project
-from lemmata.store import queries
+from lemmata.store import change_queries, queries
 
 _SUPPORTING = (*CONFIGURATION, "lemmata.toml", ".gitattributes", ".gitignore")
 _UNFINISHED = ("MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "rebase-merge", "rebase-apply")
@@ -152,6 +152,13 @@ def snapshot(project: Project, request: wire.Commit) -> wire.Snapshot:
         raise BadInput(f"{root} is not in a git repository. Run `git init` there.")
     if any(Path(repository, name).exists() for name in _UNFINISHED):
         raise Refused("Git is in the middle of a merge, rebase, cherry-pick or revert. Finish that first.")
+    with project.database.reading() as session:
+        held = [name for name, change in change_queries.pending_changes(session).items() if change.beneath]
+        if held := [module.name for module in queries.modules_named(session, held, missing_ok=True)]:
+            raise Refused(
+                f"`{held[0]}` rests on a change that you have accepted, and the lock would not show that. "
+                "Run `lemmata recheck`, and accept or restate it first."
+            )
     with _one_at_a_time, project.lean.checker() as checker, _own_index(project) as index:
         head = _git(root, "rev-parse", "--verify", "--quiet", "HEAD", check=False)
         staged = _stage(project, checker.machinery.library, head, index)

@@ -78,7 +78,9 @@ def refresh(session: Session) -> list[int]:
     due = set(reached(replaced, _importers(session).__getitem__)) if replaced else set()
     cleared = queries.modules_named(session, list(marked - due))
     queries.update(session, Module, [module.id for module in cleared], outdated=False)
-    return mark(session, _with_proofs(session, due - marked, set())) if due - marked else []
+    # Not only the newly outdated modules are looked at, since a proof may have come back from being set aside.
+    affected = _with_proofs(session, due, set()) if due else None
+    return mark(session, affected) if affected and (due - marked or affected.standing_proofs()) else []
 
 
 def outdated_among(session: Session, imports: Iterable[str]) -> list[Module]:

@@ -44,7 +44,7 @@ def _print_version(asked: bool) -> None:
         raise typer.Exit
 
 
-_ON_THE_FILES = ("serve", "stop", "restore", "database")
+_ON_THE_FILES = ("serve", "stop", "backup", "restore", "database")
 """An admin's commands that no server is asked about."""
 
 

@@ -35,8 +35,6 @@ class Manifest(_Format):
     rows: dict[str, int]
     members: int = 0
     """Of the zip, besides the manifest."""
-    beyond_git: bool = True
-    """Whether it holds anything that `sync` cannot rebuild from the workspace's files."""
 
 
 def is_workspace_file(path: str) -> bool:

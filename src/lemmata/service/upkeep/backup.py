@@ -9,7 +9,7 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
-from sqlalchemy import Connection, Engine, column, exists, select, table
+from sqlalchemy import Connection, Engine
 
 from lemmata import __version__
 from lemmata.activity import doing
@@ -19,11 +19,9 @@ from lemmata.layout import PROOFS, Workspace
 from lemmata.service.upkeep import archive, shelf
 from lemmata.service.upkeep.premises import chosen_database, connected, dated, workbench
 from lemmata.store import copying, file_queries, home, location, schema, sqlite
-from lemmata.wire import ACCEPTING
 from lemmata.wire.upkeep import Upkept
 
 _CLOCK_TICK = 0.05
-_NOT_IN_GIT = ("api_key", "comment", "mission", "review", "task")
 
 
 def workspace_files(root: Path) -> Iterator[str]:
@@ -41,11 +39,6 @@ def _unstored_files(root: Path, snapshot: Connection, taken_at: float) -> Iterat
             is_later = path.startswith(f"{PROOFS}/") and os.fstat(file.fileno()).st_ctime >= taken_at
             if not is_later and not file_queries.is_stored(snapshot, path, hashlib.sha256(content).hexdigest()):
                 yield path, content
-
-
-def _is_beyond_git(snapshot: Connection, rows: dict[str, int]) -> bool:
-    rejected = exists().where(table("submission", column("status")).c.status.not_in(ACCEPTING))
-    return any(map(rows.get, _NOT_IN_GIT)) or bool(snapshot.scalar(select(rejected)))
 
 
 def write(workspace: Workspace, source: Engine | None, bench: Path, file: Path, live: bool) -> archive.Manifest:
@@ -68,7 +61,6 @@ def write(workspace: Workspace, source: Engine | None, bench: Path, file: Path, 
                 options = {"isolation_level": "REPEATABLE READ"} if location.is_postgres(source.url) else {}
                 with source.execution_options(**options).begin() as reading:
                     manifest.rows = copying.copy(reading, snapshot)
-            manifest.beyond_git = _is_beyond_git(snapshot, manifest.rows)
         with doing("Writing the backup"), archive.writing(file, manifest) as members:
             for name, path in parts.items():
                 if path.exists():

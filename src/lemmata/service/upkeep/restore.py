@@ -160,10 +160,23 @@ class _Restore:
                 self.kept.append(path)
         settings.touch()
 
-    def replace_files(self, database: Database) -> None:
-        """The lock comes last, so that a restore that is cut short does the same when it is repeated."""
+    def replace_secret(self) -> None:
         if (secret := self._unpacked / archive.SECRET).exists():
             write_privately(self._workspace.token_secret, secret.read_bytes())
+
+    def fill_gaps(self, database: Database) -> None:
+        """Leaves the checked-out tree as it is, but for missing files. The server sets aside what its lock lacks."""
+        self._workspace.written_lines.unlink(missing_ok=True)
+        with database.reading() as session:
+            for line, content in stored_files(session):
+                listed, file = self._present.get(line.path), self._root / line.path
+                if listed and listed.sha256 == line.sha256 and not file.exists():
+                    write_atomically(file, content, durably=False)
+        if self._listed.keys() <= self._present.keys():  # or else its drafts are those of another branch
+            self._write_working_files()
+
+    def replace_files(self, database: Database) -> None:
+        """The lock comes last, so that a restore that is cut short does the same when it is repeated."""
         lines = self._listed | self._write_stored_files(database) | self.newer
         for path in self._present.keys() - lines.keys():
             (file := self._root / path).unlink(missing_ok=True)
@@ -210,8 +223,11 @@ def _last_backup(workspace: Workspace) -> Path:
 
 
 def restore(workspace: Workspace, file: Path | None, database: str, exact: bool, take_over: bool) -> Upkept:
-    file = file or _last_backup(workspace)
     url = premises.chosen_database(workspace, database)
+    is_lost = not (location.is_postgres(url) or workspace.database.exists())
+    # The last backup may be from another branch, and then must not undo the checkout.
+    follows_tree = is_lost and not (file or exact) and workspace.lock_file.exists()
+    file = file or _last_backup(workspace)
     # Its server may have the setting in an environment that this shell lacks.
     if not database and not location.is_postgres(url) and workspace.last_database.exists():
         raise BadInput(
@@ -229,9 +245,11 @@ def restore(workspace: Workspace, file: Path | None, database: str, exact: bool,
                     _require_ours(workspace, engine, take_over=False)
                     work.keep_the_present(engine)
             work.keep_the_present(target)
-            work.keep_what_is_newer()
+            if not follows_tree:
+                work.keep_what_is_newer()
             with closing(work.replace_tables(target)) as restored:
-                work.replace_files(restored)
+                work.replace_secret()
+                (work.fill_gaps if follows_tree else work.replace_files)(restored)
             if database:
                 premises.name_in_settings(workspace, url)
     rows, created_at = work.manifest.rows, work.manifest.created_at

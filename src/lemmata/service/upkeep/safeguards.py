@@ -30,16 +30,13 @@ def _revision(workspace: Workspace, url: URL) -> str | None:
 
 
 def _offer_last_backup(workspace: Workspace) -> None:
-    """Unless `sync` can rebuild all that it holds."""
     for file in shelf.newest_first(workspace):
         if manifest := archive.manifest_of(file):
-            if manifest.beyond_git:
-                raise BadInput(
-                    f"This workspace's database is missing. Its last backup is of {manifest.created_at}: {file}. "
-                    "`lemmata restore` brings that back. To go on without its keys, notes, tasks and failed "
-                    "attempts, run `lemmata database new`."
-                )
-            return
+            raise BadInput(
+                f"This workspace's database is missing. Its last backup is of {manifest.created_at}: {file}. "
+                "`lemmata restore` brings that back. To go on with only what the files here hold, run "
+                "`lemmata database new`."
+            )
 
 
 def before_opening(workspace: Workspace, settings: Settings) -> None:
