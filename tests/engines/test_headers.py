@@ -4,7 +4,7 @@ import itertools
 
 import pytest
 
-from tests.support import ENGINES, eventually, has_ended, printed, server_of
+from tests.support import ENGINES, Gate, eventually, has_ended, printed, server_of
 
 MODULE = "module\n{}\n@[expose] public section\n{}\n"
 FILES = {
@@ -67,7 +67,7 @@ KINDS = {
 def space(new_shared_space):
     space = new_shared_space()
     space.write("lakefile.toml", 'name = "headers"\n[[lean_lib]]\nname = "Lib"\nglobs = ["Lib.+"]\n')
-    space.init()
+    space.init(workers=2)
     for path, text in FILES.items():
         space.write(path, text)
     for name in STATEMENTS:
@@ -155,3 +155,15 @@ def test_a_host_that_runs_an_initializer_is_confined_and_stands_still_between_ch
     eventually(lambda: daemon.status() == "stopped")
     space.stop()
     eventually(lambda: has_ended(daemon))
+
+
+def test_what_one_file_writes_does_not_count_against_the_host_that_others_share(space):
+    header, gate = "import Definitions.Def_Start\n", Gate(space)
+    fill = '#eval show IO Unit from do for n in [0:4090] do IO.FS.writeFile s!"{n}" ""\n'
+    sent = space.client.submit("goal", header + fill + gate.wait + PROOF, wait=False)
+    gate.await_arrival()
+    for _ in range(4):
+        verdict = space.client.check("goal", header + fill.replace("4090", "50") + PROOF)
+        assert (verdict.status, verdict.engine, verdict.cold_start) == ("ACCEPTED", "warm", "")
+    gate.open()
+    assert space.client.verdict(sent).status == "ACCEPTED"

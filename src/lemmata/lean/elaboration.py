@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from lemmata.lean import lake_engine, warm_engine
 from lemmata.lean.engine import Description, Elaborated, Job, Timings
+from lemmata.lean.launcher import HostDied
 from lemmata.lean.machinery import Machinery
 from lemmata.lean.verdict import Rejection, compile_error, reject
 from lemmata.lean.watchdog import Limits
@@ -49,7 +50,7 @@ def elaborate(machinery: Machinery, job: Job, engine: Engine, trace: Trace) -> E
         # When a fork does not get to the end, the reference engine decides whether the file is at fault.
         try:
             return warm_engine.elaborate(machinery, job, limits)
-        except LeanError:
+        except (LeanError, HostDied):
             pass
         except Rejection as rejection:
             if rejection.reason != "lean_crashed":
@@ -66,7 +67,7 @@ def elaborate(machinery: Machinery, job: Job, engine: Engine, trace: Trace) -> E
 def goals_of(machinery: Machinery, job: Job, elaborated: Elaborated, trace: Trace) -> list[Goal]:
     """Lake keeps no goals, so for them the file is elaborated once more."""
     if elaborated.engine == "lake":
-        with suppress(Rejection, LeanError):
+        with suppress(Rejection, LeanError, HostDied):
             return warm_engine.elaborate(machinery, job, trace.limits or machinery.limits).goals
     return elaborated.goals
 

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
+from weakref import WeakSet
 
 from lemmata.lean.channel import Fork, Park, Settle
 from lemmata.lean.engine import Stored, artifacts_of, quoted_imports
@@ -14,7 +15,7 @@ from lemmata.lean.launcher import HostDied, Launcher, new_worker
 from lemmata.lean.memory import heap_ranges
 from lemmata.lean.sandbox import Policy
 from lemmata.lean.verdict import Rejection
-from lemmata.lean.watchdog import Limits, Watchdog
+from lemmata.lean.watchdog import MAX_SCRATCH_BYTES, Limits, Watchdog
 from lemmata.lean.worker import LeanError, Worker
 
 UNLIMITED = Limits(seconds=2**31, memory_mb=2**31, output_mb=2**10, files=2**31)
@@ -88,6 +89,10 @@ class Host:
             process.ask(Settle(), type(None), self._limits)
         except Rejection as rejection:  # as when an initializer has left a thread running, which no fork would have
             raise HostFailed(f"Its imports cannot be kept warm. {rejection}") from None
+        workers = self._workers = WeakSet[Worker]()
+        self._watchdog = process.watchdog = Watchdog(
+            process.pid, process.scratch, self._limits, lambda: {str(worker.scratch) for worker in workers}
+        )
 
     def is_alive(self) -> bool:
         with self._lock:
@@ -99,7 +104,7 @@ class Host:
             return self._launcher.adopt(self.process.ask(request, int, self._limits, pipes).value, self.process)
 
         with self._in_use():
-            worker = new_worker(self.process.scratch, fork)
+            self._workers.add(worker := new_worker(self.process.scratch, fork))
         if self._base.held:
             worker.stop_between_calls()
         return worker
@@ -109,6 +114,8 @@ class Host:
         with self._in_use():
             if self.parked is None:
                 ranges = heap_ranges(self.process.pid)
+                while sum(size for _, size in ranges) > MAX_SCRATCH_BYTES * 3 // 4:
+                    ranges.pop()
                 self.parked = sum(size for _, size in ranges)
                 self.process.ask(Park(ranges), type(None), self._limits)
 
@@ -117,13 +124,10 @@ class Host:
         with self._lock:
             try:
                 # A fork is too short for the watchdog to be called, so what a host hoards is looked for here.
-                if self._is_broken or (self._base.held and self._exceeds_limits()):
+                if self._is_broken or (self._base.held and self._watchdog.breach()):
                     raise HostDied
                 yield
             except (Rejection, LeanError, HostDied):
                 self._is_broken = True
                 self.process.kill()
                 raise HostDied from None
-
-    def _exceeds_limits(self) -> bool:
-        return Watchdog(self.process.pid, self.process.scratch, self._limits).breach() is not None

@@ -48,6 +48,9 @@ class Judges:
         with self._lock:
             is_new = library.imports not in self._apart
             self._apart.add(library.imports)
-            if not self._pool.is_warm(failed):
-                self._shared.pop(failed, None)
+            # The clash may have come with an earlier one, which no file got as far as asking.
+            bases = list(self._shared)
+            for base in bases[: bases.index(failed) + 1] if failed in self._shared else []:
+                if not self._pool.is_warm(base):
+                    del self._shared[base]
         return is_new or failed != self.base_for(library)

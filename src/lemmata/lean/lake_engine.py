@@ -11,6 +11,7 @@ from lemmata.layout import path_of
 from lemmata.lean.engine import EXPORT, MODULE_PARTS, Description, Elaborated, Job, Stored, quoted_imports
 from lemmata.lean.host import Base
 from lemmata.lean.imports import Header, Import
+from lemmata.lean.launcher import HostDied
 from lemmata.lean.layering import bare_base, exact_base, layered_base
 from lemmata.lean.machinery import Machinery
 from lemmata.lean.names import quoted
@@ -83,7 +84,7 @@ def _describe(machinery: Machinery, job: Job, parts: dict[str, bytes], limits: L
             )
 
     if machinery.runtime.has("graft"):
-        with suppress(LeanError):
+        with suppress(LeanError, HostDied):
             return describe(layered_base(job, machinery.graph))
     return describe(None)
 

@@ -232,7 +232,7 @@ class Pool:
             if worker := self._take_idle(slot):
                 try:
                     if not worker.calls:
-                        worker.call("rehearse", type(None), _REHEARSAL)
+                        worker.call("rehearse", type(None), self._limits if base.held else _REHEARSAL)
                 except Exception:
                     self._bury(worker)
                 else:
@@ -251,10 +251,10 @@ class Pool:
             with self._lock:
                 slot.users -= 1
                 dead = [] if slot.users else [slot.dead.pop() for _ in range(len(slot.dead))]
-            if dead:
-                self._dismiss_idle(slot)
-            for host in dead:
-                self._bury(host.process)
+                # Their spares go at the same moment, or a new user could take one whose folder is about to go.
+                spares = [slot.idle.pop() for _ in range(len(slot.idle))] if dead else []
+            for process in [*spares, *(host.process for host in dead)]:
+                self._bury(process)
 
     def _evict(self) -> None:
         """Ends the hosts that were used longest ago, until the rest fit. The last elaborator and judge stay."""

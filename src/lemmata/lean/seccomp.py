@@ -49,7 +49,7 @@ _ARCHITECTURES = {"x86_64": 0xC000003E, "aarch64": 0xC00000B7}
 _LOAD, _AND, _IF_EQUAL, _RETURN = 0x20, 0x54, 0x15, 0x06
 _ALLOW, _KILL, _ERRNO, _HAND_OVER = 0x7FFF0000, 0x80000000, 0x00050000, 0x7FC00000
 _REFUSE = _ERRNO | errno.EPERM
-_NEW_NAMESPACE = 0x7E020000
+_NEW_NAMESPACE, _EXIT_SIGNAL = 0x7E020000, 0xFF
 _MAP_SHARED = 1
 _FAST_OPEN = 0x20000000
 
@@ -78,7 +78,8 @@ def _rules() -> dict[str, bytes]:
         "open": unless_truncating_read_only(1),
         "openat": unless_truncating_read_only(2),
         "mmap": _by_argument(3, [_MAP_SHARED], _REFUSE, _MAP_SHARED),
-        "clone": _by_argument(0, [0], _ALLOW, _NEW_NAMESPACE),
+        # A child that sent SIGCONT as it ended would wake a parent that has been stopped.
+        "clone": _by_argument(0, [0, signal.SIGCHLD], _ALLOW, _NEW_NAMESPACE | _EXIT_SIGNAL),
         "prlimit64": _by_argument(0, [0], _ALLOW),  # its own limits only
         "fcntl": _by_argument(1, [0, 1, 2, 3, 4, 1030], _ALLOW),  # duplicates and flags; F_SETOWN would signal
         "ioctl": _by_argument(1, [0x5421, 0x5451], _ALLOW),  # FIONBIO, FIOCLEX

@@ -2,6 +2,7 @@
 
 import os
 import time
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -38,13 +39,15 @@ def private_memory(process: psutil.Process) -> int:
     return int(memory.rss - getattr(memory, "shared", 0))
 
 
-def _scratch_is_overfull(scratch: Path, limits: Limits) -> bool:
+def _scratch_is_overfull(scratch: Path, limits: Limits, ignoring: Collection[str]) -> bool:
     size = files = 0
     folders = [str(scratch)]
     while folders and size <= MAX_SCRATCH_BYTES and files <= limits.files:
         try:
             with os.scandir(folders.pop()) as entries:
                 for entry in entries:
+                    if entry.path in ignoring:
+                        continue
                     if entry.is_symlink():
                         files += limits.counts_links
                         continue
@@ -60,9 +63,13 @@ def _scratch_is_overfull(scratch: Path, limits: Limits) -> bool:
 
 
 class Watchdog:
-    """Watches one call. The sandbox lets no process leave its group."""
+    """Watches one call, or a host for all its life. The sandbox lets no process leave its group."""
 
-    def __init__(self, group: int, scratch: Path, limits: Limits) -> None:
+    def __init__(
+        self, group: int, scratch: Path, limits: Limits, others: Callable[[], Collection[str]] = tuple
+    ) -> None:
+        """`others` gives the folders in `scratch` that have watchdogs of their own."""
+        self._others = others
         self._group, self._scratch, self._limits = group, scratch, limits
         self._written_before: int | None = None
         self._next_scan = 0.0
@@ -85,7 +92,7 @@ class Watchdog:
         self._written_before = written if self._written_before is None else self._written_before
         overfull = written - self._written_before > MAX_SCRATCH_BYTES
         if not overfull and (started := time.monotonic()) >= self._next_scan:
-            overfull = _scratch_is_overfull(self._scratch, self._limits)
+            overfull = _scratch_is_overfull(self._scratch, self._limits, self._others())
             # A large checkout is measured less often, so that watching it takes no core.
             self._next_scan = started + 5 * (time.monotonic() - started)
         return "scratch_full" if overfull else None

@@ -51,6 +51,8 @@ class Worker:
         self.output = bytearray()
         """What it wrote to stdout and stderr during the last call."""
         self.calls = 0
+        self.watchdog: Watchdog | None = None
+        """In place of a new one for each call."""
         self._answered = self._stops = False
         self._channel, self._output = channel, output
         channel.setblocking(False)
@@ -128,7 +130,7 @@ class Worker:
         poller = select.poll()
         poller.register(self._channel, select.POLLIN | select.POLLOUT)
         poller.register(self._output, select.POLLIN)
-        watchdog = Watchdog(self.pid, self.scratch, limits)
+        watchdog = self.watchdog or Watchdog(self.pid, self.scratch, limits)
         started = watched = time.monotonic()
         while True:
             for pipe, event in poller.poll(_WATCH_EVERY * 1000):
