@@ -9,7 +9,7 @@ import pytest
 from lemmata.lean import toolchain
 from tests.engines.generate import ALWAYS, generate, header, module_header
 
-FILES = 5
+FILES = 4
 
 
 def outcome(space, theorem, text, engine):

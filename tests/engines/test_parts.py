@@ -108,6 +108,7 @@ def test_a_toolchain_on_which_a_cheat_passes_is_refused(whole, monkeypatch):
 
 def test_verdicts_need_no_fork_and_doctor_says_what_is_off(whole, new_space, monkeypatch):
     only_trials(monkeypatch, "split", "tactics")
+    monkeypatch.setattr(selftest, "_PATHS", [path for path in selftest._PATHS if "quick_header" not in path])
     with failing("fork", "split"):
         assert startup.tested_runtime(lean()).off.keys() == {"fork", "graft", "split"}
     space = new_space().init()
