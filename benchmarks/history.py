@@ -15,8 +15,9 @@ from sqlalchemy import column, table
 
 from benchmarks.synthetic import WORDS, insert_all
 from lemmata.layout import path_of
-from lemmata.service import lock, terms
-from lemmata.service.ledger import proof_path
+from lemmata.service.core import lockfile
+from lemmata.service.core.ledger import proof_path
+from lemmata.service.reading import terms
 from lemmata.store import queries
 from lemmata.store.database import Database
 from lemmata.store.graph import GraphStore
@@ -48,7 +49,7 @@ class History:
             self._save(session)
         database.close()
         with workspace.lock_file.open("ab") as file:
-            file.write(lock.encode(self._lines))
+            file.write(lockfile.encode(self._lines))
 
     def uids(self, kind, **wanted):
         return [row["uid"] for row in self._rows[kind] if wanted.items() <= row.items()]
@@ -109,8 +110,8 @@ class History:
         )
         self._index("module_text", row, [*words, *map(terms.in_name, words), prose])
         self._write(path, text)
-        line = lock.StatementLine if kind == "problem" else lock.DefinitionLine
-        self._lines.append(line(path, sha256, lock.FORMAT, row["uid"], name, sha256))
+        line = lockfile.StatementLine if kind == "problem" else lockfile.DefinitionLine
+        self._lines.append(line(path, sha256, lockfile.FORMAT, row["uid"], name, sha256))
         return row
 
     def _index(self, index, row, words):
@@ -129,7 +130,9 @@ class History:
         row, text = self._submit(theorem, "SKETCH_ACCEPTED", details=details)
         row["path"] = proof_path(theorem["module"], row["sha256"], False)
         self._write(row["path"], text)
-        line = lock.ProofLine(row["path"], row["sha256"], lock.FORMAT, theorem["module"], row["id"], tuple(modules))
+        line = lockfile.ProofLine(
+            row["path"], row["sha256"], lockfile.FORMAT, theorem["module"], row["id"], tuple(modules)
+        )
         self._lines.append(line)
         self._sketches.append((row["id"], theorem["id"], [child["id"] for child in below]))
 

@@ -6,8 +6,8 @@ from itertools import islice
 
 from sqlalchemy import column, insert, table
 
-from lemmata.service import lock
-from lemmata.service.terms import in_name
+from lemmata.service.core import lockfile
+from lemmata.service.reading.terms import in_name
 from lemmata.store.database import Database
 from lemmata.store.graph import GraphStore
 from lemmata.store.location import sqlite_url
@@ -73,10 +73,10 @@ def fill(workspace, real, count):
             graph.watch(ids[0])
     database.close()
     with workspace.lock_file.open("ab") as file:
-        same = module["sha256"], lock.FORMAT
+        same = module["sha256"], lockfile.FORMAT
         lines = [
-            lock.StatementLine(f"Theorems/Thm_{names[id]}.lean", *same, uids[id], names[id], module["meaning"])
+            lockfile.StatementLine(f"Theorems/Thm_{names[id]}.lean", *same, uids[id], names[id], module["meaning"])
             for id in ids
         ]
-        file.write(lock.encode(lines))
+        file.write(lockfile.encode(lines))
     return list(names.values())

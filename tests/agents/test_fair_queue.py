@@ -3,7 +3,7 @@ from functools import partial
 from random import Random
 
 from lemmata.activity import step_aside
-from lemmata.server.fair_queue import FairQueue
+from lemmata.service.jobs.fair_queue import FairQueue
 from tests.support import eventually
 
 

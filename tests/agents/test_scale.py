@@ -7,9 +7,13 @@ import pytest
 from sqlalchemy import delete, event, insert
 
 from lemmata import wire
-from lemmata.service import briefing, graph_views, judging, missions, search, submitting, terms, views
-from lemmata.service.picking import WINDOW, Picker
-from lemmata.service.project import Project
+from lemmata.service.core.project import Project
+from lemmata.service.frontier import brief
+from lemmata.service.frontier.next_leaf import WINDOW, Picker
+from lemmata.service.proofs import judging, submitting
+from lemmata.service.reading import search, terms, theorems
+from lemmata.service.reading.graph import decompositions, leaves
+from lemmata.service.team import missions
 from lemmata.settings import Settings
 from lemmata.store import queries
 from lemmata.store.graph import GraphStore
@@ -75,7 +79,7 @@ def costs(project, size):
             candidate = checker.candidate(attempt.text, "Theorems.Thm_t1")
         verdict = wire.Check(theorem_id="", theorem_name=leaf, proof_type="prove", status="SKETCH_ACCEPTED")
         submitting.record(project, submission.id, attempt, judging.Judged(verdict, [], candidate))
-        assert views.submission(project, submission.uid).closed == [leaf]
+        assert theorems.submission(project, submission.uid).closed == [leaf]
 
     def cost(work):
         steps[0] = 0
@@ -89,12 +93,12 @@ def costs(project, size):
     paths = {
         "next": lambda: picker.next(owner, wire.NextRequest()),
         "next, further down": lambda: picker.next(owner, wire.NextRequest(root="t1")),
-        "show": lambda: views.theorem(project, leaf),
-        "submissions": lambda: views.submissions_of(project, leaf, ["CE"], False, 10, 0),
-        "decompositions": lambda: graph_views.decompositions(project, "t1"),
-        "leaves": lambda: graph_views.leaves(project, "t1", 50, 0),
+        "show": lambda: theorems.theorem(project, leaf),
+        "submissions": lambda: theorems.submissions_of(project, leaf, ["CE"], False, 10, 0),
+        "decompositions": lambda: decompositions(project, "t1"),
+        "leaves": lambda: leaves(project, "t1", 50, 0),
         "missions": lambda: missions.listing(project, "", 50, 0),
-        "brief": lambda: briefing.brief(project, leaf),
+        "brief": lambda: brief.brief(project, leaf),
         "search for a common word": lambda: search.search(project, "nat", [], "Open", 20, 0),
         "search for a name": lambda: search.search(project, leaf, [], None, 20, 0),
         "search for a constant": lambda: search.search(project, "", ["Eq"], None, 20, 0),

@@ -11,7 +11,7 @@ from lemmata.lean.elaboration import Trace
 from lemmata.lean.launcher import HostDied, Launcher
 from lemmata.lean.machinery import Machinery
 from lemmata.lean.startup import tested_runtime as runtime_of
-from lemmata.service.lean_access import StoredRegistry
+from lemmata.service.core.checkers import StoredRegistry
 from lemmata.settings import Settings
 from tests.support import lean
 

@@ -7,7 +7,7 @@ from contextlib import closing
 from sqlmodel import select
 
 from lemmata import wire
-from lemmata.service.lock import ProofLine, read_lock
+from lemmata.service.core.lockfile import ProofLine, read_lock
 from lemmata.settings import Settings
 from lemmata.store.database import Database
 from lemmata.store.location import locate

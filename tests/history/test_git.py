@@ -9,7 +9,7 @@ from lemmata import wire
 from lemmata.client import Client
 from lemmata.client.sync import Syncer
 from lemmata.errors import Forbidden, NotFound
-from lemmata.service import lock
+from lemmata.service.core import lockfile
 from tests.protocol.serving import serving
 from tests.support import Gate, commit_all, eventually, git, kill_server
 
@@ -162,10 +162,10 @@ def test_checks_that_a_checkout_overtakes_are_judged_on_the_way_back(space):
 def test_a_file_that_was_being_taken_in_is_not_written_into_the_next_branch(space):
     gate = Gate(space)
     content = (gate.wait + TRUE).encode()
-    sha256 = lock.digest_of(content)
-    line = lock.ProofLine(f"Proofs/easy/proof_{sha256[:12]}.lean", sha256, 1, "Theorems.Thm_easy", 99)
+    sha256 = lockfile.digest_of(content)
+    line = lockfile.ProofLine(f"Proofs/easy/proof_{sha256[:12]}.lean", sha256, 1, "Theorems.Thm_easy", 99)
     space.write(line.path, content)
-    space.write("lemmata.lock", space.workspace.lock_file.read_bytes() + lock.encode([line]))
+    space.write("lemmata.lock", space.workspace.lock_file.read_bytes() + lockfile.encode([line]))
     commit(space)
     assert space.client.theorem("easy").status == "Open"
     sent = space.client.submit("easy", content, wait=False)

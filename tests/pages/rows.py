@@ -6,7 +6,7 @@ from random import Random
 
 from sqlalchemy import insert
 
-from lemmata.service import evidence
+from lemmata.service.core import evidence
 from lemmata.store import postgres, queries
 from lemmata.store.graph import GraphStore
 from lemmata.store.tables import Module, Submission, new_uid, now

@@ -4,9 +4,9 @@ import pytest
 
 from lemmata.errors import Refused, Unauthorized
 from lemmata.layout import Workspace
-from lemmata.service.accounts import Accounts
-from lemmata.service.logins import Logins
-from lemmata.service.project import Project
+from lemmata.service.core.project import Project
+from lemmata.service.team.accounts import Accounts
+from lemmata.service.team.logins import Logins
 from lemmata.settings import Settings
 
 

@@ -10,7 +10,7 @@ from lemmata.client.create import initialise, own_client
 from lemmata.client.local import SocketTransport
 from lemmata.errors import BadInput
 from lemmata.layout import Workspace
-from lemmata.service.upkeep.rebuilding import rebuild
+from lemmata.service.upkeep.rebuild import rebuild
 
 
 @pytest.fixture

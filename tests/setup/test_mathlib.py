@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from lemmata.lean import releases
-from lemmata.service.setup import MATHLIB
+from lemmata.service.upkeep.setup import MATHLIB
 from tests.support import commit_all, git, lean
 
 LAKEFILE = 'name = "mathlib"\n[[lean_lib]]\nname = "Mathlib"\n'

@@ -4,9 +4,9 @@ from contextlib import closing
 
 import pytest
 
-from lemmata.service import consistency
-from lemmata.service.project import Project
-from lemmata.service.upkeep.rebuilding import rebuild
+from lemmata.service.core.project import Project
+from lemmata.service.upkeep import consistency
+from lemmata.service.upkeep.rebuild import rebuild
 from lemmata.service.upkeep.restore import restore
 from lemmata.settings import Settings
 from tests.store.records import execute, files_of

@@ -9,10 +9,10 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlmodel import SQLModel
 
-import lemmata.service.project  # noqa: F401  (it declares every table)
+import lemmata.service.core.project  # noqa: F401  (it declares every table)
 from lemmata.errors import LemmataError
 from lemmata.service.upkeep.backup import backup
-from lemmata.service.upkeep.rebuilding import rebuild
+from lemmata.service.upkeep.rebuild import rebuild
 from lemmata.service.upkeep.restore import restore
 from lemmata.store import schema, sqlite, text_index
 from lemmata.store.database import Database

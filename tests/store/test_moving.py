@@ -12,9 +12,9 @@ import psycopg
 import pytest
 
 from lemmata.errors import BadInput, LemmataError
-from lemmata.service.outages import Postponed
-from lemmata.service.project import Project
-from lemmata.service.upkeep.moving import move, take_over
+from lemmata.service.core.outages import Postponed
+from lemmata.service.core.project import Project
+from lemmata.service.upkeep.move import move, take_over
 from lemmata.service.upkeep.restore import restore
 from lemmata.settings import Settings
 from tests.protocol.serving import serving

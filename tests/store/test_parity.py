@@ -9,7 +9,7 @@ import pytest
 from sqlmodel import select
 
 from lemmata.errors import BadInput
-from lemmata.service import terms
+from lemmata.service.reading import terms
 from lemmata.store import queries, team_queries, text_index
 from lemmata.store.database import Database
 from lemmata.store.faults import Unavailable

@@ -9,7 +9,7 @@ import pytest
 
 from lemmata.errors import BadInput
 from lemmata.layout import data_folder
-from lemmata.service.upkeep import archive, safeguards, shelf
+from lemmata.service.upkeep import archive, automatic_backups, backup_folder
 from lemmata.service.upkeep.backup import backup
 from lemmata.service.upkeep.restore import restore
 from lemmata.settings import Settings
@@ -19,11 +19,11 @@ from tests.support import commit_all, eventually, git, has_ended, server_of
 
 
 def shelved(space, occasion):
-    return [file for file in shelf.newest_first(space.workspace) if file.stem.endswith(occasion)]
+    return [file for file in backup_folder.newest_first(space.workspace) if file.stem.endswith(occasion)]
 
 
 def open_up(space):
-    safeguards.before_opening(space.workspace, Settings.load(space.workspace))
+    automatic_backups.before_opening(space.workspace, Settings.load(space.workspace))
 
 
 def test_a_migration_has_a_backup_and_git_clean_loses_nothing(old, tmp_path):
@@ -48,7 +48,7 @@ def test_a_migration_has_a_backup_and_git_clean_loses_nothing(old, tmp_path):
 def test_a_server_backs_up_once_a_day(new_space, old_backup):
     space = new_space()
     restore(space.workspace, old_backup, space.database or "", False, False)
-    yesterday = time.time() - safeguards.DAY_SECONDS
+    yesterday = time.time() - automatic_backups.DAY_SECONDS
     os.utime(backup(space.workspace, None).file, (yesterday, yesterday))
     space.client.keys()
     [file] = eventually(lambda: shelved(space, "daily"))
@@ -58,7 +58,7 @@ def test_a_server_backs_up_once_a_day(new_space, old_backup):
 def test_only_the_newest_of_each_occasion_are_kept(old):
     open_up(old)
     folder = shelved(old, "before-migration")[0].parent
-    earlier = [folder / f"lemmata-2020010{day}T000000.000Z-manual.zip" for day in range(1, shelf.KEPT + 1)]
+    earlier = [folder / f"lemmata-2020010{day}T000000.000Z-manual.zip" for day in range(1, backup_folder.KEPT + 1)]
     for file in earlier:
         file.touch()
     made = Path(backup(old.workspace, None).file)
@@ -76,7 +76,7 @@ def test_the_offer_can_be_turned_down(new_space, old_backup):
     restore(space.workspace, old_backup, space.database or "", False, False)
     file = Path(backup(space.workspace, None).file)
     with pytest.raises(BadInput, match="has a database"):
-        safeguards.start_anew(space.workspace)
+        automatic_backups.start_anew(space.workspace)
     if space.database:
         sql(space.database, "DROP SCHEMA public CASCADE; CREATE SCHEMA public")
     for lost in (space.workspace.database, space.workspace.last_database):

@@ -7,8 +7,8 @@ import pytest
 
 from lemmata import wire
 from lemmata.errors import Forbidden, Refused
-from lemmata.service import versions
-from lemmata.service.project import Project
+from lemmata.service.core.project import Project
+from lemmata.service.statements.restate import withdraw
 from lemmata.service.tasks import contracts
 from lemmata.settings import Settings
 from tests.protocol.serving import serving
@@ -66,4 +66,4 @@ def test_a_withdrawal_stops_at_a_contract_that_got_the_write_lock_first(space):
 
         project.database.write_lock = overtaken()
         with pytest.raises(Refused, match="`late` names `named`"):
-            versions.withdraw(project, project.owner, "named")
+            withdraw(project, project.owner, "named")

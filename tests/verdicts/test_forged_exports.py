@@ -8,7 +8,7 @@ import pytest
 from lemmata.lean.elaboration import Trace
 from lemmata.lean.judge import Acceptance, Judge
 from lemmata.lean.verdict import Rejection
-from lemmata.service.project import Project
+from lemmata.service.core.project import Project
 from lemmata.settings import Settings
 
 

@@ -30,9 +30,8 @@ from lemmata.server.context import Server
 from lemmata.server.ending import Signals, end
 from lemmata.server.guard import Guard
 from lemmata.server.same_code import SameCode
-from lemmata.service import setup
-from lemmata.service.project import Project
-from lemmata.service.upkeep import safeguards
+from lemmata.service.core.project import Project
+from lemmata.service.upkeep import automatic_backups, setup
 from lemmata.settings import NO_SANDBOX, Settings, launch_signature, named_url, sandbox_is_off
 
 _BACKLOG = 1024
@@ -68,7 +67,7 @@ def _shut_down(server: Server, successor: list[str]) -> NoReturn:
         project.workspace.socket.unlink(missing_ok=True)
         server.dispatcher.abandon()
         server.tasks.abandon()
-        if is_deleted := safeguards.is_deleted(project):
+        if is_deleted := automatic_backups.is_deleted(project):
             rescue(project)
         project.database.close()
         scratch = None if is_deleted else project.workspace.scratch  # by now that may be another server's
@@ -134,7 +133,7 @@ async def _serve(project: Project, tcp: socket.socket | None = None, as_json: bo
     start_backups(project)
     upgraded = installation.watch_for_upgrade("lemmata.server.__main__")
     gc.freeze()
-    while not (server.should_stop() or signals.draining or safeguards.is_deleted(project)):
+    while not (server.should_stop() or signals.draining or automatic_backups.is_deleted(project)):
         if upgraded.is_set() and tcp:
             project.workspace.socket.unlink(missing_ok=True)  # as for a pause
         elif upgraded.is_set():
@@ -149,7 +148,7 @@ async def _serve(project: Project, tcp: socket.socket | None = None, as_json: bo
 
 
 def _open(workspace: Workspace, settings: Settings, is_served: bool = False) -> Project:
-    safeguards.before_opening(workspace, settings)
+    automatic_backups.before_opening(workspace, settings)
     return Project(workspace, settings, is_served)
 
 

@@ -8,8 +8,8 @@ import threading
 import msgspec
 
 from lemmata.errors import LemmataError
-from lemmata.service.project import Project
-from lemmata.service.upkeep import safeguards
+from lemmata.service.core.project import Project
+from lemmata.service.upkeep import automatic_backups
 from lemmata.wire import ErrandEvent
 from lemmata.wire.upkeep import UpkeepOrder
 
@@ -32,7 +32,7 @@ def _keep_backing_up(project: Project) -> None:
     while not project.database.closed.wait(pause):
         pause = _LOOK_SECONDS
         try:
-            if safeguards.daily_is_due(project):
+            if automatic_backups.daily_is_due(project):
                 _back_up(project)
         except (LemmataError, OSError) as error:
             pause = _RETRY_SECONDS
@@ -42,7 +42,7 @@ def _keep_backing_up(project: Project) -> None:
 
 def rescue(project: Project) -> None:
     try:
-        if file := safeguards.rescue(project):
+        if file := automatic_backups.rescue(project):
             log.error("the database has been deleted; `lemmata restore` brings it back", extra={"file": str(file)})
     except Exception:
         log.exception("the database has been deleted, and could not be rescued")

@@ -7,17 +7,18 @@ from typing import Annotated, Any, TypeVar
 
 from fastapi import Depends, Query, Request
 
-from lemmata.server.dispatch import Dispatcher
-from lemmata.server.news import News
-from lemmata.server.prober import start_probes
-from lemmata.server.recovery import start_recovery
-from lemmata.server.task_dispatch import TaskDispatcher
-from lemmata.server.warmer import Warmer
-from lemmata.service import carrying, rights
-from lemmata.service.accounts import Accounts
-from lemmata.service.logins import Logins
-from lemmata.service.picking import Picker
-from lemmata.service.project import Project
+from lemmata.service.core.project import Project
+from lemmata.service.frontier.next_leaf import Picker
+from lemmata.service.jobs.dispatcher import Dispatcher
+from lemmata.service.jobs.notifier import News
+from lemmata.service.jobs.prober import start_probes
+from lemmata.service.jobs.recovery import start_recovery
+from lemmata.service.jobs.task_dispatcher import TaskDispatcher
+from lemmata.service.jobs.warmer import Warmer
+from lemmata.service.statements import dependents
+from lemmata.service.team import rights
+from lemmata.service.team.accounts import Accounts
+from lemmata.service.team.logins import Logins
 from lemmata.service.types import User
 
 T = TypeVar("T", bound=Any)
@@ -39,7 +40,7 @@ class Server:
         if signature is None:  # the last one may have died between a verdict and its file
             project.ledger.fall_behind()
         start_recovery(project, self.dispatcher, self.tasks)
-        carrying.resume(project, self.dispatcher)
+        dependents.resume(project, self.dispatcher)
         self.requests = 0
         """How many are under way."""
         self.checks: Counter[int] = Counter()

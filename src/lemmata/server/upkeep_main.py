@@ -5,7 +5,7 @@ from pathlib import Path
 
 from lemmata.layout import Workspace
 from lemmata.server import errand
-from lemmata.service.upkeep import backup, moving, rebuilding, restore, safeguards
+from lemmata.service.upkeep import automatic_backups, backup, move, rebuild, restore
 from lemmata.wire.upkeep import UpkeepOrder, Upkept
 
 
@@ -20,13 +20,13 @@ def _carry_out(order: UpkeepOrder) -> Upkept:
         case "restore":
             return restore.restore(workspace, file, order.database, order.exact, order.take_over)
         case "move":
-            return moving.move(workspace, order.database)
+            return move.move(workspace, order.database)
         case "take-over":
-            return moving.take_over(workspace, order.database)
+            return move.take_over(workspace, order.database)
         case "rebuild":
-            return rebuilding.rebuild(workspace)
+            return rebuild.rebuild(workspace)
         case "new":
-            return safeguards.start_anew(workspace)
+            return automatic_backups.start_anew(workspace)
 
 
 if __name__ == "__main__":

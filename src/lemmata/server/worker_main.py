@@ -17,8 +17,8 @@ from lemmata.errors import BadInput, LemmataError
 from lemmata.layout import Workspace
 from lemmata.server import logs
 from lemmata.server.ending import Signals, end
-from lemmata.server.fair_queue import FairQueue
-from lemmata.service.working import Worker
+from lemmata.service.jobs.fair_queue import FairQueue
+from lemmata.service.jobs.worker import Worker
 from lemmata.settings import NO_SANDBOX, Settings, sandbox_is_off
 
 _AGAIN = "--again"

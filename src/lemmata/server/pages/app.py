@@ -20,12 +20,13 @@ from lemmata.server.pages.access import cookie_in
 from lemmata.server.pages.links import Links
 from lemmata.server.pages.render import POLICY, STATIC, for_scripts, render, task_for_scripts
 from lemmata.server.strictness import require_text
-from lemmata.service import editing, printing
-from lemmata.service.logins import COOKIE_SECONDS
 from lemmata.service.pages import labels, tasks
 from lemmata.service.pages.reader import Reader, reading
-from lemmata.service.rights import require_admin
-from lemmata.service.tasks import submitting
+from lemmata.service.reading import statement_text
+from lemmata.service.statements import edits
+from lemmata.service.tasks import submissions
+from lemmata.service.team.logins import COOKIE_SECONDS
+from lemmata.service.team.rights import require_admin
 from lemmata.service.types import User
 from lemmata.settings import is_public
 
@@ -125,7 +126,7 @@ def search(visit: Visit, q: Words = "", status: Literal[wire.ModuleStatus, ""] =
 def theorem(visit: Visit, reference: str, show: Annotated[int, Query(ge=1, le=_MOST_SHOWN)] = 20) -> Response:
     with visit.project.database.reading() as session:
         row = visit.project.module(session, reference)
-    printed = printing.of_module(visit.project, row.module)
+    printed = statement_text.of_module(visit.project, row.module)
     with reading(visit.project) as reader:
         page = reader.theorem(row.uid, show)
         return visit.page("theorem", reader, page=page, printed=printed, show=show, most_shown=_MOST_SHOWN)
@@ -153,7 +154,7 @@ def review(
     comment: Annotated[str, Form()] = "",
 ) -> Response:
     require_admin(user := visit.require_own_form(token), "To confirm or flag a statement")
-    editing.review(visit.project, user, id, wire.NewReview(decision, _comment(comment)))
+    edits.review(visit.project, user, id, wire.NewReview(decision, _comment(comment)))
     return RedirectResponse(f"{visit.links.theorem(id)}#reviews", 303)
 
 
@@ -183,7 +184,7 @@ def sign_off(
     require_admin(user := visit.require_own_form(token), "A sign-off")
     require_text({"submission": submission})
     request = wire.NewSignOff(decision == "approve", check, _comment(comment))
-    signed = submitting.sign_off(visit.project, user, submission, request)
+    signed = submissions.sign_off(visit.project, user, submission, request)
     return RedirectResponse(f"{visit.links.task(signed.task_id)}#{signed.id}", 303)
 
 

@@ -10,10 +10,10 @@ import msgspec
 
 from lemmata.server.pages.links import StaticLinks
 from lemmata.server.pages.render import STATIC, for_scripts, render, task_for_scripts
-from lemmata.service import printing
-from lemmata.service.pages import tasks, withholding
+from lemmata.service.core.project import Project
+from lemmata.service.pages import redaction, tasks
 from lemmata.service.pages.reader import reading
-from lemmata.service.project import Project
+from lemmata.service.reading import statement_text
 from lemmata.wire.pages import Extras, SitePart
 
 LISTED = 1000
@@ -49,7 +49,7 @@ def site(project: Project, root: str | None, extras: Extras) -> Iterator[SitePar
             for shown in theorems:
                 # Printing takes a run of Lean, so it is for the statements that people are asked to read.
                 is_read = shown.theorem.theorem_id in goals or shown.theorem.audits
-                printed = printing.of_module(project, shown.theorem.module) if is_read else None
+                printed = statement_text.of_module(project, shown.theorem.module) if is_read else None
                 html = fill("theorem", links=below, page=shown, printed=printed, show=LISTED)
                 files[f"theorems/{shown.theorem.theorem_id}.html"] = html
             size = 0
@@ -62,7 +62,7 @@ def site(project: Project, root: str | None, extras: Extras) -> Iterator[SitePar
 
         for id in (vertex.task.task_id for vertex in task_vertices):
             html = fill(
-                "task", links=below, page=withholding.task(tasks.task_page(project, id, LISTED), extras), show=LISTED
+                "task", links=below, page=redaction.task(tasks.task_page(project, id, LISTED), extras), show=LISTED
             )
             yield SitePart({f"tasks/{id}.html": html}, done, total)
 
@@ -72,9 +72,7 @@ def site(project: Project, root: str | None, extras: Extras) -> Iterator[SitePar
         task_roots = tasks.graph_start(project, None) if task_vertices else []
         files = {
             "theorems.js": b"const THEOREMS = JSON.parse(%s);\n" % msgspec.json.encode(data),
-            "index.html": fill(
-                "overview", links=top, page=withholding.overview(reader.overview(), extras), positions={}
-            ),
+            "index.html": fill("overview", links=top, page=redaction.overview(reader.overview(), extras), positions={}),
             "graph.html": fill("graph", links=top, start=reader.graph_start(), task_ids=task_roots),
             "search.html": fill("search", links=top, q="", status="", results=[], number=1, more=False),
         }

@@ -6,7 +6,7 @@ from lemmata.server.context import Caller, Serving
 from lemmata.server.routes.history import change_theorem
 from lemmata.server.routes.theorems import Wanted
 from lemmata.server.routing import Routes
-from lemmata.service import search, views
+from lemmata.service.reading import search, theorems
 
 router = Routes(prefix="/definitions", tags=["definitions"])
 
@@ -20,12 +20,14 @@ def list_definitions(
 
 @router.get("/{definition_id}")
 def definition(server: Serving, definition_id: str) -> wire.Definition:
-    return views.as_definition(views.theorem(server.project, views.definition_id(server.project, definition_id)))
+    return theorems.as_definition(
+        theorems.theorem(server.project, theorems.definition_id(server.project, definition_id))
+    )
 
 
 @router.patch("/{definition_id}")
 async def change_definition(
     server: Serving, caller: Caller, request: Request, definition_id: str, body: wire.TheoremChange
 ) -> wire.Definition:
-    uid = await run_in_threadpool(views.definition_id, server.project, definition_id)
-    return views.as_definition(await change_theorem(server, caller, request, uid, body))
+    uid = await run_in_threadpool(theorems.definition_id, server.project, definition_id)
+    return theorems.as_definition(await change_theorem(server, caller, request, uid, body))

@@ -1,7 +1,7 @@
 from lemmata import wire
 from lemmata.server.context import Caller, Limit, Offset, Serving, Words
 from lemmata.server.routing import Routes
-from lemmata.service import discussion
+from lemmata.service.team import discussion
 
 router = Routes(tags=["discussion"])
 

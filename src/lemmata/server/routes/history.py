@@ -6,7 +6,9 @@ from fastapi.concurrency import run_in_threadpool
 from lemmata import wire
 from lemmata.server.context import ADMIN, Caller, Serving, cleared
 from lemmata.server.routing import Routes
-from lemmata.service import acceptance, editing, recheck, snapshot, verification, versions
+from lemmata.service.proofs import verification
+from lemmata.service.statements import acceptance, edits, recheck, restate
+from lemmata.service.upkeep import snapshot
 
 router = Routes(tags=["change over time"])
 
@@ -17,7 +19,7 @@ async def change_theorem(
 ) -> wire.Theorem:
     """The Lean text never changes."""
     change = await cleared(request, body, "source")
-    return await run_in_threadpool(editing.change_theorem, server.project, caller, theorem_id, change)
+    return await run_in_threadpool(edits.change_theorem, server.project, caller, theorem_id, change)
 
 
 @router.patch("/submissions/{submission_id}")
@@ -25,20 +27,20 @@ async def change_submission(
     server: Serving, caller: Caller, request: Request, submission_id: str, body: wire.SubmissionChange
 ) -> wire.Submission:
     change = await cleared(request, body, "explanation")
-    return await run_in_threadpool(editing.change_submission, server.project, caller, submission_id, change)
+    return await run_in_threadpool(edits.change_submission, server.project, caller, submission_id, change)
 
 
 @router.post("/theorems/{theorem_id}/restate")
-async def restate(server: Serving, caller: Caller, theorem_id: str, body: wire.Restate) -> wire.Restated:
+async def restate_theorem(server: Serving, caller: Caller, theorem_id: str, body: wire.Restate) -> wire.Restated:
     """Registers the next version of a statement or definition, and tries the old one's proofs against it."""
     # This may take hours, so its thread is not one of those that answer requests.
-    return await asyncio.to_thread(versions.restate, server.project, server.dispatcher, caller, theorem_id, body)
+    return await asyncio.to_thread(restate.restate, server.project, server.dispatcher, caller, theorem_id, body)
 
 
 @router.delete("/theorems/{theorem_id}")
 def withdraw(server: Serving, caller: Caller, theorem_id: str) -> wire.Withdrawn:
     """Removes a statement or definition that nothing uses."""
-    return versions.withdraw(server.project, caller, theorem_id)
+    return restate.withdraw(server.project, caller, theorem_id)
 
 
 @router.post("/recheck", dependencies=ADMIN)

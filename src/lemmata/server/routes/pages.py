@@ -8,9 +8,9 @@ from fastapi.responses import StreamingResponse
 from lemmata.server.context import Caller, Serving
 from lemmata.server.guard import token_in
 from lemmata.server.routing import Routes
-from lemmata.service import rights
-from lemmata.service.logins import OWNER
 from lemmata.service.pages import labels
+from lemmata.service.team import rights
+from lemmata.service.team.logins import OWNER
 from lemmata.wire.pages import Extras, LoginLink, Vertex
 
 router = Routes(tags=["pages"])

@@ -8,7 +8,8 @@ from lemmata import wire
 from lemmata.layout import Kind
 from lemmata.server.context import ADMIN, Caller, Limit, Offset, Server, Serving, Wait
 from lemmata.server.routing import Routes
-from lemmata.service import namesakes, problems, publishing, sources, views
+from lemmata.service.reading import sources, theorems
+from lemmata.service.statements import namesakes, problems, publishing
 
 router = Routes(tags=["publishing"])
 
@@ -41,12 +42,12 @@ def upload(server: Serving, caller: Caller, body: wire.Uploads) -> wire.PublishJ
     jobs = publishing.enqueue(server.project, caller, [publishing.Order.of(file) for file in body.files])
     uids = [job.uid for job in jobs]
     server.dispatcher.publish(jobs)
-    return _in_queue(server, views.publish_jobs(server.project, uids))
+    return _in_queue(server, theorems.publish_jobs(server.project, uids))
 
 
 @router.get("/files")
 def registered_files(server: Serving) -> wire.RegisteredFiles:
-    return views.registered_files(server.project)
+    return theorems.registered_files(server.project)
 
 
 @router.post("/files/restore", dependencies=ADMIN)
@@ -64,7 +65,7 @@ def rename(server: Serving, caller: Caller, proofs: bool = True) -> wire.Renamin
 def set_aside(server: Serving) -> wire.RegisteredFiles:
     """Agrees to setting aside what the checked-out tree lacks."""
     server.project.ledger.agree()
-    return views.registered_files(server.project)
+    return theorems.registered_files(server.project)
 
 
 @router.get("/sources")
@@ -93,9 +94,9 @@ async def publish_jobs(
 
     def listed() -> wire.PublishJobs:
         if id:
-            return views.publish_jobs(server.project, id)
+            return theorems.publish_jobs(server.project, id)
         running = server.dispatcher.running()
-        return views.own_publish_jobs(server.project, caller, kind, status, running, limit, offset)
+        return theorems.own_publish_jobs(server.project, caller, kind, status, running, limit, offset)
 
     if wait:
         await server.dispatcher.wait(id or [job.id for job in (await run_in_threadpool(listed)).jobs], wait)

@@ -7,20 +7,20 @@ from lemmata import wire
 from lemmata.server.context import Caller, Serving
 from lemmata.server.routes.submissions import Attempt, in_turn
 from lemmata.server.routing import Routes
-from lemmata.service import drafts, splitting
+from lemmata.service.statements import drafts, split
 
 router = Routes(tags=["submissions"])
 
 
 @router.post("/split")
-async def split(
+async def split_proof(
     server: Serving,
     caller: Caller,
     attempt: Attempt,
     preview: Annotated[bool, Query(description="Judge it all, and record nothing.")] = False,
 ) -> wire.Split:
     """Makes each `sorry` of a proof a statement, and submits the rest as a sketch. All of that, or nothing."""
-    return await in_turn(server, caller, partial(splitting.split, server.project, caller, attempt, preview))
+    return await in_turn(server, caller, partial(split.split, server.project, caller, attempt, preview))
 
 
 @router.post("/check-drafts")

@@ -10,7 +10,8 @@ from lemmata import wire
 from lemmata.errors import TooMany
 from lemmata.server.context import Caller, Limit, Offset, Server, Serving, Wait
 from lemmata.server.routing import Routes
-from lemmata.service import judging, submitting, views
+from lemmata.service.proofs import judging, submitting
+from lemmata.service.reading import theorems
 from lemmata.service.types import Trace
 from lemmata.settings import Engine
 
@@ -77,7 +78,7 @@ async def submit(
         )
         try:
             # Without `wait` the protocol answers `PENDING`, however quick the verdict is.
-            return submission.uid, is_new, None if wait else views.submission(server.project, submission.uid)
+            return submission.uid, is_new, None if wait else theorems.submission(server.project, submission.uid)
         finally:
             if is_new:
                 server.dispatcher.judge(submission)
@@ -98,7 +99,7 @@ async def check(server: Serving, caller: Caller, attempt: Attempt) -> wire.Check
 @router.get("/submissions/{submission_id}")
 async def verdict(server: Serving, submission_id: str, wait: Wait = 0) -> wire.Submission:
     await server.dispatcher.wait([submission_id], wait)
-    return await run_in_threadpool(lambda: _in_queue(server, views.submission(server.project, submission_id)))
+    return await run_in_threadpool(lambda: _in_queue(server, theorems.submission(server.project, submission_id)))
 
 
 @router.get("/submissions")
@@ -110,10 +111,10 @@ def own_submissions(
     offset: Offset = 0,
 ) -> wire.OwnSubmissions:
     """The caller's own, newest first."""
-    found = views.own_submissions(server.project, caller, limit, offset + (page - 1) * limit)
+    found = theorems.own_submissions(server.project, caller, limit, offset + (page - 1) * limit)
     return replace(found, submissions=[_in_queue(server, submission) for submission in found.submissions])
 
 
 @router.get("/submissions/{submission_id}/solution")
 def solution(server: Serving, submission_id: str) -> wire.Solution:
-    return views.solution(server.project, submission_id)
+    return theorems.solution(server.project, submission_id)

@@ -1,7 +1,7 @@
 from lemmata import wire
 from lemmata.server.context import Caller, Serving
 from lemmata.server.routing import Routes
-from lemmata.service import tactics
+from lemmata.service.proofs import tactics
 
 router = Routes(tags=["training data"])
 

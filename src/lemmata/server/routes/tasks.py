@@ -5,8 +5,8 @@ from fastapi.concurrency import run_in_threadpool
 from lemmata import wire
 from lemmata.server.context import ADMIN, Caller, Limit, Offset, Server, Serving, Wait, Words
 from lemmata.server.routing import Routes
-from lemmata.service import claims, discussion
-from lemmata.service.tasks import contracts, picking, revisions, submitting, views
+from lemmata.service.tasks import contracts, frontier, revisions, submissions, views
+from lemmata.service.team import claims, discussion
 
 router = Routes(tags=["tasks"])
 
@@ -42,13 +42,13 @@ def task(server: Serving, task_id: str) -> wire.Task:
 @router.get("/tasks/{task_id}/open-leaves")
 def task_leaves(server: Serving, task_id: str | None = None, limit: Limit = 50, offset: Offset = 0) -> wire.Tasks:
     """The tasks that an agent can get further, best first."""
-    return picking.leaves(server.project, task_id, limit, offset)
+    return frontier.leaves(server.project, task_id, limit, offset)
 
 
 @router.get("/tasks/{task_id}/inputs")
 def task_inputs(server: Serving, task_id: str) -> wire.TaskInputs:
     """The trees that the next submission's checks would see. With a submission's id, those that it saw."""
-    return submitting.inputs(server.project, task_id)
+    return submissions.inputs(server.project, task_id)
 
 
 @router.get("/tasks/{task_id}/submissions")
@@ -68,14 +68,14 @@ async def submit_task(
     server: Serving, caller: Caller, task_id: str, body: wire.NewTaskSubmission, wait: Wait = 0
 ) -> wire.TaskSubmission:
     """Stores a revision for checking. The same, sent again, gets the first submission unless that failed."""
-    taken = await run_in_threadpool(submitting.submit, server.project, caller, task_id, body)
+    taken = await run_in_threadpool(submissions.submit, server.project, caller, task_id, body)
     return await _queued(server, caller, taken, wait)
 
 
 @router.post("/tasks/{task_id}/verify")
 async def verify_task(server: Serving, caller: Caller, task_id: str, wait: Wait = 0) -> wire.TaskSubmission:
     """Checks the task's revision against its real dependencies. With a submission's id, checks that one's."""
-    taken = await run_in_threadpool(submitting.verify, server.project, caller, task_id)
+    taken = await run_in_threadpool(submissions.verify, server.project, caller, task_id)
     return await _queued(server, caller, taken, wait)
 
 
@@ -87,7 +87,7 @@ async def task_submission(server: Serving, task_submission_id: str, wait: Wait =
 
 @router.post("/task-submissions/{task_submission_id}/sign-offs", status_code=201, dependencies=ADMIN)
 def sign_off(server: Serving, caller: Caller, task_submission_id: str, body: wire.NewSignOff) -> wire.TaskSubmission:
-    return submitting.sign_off(server.project, caller, task_submission_id, body)
+    return submissions.sign_off(server.project, caller, task_submission_id, body)
 
 
 @router.post("/tasks/{task_id}/claim")

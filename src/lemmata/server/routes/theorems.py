@@ -6,7 +6,8 @@ from fastapi.concurrency import run_in_threadpool
 from lemmata import wire
 from lemmata.server.context import ADMIN, Caller, Limit, Offset, Serving, Wait, Words
 from lemmata.server.routing import Routes
-from lemmata.service import editing, graph_views, printing, search, views
+from lemmata.service.reading import graph, search, statement_text, theorems
+from lemmata.service.statements import edits
 
 router = Routes(prefix="/theorems", tags=["theorems"])
 
@@ -42,7 +43,7 @@ async def theorem(server: Serving, theorem_id: str, wait: Wait = 0) -> wire.Theo
     shown = None
     async for events in server.news.follow(server.project.events.last_id, wait):
         if not shown or any(event.theorem_id == shown.theorem_id or event.type == "reset" for event in events):
-            shown = await run_in_threadpool(views.theorem, server.project, theorem_id)
+            shown = await run_in_threadpool(theorems.theorem, server.project, theorem_id)
         if shown.status != "Open":
             break
     assert shown
@@ -52,13 +53,13 @@ async def theorem(server: Serving, theorem_id: str, wait: Wait = 0) -> wire.Theo
 @router.get("/{theorem_id}/printed")
 def printed(server: Serving, theorem_id: str) -> wire.Printed:
     """The statement as the judge prints it, and the workspace's definitions that it unfolds to."""
-    return printing.printed(server.project, theorem_id)
+    return statement_text.printed(server.project, theorem_id)
 
 
 @router.post("/{theorem_id}/audits", status_code=201, dependencies=ADMIN)
 def review(server: Serving, caller: Caller, theorem_id: str, body: wire.NewReview) -> wire.Review:
     """A person confirms that a statement says what it should, or flags that it does not."""
-    return editing.review(server.project, caller, theorem_id, body)
+    return edits.review(server.project, caller, theorem_id, body)
 
 
 @router.get("/{theorem_id}/submissions")
@@ -67,19 +68,19 @@ def submissions(
 ) -> wire.Submissions:
     """Newest first. `status` is comma-separated. `first` gives only the earliest that is `ACCEPTED`."""
     statuses = status.replace(",", " ").split()
-    return views.submissions_of(server.project, theorem_id, statuses, first, limit, offset)
+    return theorems.submissions_of(server.project, theorem_id, statuses, first, limit, offset)
 
 
 @router.get("/{theorem_id}/open-leaves")
 def open_leaves(server: Serving, theorem_id: str, limit: Limit = 50, offset: Offset = 0) -> wire.Leaves:
-    return graph_views.leaves(server.project, theorem_id, limit, offset)
+    return graph.leaves(server.project, theorem_id, limit, offset)
 
 
 @router.get("/{theorem_id}/decompositions", response_model_exclude_defaults=True)
 def decompositions(server: Serving, theorem_id: str) -> wire.Decompositions:
-    return graph_views.decompositions(server.project, theorem_id)
+    return graph.decompositions(server.project, theorem_id)
 
 
 @router.get("/{theorem_id}/graph")
-def graph(server: Serving, theorem_id: str, depth: Annotated[int, Query(ge=0, le=100)] = 5) -> wire.Graph:
-    return graph_views.graph(server.project, theorem_id, depth)
+def theorem_graph(server: Serving, theorem_id: str, depth: Annotated[int, Query(ge=0, le=100)] = 5) -> wire.Graph:
+    return graph.graph(server.project, theorem_id, depth)

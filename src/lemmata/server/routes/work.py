@@ -13,7 +13,9 @@ from lemmata.errors import Unauthorized
 from lemmata.server.context import Caller, Limit, Offset, Serving, Wait, Words
 from lemmata.server.guard import token_in
 from lemmata.server.routing import Routes
-from lemmata.service import briefing, claims, search, terms
+from lemmata.service.frontier import brief
+from lemmata.service.reading import search, terms
+from lemmata.service.team import claims
 
 router = Routes(tags=["finding work"])
 _FREES_NO_LEAF = ("claimed", "submitted", "comment", "audit")
@@ -59,8 +61,8 @@ def list_claims(
 
 
 @router.get("/theorems/{theorem_id}/brief")
-def brief(server: Serving, theorem_id: str) -> wire.Brief:
-    found = briefing.brief(server.project, theorem_id)
+def theorem_brief(server: Serving, theorem_id: str) -> wire.Brief:
+    found = brief.brief(server.project, theorem_id)
     server.warmer.expect_proof_of(theorem_id)
     return found
 
@@ -68,7 +70,7 @@ def brief(server: Serving, theorem_id: str) -> wire.Brief:
 @router.get("/theorems/{theorem_id}/starter")
 def starter(server: Serving, theorem_id: str) -> wire.SourceText:
     """A solution file that compiles up to its `sorry`."""
-    return briefing.starter_file(server.project, theorem_id)
+    return brief.starter_file(server.project, theorem_id)
 
 
 @router.get("/search")

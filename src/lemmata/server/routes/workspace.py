@@ -5,8 +5,9 @@ from fastapi.responses import PlainTextResponse
 from lemmata import __version__, activity, wire
 from lemmata.server.context import ADMIN, Serving
 from lemmata.server.routing import Routes
-from lemmata.service import doctor, setup, views
+from lemmata.service.reading import theorems
 from lemmata.service.tasks.views import tally
+from lemmata.service.upkeep import doctor, setup
 
 router = Routes(tags=["workspace"])
 
@@ -18,12 +19,12 @@ async def health() -> wire.Health:
 
 @router.get("/environments")
 def environments(server: Serving) -> wire.Environments:
-    return views.environments(server.project)
+    return theorems.environments(server.project)
 
 
 @router.get("/status")
 def status(server: Serving) -> wire.ProjectStatus:
-    return replace(views.status(server.project), tasks=tally(server.project))
+    return replace(theorems.status(server.project), tasks=tally(server.project))
 
 
 @router.get("/activity")

@@ -108,7 +108,7 @@ class Auditor:
         certificate.mathlib_rev = mathlib_revision(self._workspace.root)
         spreader = None
         if self._settings.database:
-            from lemmata.service.audit.spreading import Spreader  # the database's libraries are slow to import
+            from lemmata.service.audit.remote_builds import Spreader  # the database's libraries are slow to import
 
             spreader = Spreader.find(self._workspace, self._settings)
         builder = Builder(self._checkout, machinery, spreader.elaborate if spreader else None)

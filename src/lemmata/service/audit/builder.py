@@ -19,7 +19,7 @@ from lemmata.lean.machinery import Machinery
 from lemmata.lean.scope import Registered, digest
 from lemmata.lean.verdict import Rejection
 from lemmata.service.audit.checkout import AuditFailed, Checkout
-from lemmata.service.lock import ProofLine
+from lemmata.service.core.lockfile import ProofLine
 from lemmata.wire import AuditFailure
 
 _LEAST_SHARE_MB = 1024

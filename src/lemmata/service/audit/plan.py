@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from lemmata.graph import AcceptedSketch, Status, Survey
 from lemmata.service.audit.checkout import Checkout
-from lemmata.service.lock import ProofLine
+from lemmata.service.core.lockfile import ProofLine
 from lemmata.wire import AuditFailure
 
 

@@ -12,14 +12,14 @@ from lemmata.errors import BadInput
 from lemmata.layout import DEFINITION_PREFIX, slug_of
 from lemmata.lean.checker import Checker
 from lemmata.lean.outline import Constant
+from lemmata.service.core.project import Project
+from lemmata.service.core.runner import Runner
 from lemmata.service.importing.placement import Ground, Placement
 from lemmata.service.importing.plan import Plan
 from lemmata.service.importing.registrar import Problem, Registrar
 from lemmata.service.importing.report import Report
 from lemmata.service.importing.source import Piece, Source
-from lemmata.service.importing.writing import Writer
-from lemmata.service.project import Project
-from lemmata.service.runner import Runner
+from lemmata.service.importing.writer import Writer
 from lemmata.store.tables import Module, Submission, User
 
 T = TypeVar("T")

@@ -8,12 +8,12 @@ from lemmata.activity import doing
 from lemmata.layout import without_bom
 from lemmata.lean.outline import Outliner
 from lemmata.lean.verdict import Rejection
+from lemmata.service.core.project import Project
+from lemmata.service.core.runner import Runner
 from lemmata.service.importing.carrier import Carrier
+from lemmata.service.importing.outlines import Reader
 from lemmata.service.importing.plan import Plan
-from lemmata.service.importing.reading import Reader
 from lemmata.service.importing.registrar import Registrar
-from lemmata.service.project import Project
-from lemmata.service.runner import Runner
 from lemmata.store.tables import User
 
 

@@ -9,7 +9,7 @@ from lemmata.lean.names import root_of
 from lemmata.lean.outline import Constant
 from lemmata.service.importing.plan import Plan
 from lemmata.service.importing.source import Frame, Piece, Source
-from lemmata.service.importing.writing import Setting
+from lemmata.service.importing.writer import Setting
 
 
 @dataclass(frozen=True)

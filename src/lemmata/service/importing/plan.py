@@ -6,7 +6,7 @@ from itertools import count
 from lemmata.layout import STATEMENT_PREFIX, slug_of
 from lemmata.lean.outline import Constant, Declaration
 from lemmata.service.importing.source import Piece, Source
-from lemmata.service.registration import fold
+from lemmata.service.statements.registration import fold
 
 
 def suffixed(name: str, suffix: str) -> str:

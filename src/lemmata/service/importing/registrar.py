@@ -13,9 +13,10 @@ from lemmata.lean.checker import Checker
 from lemmata.lean.elaboration import Trace, elaborate
 from lemmata.lean.names import quoted
 from lemmata.lean.verdict import Rejection
-from lemmata.service import judging, publishing, submitting
-from lemmata.service.project import Project
-from lemmata.service.registration import fold
+from lemmata.service.core.project import Project
+from lemmata.service.proofs import judging, submitting
+from lemmata.service.statements import publishing
+from lemmata.service.statements.registration import fold
 from lemmata.store import queries
 from lemmata.store.tables import Module, Submission, User
 

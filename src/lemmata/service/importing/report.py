@@ -6,10 +6,10 @@ from lemmata import wire
 from lemmata.graph import Status
 from lemmata.layout import path_of
 from lemmata.lean.outline import Constant
+from lemmata.service.core.project import Project
 from lemmata.service.importing.plan import Plan
 from lemmata.service.importing.registrar import Problem
 from lemmata.service.importing.source import Piece
-from lemmata.service.project import Project
 from lemmata.store.graph import GraphStore
 from lemmata.store.tables import Module
 

@@ -8,9 +8,10 @@ from sqlmodel import Session
 
 from lemmata import wire
 from lemmata.layout import DEFINITION_PREFIX
-from lemmata.service import claims, discussion, views
+from lemmata.service.core.project import Project
 from lemmata.service.pages import labels
-from lemmata.service.project import Project
+from lemmata.service.reading import theorems
+from lemmata.service.team import claims, discussion
 from lemmata.store import bulk, page_queries, queries, team_queries
 from lemmata.store.tables import Module, Submission
 from lemmata.wire.pages import Label, Vertex
@@ -43,7 +44,7 @@ def submission_pages(session: Session, rows: Sequence[Submission]) -> list[Submi
     texts = bulk.contents(session, {row.sha256 for row in rows})
     return [
         SubmissionPage(shown, texts[shown.sha256].decode(errors="replace"))
-        for shown in views.submissions(session, rows)
+        for shown in theorems.submissions(session, rows)
     ]
 
 
@@ -72,9 +73,11 @@ def theorem_pages(project: Project, session: Session, rows: Sequence[Module], li
     held = {claim.theorem_id: claim for claim in claims.shown(session, page_queries.claims_on(session, ids))}
     discussed = page_queries.mentioned(session, [row.uid for row in rows])
     sketched = [sketch.submission_id for vertex in vertices for sketch in vertex.sketches[:limit]]
-    sketches = {shown.id: shown for shown in views.submissions(session, queries.by_uids(session, Submission, sketched))}
+    sketches = {
+        shown.id: shown for shown in theorems.submissions(session, queries.by_uids(session, Submission, sketched))
+    }
     attempts, proofs = defaultdict[str, list[wire.Submission]](list), defaultdict[str, list[SubmissionPage]](list)
-    for attempt in views.submissions(session, page_queries.latest_submissions(session, ids, limit + 1)):
+    for attempt in theorems.submissions(session, page_queries.latest_submissions(session, ids, limit + 1)):
         attempts[attempt.theorem_id].append(attempt)
     for proof in submission_pages(session, page_queries.closing_submissions(session, ids)):
         proofs[proof.submission.theorem_id].append(proof)
@@ -91,5 +94,5 @@ def theorem_pages(project: Project, session: Session, rows: Sequence[Module], li
             attempts=attempts[row.uid],
             comments=_comments(session, row, limit) if row.uid in discussed or row.version > 1 else [],
         )
-        for row, theorem, vertex in zip(rows, views.theorems(project, session, rows), vertices, strict=True)
+        for row, theorem, vertex in zip(rows, theorems.theorems(project, session, rows), vertices, strict=True)
     ]

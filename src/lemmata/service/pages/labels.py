@@ -6,8 +6,8 @@ from itertools import groupby
 
 from sqlmodel import Session
 
-from lemmata.service import views
-from lemmata.service.project import Project
+from lemmata.service.core.project import Project
+from lemmata.service.reading import theorems
 from lemmata.store import page_queries, queries
 from lemmata.store.graph import GraphStore
 from lemmata.store.tables import Module
@@ -19,7 +19,7 @@ _ALARMS_NAMED = 20
 def labels(session: Session, rows: Sequence[Module]) -> list[Label]:
     ids = [row.id for row in rows if row.kind == "problem"]
     nodes, claims = GraphStore(session).theorems(ids), page_queries.claims_on(session, ids)
-    people, states = views.authors(session, claims), views.states(session, rows, nodes)
+    people, states = theorems.authors(session, claims), theorems.states(session, rows, nodes)
     holders = {claim.theorem_id: people[claim.author_id].username for claim in claims}
     return [
         Label(

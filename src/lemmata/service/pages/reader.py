@@ -6,9 +6,9 @@ from contextlib import contextmanager
 from sqlmodel import Session
 
 from lemmata import wire
-from lemmata.service import search, views
-from lemmata.service.pages import details, labels, summary, withholding
-from lemmata.service.project import Project
+from lemmata.service.core.project import Project
+from lemmata.service.pages import details, labels, redaction, summary
+from lemmata.service.reading import search, theorems
 from lemmata.service.tasks.views import tally
 from lemmata.store import page_queries, queries, task_queries
 from lemmata.store.tables import Module, Submission
@@ -43,7 +43,7 @@ class Reader:
         return details.theorem_pages(self._project, self._session, [row], limit)[0]
 
     def submission(self, uid: str) -> details.SubmissionPage:
-        row = views.require(self._session, Submission, uid, "submission")
+        row = theorems.require(self._session, Submission, uid, "submission")
         return details.submission_pages(self._session, [row])[0]
 
     def search(self, words: str, status: wire.ModuleStatus | None, page: int) -> tuple[list[Label], bool]:
@@ -81,7 +81,7 @@ class Contents:
         for start in range(0, len(self._rows), _BATCH):
             rows = self._rows[start : start + _BATCH]
             pages = details.theorem_pages(self._project, self._session, rows, self._limit)
-            yield [withholding.theorem(page, self._extras) for page in pages], self._submissions_of(rows)
+            yield [redaction.theorem(page, self._extras) for page in pages], self._submissions_of(rows)
 
     def _submissions_of(self, rows: list[Module]) -> Iterator[details.SubmissionPage]:
         uids = list(page_queries.submission_uids(self._session, [row.id for row in rows], self._extras.attempts))

@@ -11,9 +11,10 @@ from lemmata import wire
 from lemmata.graph import Status
 from lemmata.lean.releases import version_in
 from lemmata.lean.toolchain import pin_of
-from lemmata.service import claims, discussion, views
+from lemmata.service.core.project import Project
 from lemmata.service.pages import labels
-from lemmata.service.project import Project
+from lemmata.service.reading import theorems
+from lemmata.service.team import claims, discussion
 from lemmata.store import page_queries, queries, team_queries
 from lemmata.store.frontier import Frontier, Record
 from lemmata.store.graph import GraphStore
@@ -94,11 +95,11 @@ def overview(project: Project, session: Session, root: Module | None) -> Overvie
         tally=tally,
         stated=page_queries.stated_over_time(session, id, step),
         proved=page_queries.proved_over_time(session, id, step),
-        queue=views.submissions(session, queue),
+        queue=theorems.submissions(session, queue),
         queued=queued,
         registering=page_queries.count_pending_jobs(session),
         stale=queries.count_stale(session),
-        verdicts=views.submissions(session, session.exec(page_queries.judged(id).limit(_LISTED)).all()),
+        verdicts=theorems.submissions(session, session.exec(page_queries.judged(id).limit(_LISTED)).all()),
         comments=discussion.shown(session, session.exec(page_queries.comments(id).limit(_LISTED // 2)).all()),
         audit=msgspec.convert(audit.certificate, wire.Certificate) if audit else None,
     )

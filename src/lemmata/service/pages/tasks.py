@@ -4,9 +4,9 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from lemmata import wire
-from lemmata.service import discussion
-from lemmata.service.project import Project
+from lemmata.service.core.project import Project
 from lemmata.service.tasks import views
+from lemmata.service.team import discussion
 from lemmata.store import queries, team_queries
 
 LISTED = 100

@@ -15,10 +15,10 @@ from lemmata import git_objects, wire
 from lemmata.errors import BadInput, LemmataError, Refused
 from lemmata.git_objects import Object
 from lemmata.graph.tasks import reached
-from lemmata.service.events import announce
-from lemmata.service.project import Project
+from lemmata.service.core.events import announce
+from lemmata.service.core.project import Project
+from lemmata.service.core.task_board import Book, Version
 from lemmata.service.tasks import revisions
-from lemmata.service.tasks.book import Book, Version
 from lemmata.store import task_queries
 from lemmata.store.tables import User
 from lemmata.store.task_tables import Task, TaskContract

@@ -9,7 +9,7 @@ from sqlmodel import Session
 from lemmata import git_objects, wire
 from lemmata.errors import BadInput, NotFound, TooLarge
 from lemmata.git_objects import Load, Object
-from lemmata.service.project import Project
+from lemmata.service.core.project import Project
 from lemmata.store import task_queries
 
 _BYTES_IN_AN_ANSWER = 2**23

@@ -7,7 +7,7 @@ from pathlib import Path, PurePosixPath
 
 from lemmata import git_objects, wire
 from lemmata.git_objects import Load
-from lemmata.service.tasks.book import Version
+from lemmata.service.core.task_board import Version
 
 Files = dict[PurePosixPath, str]
 """Each file's blob, by its path."""

@@ -8,10 +8,10 @@ import msgspec
 
 from lemmata import wire
 from lemmata.graph.tasks import Run, reached
-from lemmata.service import claims
-from lemmata.service.project import Project
-from lemmata.service.tasks.book import Book
-from lemmata.service.views import authors, require
+from lemmata.service.core.project import Project
+from lemmata.service.core.task_board import Book
+from lemmata.service.reading.theorems import authors, require
+from lemmata.service.team import claims
 from lemmata.store import task_queries
 from lemmata.store.task_tables import TaskSubmission
 

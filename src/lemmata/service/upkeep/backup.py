@@ -16,8 +16,8 @@ from lemmata.activity import doing
 from lemmata.errors import BadInput
 from lemmata.files import is_locked
 from lemmata.layout import PROOFS, Workspace
-from lemmata.service.upkeep import archive, shelf
-from lemmata.service.upkeep.premises import chosen_database, connected, dated, workbench
+from lemmata.service.upkeep import archive, backup_folder
+from lemmata.service.upkeep.maintenance import chosen_database, connected, dated, workbench
 from lemmata.store import copying, file_queries, home, location, schema, sqlite
 from lemmata.wire.upkeep import Upkept
 
@@ -71,9 +71,9 @@ def write(workspace: Workspace, source: Engine | None, bench: Path, file: Path, 
 
 
 def to_shelf(
-    workspace: Workspace, source: Engine, occasion: shelf.Occasion, live: bool
+    workspace: Workspace, source: Engine, occasion: backup_folder.Occasion, live: bool
 ) -> tuple[Path, archive.Manifest]:
-    with shelf.place(workspace, occasion) as (bench, file):
+    with backup_folder.place(workspace, occasion) as (bench, file):
         return file, write(workspace, source, bench, file, live)
 
 
@@ -87,7 +87,7 @@ def _require_database(workspace: Workspace, engine: Engine) -> None:
     raise BadInput("This folder has no database to back up. Run `lemmata backup` in the server's own folder.")
 
 
-def backup(workspace: Workspace, file: Path | None, occasion: shelf.Occasion = "manual") -> Upkept:
+def backup(workspace: Workspace, file: Path | None, occasion: backup_folder.Occasion = "manual") -> Upkept:
     url = chosen_database(workspace, "")
     with connected(url) as engine:
         _require_database(workspace, engine)

@@ -12,10 +12,10 @@ from lemmata.activity import doing
 from lemmata.errors import BadInput, LemmataError
 from lemmata.files import flush_to_disk, write_atomically, write_privately
 from lemmata.layout import PROOFS, Workspace, path_of
-from lemmata.service import evidence, lock
-from lemmata.service.consistency import stored_files
-from lemmata.service.lock import DefinitionLine, Line, ProofLine
-from lemmata.service.upkeep import archive, backup, premises, shelf
+from lemmata.service.core import evidence, lockfile
+from lemmata.service.core.lockfile import DefinitionLine, Line, ProofLine
+from lemmata.service.upkeep import archive, backup, backup_folder, maintenance
+from lemmata.service.upkeep.consistency import stored_files
 from lemmata.store import copying, file_queries, home, location, queries, schema, sqlite, team_queries
 from lemmata.store.database import Database, altering
 from lemmata.store.faults import Damaged
@@ -72,7 +72,7 @@ class _Restore:
                 self._withdrawn, self._stored = file_queries.withdrawn(session), queries.file_paths(session)
         if strange := next((path for path in self._stored if not archive.is_workspace_file(path)), None):
             raise archive.unsound(file, f"{strange!r} does not belong in it")
-        self._listed = self._standing(lock.read_lock(self._unpacked / archive.LOCK, lenient=True))
+        self._listed = self._standing(lockfile.read_lock(self._unpacked / archive.LOCK, lenient=True))
         self._present: dict[str, Line] = {}
         self.newer: dict[str, Line] = {}
         self.set_aside: list[str] = []
@@ -84,8 +84,8 @@ class _Restore:
     def keep_the_present(self, target: Engine) -> None:
         """As a backup, so that restoring that one undoes this."""
         workspace, bench = self._workspace, self._bench / "present"
-        self._present = lock.read_lock(workspace.lock_file, lenient=True)
-        file = premises.dated(workspace.state / "set-aside", "before-restore-{}.zip")
+        self._present = lockfile.read_lock(workspace.lock_file, lenient=True)
+        file = maintenance.dated(workspace.state / "set-aside", "before-restore-{}.zip")
         source = None
         try:
             if location.is_postgres(target.url) or workspace.database.exists():
@@ -99,7 +99,7 @@ class _Restore:
             backup.write(workspace, source, bench, file, live=False)
         except Damaged:
             target.dispose()
-            self.set_aside += premises.set_sqlite_aside(workspace)
+            self.set_aside += maintenance.set_sqlite_aside(workspace)
             shutil.rmtree(bench, ignore_errors=True)
             backup.write(workspace, None, bench, file, live=False)
         self.set_aside.append(str(file))
@@ -120,7 +120,7 @@ class _Restore:
                 copying.copy(source, connection)
                 home.claim(workspace, connection)
             home.remember(workspace, target.url)
-            self.set_aside += premises.set_sqlite_aside(workspace)
+            self.set_aside += maintenance.set_sqlite_aside(workspace)
             return self.staged
         self.staged.close()
         target.dispose()
@@ -153,7 +153,7 @@ class _Restore:
             content, file = (folder / path).read_bytes(), self._root / path
             found = file.read_bytes() if file.exists() else None
             if file == settings:  # the database that the backup came from may still be in use
-                content = premises.with_database_setting(content, premises.database_setting(found or b""))
+                content = maintenance.with_database_setting(content, maintenance.database_setting(found or b""))
             if found is None or (found != content and (self._exact or not self._present)):
                 write_atomically(file, content)
             elif found != content:
@@ -184,7 +184,7 @@ class _Restore:
                 with suppress(OSError):  # unless it has other proofs
                     file.parent.rmdir()
         self._write_working_files()
-        write_atomically(self._workspace.lock_file, lock.encode(list(lines.values())))
+        write_atomically(self._workspace.lock_file, lockfile.encode(list(lines.values())))
 
 
 def _require_ours(workspace: Workspace, target: Engine, take_over: bool) -> None:
@@ -217,13 +217,13 @@ def _leaving_no_trace(workspace: Workspace) -> Iterator[None]:
 
 
 def _last_backup(workspace: Workspace) -> Path:
-    if found := next(filter(archive.manifest_of, shelf.newest_first(workspace)), None):
+    if found := next(filter(archive.manifest_of, backup_folder.newest_first(workspace)), None):
         return found
     raise BadInput(f"There is no backup of {workspace.root} in the default place. Give the backup's file.")
 
 
 def restore(workspace: Workspace, file: Path | None, database: str, exact: bool, take_over: bool) -> Upkept:
-    url = premises.chosen_database(workspace, database)
+    url = maintenance.chosen_database(workspace, database)
     is_lost = not (location.is_postgres(url) or workspace.database.exists())
     # The last backup may be from another branch, and then must not undo the checkout.
     follows_tree = is_lost and not (file or exact) and workspace.lock_file.exists()
@@ -234,14 +234,14 @@ def restore(workspace: Workspace, file: Path | None, database: str, exact: bool,
             f"This workspace's data is in {workspace.last_database.read_text()}, which the settings do not name. "
             "Say where to restore to, with `--database URL` or `--database sqlite`."
         )
-    with _leaving_no_trace(workspace), premises.workbench(workspace) as bench, premises.connected(url) as target:
+    with _leaving_no_trace(workspace), maintenance.workbench(workspace) as bench, maintenance.connected(url) as target:
         _require_ours(workspace, target, take_over)
         work = _Restore(workspace, bench, file, exact)
-        with closing(work.staged), premises.paused(workspace):
+        with closing(work.staged), maintenance.paused(workspace):
             _fence(workspace, target)
-            if location.shown(former := premises.chosen_database(workspace, "")) != location.shown(url):
+            if location.shown(former := maintenance.chosen_database(workspace, "")) != location.shown(url):
                 # That it is lost may be the reason for this restore. In any case its data is left as it is.
-                with suppress(LemmataError), premises.connected(former) as engine:
+                with suppress(LemmataError), maintenance.connected(former) as engine:
                     _require_ours(workspace, engine, take_over=False)
                     work.keep_the_present(engine)
             work.keep_the_present(target)
@@ -251,6 +251,6 @@ def restore(workspace: Workspace, file: Path | None, database: str, exact: bool,
                 work.replace_secret()
                 (work.fill_gaps if follows_tree else work.replace_files)(restored)
             if database:
-                premises.name_in_settings(workspace, url)
+                maintenance.name_in_settings(workspace, url)
     rows, created_at = work.manifest.rows, work.manifest.created_at
     return Upkept(location.shown(url), rows, str(file), created_at, work.set_aside, list(work.newer), work.kept)

@@ -1,0 +1,1 @@
+"""An open workspace: its database, lock, files, events and checkers."""

@@ -1,0 +1,165 @@
+"""An open workspace: what every use case works on."""
+
+import difflib
+from collections.abc import Sequence
+from functools import partial
+from typing import TYPE_CHECKING
+
+from sqlalchemy import event
+from sqlmodel import Session
+
+from lemmata.errors import BadInput, LemmataError, NotFound, TooLarge
+from lemmata.files import remove_tree
+from lemmata.layout import Workspace
+from lemmata.lean.checker import Checker
+from lemmata.lean.lakefile import mathlib_revision
+from lemmata.lean.releases import pin_for, version_in
+from lemmata.lean.toolchain import pin_of
+from lemmata.service.core import evidence, meanings, staleness
+from lemmata.service.core.agents import Agents
+from lemmata.service.core.checkers import LeanAccess
+from lemmata.service.core.events import Events
+from lemmata.service.core.ledger import Ledger
+from lemmata.service.core.outages import OUTAGES
+from lemmata.service.core.readiness import Readiness
+from lemmata.service.core.task_board import Tasks
+from lemmata.settings import Settings
+from lemmata.store import aside_queries, queries, task_queries, team_queries
+from lemmata.store.home import open_as_server
+from lemmata.store.tables import Module, PublishJob, Submission
+from lemmata.store.task_tables import Task
+from lemmata.store.team_tables import Mission
+from lemmata.wire import TASK_PREFIX, StaleReason
+
+if TYPE_CHECKING:
+    from lemmata.store.shared_queue import SharedQueue
+
+
+class Project:
+    """The caller holds the workspace's server lock."""
+
+    def __init__(self, workspace: Workspace, settings: Settings, is_served: bool = False) -> None:
+        self.workspace, self.settings = workspace, settings
+        workspace.make_state()
+        remove_tree(workspace.scratch)
+        self.database = open_as_server(workspace, settings)
+        self.events = Events()
+        self.database.after_commit = self.events.send
+        self.ledger = Ledger(workspace, self.database, lambda module: self.lean.forget(module), is_served)
+        self.lean: LeanAccess = LeanAccess(
+            workspace.root, workspace.state, settings, self.database, self._review_evidence, self.ledger.require_settled
+        )
+        self.readiness = Readiness(workspace.root, self.ledger)
+        self.queue: SharedQueue | None = None
+        if self.database.is_shared:
+            from lemmata.store import shared_queue  # Procrastinate is slow to import
+
+            self.queue = shared_queue.SharedQueue(self.database, settings.stall_seconds)
+        self.in_doubt = False
+        """Whether the database has failed. A commit that seemed to fail may have been made."""
+        event.listen(self.database.engine, "handle_error", lambda _: setattr(self, "in_doubt", True), insert=True)
+        self.tasks = Tasks(self.database, self.events, self.review)
+        with self.database.writing() as session:
+            self.owner = queries.account(session, "owner", is_admin=True)
+            """Whoever can reach the workspace's own socket."""
+        self.agents = Agents(self.database, self.owner)
+
+    def reading(self) -> Session:
+        """A session that shows statuses as they stand for the present toolchain and library."""
+        self.review()
+        return self.database.reading()
+
+    def review(self) -> None:
+        """Brings the statuses in line with the tree, toolchain and library. Not to be called inside a transaction."""
+        if not self.database.is_writer():
+            self.ledger.look()
+        try:
+            if self.lean.is_started or self._has_evidence():
+                with self.lean.checker():
+                    pass
+        except OUTAGES:
+            raise
+        except LemmataError:
+            # With no Lean to be had, only the pin can be compared.
+            pin = pin_for(version_in(pin_of(self.workspace.root)))
+            evidence.review(self.database, lambda row: row.current and row.toolchain == pin)
+
+    def _has_evidence(self) -> bool:
+        with self.database.reading() as session:
+            return bool(queries.environments(session))
+
+    def _review_evidence(self, checker: Checker) -> None:
+        meanings.recover_once(self.workspace, self.database, checker.machinery)
+        if returned := evidence.review(self.database, partial(evidence.holds, checker)):
+            self.enter(returned)
+
+    def set_stale(self, submissions: list[int], reason: StaleReason) -> None:
+        with self.database.write_lock:
+            with self.database.writing() as session:
+                # A checkout may have set some aside since the caller looked.
+                submissions = [id for id, row in queries.by_ids(session, Submission, submissions).items() if row.path]
+                evidence.set_stale(session, submissions, reason)
+            self.enter(submissions)
+
+    def enter(self, submissions: list[int]) -> None:
+        with self.database.write_lock:
+            with self.database.reading() as session:
+                rows = queries.by_ids(session, Submission, submissions)
+            self.ledger.enter(list(rows.values()))
+
+    def module(self, session: Session, reference: str) -> Module:
+        """A statement or a definition file."""
+        if found := queries.find_module(session, reference):
+            return found
+        if task_queries.find_task(session, reference):
+            raise NotFound(f"`{reference}` is a task, not a theorem. See `lemmata task --help`.")
+        close = difflib.get_close_matches(reference[:200], queries.names_near(session, reference), n=1)
+        hint = f"Did you mean `{close[0]}`?" if close else "`lemmata sync` registers the files in Theorems/."
+        if aside_queries.has_module_named(session, reference):
+            hint = "The checked-out tree lacks it, so it was set aside. An admin can run `lemmata sync --restore`."
+        raise NotFound(f"There is no theorem `{reference[:200]}`. {hint}")
+
+    def node(self, session: Session, reference: str) -> Module | Task:
+        """What a claim or a note can be on. A name that both have means the theorem."""
+        if found := queries.find_module(session, reference) or task_queries.find_task(session, reference):
+            return found
+        if reference.startswith(TASK_PREFIX):
+            raise NotFound(f"There is no task `{reference.removeprefix(TASK_PREFIX)[:200]}`.")
+        return self.module(session, reference)
+
+    def theorem(self, session: Session, reference: str) -> Module:
+        if (found := self.module(session, reference)).kind != "problem":
+            raise BadInput(f"`{reference}` is a definition file, not a theorem.")
+        return found
+
+    latest = staticmethod(staleness.latest)
+
+    @staticmethod
+    def mission(session: Session, reference: str) -> Mission:
+        if found := team_queries.find_mission(session, reference):
+            return found
+        raise NotFound(f"There is no mission `{reference[:200]}`. `lemmata mission list` shows them.")
+
+    @staticmethod
+    def refuse_private(private: bool) -> None:
+        if private:
+            raise BadInput("`private` is refused: Lemmata serves one team, and all of it sees everything.")
+
+    def require_environment(self, env: str | None) -> None:
+        if env and env != mathlib_revision(self.workspace.root):
+            raise BadInput(f"`env` is `{env[:200]}`, and this workspace has another. See GET /environments.")
+
+    def is_registered(self, module: str) -> bool:
+        return self.lean.registry.find(module) is not None
+
+    def unfinished(self) -> tuple[Sequence[PublishJob], Sequence[Submission]]:
+        with self.database.reading() as session:
+            return queries.pending_jobs(session), queries.pending_submissions(session)
+
+    def require_size(self, content: bytes, name: str) -> None:
+        if len(content) > self.settings.source_mb * 2**20:
+            raise TooLarge(f"{name} is larger than the limit of {self.settings.source_mb} MiB (`source_mb`).")
+
+    def close(self) -> None:
+        self.lean.close()
+        self.database.close()

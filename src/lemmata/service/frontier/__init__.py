@@ -1,0 +1,1 @@
+"""What to work on next, and what an agent needs to start on it."""

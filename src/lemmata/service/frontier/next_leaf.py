@@ -1,0 +1,112 @@
+"""`next`: picks a leaf and claims it in one transaction."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from sqlmodel import Session
+
+from lemmata import wire
+from lemmata.service.core import staleness
+from lemmata.service.core.project import Project
+from lemmata.service.frontier.ranking import Ranking
+from lemmata.service.tasks import frontier as tasks
+from lemmata.service.team import claims
+from lemmata.store import queries, task_queries, team_queries, version_queries
+from lemmata.store.frontier import Frontier, Place
+from lemmata.store.graph import GraphStore
+from lemmata.store.tables import Module, User
+
+WINDOW = 24
+"""A pick weighs this many leaves from the top of a frontier, and as many from further down."""
+_NAMED = 5
+_STRANDED = "Each of its sketches waits for a deprecated statement. It needs a proof, or another sketch."
+
+
+class Picker:
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self._bookmarks: dict[int | None, Place] = {}
+        """For each root, how far down the last pick looked. So hard leaves at the top hide no others for long."""
+
+    def next(self, user: User, request: wire.NextRequest) -> wire.Next:
+        """An agent that did not ask for a task may know only Lean, so it is never given one."""
+        if request.tasks or (request.root and self._is_task(request.root)):
+            return tasks.next_task(self._project, user, request)
+        found = self._next_theorem(user, request)
+        if found.outcome == "done" and not request.root and tasks.leaves(self._project, None, 0, 0).total:
+            return replace(found, why=f"{found.why} There are tasks that need work: `lemmata next --tasks`.")
+        return found
+
+    def _is_task(self, reference: str) -> bool:
+        with self._project.database.reading() as session:
+            if not task_queries.find_task(session, reference):
+                return False
+            return not (queries.find_module(session, reference) or team_queries.find_mission(session, reference))
+
+    def _next_theorem(self, user: User, request: wire.NextRequest) -> wire.Next:
+        self._project.review()
+        with self._project.database.writing() as session:
+            roots, graph = self._roots(session, request.root), GraphStore(session)
+            for root in roots:
+                if root and not graph.is_watched(root.id):
+                    graph.watch(root.id)
+                frontier = Frontier(session, root.id if root else None)
+                if places := self._candidates(frontier) or frontier.stranded(WINDOW):
+                    return self._pick(session, user, request, frontier, places, root)
+            # The last root covers the others.
+            if frontier.has_work():
+                return wire.Next(outcome="busy", why="Every open leaf is claimed.")
+            if any(session.get_one(Module, job.module_id).replaced_by for job in version_queries.unfinished(session)):
+                return wire.Next(outcome="busy", why="A restatement is under way, and may bring new leaves.")
+            return wire.Next(outcome="done", why=_why_done(session, roots[-1]))
+
+    def _roots(self, session: Session, reference: str | None) -> Sequence[Module | None]:
+        """None stands for the whole workspace. Anyone may create a mission, so missions come first and hide nothing."""
+        if not reference:
+            return [*team_queries.open_mission_roots(session), None]
+        if not queries.find_module(session, reference) and (mission := team_queries.find_mission(session, reference)):
+            return [session.get_one(Module, mission.theorem_id)]
+        return [self._project.latest(session, self._project.theorem(session, reference))]
+
+    def _candidates(self, frontier: Frontier) -> list[Place]:
+        if len(top := frontier.free(WINDOW)) < WINDOW:
+            return top
+        further = frontier.free(WINDOW, after=self._bookmarks.pop(frontier.root, top[-1]))
+        if len(further) == WINDOW:
+            self._bookmarks[frontier.root] = further[-1]
+        return list(dict.fromkeys(top + further))
+
+    def _pick(
+        self,
+        session: Session,
+        user: User,
+        request: wire.NextRequest,
+        frontier: Frontier,
+        places: list[Place],
+        root: Module | None,
+    ) -> wire.Next:
+        best = Ranking(frontier).best(places)
+        leaf = session.get_one(Module, best.place.theorem)
+        is_leaf = GraphStore(session).theorems([leaf.id])[leaf.id].is_leaf
+        return wire.Next(
+            outcome="picked",
+            why=best.why(root.name if root else None) if is_leaf else _STRANDED,
+            theorem_id=leaf.uid,
+            theorem_name=leaf.name,
+            type=leaf.type,
+            closability=best.place.closability,
+            needed=best.needed,
+            defeats=best.record.defeats,
+            claim=claims.take(session, user, leaf, request) if request.claim else None,
+        )
+
+
+def _why_done(session: Session, root: Module | None) -> str:
+    if root is None:
+        waiting = ", ".join(f"`{name}`" for name in version_queries.awaiting_restatement(session, _NAMED))
+        rest = f" These rest on an old version, and wait for `lemmata restate`: {waiting}." if waiting else ""
+        return f"There is no open leaf.{rest}"
+    if root.outdated:
+        return staleness.advice(session, root)
+    node = GraphStore(session).theorems([root.id])[root.id]
+    return f"`{root.name}` is {'deprecated' if node.is_open else node.status}."

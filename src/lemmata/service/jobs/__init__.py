@@ -1,0 +1,1 @@
+"""The queue, and the dispatcher that runs jobs from it."""

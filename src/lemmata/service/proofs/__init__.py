@@ -1,0 +1,1 @@
+"""Judges submissions, and records their verdicts."""

@@ -1,0 +1,201 @@
+"""Gets the verdict on one attempt at a theorem."""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import TypeVar
+
+from sqlmodel import Session
+
+from lemmata import wire
+from lemmata.graph import Status
+from lemmata.layout import decode, path_of
+from lemmata.lean.checker import Accepted, Candidate
+from lemmata.lean.elaboration import Trace
+from lemmata.lean.machinery import Environment
+from lemmata.lean.verdict import Rejection, reject
+from lemmata.lean.watchdog import Limits
+from lemmata.service.core import metrics, staleness
+from lemmata.service.core.ledger import digest_of, proof_path
+from lemmata.service.core.project import Project
+from lemmata.service.core.worker_messages import JudgeOrder, Result, basis_of_proof
+from lemmata.settings import Engine, Settings
+from lemmata.store import queries
+from lemmata.store.graph import GraphStore
+from lemmata.store.tables import Module
+
+V = TypeVar("V", bound=wire.Check)
+
+
+@dataclass(frozen=True)
+class Attempt:
+    theorem: Module
+    content: bytes
+    claim: wire.Claim
+    engine: Engine
+
+    @property
+    def text(self) -> str:
+        return decode(self.content, "The file")
+
+    def path(self, proof_type: wire.ProofType) -> str:
+        return proof_path(self.theorem.module, digest_of(self.content), proof_type == "disprove")
+
+    def order(self, settings: Settings, goals: bool = False, again: bool = False) -> JudgeOrder:
+        return JudgeOrder(self.text, self.theorem.module, self.claim, self.engine, Limits.of(settings), goals, again)
+
+
+@dataclass
+class Outdated(Exception):
+    """A worker's result is not for the library and the registered modules as the server has them."""
+
+    attempt: Attempt
+    environment: Environment
+
+
+@dataclass
+class Judged:
+    verdict: wire.Check
+    """A sound file is `SKETCH_ACCEPTED` here. Only the graph can say that it is more."""
+    children: list[Module] = field(default_factory=list)
+    candidate: Candidate | None = None
+    toolchain: str = ""
+    is_current: Callable[[], bool] = field(default=lambda: True)
+    """Whether the library and the registered modules are still those that it was judged with."""
+    worker: str = ""
+    unknown_import: str = ""
+
+
+def prepare(project: Project, theorem: str, content: bytes, claim: wire.Claim, engine: Engine | None) -> Attempt:
+    project.require_size(content, "The file")
+    decode(content, "The file")
+    with project.database.reading() as session:
+        return Attempt(project.theorem(session, theorem), content, claim, engine or project.settings.engine)
+
+
+def _is_pinned(project: Project, session: Session, attempt: Attempt) -> bool:
+    """Whether it may use old versions: it is for one, or it is a clone's copy of a proof that the lock lists."""
+    if attempt.theorem.replaced_by:
+        return True
+    paths = (attempt.path("prove"), attempt.path("disprove"))
+    return any(project.ledger.line_for(path) and not queries.others_at(session, path, 0) for path in paths)
+
+
+def _old_versions(project: Project, attempt: Attempt, modules: Sequence[str]) -> Rejection | None:
+    """Says what to use in place of those that are outdated."""
+    if not modules:
+        return None
+    with project.database.reading() as session:
+        outdated = staleness.outdated_among(session, modules)
+        return staleness.refusal(session, outdated) if outdated and not _is_pinned(project, session, attempt) else None
+
+
+def _imports(project: Project, attempt: Attempt, judged: Judged) -> Sequence[str]:
+    """Empty if the header cannot be read."""
+    if judged.candidate:
+        return judged.candidate.header.imports
+    with suppress(Rejection), project.lean.judging() as checker:
+        return checker.header(attempt.text).imports
+    return ()
+
+
+def rejected(verdict: V, rejection: Rejection) -> V:
+    return replace(
+        verdict,
+        status=rejection.status,
+        reason=rejection.reason,
+        retryable=rejection.retryable,
+        error_message=rejection.text,
+        messages=rejection.messages,
+        goals=rejection.goals,
+    )
+
+
+def _workers_word(result: Result, attempt: Attempt, basis: str, environment: Environment) -> Accepted:
+    if result.basis != basis:
+        raise Outdated(attempt, environment)
+    if result.rejection:
+        raise result.rejection
+    assert result.accepted
+    return result.accepted
+
+
+def judge(
+    project: Project, attempt: Attempt, trace: Trace, goals: bool = False, result: Result | None = None
+) -> Judged:
+    """With a worker's `result`, only the header is read here."""
+    theorem = attempt.theorem
+    proof_type: wire.ProofType = "disprove" if attempt.claim == "disprove" else "prove"
+    verdict = wire.Check(
+        theorem_id=theorem.uid, theorem_name=theorem.name, proof_type=proof_type, status="SKETCH_ACCEPTED"
+    )
+    judged, warnings = Judged(verdict), list[str]()
+
+    def examine() -> Callable[[], Accepted]:
+        """What a worker found is looked at afterwards, since no second try here would change it."""
+        with project.lean.judging() as checker:
+            ticket = project.lean.ticket(checker)
+            judged.toolchain, judged.is_current = checker.machinery.runtime.toolchain.pin, ticket
+            with trace.timings.phase("header"):
+                judged.candidate = candidate = checker.candidate(attempt.text, theorem.module)
+            judged.is_current = partial(ticket, candidate.scope.names + candidate.target_scope.names)
+            seen = dict.fromkeys([theorem.module, *candidate.header.imports])
+            warnings[:] = [drift.message for drift in project.ledger.drift(map(path_of, seen))]
+            if result:
+                basis = basis_of_proof(candidate)
+                return partial(_workers_word, result, attempt, basis, candidate.environment)
+            accepted = checker.judge_proof(candidate, attempt.claim, attempt.engine, trace, goals)
+            return lambda: accepted
+
+    try:
+        if result and (fault := result.early_fault()):
+            raise fault
+        if theorem.outdated and (old := _old_versions(project, attempt, [theorem.module])):
+            raise old
+        accepted = project.lean.insist(examine)()
+        proof_type = "disprove" if accepted.disproof else "prove"
+        with project.database.reading() as session:
+            children = queries.modules_named(session, accepted.children, missing_ok=True)
+        if withdrawn := set(accepted.children).difference(child.module for child in children):
+            raise reject("unknown_import", min(withdrawn))
+        if old := _old_versions(project, attempt, [child.module for child in children if child.outdated]):
+            raise old
+        # It is sound as it is, so an old import that it does not rest on is only pointed out.
+        if old := _old_versions(project, attempt, _imports(project, attempt, judged)):
+            warnings.append(old.text)
+        judged.children = children
+        verdict = replace(
+            verdict,
+            proof_type=proof_type,
+            messages=accepted.messages,
+            children=[child.name for child in children],
+            unused_imports=accepted.unused_imports,
+        )
+    except Rejection as rejection:
+        # An old import explains whatever else has gone wrong.
+        if not rejection.retryable and rejection.reason != "replaced_statement":
+            rejection = _old_versions(project, attempt, _imports(project, attempt, judged)) or rejection
+        verdict = rejected(verdict, rejection)
+        judged.unknown_import = rejection.subject if rejection.reason == "unknown_import" else ""
+    metrics.observe(trace)
+    judged.worker = trace.worker
+    judged.verdict = replace(
+        verdict,
+        warnings=warnings,
+        engine=trace.engine or attempt.engine,
+        timings_ms=dict(trace.timings),
+        cold_start=trace.timings.cold_start,
+    )
+    return judged
+
+
+def check(project: Project, attempt: Attempt, trace: Trace, result: Result | None = None) -> wire.Check:
+    """The verdict that `attempt` would get. Nothing is recorded."""
+    judged = judge(project, attempt, trace, goals=True, result=result)
+    if judged.verdict.status not in wire.ACCEPTING:
+        return judged.verdict
+    with project.database.reading() as session:
+        children = GraphStore(session).theorems([child.id for child in judged.children]).values()
+    complete = all(child.status == Status.PROVED for child in children)
+    return replace(judged.verdict, status="ACCEPTED") if complete else judged.verdict

@@ -1,0 +1,47 @@
+"""Takes note of an audit: the theorems that it linked become `verified`."""
+
+import msgspec
+
+from lemmata import wire
+from lemmata.errors import Refused
+from lemmata.layout import path_of
+from lemmata.lean.names import joined
+from lemmata.lean.verdict import Rejection
+from lemmata.service.core import evidence
+from lemmata.service.core.events import announce
+from lemmata.service.core.project import Project
+from lemmata.store import queries
+from lemmata.store.graph import GraphStore
+from lemmata.store.tables import Audit, User
+
+
+def _holds_here(project: Project, certificate: wire.Certificate) -> bool:
+    with project.lean.checker() as checker:
+        if not all(joined(name.split(".")) for name in certificate.library_imports):
+            return False
+        try:
+            library, _ = checker.machinery.library.outline(certificate.library_imports)
+        except Rejection:
+            return False
+        here = checker.machinery.environment(library)
+    return (here.toolchain, here.library_rev) == (certificate.toolchain, certificate.library_rev)
+
+
+def record_audit(project: Project, user: User, certificate: wire.Certificate) -> wire.AuditRecorded:
+    linked = certificate.linked if certificate.passed else []
+    if linked and not _holds_here(project, certificate):
+        raise Refused("The audit was made with another toolchain or library than this server's.")
+    audited = {(file.path, file.sha256, file.meaning) for file in certificate.files}
+    with project.database.writing() as session:
+        modules = queries.modules_named(session, linked, missing_ok=True)
+        same = [module.id for module in modules if (path_of(module.module), module.sha256, module.meaning) in audited]
+        closed = [node.id for node in GraphStore(session).theorems(same).values() if not node.is_open]
+        queries.set_audited(session, closed, [file.path for file in certificate.files])
+        if not certificate.passed and (root := queries.find_module(session, certificate.theorem_name)):
+            queries.set_audited(session, [root.id], [])
+        evidence.settle_verified(session)
+        summary = msgspec.to_builtins(certificate) | {"files": [], "linked": []}
+        session.add(Audit(author_id=user.id, certificate=summary))
+        result = "passed" if certificate.passed else "failed"
+        announce(session, "audit", theorem_name=certificate.theorem_name, status=result, username=user.username)
+    return wire.AuditRecorded(len(closed))

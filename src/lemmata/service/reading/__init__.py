@@ -1,0 +1,1 @@
+"""Reads theorems, the graph and the sources. Nothing here writes."""

@@ -1,0 +1,131 @@
+"""Reads the graph around one theorem."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from sqlmodel import Session
+
+from lemmata import wire
+from lemmata.graph import SketchState, TheoremState
+from lemmata.layout import DEFINITION_PREFIX
+from lemmata.service.core.project import Project
+from lemmata.service.reading.theorems import conflicts
+from lemmata.store import queries
+from lemmata.store.graph import GraphStore
+from lemmata.store.tables import Module, Submission
+
+_MAX_SKETCHES = 2000
+_WORTH_WATCHING = 200
+"""From this many leaves on, an index of them is quicker than a walk."""
+
+
+@dataclass(frozen=True)
+class _Surroundings:
+    modules: dict[int, Module]
+    nodes: dict[int, TheoremState]
+    submissions: dict[int, Submission]
+
+    @classmethod
+    def of(cls, session: Session, root: Module, sketches: Sequence[SketchState]) -> "_Surroundings":
+        ids = {root.id, *(child for sketch in sketches for child in sketch.children)}
+        submissions = queries.by_ids(session, Submission, [sketch.id for sketch in sketches])
+        return cls(queries.by_ids(session, Module, ids), GraphStore(session).theorems(ids), submissions)
+
+
+def leaves(project: Project, reference: str, limit: int, offset: int) -> wire.Leaves:
+    with project.reading() as session:
+        root, graph = project.theorem(session, reference), GraphStore(session)
+        page, total = graph.leaves(root.id, limit, offset)
+        modules = queries.by_ids(session, Module, [leaf.theorem for leaf in page])
+        found = [wire.Leaf(modules[id].uid, modules[id].name, "Open", closability) for id, closability in page]
+        result = wire.Leaves(root.uid, found, total, conflicts(session))
+        watch = total >= _WORTH_WATCHING and not graph.is_watched(root.id)
+    if watch:
+        with project.database.writing() as session:
+            GraphStore(session).watch(root.id)
+    return result
+
+
+def sketches_of(session: Session, root: Module, with_definitions: bool = False) -> list[wire.Decomposition]:
+    sketches = [sketch for sketch in GraphStore(session).sketches_of(root.id) if sketch.children]
+    near = _Surroundings.of(session, root, sketches)
+
+    def children(sketch: SketchState) -> list[wire.Child]:
+        statements = [
+            wire.Child(theorem_id=module.uid, theorem_name=module.name, status=near.nodes[id].status.value, ordinal=n)
+            for n, id in enumerate(sketch.children)
+            for module in [near.modules[id]]
+        ]
+        imports = near.submissions[sketch.id].details.get("imports", []) if with_definitions else []
+        definitions = [name for name in dict.fromkeys(imports) if name.startswith(DEFINITION_PREFIX)]
+        return statements + [
+            wire.Child(definition_id=module.uid, definition_name=module.name, status="Definition", ordinal=n)
+            for n, module in enumerate(queries.modules_named(session, definitions), start=len(statements))
+        ]
+
+    return [
+        wire.Decomposition(
+            submission_id=submission.uid,
+            status=submission.status,
+            proof_type=submission.proof_type,
+            live=sketch.live,
+            circular=sketch.circular,
+            stale=sketch.stale,
+            children=children(sketch),
+        )
+        for sketch in sketches
+        if not sketch.deprecated and (submission := near.submissions[sketch.id]).stale_reason != "superseded"
+    ]
+
+
+def decompositions(project: Project, reference: str) -> wire.Decompositions:
+    with project.reading() as session:
+        return wire.Decompositions(sketches_of(session, project.theorem(session, reference), with_definitions=True))
+
+
+def graph(project: Project, reference: str, depth: int) -> wire.Graph:
+    with project.reading() as session:
+        root = project.theorem(session, reference)
+        found, cut = GraphStore(session).descendants(root.id, depth, _MAX_SKETCHES)
+        outdated = queries.superseded_among(session, [sketch.id for sketch in found if sketch.stale])
+        sketches = _reached_without(root.id, found, outdated | {sketch.id for sketch in found if sketch.deprecated})
+        near, alarms = _Surroundings.of(session, root, sketches), conflicts(session)
+    nodes = [
+        wire.GraphNode(
+            node_type="theorem",
+            theorem_id=module.uid,
+            theorem_name=module.name,
+            status=near.nodes[id].status.value,
+            closability=near.nodes[id].closability,
+        )
+        for id, module in sorted(near.modules.items(), key=lambda item: (item[0] != root.id, item[0]))
+    ]
+    edges = []
+    for sketch in sketches:
+        submission, parent = near.submissions[sketch.id], near.modules[sketch.parent]
+        nodes.append(
+            wire.GraphNode(
+                node_type="sketch",
+                submission_id=submission.uid,
+                parent_theorem_id=parent.uid,
+                status=submission.status,
+                proof_type=submission.proof_type,
+                live=sketch.live,
+                circular=sketch.circular,
+                stale=sketch.stale,
+            )
+        )
+        edges += [wire.GraphEdge(near.modules[child].uid, f"sketch-{submission.uid}") for child in sketch.children]
+        edges.append(wire.GraphEdge(f"sketch-{submission.uid}", parent.uid))
+    warning = f"The graph goes on. This is cut at depth {depth} or at {_MAX_SKETCHES} sketches." if cut else None
+    return wire.Graph(nodes, edges, depth, alarms, warning)
+
+
+def _reached_without(root: int, nearest_first: list[SketchState], hidden: set[int]) -> list[SketchState]:
+    by_parent: dict[int, list[SketchState]] = {}
+    for sketch in nearest_first:
+        by_parent.setdefault(sketch.parent, []).extend([] if sketch.id in hidden else [sketch])
+    kept = by_parent.pop(root, [])
+    for sketch in kept:
+        kept += [below for child in sketch.children for below in by_parent.pop(child, [])]
+    return kept

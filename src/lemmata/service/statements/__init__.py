@@ -1,0 +1,1 @@
+"""Registers statements and definitions, and changes them: split, restate, withdraw and recheck."""

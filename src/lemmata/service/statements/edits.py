@@ -1,0 +1,72 @@
+"""The little that may change about a registered statement or a submission. Its Lean text never does."""
+
+from datetime import datetime
+
+from lemmata import wire
+from lemmata.errors import BadInput
+from lemmata.service.core import evidence
+from lemmata.service.core.events import announce
+from lemmata.service.core.project import Project
+from lemmata.service.reading import terms, theorems
+from lemmata.service.team import discussion, rights
+from lemmata.store.graph import GraphStore
+from lemmata.store.tables import Module, Submission, User, now
+from lemmata.store.team_tables import Review
+
+
+def _since(deprecated: bool | None, before: datetime | None) -> datetime | None:
+    return before if deprecated is None else (before or now()) if deprecated else None
+
+
+def change_theorem(project: Project, user: User, reference: str, change: wire.TheoremChange) -> wire.Theorem:
+    """Or a definition file."""
+    tags = None if change.tags is None else terms.tags_of(change.tags)
+    given = {
+        "title": change.theorem_title,
+        "prose": change.natural_language_statement,
+        "source": change.source,
+        "tags": tags,
+    }
+    with project.database.write_lock:
+        with project.database.writing() as session:
+            theorem = project.module(session, reference)
+            rights.require_author(user, theorem)
+            if change.deprecated:
+                rights.require_may_remove(session, user, theorem, "deprecate")
+            theorem.deprecated_at = _since(change.deprecated, theorem.deprecated_at)
+            theorem.sqlmodel_update({key: value for key, value in given.items() if value is not None})
+            terms.index_module(session, theorem)
+            what = {True: "Deprecated", False: "Restored", None: "Changed the description"}[change.deprecated]
+            discussion.record_reason(session, user, theorem, what, change.reason)
+            announce(session, "changed", theorem, username=user.username)
+        project.ledger.enter([theorem])
+    return theorems.theorem(project, theorem.uid)
+
+
+def review(project: Project, user: User, reference: str, request: wire.NewReview) -> wire.Review:
+    if request.decision == "flag" and not request.comment.strip():
+        raise BadInput("A flag needs a comment that says what is wrong.")
+    with project.database.writing() as session:
+        theorem = project.module(session, reference)
+        row = Review(theorem_id=theorem.id, author_id=user.id, decision=request.decision, comment=request.comment)
+        session.add(row)
+        announce(session, "changed", theorem, status=request.decision, username=user.username)
+    return theorems.review(row, wire.Author(user.uid, user.username))
+
+
+def change_submission(project: Project, user: User, uid: str, change: wire.SubmissionChange) -> wire.Submission:
+    with project.database.write_lock:
+        with project.database.writing() as session:
+            submission = theorems.require(session, Submission, uid, "submission")
+            rights.require_author(user, submission)
+            submission.deprecated_at = _since(change.deprecated, submission.deprecated_at)
+            submission.updated_at = now()
+            if change.explanation is not None:
+                submission.explanation = change.explanation or None
+            theorem = session.get_one(Module, submission.theorem_id)
+            announce(session, "changed", theorem, subject_id=uid, username=user.username)
+            if submission.path:
+                deprecated = submission.deprecated_at is not None
+                evidence.apply_outcome(session, GraphStore(session).set_deprecated(submission.id, deprecated))
+        project.ledger.enter([submission])
+    return theorems.submission(project, uid)

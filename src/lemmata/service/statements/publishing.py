@@ -1,0 +1,179 @@
+"""Publish jobs: each takes one uploaded statement or definition file to its registration, or refusal."""
+
+import logging
+from dataclasses import asdict, dataclass, field, replace
+from functools import partial
+from pathlib import PurePosixPath
+from typing import Any
+
+from lemmata import wire
+from lemmata.layout import PREFIXES, STATEMENT_PREFIX, Kind, fold, path_of, slug_of, without_bom
+from lemmata.lean.elaboration import Trace
+from lemmata.lean.library_sources import WORKSPACE_ROOTS
+from lemmata.lean.names import root_of
+from lemmata.lean.verdict import Rejection, reject
+from lemmata.service.core.lockfile import DefinitionLine
+from lemmata.service.core.project import Project
+from lemmata.service.core.staleness import refuse_old_imports
+from lemmata.service.statements.registration import Draft, admit, is_usable, module_for, register
+from lemmata.store import queries
+from lemmata.store.tables import Module, PublishJob, User
+
+_FOLDERS = tuple(f"{root_of(prefix)}/" for prefix in PREFIXES.values())
+_QUOTES = str.maketrans("", "", "«»")
+
+log = logging.getLogger(__name__)
+
+
+class AwaitsImport(Exception):
+    """The file imports a module that another file of its batch may yet provide."""
+
+    def __init__(self, module: str) -> None:
+        self.module = module
+
+
+def _kind_of(file: str) -> Kind:
+    return "definition" if PurePosixPath(file).name.startswith("Def_") or file.startswith("Definitions/") else "problem"
+
+
+def _module_suggested_by(file: str, kind: Kind) -> str:
+    marker = PREFIXES[kind].partition(".")[2]
+    return PREFIXES[kind] + slug_of(PurePosixPath(file).stem.removeprefix(marker))
+
+
+@dataclass(frozen=True)
+class Order:
+    kind: Kind
+    file: str
+    text: str
+    request: dict[str, Any] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, upload: wire.Upload) -> "Order":
+        return cls(_kind_of(upload.path), upload.path, upload.content)
+
+
+def enqueue(project: Project, author: User, orders: list[Order]) -> list[PublishJob]:
+    contents = [without_bom(order.text.encode()) for order in orders]
+    for order, content in zip(orders, contents, strict=True):
+        project.require_size(content, order.file)
+    project.ledger.welcome(contents)
+    with project.database.writing() as session:
+        jobs = [
+            PublishJob(
+                kind=order.kind,
+                file=order.file,
+                sha256=queries.keep_content(session, content),
+                author_id=author.id,
+                request=order.request,
+            )
+            for order, content in zip(orders, contents, strict=True)
+        ]
+        session.add_all(jobs)
+    return jobs
+
+
+def _description(request: dict[str, Any], text: str) -> dict[str, Any]:
+    given = {
+        "title": request.get("theorem_title") or request.get("definition_title"),
+        "prose": request.get("natural_language_statement"),
+        "source": request.get("source"),
+        "tags": request.get("tags"),
+    }
+    split = (
+        {"preamble_length": max(len(text) - len(request["formal_statement"]), 0)}
+        if "formal_statement" in request
+        else {}
+    )
+    return {key: value for key, value in given.items() if value} | split
+
+
+def _require_name(job: PublishJob, declared: str) -> None:
+    """Lean quotes a name only where it must."""
+    asked = job.request.get("theorem_name", declared)
+    if asked.translate(_QUOTES) != declared.translate(_QUOTES):
+        text = (
+            f"`theorem_name` is `{asked}`, and the statement declares `{declared}`. Give the name with its namespace."
+        )
+        raise Rejection("FAILED", "wrong_name", text, False, declared)
+
+
+def run(project: Project, job: PublishJob, may_wait: bool) -> str | None:
+    """Settles a job, and gives the module if it is now registered. Raises `AwaitsImport` if it may wait."""
+    configuration = project.readiness.require()
+    try:
+        while (result := project.lean.insist(partial(_publish, project, job))) is None:
+            pass
+    except Rejection as rejection:
+        if rejection.status == "ERROR" and project.readiness.require(after_error=True) != configuration:
+            return run(project, job, may_wait)
+        if may_wait and rejection.reason == "unknown_import" and root_of(rejection.subject) in WORKSPACE_ROOTS:
+            raise AwaitsImport(rejection.subject) from None
+        _refuse(project, job, rejection)
+        return None
+    job.status, job.module_id, job.existing = "PUBLISHED", result[0].id, not result[1]
+    _store(project, job)
+    return result[0].module
+
+
+def give_up(project: Project, job: PublishJob) -> None:
+    """On one that the server has died of too often."""
+    _refuse(project, job, reject("killed_worker"))
+
+
+def _refuse(project: Project, job: PublishJob, rejection: Rejection) -> None:
+    job.status = "ERROR" if rejection.status == "ERROR" else "FAILED"
+    job.reason, job.error_message = rejection.reason, rejection.text
+    job.messages = [asdict(message) for message in rejection.messages]
+    _store(project, job)
+
+
+def _store(project: Project, job: PublishJob) -> None:
+    with project.database.writing() as session:
+        session.merge(job)
+    log.info("publish job", extra={"job": job.uid, "file": job.file, "status": job.status, "reason": job.reason})
+
+
+def _publish(project: Project, job: PublishJob) -> tuple[Module, bool] | None:
+    """The module and whether it is new; or None if what the file imports changed while it compiled."""
+    module, in_place = _module_suggested_by(job.file, job.kind), job.file.startswith(_FOLDERS)
+    with project.database.reading() as session:
+        content = queries.content(session, job.sha256)
+        rival = queries.module_folded(session, fold(module))
+    if rival and job.file == path_of(rival.module) and rival.sha256 != job.sha256:
+        raise reject("edited", job.file)
+    if rival and rival.sha256 == job.sha256 and (job.file == path_of(rival.module) or not in_place):
+        _require_name(job, rival.name)
+        return rival, False
+    description = _description(job.request, content.decode())
+    draft = Draft(job.kind, module.removeprefix(PREFIXES[job.kind]), content, job.author_id, description=description)
+    with project.lean.judging() as checker:
+        is_current, compiled = project.lean.ticket(checker), None
+        line = project.ledger.line_for(path_of(module))
+        if line is None:
+            imports = checker.header(content.decode()).imports
+            with project.database.reading() as session:
+                refuse_old_imports(session, imports)
+        # A later version keeps its name and has a module of its own, which only the lock can tell.
+        if isinstance(line, DefinitionLine) and line.version > 1 and line.sha256 == job.sha256:
+            draft = replace(draft, name=line.name)
+        elif job.kind == "problem":
+            # The file's name is only a guess at the slug. Lean has the last word.
+            guess = module if not rival and is_usable(module) else STATEMENT_PREFIX + job.sha256[:16]
+            compiled = checker.modules.compile(guess, content.decode(), Trace())
+            _require_name(job, compiled.about.name)
+            module, draft = module_for(compiled.about), replace(draft, name=compiled.about.name)
+        elif not is_usable(module):
+            raise reject("unusable_name", draft.name[:200])
+        with project.database.reading() as session:
+            same = admit(project, session, draft, module)
+        if in_place and job.file != path_of(module):
+            raise reject("misnamed", path_of(module))
+        if same:
+            return same, False
+        if compiled is None or compiled.registered.module != module:
+            compiled = checker.modules.compile(module, content.decode(), Trace())
+        if job.kind == "problem" and compiled.about.name != draft.name:
+            raise reject("unstable_name", draft.name)
+        with project.database.write_lock:
+            return register(project, draft, compiled) if is_current() else None

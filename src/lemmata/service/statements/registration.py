@@ -1,0 +1,175 @@
+"""Gives a compiled statement or definition its place: in the database, the graph, its file and the lock."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from sqlmodel import Session
+
+from lemmata.layout import PREFIXES, STATEMENT_PREFIX, Kind, path_of, slug_of
+from lemmata.layout import fold as fold
+from lemmata.lean.engine import About
+from lemmata.lean.modules import Compiled
+from lemmata.lean.names import joined
+from lemmata.lean.verdict import reject
+from lemmata.service.core import evidence, staleness
+from lemmata.service.core.events import announce
+from lemmata.service.core.ledger import digest_of
+from lemmata.service.core.lockfile import DefinitionLine
+from lemmata.service.core.project import Project
+from lemmata.service.reading import terms
+from lemmata.service.team import missions
+from lemmata.store import change_queries, file_queries, queries, team_queries
+from lemmata.store.graph import GraphStore
+from lemmata.store.tables import Module, User, new_uid, now
+
+_CARRIED_TO_NEXT_VERSION = ("title", "prose", "source", "tags")
+
+
+@dataclass(frozen=True)
+class Draft:
+    kind: Kind
+    name: str
+    content: bytes
+    author_id: int
+    replaces: Module | None = None
+    description: dict[str, Any] = field(default_factory=dict)
+    """Columns of its module, such as `title`, that the file alone does not give."""
+    actor: User | None = None
+    """Who has it registered, if that is not its author."""
+    on_replace: Callable[[Session, Module, Module], list[int]] = lambda *_: []
+    """Runs in the transaction, with the old version and the new. Gives the proofs that it has made stale."""
+
+
+def take_note(module: Module, about: About) -> None:
+    """Of what Lean says about a statement."""
+    module.type, module.type_key, module.constants = about.type, about.type_key, about.constants
+    module.span = about.span
+
+
+def is_usable(module: str) -> bool:
+    return module not in PREFIXES.values() and joined(module.split(".")) is not None
+
+
+def module_for(statement: About) -> str:
+    if not is_usable(module := STATEMENT_PREFIX + slug_of(".".join(statement.name_parts))):
+        raise reject("unusable_name", statement.name[:200])
+    return module
+
+
+def admit(project: Project, session: Session, draft: Draft, module: str) -> Module | None:
+    """Refuses a file that cannot have this place. Gives the module there if that is this very file."""
+    path, sha256 = path_of(module), digest_of(draft.content)
+    if rival := queries.module_folded(session, fold(module)):
+        if rival.sha256 != sha256:
+            raise reject("name_taken" if rival.name == draft.name else "slug_taken", rival.name)
+        return rival
+    if (line := project.ledger.line_for(path)) and line.sha256 != sha256:
+        raise reject("differs_from_lock", path)
+    occupant = project.workspace.root / path
+    if occupant.exists() and digest_of(occupant.read_bytes()) != sha256:
+        raise reject("path_taken", path)
+    return None
+
+
+def _free_uid(session: Session, module: Module) -> None:
+    """Notes follow an id, so the lock cannot give a file the id of another. Only its withdrawn self hands one on."""
+    if holder := queries.by_uid(session, Module, module.uid):
+        if holder.sha256 == module.sha256 and holder.uid in file_queries.withdrawn(session):
+            holder.uid = new_uid()
+            holder.module = holder.folded = f"withdrawn {holder.uid}"
+            session.flush()
+        else:
+            module.uid = new_uid()
+
+
+def register(project: Project, draft: Draft, compiled: Compiled, is_rechecked: bool = False) -> tuple[Module, bool]:
+    """Says whether the module is new. The caller holds the write lock.
+
+    Only a file that `is_rechecked` may mean something other than the lock records.
+    """
+    registered = compiled.registered
+    if not draft.replaces:
+        project.ledger.revive(registered.sha256)
+    with project.database.reading() as session:
+        # Another job may have taken the place while this one compiled.
+        if same := admit(project, session, draft, registered.module):
+            if draft.replaces:
+                raise reject("name_taken", same.name)
+            return same, False
+        is_held = change_queries.is_held(session, registered.module)
+    module = Module(
+        kind=draft.kind,
+        name=draft.name,
+        module=registered.module,
+        folded=fold(registered.module),
+        sha256=registered.sha256,
+        meaning=registered.meaning,
+        imports=list(registered.imports),
+        preamble_length=compiled.about.span[0] if compiled.about.span else 0,
+        prose=compiled.about.doc,
+        author_id=draft.author_id,
+    )
+    take_note(module, compiled.about)
+    module.sqlmodel_update(draft.description)
+    if isinstance(line := project.ledger.line_for(path_of(registered.module)), DefinitionLine):
+        if not is_rechecked and (is_held or line.meaning != registered.meaning):
+            raise reject("meaning_changed", line.path)
+        module.uid, module.version, module.replaced_by = line.id, line.version, line.replaced_by
+        module.deprecated_at = now() if line.deprecated else None
+        if not draft.replaces:  # whoever happens to sync a clone has not written it
+            module.author_id = project.owner.id
+    # One that the lock lists was probed where it was first registered.
+    module.awaits_probe = project.settings.probes and draft.kind == "problem" and line is None
+    changed, stale = [module], []
+    with project.database.writing() as session:
+        queries.keep_content(session, draft.content)
+        queries.keep_content(session, compiled.terms)
+        change_queries.clear_pending(session, registered.module)
+        module.environment_id = evidence.environment_id(session, compiled.environment)
+        if draft.replaces:
+            changed.append(old := session.get_one(Module, draft.replaces.id))
+            if old.replaced_by or old.withdrawn_at:
+                raise reject("name_taken", old.name)
+            old.replaced_by, module.version = module.module, old.version + 1
+            module.sqlmodel_update({key: getattr(module, key) or getattr(old, key) for key in _CARRIED_TO_NEXT_VERSION})
+        module.outdated = bool(module.replaced_by or staleness.outdated_among(session, module.imports))
+        _free_uid(session, module)
+        session.add(module)
+        session.flush()
+        if draft.replaces:
+            stale = draft.on_replace(session, old, module)
+        if draft.kind == "problem":
+            GraphStore(session).add_theorem(module.id)
+        terms.index_module(session, module)
+        # After a restore, the earlier version is marked as replaced before `sync` brings this one.
+        if module.version > 1 and (earlier := queries.predecessor_of(session, module.module)):
+            missions.follow_restatement(session, earlier, project.latest(session, module))
+            team_queries.drop_claims(session, [earlier.id])
+            announce(session, "changed", earlier)
+        actor = draft.actor or session.get_one(User, draft.author_id)
+        announce(session, "registered", module, username=actor.username)
+    if draft.replaces:
+        project.lean.forget(draft.replaces.module)
+    project.ledger.enter(changed)
+    if stale:
+        project.enter(stale)
+    return module, True
+
+
+def take_meaning(project: Project, id: int, compiled: Compiled) -> None:
+    """Records a registered module as it elaborates now. The caller holds the write lock."""
+    with project.database.writing() as session:
+        module = session.get_one(Module, id)
+        if module.withdrawn_at:
+            return
+        changed = compiled.registered.meaning != module.meaning or change_queries.is_held(session, module.module)
+        change_queries.clear_pending(session, module.module)
+        module.meaning = queries.keep_content(session, compiled.terms)
+        take_note(module, compiled.about)
+        terms.index_module(session, module)
+        module.environment_id = evidence.environment_id(session, compiled.environment)
+        module.verified &= not changed
+    if changed:
+        project.lean.forget(module.module)
+        project.ledger.enter([module])

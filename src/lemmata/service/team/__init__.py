@@ -1,0 +1,1 @@
+"""People and agents: accounts, rights, claims, discussion and missions."""

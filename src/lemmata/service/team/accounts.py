@@ -1,0 +1,106 @@
+"""Keys and tokens.
+
+A key is random, so a plain hash keeps it safe. A token is signed and not stored, so getting one writes nothing.
+"""
+
+import hashlib
+import hmac
+import secrets
+import time
+from dataclasses import asdict
+
+from lemmata import __version__, wire
+from lemmata.errors import BadInput, NotFound, Unauthorized
+from lemmata.files import write_atomically
+from lemmata.service.core.project import Project
+from lemmata.service.team.rights import PROBE
+from lemmata.store import team_queries
+from lemmata.store.tables import User, now
+from lemmata.store.team_tables import ApiKey
+
+TOKEN_SECONDS = 3600
+
+
+def _hash(api_key: str) -> str:
+    return hashlib.sha256(api_key.encode()).hexdigest()
+
+
+def _shown(key: ApiKey, user: User) -> wire.Key:
+    return wire.Key(id=key.uid, name=user.username, role=key.role, created_at=key.created_at, revoked_at=key.revoked_at)
+
+
+class Accounts:
+    """The live keys are held in memory, so that checking a token never waits."""
+
+    def __init__(self, project: Project) -> None:
+        self._project, self._database = project, project.database
+        if not (path := project.workspace.token_secret).exists():
+            write_atomically(path, secrets.token_bytes(32))
+        self._secret = path.read_bytes()
+        self._load()
+
+    def _load(self) -> None:
+        with self._database.reading() as session:
+            live = [(key, user) for key, user in team_queries.keys(session) if not key.revoked_at]
+        # The role is the key's, so each has a copy of its account.
+        self._callers = {
+            key.uid: User(id=user.id, uid=user.uid, username=user.username, is_admin=key.role == "admin")
+            for key, user in live
+        }
+        self._by_hash = {key.sha256: key.uid for key, _ in live}
+
+    def _signed(self, text: str) -> str:
+        return f"{text}.{hmac.new(self._secret, text.encode(), 'sha256').hexdigest()}"
+
+    def token_for(self, api_key: str, seconds: int = TOKEN_SECONDS) -> wire.Token:
+        if (key := self._by_hash.get(_hash(api_key))) is None:
+            raise Unauthorized("This API key is unknown or revoked. An admin makes one with `lemmata key create`.")
+        expires_at = int(time.time()) + seconds
+        return wire.Token(self._signed(f"{key}.{expires_at}"), expires_at, __version__)
+
+    def caller(self, token: str) -> User:
+        text = token.rpartition(".")[0]
+        if not hmac.compare_digest(self._signed(text).encode(), token.encode()):
+            raise Unauthorized("Send `Authorization: Bearer <token>`. POST /api/v1/agent/refresh gives one for a key.")
+        key, _, expires_at = text.partition(".")
+        if int(expires_at) <= time.time():
+            raise Unauthorized("This token has expired. POST /api/v1/agent/refresh gives a new one.")
+        if (caller := self._callers.get(key)) is None:
+            raise Unauthorized("This token's key has been revoked.")
+        return caller
+
+    def holder(self, key: str) -> User | None:
+        """Of the key with this id, unless it is revoked."""
+        return self._callers.get(key)
+
+    def create_key(self, request: wire.NewKey) -> wire.CreatedKey:
+        """A name that has a key already gets another, for the same account."""
+        if not request.name.isprintable() or request.name != request.name.strip():
+            raise BadInput("A key's name must be printable, with no space at either end.")
+        if request.name == self._project.owner.username and request.role != "admin":
+            raise BadInput(f"`{request.name}` is the workspace's own admin. Give an agent another name.")
+        api_key = "lemmata_" + secrets.token_urlsafe(32)
+        with self._database.write_lock:
+            with self._database.writing() as session:
+                session.add(user := team_queries.user_named(session, request.name) or User(username=request.name))
+                if user.parent_id or request.name == PROBE:
+                    raise BadInput(f"`{request.name}` is the name of an agent or of the probes. Choose another.")
+                session.flush()
+                session.add(key := ApiKey(user_id=user.id, role=request.role, sha256=_hash(api_key)))
+            self._load()
+        return wire.CreatedKey(**asdict(_shown(key, user)), api_key=api_key)
+
+    def keys(self) -> wire.Keys:
+        with self._database.reading() as session:
+            return wire.Keys([_shown(key, user) for key, user in team_queries.keys(session)])
+
+    def revoke(self, reference: str) -> wire.Keys:
+        with self._database.write_lock:
+            with self._database.writing() as session:
+                found = [(k, user) for k, user in team_queries.keys(session) if reference in (k.uid, user.username)]
+                if not found:
+                    raise NotFound(f"There is no key with the name or id `{reference[:200]}`.")
+                for key, _ in found:
+                    key.revoked_at = key.revoked_at or now()
+            self._load()
+        return wire.Keys([_shown(key, user) for key, user in found])

@@ -1,0 +1,34 @@
+"""Keeps what a contract asks for from changing under it. Only an admin writes contracts.
+
+An answer holds only while the caller has the write lock.
+"""
+
+from lemmata.errors import Refused
+from lemmata.graph.tasks import reached
+from lemmata.service.core.project import Project
+from lemmata.store import queries
+from lemmata.store.tables import Module
+
+
+def named(project: Project) -> dict[str, str]:
+    """For the module of each theorem that a contract names, one of those tasks."""
+    with project.tasks.as_recorded() as book:
+        board = book.board
+        tasks = {board.theorems[id].id: task for task, terms in board.latest.items() for id in terms.theorems}
+        return {row.module: tasks[id] for id, row in queries.by_ids(book.session, Module, tasks).items()}
+
+
+def task_relying_on(project: Project, module: Module) -> str | None:
+    """One whose contract names this module, or a theorem that imports it."""
+
+    def imports(name: str) -> tuple[str, ...]:
+        return found.imports if (found := project.lean.registry.find(name)) else ()
+
+    return next((task for name, task in named(project).items() if module.module in reached([name], imports)), None)
+
+
+def require_unnamed(project: Project, module: Module) -> None:
+    if task := named(project).get(module.module):
+        raise Refused(
+            f"The contract of `{task}` names `{module.name}`, so it stays. Restate it, or change the contract."
+        )
