@@ -7,11 +7,11 @@ import pytest
 
 from lemmata.errors import LemmataError
 from lemmata.lean import runtime, selftest, startup
-from lemmata.lean.channel import Call, Park, Settle, Start
 from lemmata.lean.checker import Accepted, Checker
 from lemmata.lean.launcher import HostDied, Launcher
 from lemmata.lean.toolchain import cache_folder
 from lemmata.lean.worker import LeanError, Worker
+from lemmata.sandbox.channel import Call, Park, Settle, Start
 from tests.support import lean
 
 OPERATIONS = {

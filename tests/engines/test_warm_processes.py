@@ -5,7 +5,7 @@ from pathlib import Path
 
 import psutil
 
-from lemmata.lean.watchdog import private_memory
+from lemmata.sandbox.watchdog import private_memory
 from tests.support import eventually, has_ended, server_of
 
 HEADERS = ["", "import Std.Data.HashMap\n", "import Std.Data.TreeMap\n"]

@@ -11,9 +11,9 @@ import pytest
 
 from lemmata.errors import LemmataError
 from lemmata.files import socket_address
-from lemmata.lean import sandbox
-from lemmata.lean.command import new_cell
-from lemmata.lean.watchdog import Limits
+from lemmata.sandbox import confinement
+from lemmata.sandbox.shell import new_cell
+from lemmata.sandbox.watchdog import Limits
 from tests.support import eventually, has_ended
 
 LIMITS = Limits(seconds=120, memory_mb=1024, output_mb=1, processes=32, files=500, counts_links=True)
@@ -169,7 +169,7 @@ def test_the_network_is_there_only_when_asked_for_and_unix_sockets_never(tmp_pat
             "socket.socketpair(type=socket.SOCK_DGRAM)",
             "a, b = socket.socketpair(); b.close(); a.connect('../s')",
         ]
-        closed = "EACCES" if sandbox.landlock_version() >= 4 else "ok"
+        closed = "EACCES" if confinement.landlock_version() >= 4 else "ok"
         assert attempts(cell, tried) == [*["EPERM"] * 5, "ENOSYS"]
         assert attempts(cell, tried, network=True) == ["ok", closed, "EPERM", "EPERM", "EPERM", "EISCONN"]
 
@@ -178,7 +178,7 @@ def test_a_signal_stays_inside_and_nothing_is_left_running(cell):
     with subprocess.Popen(["sleep", "600"]) as other:
         try:
             results = attempts(cell, [f"os.kill({other.pid}, 15)", "os.kill(os.getpid(), 0)", "os.setsid()"])
-            assert results == (["EPERM", "ok", "ENOSYS"] if sandbox.confines_signals() else ["ENOSYS"] * 3)
+            assert results == (["EPERM", "ok", "ENOSYS"] if confinement.confines_signals() else ["ENOSYS"] * 3)
             assert other.poll() is None
         finally:
             other.kill()

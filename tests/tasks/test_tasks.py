@@ -8,7 +8,7 @@ import shutil
 import pytest
 
 from lemmata.errors import BadInput, Forbidden, NotFound, Refused, TooLarge
-from lemmata.lean import sandbox
+from lemmata.sandbox import confinement
 from tests.mcp.test_agents import connected
 from tests.protocol.serving import serving
 from tests.support import Space, eventually, git, has_ended, kill_server, server_of
@@ -345,7 +345,7 @@ def test_on_postgresql_a_check_that_is_cut_short_gets_one_result(new_space, post
         eventually(lambda: all(map(has_ended, left)))  # noqa: B023
     (tools / "open").touch()
     done = space.client.task_submission(sent.id, wait=300)
-    refusal = 13 if sandbox.landlock_version() >= 4 else 0
+    refusal = 13 if confinement.landlock_version() >= 4 else 0
     assert (done.result, done.checks[0].output) == ("PASSED", f"\ufffd{refusal}\n")
     assert space.client.sign_off(sent.id).state == "verified"
     assert [each.id for each in space.client.task_submissions("slow").submissions] == [sent.id]

@@ -3,7 +3,7 @@
 import ctypes
 from typing import Any
 
-from lemmata.lean.channel import Start
+from lemmata.sandbox.channel import Start
 
 _POINTER = ctypes.c_void_p
 _STRING_HEADER = 32

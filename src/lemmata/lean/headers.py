@@ -10,7 +10,7 @@ from lemmata.lean.imports import Header, Import
 from lemmata.lean.names import as_source, joined
 from lemmata.lean.pool import Pool
 from lemmata.lean.verdict import compile_error, reject
-from lemmata.lean.watchdog import Limits
+from lemmata.sandbox.watchdog import Limits
 from lemmata.wire import Message
 
 # Reading a header runs no code, so one worker serves many, as a judge does.

@@ -8,15 +8,15 @@ from pathlib import Path
 from typing import Literal
 from weakref import WeakSet
 
-from lemmata.lean.channel import Fork, Park, Settle
 from lemmata.lean.engine import Stored, artifacts_of, quoted_imports
 from lemmata.lean.imports import Header
 from lemmata.lean.launcher import HostDied, Launcher, new_worker
-from lemmata.lean.memory import heap_ranges
-from lemmata.lean.sandbox import Policy
 from lemmata.lean.verdict import Rejection
-from lemmata.lean.watchdog import MAX_SCRATCH_BYTES, Limits, Watchdog
 from lemmata.lean.worker import LeanError, Worker
+from lemmata.sandbox.channel import Fork, Park, Settle
+from lemmata.sandbox.confinement import Policy
+from lemmata.sandbox.memory import heap_ranges
+from lemmata.sandbox.watchdog import MAX_SCRATCH_BYTES, Limits, Watchdog
 
 UNLIMITED = Limits(seconds=2**31, memory_mb=2**31, output_mb=2**10, files=2**31)
 """For a process that has run only the library's code."""

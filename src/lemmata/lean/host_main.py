@@ -20,8 +20,9 @@ from typing import NoReturn
 
 import msgspec
 
-from lemmata.lean import sandbox
-from lemmata.lean.channel import (
+from lemmata.lean.embedding import Lean
+from lemmata.sandbox import confinement
+from lemmata.sandbox.channel import (
     LENGTH,
     PYTHON_NEEDS,
     Adopt,
@@ -36,7 +37,6 @@ from lemmata.lean.channel import (
     Start,
     frame,
 )
-from lemmata.lean.embedding import Lean
 
 _DECODER = msgspec.msgpack.Decoder(Request)
 
@@ -114,19 +114,19 @@ def _host(lean: Lean, channel: Channel) -> None:
         os._exit(0)
     while os.getppid() == importer:
         time.sleep(0.001)
-    sandbox.die_with_parent()
+    confinement.die_with_parent()
     channel.answer()
 
     def life() -> None:
         assert isinstance(request, Fork)
         if request.policy:
-            sandbox.narrow(request.policy, request.scratch)
+            confinement.narrow(request.policy, request.scratch)
         _work(lean, channel, request)
 
     for request, pipes in channel.requests():
         match request:
             case Fork():
-                channel.answer(_fork(sandbox.fork_sibling, life, channel, request, pipes))
+                channel.answer(_fork(confinement.fork_sibling, life, channel, request, pipes))
             case Park():
                 _park(lean, request.ranges)
                 channel.answer()
@@ -146,7 +146,7 @@ class Launcher:
     def __init__(self, channel: Channel, start: Start) -> None:
         self._channel, self._lean = channel, Lean(start)
         if start.shares_lean:
-            sandbox.adopt_orphans()
+            confinement.adopt_orphans()
             self._lean.initialise()
         opened = [int(path.name) for path in list(Path("/dev/fd").iterdir()) if path.exists()]
         self._inherited = set(opened) - {1, 2, channel.descriptor}
@@ -181,7 +181,7 @@ class Launcher:
             for descriptor in self._inherited:
                 os.dup2(useless, descriptor, inheritable=descriptor == 0)
             if request.policy:
-                sandbox.enter(request.policy, request.scratch)
+                confinement.enter(request.policy, request.scratch)
             self._lean.initialise()
             _work(self._lean, self._channel, request)
 

@@ -11,8 +11,8 @@ from lemmata.lean.library import Slice
 from lemmata.lean.machinery import Machinery
 from lemmata.lean.names import quoted
 from lemmata.lean.verdict import reject
-from lemmata.lean.watchdog import Limits
 from lemmata.lean.worker import Answer, LeanError
+from lemmata.sandbox.watchdog import Limits
 
 T = TypeVar("T")
 

@@ -15,8 +15,8 @@ from lemmata.lean.launcher import HostDied
 from lemmata.lean.layering import bare_base, exact_base, layered_base
 from lemmata.lean.machinery import Machinery
 from lemmata.lean.names import quoted
-from lemmata.lean.watchdog import Limits
 from lemmata.lean.worker import Answer, LeanError
+from lemmata.sandbox.watchdog import Limits
 from lemmata.wire import Message
 
 _BUILD = Path(".lake/build/lib/lean")

@@ -11,10 +11,10 @@ from tempfile import mkdtemp
 from typing import TypeVar
 
 from lemmata.files import remove_tree
-from lemmata.lean.channel import PYTHON_NEEDS, Adopt, Collect, Fork, Reply, Request, Start, frame, receive
 from lemmata.lean.runtime import Runtime
-from lemmata.lean.sandbox import Policy
 from lemmata.lean.worker import Worker, unwrap
+from lemmata.sandbox.channel import PYTHON_NEEDS, Adopt, Collect, Fork, Reply, Request, Start, frame, receive
+from lemmata.sandbox.confinement import Policy
 
 T = TypeVar("T")
 

@@ -8,7 +8,6 @@ from functools import partial
 from pathlib import Path
 
 from lemmata.errors import LemmataError
-from lemmata.lean import sandbox, seccomp
 from lemmata.lean.headers import read_library_imports
 from lemmata.lean.host import Base
 from lemmata.lean.import_graph import ImportGraph
@@ -17,12 +16,13 @@ from lemmata.lean.library import Library, Slice
 from lemmata.lean.pool import Pool
 from lemmata.lean.runtime import Runtime
 from lemmata.lean.scope import digest
-from lemmata.lean.watchdog import MAX_SCRATCH_BYTES, Limits
+from lemmata.sandbox import confinement, seccomp
+from lemmata.sandbox.watchdog import MAX_SCRATCH_BYTES, Limits
 from lemmata.settings import NO_SANDBOX, Settings, sandbox_is_off
 
 
 def require_sandbox() -> None:
-    if not sandbox_is_off() and (cause := sandbox.why_unavailable()):
+    if not sandbox_is_off() and (cause := confinement.why_unavailable()):
         raise LemmataError(
             f"Files cannot be checked here: {cause}. A Lean file can run any code. Use a Linux server "
             f"(--url), or, for your own files only, set {NO_SANDBOX}=1."
@@ -71,14 +71,14 @@ class Machinery:
         self.pool.close()
         shutil.rmtree(self._scratch, ignore_errors=True)
 
-    def _policy(self, base: Base) -> sandbox.Policy | None:
+    def _policy(self, base: Base) -> confinement.Policy | None:
         if self._filter is None:
             return None
         prefix = self.runtime.toolchain.prefix
         # A judge lives through many checks, and runs nothing that could outlive it.
         cpu_seconds = 2**31 if base.role == "judge" else (3 * int(self.limits.seconds) + 120) * (os.cpu_count() or 1)
         plugins = [path for path, _ in base.plugins]
-        return sandbox.Policy(
+        return confinement.Policy(
             executable=[str(prefix / "bin"), str(prefix / "lib")],
             readable=[str(self.compiled), *map(str, self.library.build_folders), *base.dynlibs, *plugins],
             seccomp_filter=self._filter,

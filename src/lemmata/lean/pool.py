@@ -14,11 +14,11 @@ from lemmata.activity import doing
 from lemmata.lean.engine import Timings
 from lemmata.lean.host import Base, Host
 from lemmata.lean.launcher import HostDied, Launcher
-from lemmata.lean.memory import memory_of_groups
 from lemmata.lean.runtime import Runtime
-from lemmata.lean.sandbox import Policy
-from lemmata.lean.watchdog import Limits
 from lemmata.lean.worker import Worker
+from lemmata.sandbox.confinement import Policy
+from lemmata.sandbox.memory import memory_of_groups
+from lemmata.sandbox.watchdog import Limits
 from lemmata.settings import Settings
 
 _REHEARSAL = Limits(seconds=60, memory_mb=2**20, output_mb=16)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from lemmata.lean.watchdog import MAX_PROCESSES, MAX_SCRATCH_BYTES, Limits
+from lemmata.sandbox.watchdog import MAX_PROCESSES, MAX_SCRATCH_BYTES, Limits
 from lemmata.wire import Goal, Message, Verdict
 
 MAX_DEATHS = 3

@@ -10,8 +10,8 @@ from lemmata.lean.host import Base, HostFailed
 from lemmata.lean.layering import bare_base, exact_base, layered_base
 from lemmata.lean.machinery import Machinery
 from lemmata.lean.verdict import reject
-from lemmata.lean.watchdog import Limits
 from lemmata.lean.worker import LeanError, Worker
+from lemmata.sandbox.watchdog import Limits
 from lemmata.wire import Goal, Message
 
 

@@ -14,9 +14,9 @@ from typing import Any, Generic, TypeVar
 import msgspec
 
 from lemmata.files import remove_tree
-from lemmata.lean.channel import LENGTH, Call, Reply, Request, Run, frame
 from lemmata.lean.verdict import Rejection, reject
-from lemmata.lean.watchdog import MAX_SCRATCH_BYTES, Limits, Watchdog
+from lemmata.sandbox.channel import LENGTH, Call, Reply, Request, Run, frame
+from lemmata.sandbox.watchdog import MAX_SCRATCH_BYTES, Limits, Watchdog
 
 T = TypeVar("T")
 _WATCH_EVERY = 0.05

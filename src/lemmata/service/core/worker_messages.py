@@ -12,7 +12,7 @@ from lemmata.lean.engine import Elaborated
 from lemmata.lean.machinery import Machinery
 from lemmata.lean.scope import Scope, digest
 from lemmata.lean.verdict import Rejection
-from lemmata.lean.watchdog import Limits
+from lemmata.sandbox.watchdog import Limits
 from lemmata.settings import Engine
 from lemmata.wire import Claim
 

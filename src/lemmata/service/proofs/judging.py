@@ -15,7 +15,7 @@ from lemmata.lean.checker import Accepted, Candidate
 from lemmata.lean.elaboration import Trace
 from lemmata.lean.machinery import Environment
 from lemmata.lean.verdict import Rejection, reject
-from lemmata.lean.watchdog import Limits
+from lemmata.sandbox.watchdog import Limits
 from lemmata.service.core import metrics, staleness
 from lemmata.service.core.ledger import digest_of, proof_path
 from lemmata.service.core.project import Project

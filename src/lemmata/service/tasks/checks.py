@@ -12,9 +12,9 @@ import msgspec
 from lemmata import git_objects, wire
 from lemmata.activity import doing
 from lemmata.errors import LemmataError
-from lemmata.lean.command import Cell, Ended, end_commands, new_cell, remove_cells
-from lemmata.lean.command_reads import noting_opened
-from lemmata.lean.watchdog import MAX_SCRATCH_BYTES, Limits
+from lemmata.sandbox.opened_files import noting_opened
+from lemmata.sandbox.shell import Cell, Ended, end_commands, new_cell, remove_cells
+from lemmata.sandbox.watchdog import MAX_SCRATCH_BYTES, Limits
 from lemmata.service.core.events import announce
 from lemmata.service.core.outages import OUTAGES, postpone_if_full
 from lemmata.service.core.project import Project

@@ -4,10 +4,11 @@ import shutil
 from collections.abc import Callable, Iterator
 
 from lemmata.errors import LemmataError
-from lemmata.lean import releases, sandbox, toolchain
+from lemmata.lean import releases, toolchain
 from lemmata.lean.machinery import require_sandbox
 from lemmata.lean.runtime import PARTS
 from lemmata.lean.verdict import Rejection
+from lemmata.sandbox import confinement
 from lemmata.service.core.project import Project
 from lemmata.service.reading.theorems import conflicts
 from lemmata.service.upkeep import consistency
@@ -23,7 +24,7 @@ def _sandbox(project: Project) -> Iterator[Finding]:
     if sandbox_is_off():
         yield Finding("sandbox", "warning", f"It is off ({NO_SANDBOX}), so a checked file can do all that you can.")
     else:
-        yield Finding("sandbox", "ok", f"Landlock (version {sandbox.landlock_version()}) and seccomp")
+        yield Finding("sandbox", "ok", f"Landlock (version {confinement.landlock_version()}) and seccomp")
 
 
 def _lean(project: Project) -> Iterator[Finding]:

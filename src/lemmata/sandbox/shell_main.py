@@ -18,8 +18,8 @@ from typing import NoReturn
 
 import msgspec
 
-from lemmata.lean import sandbox
-from lemmata.lean.channel import receive
+from lemmata.sandbox import confinement
+from lemmata.sandbox.channel import receive
 
 _RECEIVE, _RESPOND = 0xC0502100, 0xC0182101
 _CALL, _RESPONSE = struct.Struct("=QIIiIQ6Q"), struct.Struct("=QqiI")
@@ -32,7 +32,7 @@ class Order(msgspec.Struct, frozen=True):
     cwd: str
     scratch: str
     environment: dict[str, str]
-    policy: sandbox.Policy | None
+    policy: confinement.Policy | None
     calls: dict[int, str]
     """Those that the filter hands over, by number."""
 
@@ -98,7 +98,7 @@ def _become(order: Order, keeper: socket.socket) -> NoReturn:
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     for number in (signal.SIGPIPE, signal.SIGXFSZ):  # which Python ignores
         signal.signal(number, signal.SIG_DFL)
-    listeners = [sandbox.enter(order.policy, order.scratch)] if order.policy else []
+    listeners = [confinement.enter(order.policy, order.scratch)] if order.policy else []
     socket.send_fds(keeper, [b"!"], listeners)
     for listener in listeners:
         os.close(listener)
@@ -116,7 +116,7 @@ def _keep(order: Order) -> NoReturn:
     signal.signal(signal.SIGCHLD, lambda *_: None)
     signal.set_wakeup_fd(wake, warn_on_full_buffer=False)
     if order.policy:
-        sandbox.adopt_orphans()
+        confinement.adopt_orphans()
     if (child := os.fork()) == 0:
         _become(order, theirs)
     theirs.close()

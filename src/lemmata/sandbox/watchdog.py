@@ -9,7 +9,7 @@ from pathlib import Path
 
 import psutil
 
-from lemmata.lean.memory import members
+from lemmata.sandbox.memory import members
 from lemmata.settings import Settings
 
 MAX_PROCESSES = 16

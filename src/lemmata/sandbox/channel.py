@@ -5,7 +5,7 @@ from typing import BinaryIO, TypeVar
 
 import msgspec
 
-from lemmata.lean.sandbox import Policy
+from lemmata.sandbox.confinement import Policy
 
 T = TypeVar("T")
 LENGTH = struct.Struct("<Q")

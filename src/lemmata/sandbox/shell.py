@@ -16,15 +16,15 @@ from pathlib import Path
 
 from lemmata.errors import LemmataError
 from lemmata.files import remove_tree
-from lemmata.lean import sandbox, seccomp
-from lemmata.lean.channel import frame
-from lemmata.lean.command_main import Order
 from lemmata.lean.machinery import require_sandbox
-from lemmata.lean.watchdog import MAX_SCRATCH_BYTES, Limits, Watchdog
+from lemmata.sandbox import confinement, seccomp
+from lemmata.sandbox.channel import frame
+from lemmata.sandbox.shell_main import Order
+from lemmata.sandbox.watchdog import MAX_SCRATCH_BYTES, Limits, Watchdog
 from lemmata.settings import TASK_TOOLS, sandbox_is_off
 
 _WATCH_EVERY = 0.05
-_SHELL = ["/bin/bash", "-c", Path(__file__).with_name("command_steps.bash").read_text(), "bash"]
+_SHELL = ["/bin/bash", "-c", Path(__file__).with_name("shell_steps.bash").read_text(), "bash"]
 _PARTS = ("bin", "sbin", "lib", "lib32", "lib64", "libexec", "share", "include")
 _PROGRAMS = [f"{prefix}/{part}" for prefix in ("", "/usr", "/usr/local") for part in _PARTS]
 # Not all of /etc, where a server keeps its passwords.
@@ -89,10 +89,10 @@ class Cell:
         }
         policy = None
         if not sandbox_is_off():
-            policy = sandbox.Policy(
+            policy = confinement.Policy(
                 executable=[*_PROGRAMS, *self.tools, str(self.folder)],
                 readable=[path for pattern in _SETTINGS.split() for path in glob(pattern)],
-                seccomp_filter=_filter(network, sandbox.confines_signals()),
+                seccomp_filter=_filter(network, confinement.confines_signals()),
                 file_bytes=MAX_SCRATCH_BYTES,
                 cpu_seconds=(int(limits.seconds) + 60) * (os.cpu_count() or 1),
                 for_commands=True,

@@ -1,0 +1,1 @@
+"""Runs untrusted code: Landlock, seccomp, the limits, and shell commands."""
