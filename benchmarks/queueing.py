@@ -48,9 +48,9 @@ def _cost(options, database):
         if database:
             bench.cli("database", "move", database)
         bench.cli("stop")
-        server, said = stack.enter_context(_without_lean("lemmata.server", bench.root, "127.0.0.1", 0))
+        server, said = stack.enter_context(_without_lean("lemmata.programs.server", bench.root, "127.0.0.1", 0))
         for _ in range(2 if database else 0):
-            stack.enter_context(_without_lean("lemmata.server.worker_main", bench.root))
+            stack.enter_context(_without_lean("lemmata.programs.worker", bench.root))
         http, chance = Client.connect(said["url"], key), random.Random(0)
 
         def submit(serial):

@@ -20,7 +20,7 @@ def audit(
     report: errand.Report = lambda _: None,
 ) -> wire.Certificate:
     order = wire.AuditOrder(str(workspace.root), theorem, partial, fresh, str(release.resolve()) if release else "")
-    return errand.run("lemmata.server.audit_main", order, wire.Certificate, report)
+    return errand.run("lemmata.programs.audit", order, wire.Certificate, report)
 
 
 def server_to_tell(workspace: Workspace) -> Client | None:

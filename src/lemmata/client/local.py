@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 _POLL_SECONDS = 0.01
 
 
-def server_command(workspace: Workspace, module: str = "lemmata.server") -> list[str]:
+def server_command(workspace: Workspace, module: str = "lemmata.programs.server") -> list[str]:
     return [sys.executable, "-P", "-Xutf8", "-m", module, str(workspace.root)]
 
 

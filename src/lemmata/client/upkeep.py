@@ -5,4 +5,4 @@ from lemmata.wire.upkeep import UpkeepOrder, Upkept
 
 
 def carry_out(order: UpkeepOrder, report: errand.Report = lambda _: None) -> Upkept:
-    return errand.run("lemmata.server.upkeep_main", order, Upkept, report)
+    return errand.run("lemmata.programs.upkeep", order, Upkept, report)

@@ -23,7 +23,7 @@ from lemmata.server.routes import (
     missions,
     pages,
     publishing,
-    splitting,
+    split,
     submissions,
     tactics,
     tasks,
@@ -84,7 +84,7 @@ def create_app(server: Server) -> FastAPI:
     app.add_middleware(Pages, server=server)
     for routes in (
         submissions,
-        splitting,
+        split,
         work,
         theorems,
         publishing,

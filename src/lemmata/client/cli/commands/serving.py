@@ -30,7 +30,7 @@ def serve(
 
 def worker(context: typer.Context, json: Json = False) -> None:
     """Judge files from the workspace's PostgreSQL queue until stopped. Run it in a clone, on any machine."""
-    command = server_command(require_workspace(), "lemmata.server.worker_main")
+    command = server_command(require_workspace(), "lemmata.programs.worker")
     os.execv(command[0], [*command, *(["--json"] if context.obj.as_json else [])])
 
 

@@ -1,4 +1,4 @@
-"""A workspace's server: `python -m lemmata.server ROOT [HOST PORT [--json]]`.
+"""A workspace's server: `python -m lemmata.programs.server ROOT [HOST PORT [--json]]`.
 
 The CLI starts it when it is needed, on the workspace's socket alone. With a host and a port it is `lemmata serve`.
 """
@@ -23,13 +23,13 @@ from lemmata.disks import require_local_disk
 from lemmata.errors import BadInput, LemmataError
 from lemmata.files import is_locked, socket_address
 from lemmata.layout import Workspace
-from lemmata.server import logs
+from lemmata.programs import logs
+from lemmata.programs.backup_schedule import rescue, start_backups
+from lemmata.programs.shutdown import Signals, end
 from lemmata.server.app import create_app
-from lemmata.server.backups import rescue, start_backups
 from lemmata.server.context import Server
-from lemmata.server.ending import Signals, end
 from lemmata.server.guard import Guard
-from lemmata.server.same_code import SameCode
+from lemmata.server.version_guard import SameCode
 from lemmata.service.core.project import Project
 from lemmata.service.upkeep import automatic_backups, setup
 from lemmata.settings import NO_SANDBOX, Settings, launch_signature, named_url, sandbox_is_off
@@ -131,7 +131,7 @@ async def _serve(project: Project, tcp: socket.socket | None = None, as_json: bo
         _announce(server, tcp, as_json)
     log.info("serving", extra={"workspace": str(project.workspace.root), "url": server.logins.address})
     start_backups(project)
-    upgraded = installation.watch_for_upgrade("lemmata.server.__main__")
+    upgraded = installation.watch_for_upgrade("lemmata.programs.server")
     gc.freeze()
     while not (server.should_stop() or signals.draining or automatic_backups.is_deleted(project)):
         if upgraded.is_set() and tcp:

@@ -1,4 +1,4 @@
-"""The process that audits: `python -m lemmata.server.audit_main`.
+"""The process that audits: `python -m lemmata.programs.audit`.
 
 It is apart from the server, so that it works in a clone that has no database.
 """
@@ -7,7 +7,7 @@ from pathlib import Path
 
 from lemmata import activity, wire
 from lemmata.layout import Workspace
-from lemmata.server import errand
+from lemmata.programs import pipe
 from lemmata.service.audit.auditor import Auditor
 from lemmata.service.audit.release import require_empty, write_release
 
@@ -26,4 +26,4 @@ def _audit(order: wire.AuditOrder) -> wire.Certificate:
 
 
 if __name__ == "__main__":
-    errand.run(wire.AuditOrder, _audit)
+    pipe.run(wire.AuditOrder, _audit)

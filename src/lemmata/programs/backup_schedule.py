@@ -21,7 +21,7 @@ log = logging.getLogger(__name__)
 def _back_up(project: Project) -> None:
     """In a process of its own, so that no verdict waits for it."""
     order = msgspec.json.encode(UpkeepOrder("daily", str(project.workspace.root)))
-    command = [sys.executable, "-P", "-Xutf8", "-m", "lemmata.server.upkeep_main"]
+    command = [sys.executable, "-P", "-Xutf8", "-m", "lemmata.programs.upkeep"]
     said = subprocess.run(command, input=order, stdout=subprocess.PIPE).stdout.splitlines()
     if not said or not (outcome := msgspec.json.decode(said[-1], type=ErrandEvent)).result:
         raise LemmataError((said and outcome.error) or "Its process ended without a result.")

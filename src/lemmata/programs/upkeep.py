@@ -1,10 +1,10 @@
-"""The process that backs up, restores, moves and rebuilds: `python -m lemmata.server.upkeep_main`."""
+"""The process that backs up, restores, moves and rebuilds: `python -m lemmata.programs.upkeep`."""
 
 import os
 from pathlib import Path
 
 from lemmata.layout import Workspace
-from lemmata.server import errand
+from lemmata.programs import pipe
 from lemmata.service.upkeep import automatic_backups, backup, move, rebuild, restore
 from lemmata.wire.upkeep import UpkeepOrder, Upkept
 
@@ -30,4 +30,4 @@ def _carry_out(order: UpkeepOrder) -> Upkept:
 
 
 if __name__ == "__main__":
-    errand.run(UpkeepOrder, _carry_out)
+    pipe.run(UpkeepOrder, _carry_out)

@@ -1,4 +1,4 @@
-"""`lemmata worker`: `python -m lemmata.server.worker_main ROOT [--json]`."""
+"""`lemmata worker`: `python -m lemmata.programs.worker ROOT [--json]`."""
 
 import fcntl
 import gc
@@ -15,8 +15,8 @@ from typing import IO, NoReturn
 from lemmata import installation
 from lemmata.errors import BadInput, LemmataError
 from lemmata.layout import Workspace
-from lemmata.server import logs
-from lemmata.server.ending import Signals, end
+from lemmata.programs import logs
+from lemmata.programs.shutdown import Signals, end
 from lemmata.service.jobs.fair_queue import FairQueue
 from lemmata.service.jobs.worker import Worker
 from lemmata.settings import NO_SANDBOX, Settings, sandbox_is_off
@@ -66,7 +66,7 @@ def _work(workspace: Workspace, as_json: bool) -> NoReturn:
             time.sleep(5)
     if as_json:
         print(json.dumps({"worker": worker.name, "cores": settings.workers}), flush=True)
-    upgraded = installation.watch_for_upgrade("lemmata.server.worker_main")
+    upgraded = installation.watch_for_upgrade("lemmata.programs.worker")
     gc.freeze()
     while not (signals.draining or upgraded.is_set()):
         time.sleep(0.1)
