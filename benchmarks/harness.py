@@ -18,9 +18,9 @@ from pathlib import Path
 import psutil
 
 from lemmata.client import Client
-from lemmata.client.create import initialise, own_client
-from lemmata.client.local import SocketTransport
-from lemmata.client.sync import Syncer
+from lemmata.client.transport.local import SocketTransport
+from lemmata.client.workspace.create import initialise, own_client
+from lemmata.client.workspace.sync import Syncer
 from lemmata.layout import LEAN_FOLDERS, PROOFS, Workspace
 from lemmata.lean import toolchain
 from lemmata.lean.library import CONFIGURATION

@@ -23,8 +23,8 @@ from benchmarks import calls, material, tasks, workloads
 from benchmarks.harness import LEMMATA, Row, scratch
 from benchmarks.history import History
 from benchmarks.synthetic import WORDS
-from lemmata.client.cli.app import build
-from lemmata.client.transport import Body
+from lemmata.cli.app import build
+from lemmata.client.transport.base import Body
 from lemmata.server.pages.app import router as pages
 from lemmata.store.tables import PublishJob, Submission
 from lemmata.store.team_tables import Milestone

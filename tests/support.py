@@ -15,9 +15,9 @@ from pathlib import Path
 
 import psutil
 
-from lemmata.client.create import initialise, own_client
-from lemmata.client.local import SocketTransport
-from lemmata.client.sync import Syncer
+from lemmata.client.transport.local import SocketTransport
+from lemmata.client.workspace.create import initialise, own_client
+from lemmata.client.workspace.sync import Syncer
 from lemmata.layout import Workspace, slug_of
 from lemmata.lean import toolchain
 from lemmata.lean.lakefile import lakefile_of, packages

@@ -10,7 +10,7 @@ from contextlib import suppress
 def main() -> None:
     # Collecting garbage while modules load, and taking them down again, would add a fifth to a short command.
     gc.set_threshold(100_000)
-    from lemmata.client.cli.run import run
+    from lemmata.cli.run import run
 
     if isinstance(sys.stdout, io.TextIOWrapper):  # Lean's signs are not in every locale
         sys.stdout.reconfigure(errors="backslashreplace")

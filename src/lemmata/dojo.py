@@ -6,7 +6,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from lemmata.client.api import Client, require_workspace
-from lemmata.client.commit import Commit, git
+from lemmata.client.export.commit import Commit, git
 from lemmata.errors import LemmataError
 from lemmata.files import locked
 

@@ -1,7 +1,7 @@
 import msgspec
 import pytest
 
-from lemmata.client.sync import Syncer
+from lemmata.client.workspace.sync import Syncer
 
 pytestmark = pytest.mark.both_databases
 

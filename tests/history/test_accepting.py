@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from lemmata.client.local import SocketTransport
+from lemmata.client.transport.local import SocketTransport
 from lemmata.errors import NotFound, Refused
 from lemmata.store import change_queries
 from lemmata.store.tables import Content

@@ -7,7 +7,7 @@ import pytest
 
 from lemmata import wire
 from lemmata.client import Client
-from lemmata.client.sync import Syncer
+from lemmata.client.workspace.sync import Syncer
 from lemmata.errors import Forbidden, NotFound
 from lemmata.service.core import lockfile
 from tests.protocol.serving import serving

@@ -13,7 +13,7 @@ import mcp
 import pytest
 
 from lemmata import wire
-from lemmata.client.create import initialise
+from lemmata.client.workspace.create import initialise
 from tests.support import LEMMATA, REPOSITORY
 
 

@@ -9,9 +9,9 @@ from playwright.sync_api import expect
 
 from lemmata import wire
 from lemmata.client import Client
-from lemmata.client.audit import audit
-from lemmata.client.exporting import Request
-from lemmata.client.page_exports import write_site
+from lemmata.client.export.pages import write_site
+from lemmata.client.export.request import Request
+from lemmata.client.workspace.audit import audit
 from lemmata.wire.pages import Extras
 from tests.pages.browsing import fetch, login_link, node
 from tests.protocol.serving import serving

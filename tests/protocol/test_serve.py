@@ -3,7 +3,7 @@
 import time
 from urllib.parse import urlsplit
 
-from lemmata.client.local import SocketTransport
+from lemmata.client.transport.local import SocketTransport
 from tests.protocol.serving import serving
 
 

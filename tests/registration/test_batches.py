@@ -2,7 +2,7 @@
 
 import pytest
 
-from lemmata.client.sync import Syncer
+from lemmata.client.workspace.sync import Syncer
 
 
 @pytest.fixture(scope="module")

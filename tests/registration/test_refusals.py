@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from lemmata.client.sync import Syncer
+from lemmata.client.workspace.sync import Syncer
 
 GOOD = "theorem good : True := sorry\n"
 # For each file: its text, the reason, and what the message must mention.

@@ -9,7 +9,7 @@ from socketserver import UnixStreamServer
 import pytest
 
 from lemmata import wire
-from lemmata.client.local import SocketTransport
+from lemmata.client.transport.local import SocketTransport
 from lemmata.errors import LemmataError
 from lemmata.files import socket_address
 from tests.support import Gate, cli, eventually, has_ended, kill_server, server_of

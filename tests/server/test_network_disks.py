@@ -6,8 +6,8 @@ import os
 import pytest
 
 from lemmata import disks
-from lemmata.client.create import initialise, own_client
-from lemmata.client.local import SocketTransport
+from lemmata.client.transport.local import SocketTransport
+from lemmata.client.workspace.create import initialise, own_client
 from lemmata.errors import BadInput
 from lemmata.layout import Workspace
 from lemmata.service.upkeep.rebuild import rebuild

@@ -10,7 +10,7 @@ import pytest
 from sqlalchemy import text
 
 from lemmata import __version__
-from lemmata.client.audit import server_to_tell
+from lemmata.client.workspace.audit import server_to_tell
 from lemmata.errors import BadInput, LemmataError
 from lemmata.settings import Settings
 from lemmata.store import queries, schema

@@ -2,7 +2,7 @@
 
 import pytest
 
-from lemmata.client.task_files import read_contracts
+from lemmata.client.workspace.task_files import read_contracts
 from lemmata.errors import BadInput
 from lemmata.service.tasks.contracts import parse
 from tests.support import REPOSITORY

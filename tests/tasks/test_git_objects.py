@@ -6,7 +6,7 @@ import os
 import pytest
 
 from lemmata import git_objects
-from lemmata.client.task_files import Repository as Local
+from lemmata.client.workspace.task_files import Repository as Local
 from lemmata.errors import BadInput, TooLarge
 from lemmata.git_objects import FILE, FOLDER, LINK, PROGRAM, Object
 from tests.support import git

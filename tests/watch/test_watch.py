@@ -8,7 +8,7 @@ import threading
 
 import pytest
 
-from lemmata.client.watching import Checked, Frontier, Notice, Registered, Watcher
+from lemmata.client.workspace.watch import Checked, Frontier, Notice, Registered, Watcher
 from lemmata.errors import BadInput, NotFound
 from tests.protocol.serving import serving
 from tests.support import LEMMATA, eventually

@@ -13,8 +13,8 @@ from lemmata.client.calls.discussion import DiscussionCalls
 from lemmata.client.calls.missions import MissionCalls
 from lemmata.client.calls.tasks import TaskCalls
 from lemmata.client.calls.work import WorkCalls, agent_name
-from lemmata.client.local import LocalTransport, SocketTransport
-from lemmata.client.transport import Body
+from lemmata.client.transport.base import Body
+from lemmata.client.transport.local import LocalTransport, SocketTransport
 from lemmata.errors import BadInput
 from lemmata.files import is_locked
 from lemmata.layout import Workspace
@@ -54,7 +54,7 @@ class Client(WorkCalls, DiscussionCalls, MissionCalls, AccountCalls, TaskCalls):
                 return cls(LocalTransport(workspace, settings))
             if is_locked(workspace.serve_lock):  # this folder is the server at that URL
                 return cls(SocketTransport(workspace))
-        from lemmata.client.remote import RemoteTransport  # with it comes TLS
+        from lemmata.client.transport.remote import RemoteTransport  # with it comes TLS
 
         return cls(RemoteTransport(url, api_key or os.environ.get(API_KEY, ""), from_file=not named))
 

@@ -2,7 +2,7 @@
 
 from urllib.parse import quote
 
-from lemmata.client.transport import Transport
+from lemmata.client.transport.base import Transport
 from lemmata.errors import BadInput
 
 WAIT_SECONDS = 60

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from lemmata import wire
 from lemmata.client.calls import Calls, route, theorem_path
-from lemmata.client.transport import Body
+from lemmata.client.transport.base import Body
 
 
 class DiscussionCalls(Calls):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from lemmata import wire
 from lemmata.client.calls import Calls, route
-from lemmata.client.transport import Body
+from lemmata.client.transport.base import Body
 
 
 class MissionCalls(Calls):

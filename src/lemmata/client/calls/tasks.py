@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from lemmata import wire
 from lemmata.client.calls import WAIT_SECONDS, Calls, route
-from lemmata.client.transport import Body
+from lemmata.client.transport.base import Body
 from lemmata.errors import BadInput, LemmataError, NotFound, TooLarge
 
 if TYPE_CHECKING:
@@ -37,7 +37,7 @@ class TaskCalls(Calls):
 
     def add_contracts(self, *paths: Path | str) -> wire.AddedContracts:
         """For admins. Each path is a TOML file, a folder with a `contract.toml`, or a folder of those."""
-        from lemmata.client.task_files import read_contracts
+        from lemmata.client.workspace.task_files import read_contracts
 
         body = Body.json(wire.ContractUploads(read_contracts(map(Path, paths))))
         return self.transport.call("POST", "/tasks", wire.AddedContracts, body)
@@ -78,7 +78,7 @@ class TaskCalls(Calls):
 
     def send_revision(self, revision: str = "HEAD", repository: Path | str = ".") -> str:
         """Sends what the server lacks of a commit, and gives its id. One that only the server has will do too."""
-        from lemmata.client.task_files import Repository
+        from lemmata.client.workspace.task_files import Repository
 
         local = Repository(Path(repository))
         try:

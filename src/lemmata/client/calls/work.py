@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 
 from lemmata import wire
 from lemmata.client.calls import WAIT_SECONDS, Calls, theorem_path
-from lemmata.client.transport import Body
+from lemmata.client.transport.base import Body
 
 
 def agent_name() -> str:

@@ -1,0 +1,33 @@
+from typing import Annotated
+
+import typer
+
+from lemmata.cli.options import Disprove, EngineChoice, File, Json, Name, Url
+from lemmata.cli.verdict import judge_file
+
+
+def submit(
+    context: typer.Context,
+    theorem: Name,
+    file: File,
+    disprove: Disprove = False,
+    engine: EngineChoice = None,
+    explanation: Annotated[str | None, typer.Option(help="The argument in words, for people.")] = None,
+    url: Url = None,
+    json: Json = False,
+) -> None:
+    """Judge a proof or a sketch, and record the verdict."""
+    raise typer.Exit(judge_file(context.obj, True, theorem, file, disprove, engine, explanation))
+
+
+def check(
+    context: typer.Context,
+    theorem: Name,
+    file: File,
+    disprove: Disprove = False,
+    engine: EngineChoice = None,
+    url: Url = None,
+    json: Json = False,
+) -> None:
+    """Give the verdict that `submit` would, and the goal at each `sorry`. Records nothing."""
+    raise typer.Exit(judge_file(context.obj, False, theorem, file, disprove, engine))

@@ -1,0 +1,25 @@
+"""`submit` and `check`, apart from their options."""
+
+from functools import partial
+from pathlib import Path
+
+from lemmata.cli.session import Session, exit_code
+from lemmata.layout import decode, read_file
+from lemmata.settings import Engine
+
+
+def judge_file(
+    session: Session,
+    record: bool,
+    theorem: str,
+    file: Path,
+    disprove: bool,
+    engine: Engine | None = None,
+    explanation: str | None = None,
+) -> int:
+    content, client = read_file(file), session.client()
+    source = decode(content, str(file))
+    judge = partial(client.submit, explanation=explanation) if record else client.check
+    verdict = judge(theorem, content, "disprove" if disprove else "prove", engine=engine)
+    session.print(verdict, lambda views: views.verdict(verdict, str(file), source))
+    return exit_code(verdict.status)

@@ -1,0 +1,248 @@
+"""Results as a person sees them."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from rich.console import Group, RenderableType, group
+from rich.table import Table
+from rich.text import Text
+
+from lemmata import wire
+from lemmata.cli.text import badge, colour, console, counted, indented, plain, task_state
+from lemmata.cli.tree import tree
+
+if TYPE_CHECKING:
+    from lemmata.client.workspace.sync import Synced
+
+__all__ = ["console", "plain", "tree"]
+_NAMES_SHOWN = 12
+_LINES_SHOWN = 12
+
+
+def error(message: str) -> Text:
+    return Text.assemble(("error: ", "bold red"), plain(message))
+
+
+def names(label: str, listed: list[str], style: str = "") -> Iterator[Text]:
+    if listed:
+        more = f" and {len(listed) - _NAMES_SHOWN:,} more" if len(listed) > _NAMES_SHOWN else ""
+        yield Text.assemble((f"  {label} ", "dim"), plain(", ".join(listed[:_NAMES_SHOWN]), style), more)
+
+
+def _alarms(conflicts: list[str]) -> Iterator[Text]:
+    for name in conflicts:
+        yield plain(
+            f"ALARM: {name} is both Proved and Disproved. Trust no result until you know why.",
+            "bold white on red",
+        )
+
+
+def _excerpt(file: str, source: str, line: int, column: int, label: str, style: str) -> Iterator[Text]:
+    yield Text.assemble("\n  ", plain(f"{file}:{line}:{column}", "bold"), " ", (label, style))
+    for text in source.split("\n")[max(line - 1, 0) : line] if source else []:
+        start = max(column - 100, 0)
+        yield Text.assemble((f"  {line:>4} │ ", "dim"), plain(text.rstrip()[start : start + 200]))
+        yield Text.assemble(("       │ ", "dim"), (" " * (column - start) + "^", style))
+
+
+@group()
+def verdict(check: wire.Check, file: str, source: str = "") -> Iterator[Text]:
+    note = "sent before" if getattr(check, "duplicate", False) else f"{sum(check.timings_ms.values()):,.0f} ms"
+    kind = "disproof of " if check.proof_type == "disprove" else ""
+    yield Text.assemble(badge(check.status), " ", kind, plain(check.theorem_name, "bold"), (f"  {note}", "dim"))
+    errors = [message for message in check.messages if message.severity == "error"]
+    if check.error_message and not errors:
+        yield indented(check.error_message)
+    if check.retryable:
+        yield plain("  The same file may pass later.", "dim")
+    for message in errors[:5]:
+        yield from _excerpt(file, source, message.line, message.column, "error", "red")
+        yield indented(message.text, by=4)
+        if message.goal:
+            yield indented(message.goal, "cyan", by=4)
+    if len(errors) > 5:
+        yield plain(f"\n  and {counted(len(errors) - 5, 'more error')}", "dim")
+    for goal in check.goals:
+        yield from _excerpt(file, source, goal.line, goal.column, "sorry", "yellow")
+        yield indented(goal.goal, "cyan", by=4)
+    yield from names("uses", check.children)
+    yield from names("closed", check.closed, "green")
+    yield from names("unused imports", check.unused_imports)
+    if check.cold_start:
+        yield indented(check.cold_start, "dim")
+    for warning in check.warnings:
+        yield Text.assemble("  ", badge("warning"), " ", plain(warning))
+
+
+@group()
+def synced(result: "Synced") -> Iterator[RenderableType]:
+    for path in result.restored:
+        yield Text.assemble(("restored ", "green"), plain(path))
+    for path in result.backups:
+        yield plain(f"  the edited file is kept as {path}", "dim")
+    for job in result.registered[:50]:
+        yield Text.assemble(
+            ("already registered " if job.existing else "registered ", "green"),
+            plain(job.name),
+            plain(f"  {job.path}", "dim"),
+        )
+    for job in result.registered:
+        if job.duplicate_of:
+            yield plain(f"{job.name} has the same type as {job.duplicate_of.theorem_name}, which came first.", "yellow")
+    for entry in result.judged:
+        if len(result.judged) <= 50 or entry.submission.status not in wire.ACCEPTING:
+            yield Group(plain(entry.file, "dim"), verdict(entry.submission, entry.file))
+    for refusal in result.refused:
+        yield Group(
+            Text.assemble(("refused ", "bold red"), plain(refusal.file, "bold")),
+            indented(refusal.error_message),
+        )
+    for file in result.renamed:
+        if file.new_path:
+            yield Text.assemble(("restored ", "green"), plain(f"{file.path} as {file.new_path}"))
+        else:
+            yield Group(Text.assemble(("still set aside ", "bold red"), plain(file.path)), indented(file.error_message))
+    for drift in result.drift:
+        yield Text.assemble((f"{drift.problem} ", "bold red"), plain(drift.message))
+    accepted = sum(entry.submission.status in wire.ACCEPTING for entry in result.judged)
+    counts = {
+        "registered": sum(not job.existing for job in result.registered),
+        "refused": len(result.refused),
+        "accepted": accepted,
+        "rejected": len(result.judged) - accepted,
+        "unchanged": result.unchanged,
+    }
+    yield plain(", ".join(f"{count:,} {what}" for what, count in counts.items() if count) or "Nothing new.", "bold")
+
+
+@group()
+def leaves(found: wire.Leaves) -> Iterator[RenderableType]:
+    yield from _alarms(found.conflicts)
+    if not found.total:
+        yield plain("No open leaves: the theorem is settled.")
+        return
+    table = Table(box=None, header_style="dim")
+    table.add_column("closes", justify="right")
+    table.add_column("open leaf", overflow="fold")
+    for leaf in found.open_leaves:
+        table.add_row(plain(str(leaf.closability), "bold" if leaf.closability else "dim"), plain(leaf.theorem_name))
+    yield table
+    shown = f"{len(found.open_leaves):,} of " if len(found.open_leaves) < found.total else ""
+    yield plain(shown + counted(found.total, "open leaf", "open leaves"), "dim")
+
+
+def cautions(shown: wire.Theorem) -> Iterator[Text]:
+    if shown.duplicate_of:
+        yield plain(f"  It has the same type as {shown.duplicate_of.theorem_name}, which came first.", "yellow")
+    for finding in shown.findings:
+        yield indented(f"Probe: {finding.text}", "yellow")
+    for review in shown.audits:
+        verb, style = ("Confirmed", "green") if review.decision == "confirm" else ("Flagged", "red")
+        yield indented(
+            f"{verb} by {review.reviewer_username}" + (f": {review.comment}" if review.comment else ""), style
+        )
+
+
+def definitions(listed: list[wire.PrintedDefinition], by: int = 2) -> Iterator[Text]:
+    """Every one is named, under its file. A long text is left to --json and the pages."""
+    by_path: dict[str, list[wire.PrintedDefinition]] = {}
+    for definition in listed:
+        by_path.setdefault(definition.path, []).append(definition)
+    for path, found in by_path.items():
+        yield indented(f"-- {path}", "dim", by)
+        for definition in found:
+            lines = definition.text.split("\n")
+            yield indented("\n".join(lines[:_LINES_SHOWN]), by=by)
+            if len(lines) > _LINES_SHOWN:
+                yield indented(
+                    f"and {counted(len(lines) - _LINES_SHOWN, 'more line')}, which --json has", "dim", by + 2
+                )
+
+
+@group()
+def statement(printed: wire.Printed) -> Iterator[Text]:
+    if printed.error:
+        yield indented(printed.error, "yellow")
+    if printed.statement:
+        yield indented(printed.statement, "cyan")
+    yield from definitions(printed.definitions)
+
+
+@group()
+def theorem(
+    shown: wire.Theorem, printed: wire.Printed, graph: wire.Graph, attempts: wire.Submissions
+) -> Iterator[RenderableType]:
+    yield from _alarms(graph.conflicts)
+    yield Text.assemble(
+        plain(shown.theorem_name, "bold"),
+        "  ",
+        badge(shown.status),
+        plain(f"  {shown.state}  {shown.path}", "dim"),
+    )
+    yield statement(printed)
+    yield from cautions(shown)
+    if graph.edges:
+        yield Group("", tree(graph))
+    if attempts.total:
+        yield plain(f"\n{counted(attempts.total, 'submission')}", "dim")
+    for attempt in attempts.submissions:
+        summary = f"stale ({attempt.stale_reason})" if attempt.stale else attempt.error_message.partition("\n")[0]
+        yield Text.assemble(
+            "  ", badge(attempt.status), plain(f"  {attempt.id}  {attempt.username}  ", "dim"), plain(summary)
+        )
+
+
+def _tally(counts: dict[str, int]) -> Text:
+    return Text(", ").join(plain(f"{n:,} {status}", colour(status)) for status, n in counts.items() if n) or Text(
+        "none"
+    )
+
+
+@group()
+def status(project: wire.ProjectStatus) -> Iterator[RenderableType]:
+    yield from _alarms(project.conflicts)
+    yield Text.assemble(plain(project.workspace, "bold"), plain(f"  {project.toolchain}", "dim"))
+    yield Text.assemble("  theorems     ", _tally({str(k): n for k, n in project.theorems.items()}))
+    yield plain(f"  definitions  {project.definitions:,}")
+    yield Text.assemble("  submissions  ", _tally({str(k): n for k, n in project.submissions.items()}))
+    if project.tasks:
+        counts = (Text.assemble(f"{count:,} ", task_state(state)) for state, count in project.tasks.items())
+        yield Text.assemble("  tasks        ", Text(", ").join(counts))
+    for root in project.roots:
+        yield Text.assemble("  root         ", plain(root.theorem_name), "  ", badge(root.status))
+    for drift in project.drift:
+        yield Text.assemble((f"{drift.problem} ", "bold red"), plain(drift.message))
+    if project.stale:
+        yield plain(
+            f"The toolchain or library has changed: {counted(project.stale, 'proof')} stale. Run `lemmata recheck`.",
+            "yellow",
+        )
+    if project.set_aside:
+        yield plain(
+            f"  set aside    {counted(project.set_aside, 'file')} that this checkout lacks. "
+            "`lemmata sync --restore` brings them in."
+        )
+    if project.waiting_for:
+        yield plain(project.waiting_for, "bold red")
+    if project.unsynced:
+        yield plain(
+            f"lemmata.lock lists {counted(project.unsynced, 'file')} not yet taken in. Run `lemmata sync`.",
+            "yellow",
+        )
+
+
+@group()
+def diagnosis(found: wire.Diagnosis) -> Iterator[Text]:
+    for finding in found.findings:
+        level = badge(finding.level)
+        level.pad_right(8 - len(level))
+        yield Text.assemble(level, plain(f"{finding.subject:<9}", "bold"), plain(finding.text))
+
+
+@group()
+def set_up(done: wire.SetupDone) -> Iterator[Text]:
+    mathlib = f", Mathlib {done.mathlib_rev[:10]}" if done.mathlib_rev else ""
+    yield Text.assemble(("Ready: ", "bold green"), plain(f"{done.workspace} ({done.toolchain}{mathlib})"))
+    yield from names("wrote", done.changed)
+    yield from (plain(warning, "yellow") for warning in done.warnings)
+    yield plain("Put a theorem with a `sorry` body in Theorems/Thm_<name>.lean, then run `lemmata sync`.")

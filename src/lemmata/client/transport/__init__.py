@@ -1,0 +1,1 @@
+"""HTTP to a server: the workspace's own, on its socket, or one at a URL."""

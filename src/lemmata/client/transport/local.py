@@ -1,0 +1,145 @@
+"""The workspace's own server, on its private socket. It is started when it is needed."""
+
+import os
+import socket
+import sys
+import time
+from typing import TYPE_CHECKING
+from urllib.parse import quote
+
+import lemmata
+from lemmata.client.transport.base import Transport, decode_answer
+from lemmata.client.transport.unix_socket import Connection
+from lemmata.errors import BadInput, LemmataError
+from lemmata.files import is_locked, socket_address
+from lemmata.layout import Workspace
+from lemmata.settings import Settings, launch_signature
+from lemmata.wire import PACKAGE_HEADER, SETTINGS_HEADER
+
+if TYPE_CHECKING:
+    from subprocess import Popen
+
+_POLL_SECONDS = 0.01
+
+
+def server_command(workspace: Workspace, module: str = "lemmata.programs.server") -> list[str]:
+    return [sys.executable, "-P", "-Xutf8", "-m", module, str(workspace.root)]
+
+
+class SocketTransport(Transport):
+    """Talks to the server if it is running, whatever its settings."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self.workspace = workspace
+        self._is_introduced = False
+
+    def headers(self) -> dict[str, str]:
+        """The first request has the server compare its code with ours."""
+        if self._is_introduced:
+            return {}
+        if is_locked(mark := self.workspace.serve_lock) and not mark.stat().st_size:
+            raise BadInput("`lemmata serve` runs an older Lemmata. Run `lemmata stop`, and serve again.")
+        return {PACKAGE_HEADER: quote(os.fsencode(os.path.dirname(lemmata.__file__)))}
+
+    def recover(self, status: int) -> bool:
+        self._is_introduced |= status < 400
+        return False
+
+    def _require_local_disk(self) -> None:
+        from lemmata.disks import require_local_disk  # most commands find the server running
+
+        require_local_disk(self.workspace)
+
+    def dial(self) -> Connection | None:
+        connection = Connection(socket.socket(socket.AF_UNIX))
+        try:
+            with socket_address(self.workspace.socket) as address:
+                connection.sock.connect(address)
+        except (FileNotFoundError, ConnectionRefusedError):
+            connection.close()
+            return None
+        return connection
+
+    def connect(self) -> Connection:
+        if connection := self.dial():
+            return connection
+        raise LemmataError("The workspace's server is not running.")
+
+    def is_running(self) -> bool:
+        """A server holds its lock from before it listens until its last process is gone."""
+        return is_locked(self.workspace.server_lock)
+
+    def stop(self, when_idle: bool = False) -> bool:
+        """Says whether there was a server to stop."""
+        query = {"when_idle": when_idle}
+        while self.is_running():
+            try:
+                identity = self.workspace.socket.stat().st_ctime_ns
+                with SocketTransport(self.workspace).exchange("POST", "/stop", None, query, {}) as response:
+                    answer = response.status, response.read()
+            except (LemmataError, FileNotFoundError):
+                self._require_local_disk()
+                time.sleep(_POLL_SECONDS)  # it is starting, or stopping already
+                continue
+            decode_answer(*answer, object)
+            while self.is_running() and not self._replaced(identity):
+                if when_idle and is_locked(self.workspace.serve_lock):  # which never stops for idleness
+                    return False
+                time.sleep(_POLL_SECONDS)
+            return True
+        return False
+
+    def _replaced(self, identity: int) -> bool:
+        try:
+            return self.workspace.socket.stat().st_ctime_ns != identity
+        except FileNotFoundError:
+            return False
+
+
+class LocalTransport(SocketTransport):
+    """Starts the server, and starts it anew when the settings or Lemmata itself have changed."""
+
+    def __init__(self, workspace: Workspace, settings: Settings) -> None:
+        super().__init__(workspace)
+        self._signature = launch_signature(settings)
+
+    def headers(self) -> dict[str, str]:
+        return super().headers() | {SETTINGS_HEADER: self._signature}
+
+    def recover(self, status: int) -> bool:
+        if status == 412:
+            self.stop(when_idle=True)
+        return status == 412 or super().recover(status)
+
+    def connect(self) -> Connection:
+        return self.dial() or self._start()
+
+    def _start(self) -> Connection:
+        self._require_local_disk()
+        self.workspace.make_state()
+        server, log_start = None, 0
+        while not (connection := self.dial()):
+            if server is not None and (code := server.returncode) is not None:
+                server = None
+                # Zero means that another server had the lock.
+                if code:
+                    said = self.workspace.log.read_bytes()[log_start:][-2000:].decode(errors="replace").strip()
+                    raise (BadInput if code == BadInput.exit_code else LemmataError)(f"The server cannot start: {said}")
+            elif server is None and not self.is_running():
+                server, log_start = self._spawn()
+            time.sleep(_POLL_SECONDS)
+        return connection
+
+    def _spawn(self) -> tuple["Popen[bytes]", int]:
+        """Gives the process, and where its part of the log starts."""
+        import subprocess  # slow to import, and most commands find the server running
+        import threading
+
+        with self.workspace.log.open("ab") as log:
+            start = log.tell()
+            server = subprocess.Popen(
+                server_command(self.workspace), stdin=subprocess.DEVNULL, stdout=log, stderr=log, start_new_session=True
+            )
+        # A client that outlives the server must not leave a zombie.
+        threading.Thread(target=server.wait, daemon=True).start()
+        return server, start

@@ -1,0 +1,1 @@
+"""What the client does with the files of a workspace on this machine."""

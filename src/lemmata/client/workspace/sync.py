@@ -1,0 +1,249 @@
+"""`add` and `sync`: sends a folder's files to the server."""
+
+import hashlib
+import os
+import time
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from lemmata import wire
+from lemmata.client.api import Client
+from lemmata.client.workspace.pull import Puller
+from lemmata.errors import BadInput, NotFound, Refused, TooMany
+from lemmata.layout import PROOFS, STATEMENT_PREFIX, decode, read_file, without_bom
+
+Report = Callable[[wire.Progress], None]
+_BATCH_BYTES = 2**19
+_JOBS_PER_POLL = 50
+_SUBMISSIONS_IN_FLIGHT = 64
+
+
+@dataclass(frozen=True)
+class Refusal:
+    file: str
+    reason: str
+    error_message: str
+    status: wire.JobStatus = "FAILED"
+
+
+@dataclass(frozen=True)
+class Judged:
+    file: str
+    submission: wire.Submission
+
+
+@dataclass
+class Synced:
+    registered: list[wire.PublishJob] = field(default_factory=list)
+    refused: list[Refusal] = field(default_factory=list)
+    judged: list[Judged] = field(default_factory=list)
+    unchanged: int = 0
+    drift: list[wire.Drift] = field(default_factory=list)
+    restored: list[str] = field(default_factory=list)
+    backups: list[str] = field(default_factory=list)
+    renamed: list[wire.Renamed] = field(default_factory=list)
+
+
+def _lean_files(root: Path, folder: str) -> list[str]:
+    """Relative to `root`. Names that start with a dot, as editors' swap files do, are left out."""
+    found, folders = [], [folder]
+    for inner in folders:
+        with suppress(OSError), os.scandir(f"{root}/{inner}") as entries:
+            for entry in entries:
+                if entry.name.startswith("."):
+                    continue
+                if entry.is_dir():
+                    folders.append(f"{inner}/{entry.name}")
+                elif entry.name.endswith(".lean"):
+                    found.append(f"{inner}/{entry.name}")
+    return sorted(found)
+
+
+def _digest(path: Path) -> str:
+    return hashlib.sha256(without_bom(read_file(path))).hexdigest()
+
+
+def _batches(uploads: Iterable[wire.Upload]) -> Iterator[list[wire.Upload]]:
+    batch: list[wire.Upload] = []
+    size = 0
+    for upload in uploads:
+        if batch and size + len(upload.content) + 200 > _BATCH_BYTES:
+            yield batch
+            batch, size = [], 0
+        batch.append(upload)
+        size += len(upload.content) + 200
+    if batch:
+        yield batch
+
+
+class Syncer:
+    def __init__(self, client: Client, root: Path | None, report: Report = lambda _: None) -> None:
+        self._client, self._root, self._report = client, root, report
+        self.result = Synced()
+
+    def add(self, paths: list[Path]) -> Synced:
+        uploads = list(self._uploads(paths))
+        # A batch may have been sent ahead of one that it imports from.
+        while (retry := self._publish(uploads)) and len(retry) < len(uploads):
+            uploads = [upload for upload, _ in retry]
+        self.result.refused += [refusal for _, refusal in retry]
+        return self.result
+
+    def sync(self, restore: bool = False, set_aside: bool = False) -> Synced:
+        assert self._root is not None
+        # A server with a URL has files of its own, and how they stand is not this folder's concern.
+        is_remote = self._client.transport.is_remote
+        if restore:
+            restored = Puller(self._client, self._root).restore() if is_remote else self._client.restore()
+            self.result.restored, self.result.backups = restored.restored, restored.backups
+            if not is_remote:  # before a statement of ours is registered over their definition of the same name
+                self.result.renamed = [file for file in self._client.rename_namesakes(proofs=False) if file.new_path]
+        listing = self._client.set_aside() if set_aside else self._client.registered_files()
+        if listing.waiting_for and not is_remote:
+            raise Refused(listing.waiting_for)
+        self.result.drift = [] if is_remote else listing.drift
+        known = {file.path: file for file in listing.files}
+        position = {path: number for number, path in enumerate(known)}
+        drifted = {drift.path for drift in self.result.drift}
+
+        def is_stored(name: str) -> bool:
+            # The workspace's own server has just compared its files with their hashes.
+            stored = name in known and known[name].stored
+            stored = stored and (not is_remote or known[name].sha256 == _digest(root / name))
+            self.result.unchanged += stored
+            return stored
+
+        def unseen(*folders: str) -> list[Path]:
+            names = (name for folder in folders for name in _lean_files(root, folder))
+            fresh = [name for name in names if name not in drifted and not is_stored(name)]
+            return [root / name for name in sorted(fresh, key=lambda name: position.get(name, len(position)))]
+
+        root = self._root
+        self.add(unseen("Definitions", "Theorems"))
+        proofs = [(path, STATEMENT_PREFIX + path.relative_to(root).parts[1]) for path in unseen(PROOFS)]
+        solutions = [
+            (path, path.stem.removeprefix("Sol_"))
+            for path in map(root.joinpath, _lean_files(root, "Solutions"))
+            if path.name.startswith("Sol_")
+        ]
+        self._judge(proofs + self._not_yet_accepted(solutions, listing))
+        outdated = {file.path for file in listing.files if file.outdated}
+        if restore and not is_remote:
+            self.result.renamed += self._client.rename_namesakes()
+            outdated |= {file.path for file in self.result.renamed if file.new_path}
+        self.result.refused = [refusal for refusal in self.result.refused if refusal.file not in outdated]
+        self.result.judged = [
+            e for e in self.result.judged if e.file not in outdated or e.submission.status in wire.ACCEPTING
+        ]
+        return self.result
+
+    def _not_yet_accepted(self, files: list[tuple[Path, str]], listing: wire.RegisteredFiles) -> list[tuple[Path, str]]:
+        """For the others, the server would only give back the verdict that it has."""
+        stale, wanted = set(listing.stale), []
+        current = (file for file in listing.files if file.stored and not file.outdated and file.path not in stale)
+        accepted = {(file.target, file.sha256) for file in current}
+        for path, slug in files:
+            with suppress(BadInput):  # which is reported when the file is sent
+                if (STATEMENT_PREFIX + slug, _digest(path)) in accepted:
+                    self.result.unchanged += 1
+                    continue
+            wanted.append((path, slug))
+        return wanted
+
+    def _name(self, path: Path) -> str:
+        """The server learns where a file is only if it is in the workspace."""
+        path = path.parent.resolve() / path.name
+        name = path.relative_to(self._root).as_posix() if self._root and path.is_relative_to(self._root) else path.name
+        return name.encode(errors="replace").decode()
+
+    def _refuse(self, file: str, error: BadInput) -> None:
+        self.result.refused.append(Refusal(file, "bad_input", str(error)))
+
+    def _uploads(self, paths: list[Path]) -> Iterator[wire.Upload]:
+        for path in paths:
+            try:
+                yield wire.Upload(self._name(path), decode(read_file(path), self._name(path)))
+            except BadInput as error:
+                self._refuse(self._name(path), error)
+
+    def _publish(self, uploads: list[wire.Upload]) -> list[tuple[wire.Upload, Refusal]]:
+        """Gives the files that were refused for an unknown import."""
+        sent: list[tuple[wire.Upload, wire.PublishJob]] = []
+        for batch in _batches(uploads):
+            try:
+                sent += zip(batch, self._client.upload(batch), strict=True)
+            except BadInput as error:
+                for upload in batch:
+                    self._refuse(upload.path, error)
+        retry = []
+        for (upload, _), job in zip(sent, self._settled([job.id for _, job in sent]), strict=True):
+            refusal = Refusal(job.file, job.reason, job.error_message, job.status)
+            if job.status == "PUBLISHED":
+                self.result.registered.append(job)
+            elif job.reason == "unknown_import":
+                retry.append((upload, refusal))
+            else:
+                self.result.refused.append(refusal)
+        return retry
+
+    def _settled(self, ids: list[str]) -> Iterator[wire.PublishJob]:
+        for start in range(0, len(ids), _JOBS_PER_POLL):
+            while True:
+                jobs = self._client.publish_jobs(ids[start : start + _JOBS_PER_POLL], wait=0.5)
+                settled = [job for job in jobs if job.status not in ("PENDING", "COMPILING")]
+                self._report(wire.Progress("Registering", start + len(settled), len(ids)))
+                if len(settled) == len(jobs):
+                    break
+            yield from jobs
+
+    def _submit(self, theorem: str, content: bytes) -> wire.Submission:
+        try:
+            return self._client.submit(theorem, content, "either", wait=False)
+        except NotFound:
+            # Prove2Me names a theorem's second proof `Sol_<slug>_2.lean`.
+            slug, _, number = theorem.rpartition("_")
+            if not (slug and number.isdecimal()):
+                raise
+            return self._client.submit(slug, content, "either", wait=False)
+
+    def _judge(self, files: list[tuple[Path, str]]) -> None:
+        in_flight: deque[Judged] = deque()
+        judged: list[Judged] = []
+
+        def collect(leave: int) -> None:
+            while len(in_flight) > leave:
+                sent = in_flight.popleft()
+                judged.append(Judged(sent.file, self._client.verdict(sent.submission)))
+                self._report(wire.Progress("Judging", min(len(judged) + skipped, len(files)), len(files)))
+
+        def send(path: Path, theorem: str) -> wire.Submission:
+            while True:
+                try:
+                    return self._submit(theorem, read_file(path))
+                except TooMany:  # others share this key
+                    time.sleep(1)
+
+        skipped = 0
+        for path, theorem in files:
+            try:
+                submission = send(path, theorem)
+            except BadInput as error:
+                self._refuse(self._name(path), error)
+                skipped += 1
+                continue
+            if submission.duplicate and submission.status != "PENDING":
+                self.result.unchanged += 1
+                skipped += 1
+            else:
+                in_flight.append(Judged(self._name(path), submission))
+                collect(leave=_SUBMISSIONS_IN_FLIGHT - 1)
+        collect(leave=0)
+        # A later file may have closed the children of an earlier one.
+        for entry in judged:
+            is_sketch = entry.submission.status == "SKETCH_ACCEPTED"
+            self.result.judged.append(
+                Judged(entry.file, self._client.submission(entry.submission.id)) if is_sketch else entry
+            )
