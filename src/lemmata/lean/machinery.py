@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from lemmata.errors import LemmataError
 from lemmata.lean.headers import read_library_imports
 from lemmata.lean.host import Base
 from lemmata.lean.import_graph import ImportGraph
@@ -18,15 +17,7 @@ from lemmata.lean.runtime import Runtime
 from lemmata.lean.scope import digest
 from lemmata.sandbox import confinement, seccomp
 from lemmata.sandbox.watchdog import MAX_SCRATCH_BYTES, Limits
-from lemmata.settings import NO_SANDBOX, Settings, sandbox_is_off
-
-
-def require_sandbox() -> None:
-    if not sandbox_is_off() and (cause := confinement.why_unavailable()):
-        raise LemmataError(
-            f"Files cannot be checked here: {cause}. A Lean file can run any code. Use a Linux server "
-            f"(--url), or, for your own files only, set {NO_SANDBOX}=1."
-        )
+from lemmata.settings import Settings, sandbox_is_off
 
 
 @dataclass(frozen=True)

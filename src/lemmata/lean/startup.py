@@ -12,9 +12,10 @@ from lemmata import installation
 from lemmata.activity import doing
 from lemmata.files import locked, write_atomically
 from lemmata.lean import runtime, selftest, toolchain
-from lemmata.lean.machinery import Machinery, require_sandbox
+from lemmata.lean.machinery import Machinery
 from lemmata.lean.runtime import Runtime
 from lemmata.lean.toolchain import Toolchain, cache_folder
+from lemmata.sandbox.availability import require_sandbox
 from lemmata.settings import Settings
 
 _RETRY_SECONDS = 24 * 3600
@@ -25,7 +26,7 @@ def tested_runtime(lean: Toolchain) -> Runtime:
     """Raises a `LemmataError` if no way to a verdict passes the self-test."""
     version = runtime.digest_of_sources()
     library = runtime.place_of(lean, version)
-    tested = installation.digest(str(Path(__file__).parent))[:12]
+    tested = "".join(installation.digest(f"{installation.FOLDER}/{package}")[:6] for package in ("lean", "sandbox"))
     record = library.with_name(f"{library.stem}-{tested}-{sys.implementation.cache_tag}.json")
 
     def remembered() -> Runtime | None:

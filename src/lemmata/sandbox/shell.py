@@ -16,8 +16,8 @@ from pathlib import Path
 
 from lemmata.errors import LemmataError
 from lemmata.files import remove_tree
-from lemmata.lean.machinery import require_sandbox
 from lemmata.sandbox import confinement, seccomp
+from lemmata.sandbox.availability import require_sandbox
 from lemmata.sandbox.channel import frame
 from lemmata.sandbox.shell_main import Order
 from lemmata.sandbox.watchdog import MAX_SCRATCH_BYTES, Limits, Watchdog
@@ -105,7 +105,7 @@ class Cell:
         """Whatever it leaves running is killed."""
         order, started = self._order(command, cwd, variables, network, limits), time.monotonic()
         with subprocess.Popen(
-            [sys.executable, "-P", "-m", f"{__package__}.command_main"],
+            [sys.executable, "-P", "-m", f"{__package__}.shell_main"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,

@@ -16,8 +16,8 @@ from typing import TypeVar
 from lemmata.layout import Workspace
 from lemmata.lean.checker import Checker
 from lemmata.lean.elaboration import Trace
-from lemmata.lean.machinery import require_sandbox
 from lemmata.lean.verdict import MAX_DEATHS, Rejection, reject
+from lemmata.sandbox.availability import require_sandbox
 from lemmata.service.core import evidence, worker_messages
 from lemmata.service.core.checkers import LeanAccess
 from lemmata.service.core.outages import OUTAGES, cause_of

@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterator
 
 from lemmata.errors import LemmataError
 from lemmata.lean import releases, toolchain
-from lemmata.lean.machinery import require_sandbox
 from lemmata.lean.runtime import PARTS
 from lemmata.lean.verdict import Rejection
 from lemmata.sandbox import confinement
+from lemmata.sandbox.availability import require_sandbox
 from lemmata.service.core.project import Project
 from lemmata.service.reading.theorems import conflicts
 from lemmata.service.upkeep import consistency
