@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from lemmata.client.imports.lean_project import import_lean
+from lemmata.client.importing import import_lean
 
 PROJECT = Path(__file__).with_name("project")
 

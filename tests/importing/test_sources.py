@@ -6,7 +6,7 @@ import json
 import pytest
 
 from lemmata import wire
-from lemmata.client.imports.lean_project import import_lean
+from lemmata.client.importing import import_lean
 from lemmata.client.transport.base import Body
 from lemmata.errors import BadInput
 from tests.support import Space

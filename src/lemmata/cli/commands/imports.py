@@ -10,7 +10,7 @@ from lemmata import wire
 from lemmata.cli.options import Json, Url
 from lemmata.cli.session import Session
 from lemmata.cli.text import counted, indented, plain
-from lemmata.client.imports.lean_project import import_lean
+from lemmata.client.importing import import_lean
 
 _PROBLEMS_SHOWN = 50
 _OUTCOMES: dict[wire.Outcome, tuple[str, str, str]] = {
