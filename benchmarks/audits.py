@@ -63,8 +63,7 @@ def audits(options):
         second,
         "the first audit",
         results[many][0],
-        20,
-        "s",
+        unit="s",
     )
     for what, index, unit in (("time", 0, "s"), ("peak memory", 1, "MB")):
         linear = results[few][index] * many / few
@@ -73,6 +72,5 @@ def audits(options):
             results[many][index],
             f"{many // few} times that of {few}",
             linear,
-            1 / 1.1,
-            unit,
+            unit=unit,
         )

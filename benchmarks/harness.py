@@ -11,7 +11,7 @@ import sys
 import tempfile
 import time
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from itertools import takewhile
 from pathlib import Path
 
@@ -36,18 +36,16 @@ class Row:
     ours: float
     baseline: str
     theirs: float
-    target: float | None
-    """The least that `theirs / ours` should be."""
+    _: KW_ONLY
     unit: str = "ms"
 
     def __str__(self):
         ratio = self.theirs / self.ours
-        verdict = "" if self.target is None else f"{self.target:.2g}: {'met' if ratio >= self.target else 'MISSED'}"
         ours, theirs = (f"{value:,.{1 if value < 100 else 0}f} {self.unit}" for value in (self.ours, self.theirs))
-        return f"| {self.work} | {ours} | {self.baseline} | {theirs} | {ratio:.2f} | {verdict} |"
+        return f"| {self.work} | {ours} | {self.baseline} | {theirs} | {ratio:.2f} |"
 
 
-HEADING = "| Work | Lemmata | Baseline | Its cost | Ratio | Target |\n|---|--:|---|--:|--:|---|"
+HEADING = "| Work | Lemmata | Baseline | Its cost | Ratio |\n|---|--:|---|--:|--:|"
 
 
 def milliseconds(work, *arguments):

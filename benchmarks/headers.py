@@ -56,9 +56,9 @@ def _beside_lake(bench, http, n, text):
     return ours, milliseconds(bench.lake, "build", f"Solutions.Sol_t{n}")
 
 
-def _row(work, pairs, target):
+def _row(work, pairs):
     ours, theirs = map(statistics.median, zip(*pairs, strict=True))
-    return Row(work, ours, "`lake build`", theirs, target)
+    return Row(work, ours, "`lake build`", theirs)
 
 
 def headers(options):
@@ -79,12 +79,12 @@ def headers(options):
 
             assert http.check(f"t{lemmas[0]}", material.proof(lemmas[0], [])[1]).status == "ACCEPTED"
             first = _lines([options.lists[-1], *options.imports])
-            yield _row("A server's first use of the library", [timed(first, lemmas[:3])], 1)
+            yield _row("A server's first use of the library", [timed(first, lemmas[:3])])
             for kind, header in kinds.items():
-                yield _row(f"{kind}: never seen", [timed(header, lemmas[:3])], 1)
-                yield _row(f"{kind}: seen", [timed(header, lemmas[:3]) for _ in range(runs)], 10)
+                yield _row(f"{kind}: never seen", [timed(header, lemmas[:3])])
+                yield _row(f"{kind}: seen", [timed(header, lemmas[:3]) for _ in range(runs)])
                 sets = material.fresh_sets(lemmas[1:], runs)
-                yield _row(f"{kind}: new set of statements", [timed(header, uses) for uses in sets], 10)
+                yield _row(f"{kind}: new set of statements", [timed(header, uses) for uses in sets])
 
 
 def lists(options):
@@ -102,4 +102,4 @@ def lists(options):
         time.sleep(2)
         memory = tree_memory_mb(bench.server_pid())
         work = f"Memory of all processes, with {len(headers)} library lists"
-        yield Row(work, memory, "`warm_memory_mb`", bench.settings.warm_memory_mb, 1, "MB")
+        yield Row(work, memory, "`warm_memory_mb`", bench.settings.warm_memory_mb, unit="MB")

@@ -74,8 +74,8 @@ def queue(options):
     with closing(Postgres(durable=True)) as postgres:
         shared, shared_cpu = _cost(options, postgres.new_database())
     rates = f"{1000 / shared:.0f} a second", f"{1000 / alone:.0f} a second"
-    yield Row(f"A verdict without Lean, through PostgreSQL: {rates[0]}", shared, f"SQLite: {rates[1]}", alone, None)
-    yield Row("The server's processor time for it", shared_cpu, "SQLite", alone_cpu, None)
+    yield Row(f"A verdict without Lean, through PostgreSQL: {rates[0]}", shared, f"SQLite: {rates[1]}", alone)
+    yield Row("The server's processor time for it", shared_cpu, "SQLite", alone_cpu)
 
 
 def faults(options):
@@ -87,4 +87,4 @@ def faults(options):
             summary = storm.run(database, options.size(12), seed, Path(folder))
         faults, verdicts = (sum(summary[key].values()) for key in ("faults", "verdicts"))
         minutes = (time.monotonic() - started) / 60
-        yield f"| {faults} faults on {database} in {minutes:.0f} min | {verdicts:,} verdicts, all right | | | | met |"
+        yield f"| {faults} faults on {database} in {minutes:.0f} min | {verdicts:,} verdicts, all right | | | |"

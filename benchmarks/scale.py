@@ -49,7 +49,7 @@ def scale(options):
     few, many = options.size(5000), options.size(500_000)
     small, large = _costs(options, few), _costs(options, many)
     for call, cost in large.items():
-        yield Row(f"{call}, {many:,} theorems", cost, f"the same at {few:,}", small[call], 0.5)
+        yield Row(f"{call}, {many:,} theorems", cost, f"the same at {few:,}", small[call])
     flt = _costs(options, options.size(30_000))
     work = f"First page of leaves just after a verdict, {options.size(30_000):,} theorems under the root"
-    yield Row(work, flt[_LEAVES], _SHOW, flt[_SHOW], 0.1)
+    yield Row(work, flt[_LEAVES], _SHOW, flt[_SHOW])

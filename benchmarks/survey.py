@@ -277,7 +277,7 @@ def _with_lean(options, count):
 
 def _rows(small, large, few, many, noun):
     for (kind, label), cost in large.items():
-        yield Row(f"{kind} `{label}`, {many:,} {noun}", cost, f"the same at {few:,}", small[kind, label], None)
+        yield Row(f"{kind} `{label}`, {many:,} {noun}", cost, f"the same at {few:,}", small[kind, label])
 
 
 def survey(options):

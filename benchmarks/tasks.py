@@ -58,4 +58,4 @@ def tasks(options):
     count = max(options.size(2000), 5)
     few, many = _measure(options, 5), _measure(options, count)
     for work, cost in many.items():
-        yield Row(f"{work}, {count:,} tasks", cost, "5 tasks", few[work], None)
+        yield Row(f"{work}, {count:,} tasks", cost, "5 tasks", few[work])

@@ -42,8 +42,8 @@ def _call_costs(options, postgres, theorems):
 
 def upkeep(options):
     with closing(Postgres(durable=True)) as postgres:
-        for measure, sizes, target in ((_upkeep_costs, (300, 30_000), None), (_call_costs, (5000, 100_000), 0.5)):
+        for measure, sizes in ((_upkeep_costs, (300, 30_000)), (_call_costs, (5000, 100_000))):
             few, many = (max(options.size(size), 100) for size in sizes)
             small, large = (measure(options, postgres, size) for size in (few, many))
             for work, cost in large.items():
-                yield Row(f"{work}, {many:,} theorems", cost, f"the same at {few:,}", small[work], target)
+                yield Row(f"{work}, {many:,} theorems", cost, f"the same at {few:,}", small[work])

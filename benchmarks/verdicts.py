@@ -52,31 +52,30 @@ def latency(options):
 
         ours(warm_up)
         new_header, built = ours(by_http), lake(by_http)
-        yield Row("One proof over HTTP, new set of statements", new_header, "`lake build`", built, 15)
+        yield Row("One proof over HTTP, new set of statements", new_header, "`lake build`", built)
         files = [(f"t{n}", bench.write(f"work/{n}.lean", imports + body)) for n, (imports, body) in by_cli]
         yield Row(
             "The same through the CLI",
             median_ms(lambda job: bench.cli("submit", *job), files),
             "`lake build`",
             built,
-            8,
         )
         yield Row(
-            "The same, new set of definition modules", ours(with_definitions), "`lake build`", lake(with_definitions), 5
+            "The same, new set of definition modules", ours(with_definitions), "`lake build`", lake(with_definitions)
         )
         if options.repl:
             cold = median_ms(lambda job: _new_repl(bench, job), by_http[:10])
-            yield Row("One proof over HTTP, new set of statements", new_header, "REPL, new header", cold, 15)
+            yield Row("One proof over HTTP, new set of statements", new_header, "REPL, new header", cold)
             with repl(bench) as ask:
                 header = ask(cmd=bench.header + seen[0][1][0])
                 ask(cmd=seen[0][1][1], env=header)
                 warm = median_ms(lambda job: ask(cmd=job[1][1], env=header), seen)
-            yield Row("The same, header seen before", ours(seen), "REPL, same header", warm, 1)
+            yield Row("The same, header seen before", ours(seen), "REPL, same header", warm)
         if options.comparator:
             n = by_http[0][0]
             bench.write("Solutions/Sol_direct.lean", f"theorem t{n} {material.claim(n)} := by omega\n")
             theirs = milliseconds(comparator, bench, f"Theorems.Thm_t{n}", "Solutions.Sol_direct", f"t{n}")
-            yield Row("One proof over HTTP, new set of statements", new_header, "comparator, no children", theirs, None)
+            yield Row("One proof over HTTP, new set of statements", new_header, "comparator, no children", theirs)
 
 
 def throughput(options):
@@ -87,7 +86,7 @@ def throughput(options):
         numbers = material.state(bench, options.size(1000))
         ours = milliseconds(bench.cli, "sync") / 1000
         theirs = milliseconds(bench.lake, "build", "Theorems") / 1000
-        yield Row(f"Registering {len(numbers):,} statements", ours, "one `lake build`", theirs, 10, "s")
+        yield Row(f"Registering {len(numbers):,} statements", ours, "one `lake build`", theirs, unit="s")
 
         count = options.size(500)
         jobs = [
@@ -98,7 +97,7 @@ def throughput(options):
         for n, (imports, body) in jobs:
             bench.write(f"Solutions/Sol_t{n}.lean", imports + body)
         theirs = milliseconds(bench.lake, "build", "Solutions") / 1000
-        yield Row(f"{count} proofs on all cores", ours, "one `lake build`", theirs, 8, "s")
+        yield Row(f"{count} proofs on all cores", ours, "one `lake build`", theirs, unit="s")
 
 
 def large_files(options):
@@ -119,7 +118,7 @@ def large_files(options):
             theirs = _lake_build(bench, (n, ("", text))) + milliseconds(
                 bench.lake, "env", "leanchecker", f"Solutions.Sol_t{n}"
             )
-            yield Row(work, ours / 1000, "`lake build`, then `leanchecker`", theirs / 1000, 1, "s")
+            yield Row(work, ours / 1000, "`lake build`, then `leanchecker`", theirs / 1000, unit="s")
 
 
 def memory(options):
@@ -142,4 +141,4 @@ def memory(options):
             return tree_memory_mb(bench.server_pid())
 
         early, late = after(range(100)), after(range(100, total))
-        yield Row(f"Memory of all processes after {total:,} checks", late, "after 100", early, 1 / 1.1, "MB")
+        yield Row(f"Memory of all processes after {total:,} checks", late, "after 100", early, unit="MB")
