@@ -1,3 +1,3 @@
 """Lemmata: a self-hosted harness for large Lean 4 proof projects."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
