@@ -1,4 +1,4 @@
-"""Open leaves as LeanDojo's objects, for provers that are built on it. Needs the extra `lemmata[dojo]`."""
+"""Open leaves as LeanDojo's objects, for provers that are built on it. Needs the extra `dojo`."""
 
 import os
 import sys
@@ -16,7 +16,9 @@ os.environ.setdefault("DISABLE_REMOTE_CACHE", "1")
 try:
     from lean_dojo import LeanGitRepo, Theorem
 except ModuleNotFoundError as error:
-    raise ImportError("lemmata.dojo needs Python 3.11 or 3.12, and `pip install 'lemmata[dojo]'`.") from error
+    raise ImportError(
+        "lemmata.dojo needs Python 3.11 or 3.12, and `pip install '.[dojo]'` in a clone of Lemmata."
+    ) from error
 
 
 def _checkout(commit: Commit, state: Path) -> Path:
