@@ -72,11 +72,12 @@ def constantOf (setup : Setup) (env : Environment) (info : ConstantInfo) : IO Co
   let (inType, inAll) := (constantsIn #[info.type], dependencies info)
   let ids (names : Array Name) := (Std.HashSet.ofArray names).toArray.filterMap (identify setup env)
   let isProp := (·.1) <$> (Meta.isProp info.type).run'.toIO { fileName := "", fileMap := default } { env }
+  let isFact ← if info.isAxiom then isProp else pure info.isTheorem
   return {
     id := s!"{setup.module}/{info.name}", name := toString name, parts := name.components.map (·.toString false)
     universes := info.levelParams.map toString, isPrivate := isPrivateName info.name
     generated := name.components.any (·.isInternalDetail) || isReservedName env info.name || isReservedName env name
-    isFact := info.isTheorem || (← if info.isAxiom then isProp else pure false), isAxiom := info.isAxiom
+    isFact, isAxiom := info.isAxiom
     holdsSorry := inAll.contains ``sorryAx, typeHoldsSorry := inType.contains ``sorryAx
     defeq :=
       if defeqAttr.hasTag env info.name then "defeq"

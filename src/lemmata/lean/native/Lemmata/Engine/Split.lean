@@ -121,11 +121,12 @@ def isInExample (hole : Hole) : Bool := hole.context.parentDecl?.any (privateToU
 def lift (file : File) (fileMap : FileMap) (site? : Option Site) (hole : Hole) : IO Lifted :=
   hole.context.runMetaM hole.term.lctx do
     let goal := (← inferType hole.term.expr).cleanupAnnotations.headBeta
+    let shown ← try toString <$> ppGoal (← mkFreshExprMVar goal).mvarId! catch _ => pure ""
     let lifted : Lifted := {
       span := [hole.range.start, hole.range.stop].map fileMap.toPosition |>.map fun p => (p.line, p.column)
       isTactic := site?.any (·.isTactic), isTight := site?.any (·.isTight)
       isUnderImplicit := site?.any hole.isUnderImplicit, isUnsettled := hole.isUnsettled
-      goal := ← try toString <$> ppGoal (← mkFreshExprMVar goal).mvarId! catch _ => pure "" }
+      goal := shown }
     if site?.isNone then return { lifted with obstacle := some { cause := "from_macro" } }
     if isInExample hole then return { lifted with obstacle := some { cause := "unused" } }
     if goal.hasMVar || hole.term.lctx.any (·.type.hasExprMVar) then
@@ -165,11 +166,12 @@ def split (opened : Opened) (name : Name) (limit : Nat) : IO Result := do
     destination := { name, env := opened.commands.env, opts := opened.commands.scopes.head!.opts }
     registered := opened.setup.registered
     solution? := own.find? (privateToUserName ·.name == `solution) }
+  let holes : Array Lifted ←
+    if let some hole := holes[limit]? then
+      pure #[{ ← lift file fileMap none hole with obstacle := some { cause := "too_many" } }]
+    else holes.mapM fun hole => lift file fileMap sites[hole.range]? hole
   return {
-    notes
-    holes := ← if let some hole := holes[limit]? then do
-        pure #[{ ← lift file fileMap none hole with obstacle := some { cause := "too_many" } }]
-      else holes.mapM fun hole => lift file fileMap sites[hole.range]? hole
+    notes, holes
     headerEnd := header.raw.getTailPos?.map fileMap.toPosition |>.map fun p => (p.line, p.column)
     declared := own.map (toString <| privateToUserName ·.name) }
 
