@@ -6,6 +6,7 @@
 import itertools
 import statistics
 import time
+from collections import defaultdict
 
 from benchmarks import material
 from benchmarks.harness import Row, milliseconds, scratch, tree_memory_mb
@@ -62,29 +63,33 @@ def _row(work, pairs, target):
 
 
 def headers(options):
-    runs, (kinds, definitions) = options.size(5), _kinds(options)
+    """A header is new only once to a server, so each round has a server of its own."""
+    rounds, (kinds, definitions) = options.size(5), _kinds(options)
     with scratch(options) as bench:
         bench.header = ""
         for name, text in definitions.items():
             bench.write(f"Definitions/Def_{name}.lean", text)
         lemmas = [_state(bench, "") for _ in range(_STATEMENTS)]
-        goals = iter([_state(bench, "") for _ in range(len(kinds) * (2 * runs + 1) + 1)])
+        goals = iter([_state(bench, "") for _ in range(rounds * (3 * len(kinds) + 1))])
         bench.sync()
         bench.lake("build", "Definitions", *(f"Theorems.Thm_t{n}" for n in lemmas))
-        with bench.served() as http:
+        times = defaultdict(list)
 
-            def timed(header, uses):
-                n = next(goals)
-                return _beside_lake(bench, http, n, header + "".join(material.proof(n, uses)))
+        def measure(http, work, header, uses):
+            n = next(goals)
+            times[work].append(_beside_lake(bench, http, n, header + "".join(material.proof(n, uses))))
 
-            assert http.check(f"t{lemmas[0]}", material.proof(lemmas[0], [])[1]).status == "ACCEPTED"
-            first = _lines([options.lists[-1], *options.imports])
-            yield _row("A server's first use of the library", [timed(first, lemmas[:3])], 1)
-            for kind, header in kinds.items():
-                yield _row(f"{kind}: never seen", [timed(header, lemmas[:3])], 1)
-                yield _row(f"{kind}: seen", [timed(header, lemmas[:3]) for _ in range(runs)], 10)
-                sets = material.fresh_sets(lemmas[1:], runs)
-                yield _row(f"{kind}: new set of statements", [timed(header, uses) for uses in sets], 10)
+        for fresh in material.fresh_sets(lemmas[1:], rounds):
+            with bench.served() as http:
+                assert http.check(f"t{lemmas[0]}", material.proof(lemmas[0], [])[1]).status == "ACCEPTED"
+                first = _lines([options.lists[-1], *options.imports])
+                measure(http, "A server's first use of the library", first, lemmas[:3])
+                for kind, header in kinds.items():
+                    measure(http, f"{kind}: never seen", header, lemmas[:3])
+                    measure(http, f"{kind}: seen", header, lemmas[:3])
+                    measure(http, f"{kind}: new set of statements", header, fresh)
+        for work, pairs in times.items():
+            yield _row(work, pairs, 1)
 
 
 def lists(options):

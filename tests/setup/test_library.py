@@ -109,6 +109,15 @@ def test_a_library_that_does_not_build_is_not_the_files_fault(space):
     assert "Own/Broken.lean:1" in verdict.error_message
 
 
+def test_a_library_may_have_a_name_that_the_toolchain_has_too(new_space):
+    space = new_space()
+    space.write("lakefile.toml", 'name = "shadow"\n[[lean_lib]]\nname = "Std"\n')
+    space.write("Std/Own.lean", "def four := 4\n")
+    space.init().state("import Std.Own", goal="four = 4")
+    verdict = space.prove("goal", "rfl", header="import Std.Own")
+    assert (verdict.status, verdict.engine) == ("ACCEPTED", "warm"), verdict.error_message
+
+
 def test_a_project_with_a_lakefile_in_lean_is_adopted_too(new_space):
     space = new_space()
     lakefile = "import Lake\nopen Lake DSL\n\npackage older where\n  leanOptions := #[⟨`warningAsError, true⟩]\n"

@@ -78,7 +78,7 @@ def _describe(machinery: Machinery, job: Job, parts: dict[str, bytes], limits: L
                 whole = replace(
                     job, header=Header((line,), job.header.is_module), stored=job.stored | {job.module: built}
                 )
-                exact_base(whole).import_into(worker, machinery.pool.search_path, limits)
+                exact_base(whole).import_into(worker, machinery.pool.search_path(), limits)
             return worker.call(
                 "describe", Description, limits, [EXPORT], setup=job.setup(built), imports=quoted_imports([line])
             )

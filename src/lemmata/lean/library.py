@@ -72,6 +72,15 @@ class Library:
         self._slices: dict[tuple[str, ...], Slice] = {}
         self._reading, self._builder = threading.Lock(), LibraryBuilder(root, toolchain)
 
+    def search_path(self) -> list[Path]:
+        """Lake's order has the toolchain last. With it first, Lean finds its thousands of modules sooner."""
+        core = self._toolchain.library
+        names = {name.partition(".")[0] for name in os.listdir(core)}
+        is_shadowed = any(
+            entry.name.partition(".")[0] in names for folder in self.build_folders for entry in folder.glob("*")
+        )
+        return [*self.build_folders, core] if is_shadowed else [core, *self.build_folders]
+
     def outline(self, imports: Iterable[str]) -> tuple[Slice, dict[str, Source]]:
         """A slice's imports and fingerprint, and its source files. Nothing is built."""
         wanted = dict.fromkeys(["Init", *imports])

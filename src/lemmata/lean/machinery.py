@@ -48,7 +48,7 @@ class Machinery:
         except BaseException:
             self.close()
             raise
-        self.pool.search_path = [*self.library.build_folders, runtime.toolchain.library]
+        self.pool.search_path = self.library.search_path
         self.graph = ImportGraph(self.library.sources, runtime.toolchain, read_imports)
         self.judges = Judges(self.pool, self.graph)
 

@@ -72,7 +72,7 @@ class Pool:
         self._is_closed, self._weighed_at = False, 0.0
         self._chores = ThreadPoolExecutor(4 + settings.workers, thread_name_prefix="pool")
         self._chores.submit(self._running_launcher)
-        self.search_path: list[Path] = []
+        self.search_path: Callable[[], list[Path]] = list
         self.turns: AbstractContextManager[object] = nullcontext()
         """Held while a worker is in use. One who calls from more threads than it has cores puts a semaphore here."""
 
@@ -153,7 +153,7 @@ class Pool:
                 worker.stop_between_calls()
             if base.header is not None:
                 with doing(f"Importing {base.label}"):
-                    base.import_into(worker, self.search_path, self._limits)
+                    base.import_into(worker, self.search_path(), self._limits)
             yield launcher, worker
         except BaseException:
             self._bury(worker)

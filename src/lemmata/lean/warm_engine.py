@@ -33,7 +33,7 @@ def importing(machinery: Machinery, job: Job, base: Base, limits: Limits, is_kep
     with machinery.pool.worker(base if is_kept else bare_base(job), job.timings) as worker:
         if not is_kept:
             with job.timings.phase("import"):
-                base.import_into(worker, machinery.pool.search_path, limits)
+                base.import_into(worker, machinery.pool.search_path(), limits)
         yield worker
 
 
