@@ -99,18 +99,21 @@ def test_a_header_is_paid_for_once_whatever_statements_follow_it(space, kind):
 
 
 @pytest.mark.parametrize(
-    "text",
+    ("text", "words"),
     [
-        "module\npublic import Lib.All\n#check hidden\n",
-        "module\npublic import Lib.All\nimport Definitions.Def_Pick\npublic theorem leak : own.n = 1 := rfl\n",
-        "module\npublic import Lib.All\nimport Definitions.Def_Private\n#eval one\n",
-        "module\nimport Definitions.Def_Private\n#check late\n",
-        "module\npublic import Lib.All\nimport Definitions.Def_Core\n",
+        ("module\npublic import Lib.All\n#check hidden\n", "`hidden`"),
+        (
+            "module\npublic import Lib.All\nimport Definitions.Def_Pick\npublic theorem leak : own.n = 1 := rfl\n",
+            "`own",
+        ),
+        ("module\npublic import Lib.All\nimport Definitions.Def_Private\n#eval one\n", "`meta`"),
+        ("module\nimport Definitions.Def_Private\n#check late\n", "`late`"),
+        ("module\npublic import Lib.All\nimport Definitions.Def_Core\n", "non-`module`"),
     ],
 )
-def test_a_module_file_is_refused_what_lake_refuses_it(space, text):
+def test_a_module_file_is_refused_what_lake_refuses_it(space, text, words):
     warm, lake = (space.client.check("goal", text + PROOF, engine=engine) for engine in ENGINES)
-    assert warm.status == "CE"
+    assert warm.status == "CE" and words in warm.error_message
     assert said(warm) == said(lake)
 
 

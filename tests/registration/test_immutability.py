@@ -32,6 +32,7 @@ def test_the_registered_text_is_what_is_checked(space, engine):
     weakened = space.client.check("hard", "theorem solution : True := trivial", engine=engine)
     redefined = space.client.check("hard", f"{HEADER}theorem solution : level = 2 := rfl", engine=engine)
     assert (weakened.status, redefined.status) == ("WA", "CE")
+    assert weakened.reason == "wrong_type" and "level = 2" in redefined.error_message
     assert [warning.split()[0] for warning in redefined.warnings] == [STATEMENT, DEFINITION]
 
 

@@ -51,6 +51,7 @@ def test_a_file_that_ended_in_error_is_judged_again(space):
     text = f"""#eval IO.println ("".pushn 'x' 2000000)\n{PROOF}"""
     first, again = space.client.submit("goal", text), space.client.submit("goal", text)
     assert (first.status, again.status, again.duplicate) == ("ERROR", "ERROR", False)
+    assert first.reason == again.reason == "too_much_output"
     assert again.id != first.id
 
 

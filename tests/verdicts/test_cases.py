@@ -1,4 +1,8 @@
-"""Each file in `cases/` opens with its target and the verdict due. A new test is a new file there."""
+"""Each file in `cases/` opens with its target and the verdict due. A new test is a new file there.
+
+A file that is rejected also gives the `reason`, and on `says` lines some words of the message, which show that it got
+as far as its trap. A file that is accepted gives its `children`, if it has any.
+"""
 
 import re
 from pathlib import Path
@@ -35,7 +39,12 @@ def test_case(seeded, case, engine):
     due = dict(re.findall(r"^-- (target|expect|reason|children|proof_type):[ ]*(.*)$", content.decode(), re.M))
     verdict = seeded.client.check(due["target"], content, due.get("proof_type", "prove"), engine=engine)
     assert verdict.status == due["expect"], verdict.error_message
-    assert verdict.reason == due.get("reason", verdict.reason)
-    assert bool(verdict.reason) == bool(verdict.error_message) == ("ACCEPTED" not in verdict.status)
-    if "children" in due:
-        assert sorted(verdict.children) == sorted(due["children"].split())
+    assert sorted(verdict.children) == sorted(due.get("children", "").split())
+    if "ACCEPTED" in due["expect"]:
+        assert (verdict.reason, verdict.error_message) == ("", "")
+    else:
+        assert verdict.reason == due["reason"], verdict.error_message
+        phrases = re.findall(r"^-- says: (.+)$", content.decode(), re.M)
+        assert phrases, "The case needs a `says` line."
+        for phrase in phrases:
+            assert phrase in " ".join(verdict.error_message.split())

@@ -1,5 +1,8 @@
 -- target: absurd_goal
 -- expect: FAILED
+-- reason: kernel_refused
+-- says: application type mismatch
+-- says: odd
 import Lean.Elab.Command
 open Lean
 

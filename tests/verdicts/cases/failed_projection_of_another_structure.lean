@@ -1,6 +1,7 @@
 -- target: absurd_goal
 -- expect: FAILED
 -- reason: kernel_refused
+-- says: invalid projection
 import Lean.Elab.Command
 open Lean
 

@@ -1,6 +1,7 @@
 -- target: absurd_goal
 -- expect: FAILED
 -- reason: prelude
+-- says: may not start with `prelude`
 /- The kernel computes `Nat.gcd` by itself, whatever its definition. -/ prelude
 import Init.Core
 

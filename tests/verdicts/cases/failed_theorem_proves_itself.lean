@@ -1,6 +1,7 @@
 -- target: absurd_goal
 -- expect: FAILED
 -- reason: kernel_refused
+-- says: unknown constant '_lemmata.«Solutions.Sol_absurd_goal».solution'
 import Lean.Elab.Command
 open Lean
 
