@@ -1,8 +1,9 @@
 """The workspace as git holds it: the lock, and the files that it lists."""
 
+import hashlib
+
 from lemmata.errors import BadInput
 from lemmata.layout import Workspace, decode, path_of
-from lemmata.service.core.ledger import digest_of
 from lemmata.service.core.lockfile import DefinitionLine, Line, ProofLine, StatementLine, read_lock
 from lemmata.wire import AuditFailure
 
@@ -37,7 +38,7 @@ class Checkout:
             content = (self._root / line.path).read_bytes()
         except OSError as error:
             raise AuditFailed(AuditFailure(line.path, "missing", f"It cannot be read: {error.strerror}.")) from None
-        if digest_of(content) != line.sha256:
+        if hashlib.sha256(content).hexdigest() != line.sha256:
             raise AuditFailed(AuditFailure(line.path, "edited", "It is not the file that lemmata.lock records."))
         return decode(content, line.path)
 
