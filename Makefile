@@ -6,7 +6,7 @@ unexport PYTHONDONTWRITEBYTECODE
 export LEMMATA_LEAN_SOURCE ?= conda-forge
 INSTALL := $(BIN)/pip install --quiet --no-compile --constraint constraints.txt --editable
 
-.PHONY: judge demo test lint bench
+.PHONY: judge demo test quick lint bench
 
 demo: $(BIN)/lemmata
 	$(BIN)/lemmata demo
@@ -14,7 +14,11 @@ demo: $(BIN)/lemmata
 # Tests also wait, so one process more than there are cores keeps two cores busy.
 test: $(BIN)/pytest
 	.ci/chromium
-	$(BIN)/pytest -n 3 --dist loadfile
+	$(BIN)/pytest -n 3 --dist loadfile --no-loadscope-reorder
+
+# The tests that need no Lean, PostgreSQL or browser. tests/plan.py lists them.
+quick: $(BIN)/pytest
+	$(BIN)/pytest --quick -n 2 --dist loadfile
 
 # Installs Lean and builds the judge, which the first check would otherwise do.
 judge: $(BIN)/lemmata

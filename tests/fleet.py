@@ -10,7 +10,7 @@ import psutil
 
 from lemmata.layout import LEAN_FOLDERS, PROOFS
 from tests.postgres import free_port
-from tests.support import LEMMATA, Space, eventually
+from tests.support import COMMAND, Space, eventually
 
 
 class Service:
@@ -22,7 +22,7 @@ class Service:
     def start(self):
         with self.log.open("ab") as log:
             self._log_start = log.tell()
-            command = [LEMMATA, *map(str, self._arguments)]
+            command = [*COMMAND, *map(str, self._arguments)]
             self.process = subprocess.Popen(
                 command, cwd=self.space.root, env=self._env, stdout=subprocess.DEVNULL, stderr=log
             )

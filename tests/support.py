@@ -27,12 +27,14 @@ from lemmata.store.location import locate
 
 REPOSITORY = Path(__file__).parents[1]
 LEMMATA = Path(sys.executable).with_name("lemmata")
+COMMAND = [sys.executable, "-P", "-m", "lemmata"]
+"""The same command, in the form that preloading.py starts quickly. Use `LEMMATA` to look at its child processes."""
 TEMPLATE = Path(os.environ["TEST_WORKSPACE"]).resolve() if os.environ.get("TEST_WORKSPACE") else None
 """A workspace whose toolchain and dependencies the tests are to use, in place of the repository's toolchain."""
 
 
 def cli(*arguments, cwd, env=None):
-    command = [LEMMATA, *map(str, arguments)]
+    command = [*COMMAND, *map(str, arguments)]
     return subprocess.run(command, cwd=cwd, env=os.environ | (env or {}), capture_output=True, text=True, timeout=900)
 
 

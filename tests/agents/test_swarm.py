@@ -4,22 +4,24 @@ from concurrent.futures import ThreadPoolExecutor
 from tests.protocol.serving import serving
 
 AGENTS, BRANCHES, LEAVES_EACH = 50, 10, 30
+PROOF = "⟨1000, by decide⟩"
 
 
 def test_fifty_agents_close_three_hundred_leaves(space):
     tree = {f"branch{b}": [f"leaf{b}_{n}" for n in range(LEAVES_EACH)] for b in range(BRANCHES)}
     leaves = [leaf for children in tree.values() for leaf in children]
     tree["goal"] = list(tree)
-    space.state(**{name: f"{number} ≤ 1000" for number, name in enumerate([*leaves, *tree])})
+    # Probes are on, and find no witness.
+    space.state(**{name: f"∃ k, {number} ≤ k ∧ k * k = 1000000" for number, name in enumerate([*leaves, *tree])})
     for parent, children in tree.items():
         uses = "".join(f"have := {child}; " for child in children)
-        assert space.prove(parent, f"({uses}by decide)", *children).children == children
+        assert space.prove(parent, f"({uses}{PROOF})", *children).children == children
     space.client.create_mission("Swarm", "goal")
 
     def work(client):
         done = []
         while (found := client.next("Swarm", wait=600)).outcome == "picked":
-            proof = client.brief(found.theorem_id).starter.replace("sorry", "decide")
+            proof = client.brief(found.theorem_id).starter.replace("sorry", f"exact {PROOF}")
             done.append(client.submit(found.theorem_id, proof))
         assert found.outcome == "done"
         assert {s.id for s in client.own_submissions().submissions} == {s.id for s in done}

@@ -14,13 +14,11 @@ STATEMENTS = {
 
 @pytest.fixture(scope="module")
 def probed(new_shared_space):
-    with pytest.MonkeyPatch.context() as patch:
-        patch.delenv("LEMMATA_PROBES")
-        space = new_shared_space().init(probe_seconds=9)
-        files = [space.write(f"in/{name}.lean", text) for name, text in STATEMENTS.items()]
-        space.json("add", space.write("in/Def_Double.lean", "def double (n : Nat) := 2 * n"), *files)
-        eventually(lambda: space.client.status().awaiting_probes == 0, seconds=300)
-        yield space
+    space = new_shared_space().init(probe_seconds=9)
+    files = [space.write(f"in/{name}.lean", text) for name, text in STATEMENTS.items()]
+    space.json("add", space.write("in/Def_Double.lean", "def double (n : Nat) := 2 * n"), *files)
+    eventually(lambda: space.client.status().awaiting_probes == 0, seconds=300)
+    return space
 
 
 @pytest.mark.parametrize(

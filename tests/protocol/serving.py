@@ -7,7 +7,7 @@ from contextlib import contextmanager
 import requests
 
 from lemmata.client import Client
-from tests.support import LEMMATA
+from tests.support import COMMAND
 
 
 class Http:
@@ -62,7 +62,7 @@ class Served:
 
 @contextmanager
 def serving(space, port=0):
-    command = [LEMMATA, "serve", "--port", str(port), "--json"]
+    command = [*COMMAND, "serve", "--port", str(port), "--json"]
     with subprocess.Popen(command, cwd=space.root, stdout=subprocess.PIPE, text=True) as process:
         try:
             yield Served(space, json.loads(process.stdout.readline())["url"], process)

@@ -13,7 +13,8 @@ def installed(folder, source):
     """Gives the environment, and the package's folder in it."""
     home = folder / "venv"
     venv.create(home, symlinks=True)
-    run(sys.executable, "-m", "pip", "--python", home / "bin/python", "install", "--no-deps", source, cwd=folder)
+    pip = [sys.executable, "-m", "pip", "--python", home / "bin/python"]
+    run(*pip, "install", "--no-deps", "--no-compile", source, cwd=folder)
     [packages] = home.glob("lib/python*/site-packages")
     return home, packages / "lemmata"
 
