@@ -12,20 +12,34 @@ class Activity:
     done: int = 0
     total: int = 0
 
+    def __setattr__(self, name: str, value: object) -> None:
+        super().__setattr__(name, value)
+        _changed()
+
 
 _running: list[Activity] = []
+listeners: set[Callable[[], object]] = set()
+"""Each is called, on the thread that does the work, when an activity starts, moves on or ends."""
 step_aside: ContextVar[Callable[[], AbstractContextManager[None]]] = ContextVar("step_aside", default=nullcontext)
 """Set by a queue for its jobs. Inside that block a job only waits, and another may have its core."""
 
 
+def _changed() -> None:
+    for listener in list(listeners):
+        listener()
+
+
 @contextmanager
 def doing(text: str, total: int = 0) -> Iterator[Activity]:
+    """Shows `text` to waiting clients for as long as the block lasts. Set `done` to move its bar."""
     activity = Activity(text, total=total)
     _running.append(activity)
+    _changed()
     try:
         yield activity
     finally:
         _running.remove(activity)
+        _changed()
 
 
 def running() -> list[Activity]:

@@ -8,7 +8,9 @@ from tempfile import TemporaryDirectory
 from lemmata.client.api import Client, require_workspace
 from lemmata.client.export.commit import Commit, git
 from lemmata.errors import LemmataError
-from lemmata.files import locked
+from lemmata.files import hold, keep_newest, locked
+
+_CHECKOUTS_KEPT = 3
 
 # Or LeanDojo would ask a public server for each commit of the workspace, and fail offline.
 os.environ.setdefault("DISABLE_REMOTE_CACHE", "1")
@@ -31,6 +33,8 @@ def _checkout(commit: Commit, state: Path) -> Path:
                 if cloned is None or git(clone, "checkout", "--quiet", "--detach", commit.hash) is None:
                     raise LemmataError(f"git could not check out {commit.hash} of {commit.repository}.")
                 clone.rename(checkout)
+        hold(checkout.parent)
+        keep_newest((state / "dojo").iterdir(), _CHECKOUTS_KEPT)
     return checkout
 
 

@@ -1,5 +1,10 @@
 """The errors that reach a user. Each message says what is wrong and what to do about it."""
 
+import errno
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class LemmataError(Exception):
     """A fault of ours, or of the machine."""
@@ -23,7 +28,7 @@ class Refused(LemmataError):
 
 
 class TooMany(Refused):
-    """The same request will be taken once some of the caller's work is done."""
+    """The caller has reached a limit. The same request will be taken later."""
 
     http_status = 429
 
@@ -42,3 +47,30 @@ class NotFound(BadInput):
 
 class TooLarge(BadInput):
     http_status = 413
+
+
+def access_error(error: BaseException) -> LemmataError | None:
+    """Returns an error that names the folder or file to which the system refused access, if `error` is of that kind."""
+    if not (isinstance(error, OSError) and error.errno in (errno.EACCES, errno.EPERM, errno.EROFS)):
+        return None
+    if not isinstance(error.filename, str | bytes | os.PathLike):
+        return None
+    path = os.path.abspath(os.fsdecode(error.filename2 or error.filename))
+    if os.path.exists(path) and not os.access(path, os.R_OK):
+        return LemmataError(f"{path} cannot be read: {error.strerror}. Change its owner or its permissions.")
+    folder = os.path.dirname(path)
+    while not os.path.exists(folder):
+        folder = os.path.dirname(folder)
+    culprit = path if os.access(folder, os.W_OK | os.X_OK) else f"The folder {folder}"
+    return LemmataError(f"{culprit} cannot be written: {error.strerror}. Change its owner or its permissions.")
+
+
+@contextmanager
+def naming_access_errors() -> Iterator[None]:
+    """Raises what `access_error` returns in place of the system's refusal."""
+    try:
+        yield
+    except OSError as error:
+        if named := access_error(error):
+            raise named from None
+        raise

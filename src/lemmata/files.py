@@ -2,13 +2,15 @@
 
 import fcntl
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+_held: dict[Path, int] = {}
+
 
 def stamp(path: Path | str) -> tuple[int, int, int] | None:
-    """Changes whenever the file does."""
+    """Returns a value that changes whenever the file does, or None if there is no file."""
     try:
         status = os.stat(path)
     except OSError:
@@ -17,7 +19,7 @@ def stamp(path: Path | str) -> tuple[int, int, int] | None:
 
 
 def write_atomically(path: Path, content: bytes, sole_writer: bool = False, durably: bool = True) -> None:
-    """A sole writer's next try clears away what a crash left of its last.
+    """Replaces a file in one step. A `sole_writer` reuses one temporary name, so crashes leave no litter.
 
     Without `durably`, a power cut may leave the file empty. That is for copies, which can be had again.
     """
@@ -36,7 +38,7 @@ def write_atomically(path: Path, content: bytes, sole_writer: bool = False, dura
 
 
 def flush_to_disk(path: Path) -> None:
-    """A file's content, or a folder's names."""
+    """Makes a file's content, or a folder's names, survive a power cut."""
     descriptor = os.open(path, os.O_RDONLY)
     try:
         os.fsync(descriptor)
@@ -45,13 +47,13 @@ def flush_to_disk(path: Path) -> None:
 
 
 def write_privately(path: Path, content: bytes) -> None:
-    """For a secret in `.lemmata`, a folder that nobody else can enter meanwhile."""
+    """Writes a file that only its owner can read. It must be in `.lemmata`, which hides it until its mode is set."""
     write_atomically(path, content)
     path.chmod(0o600)
 
 
 def remove_tree(folder: Path) -> None:
-    """Even one that was made too deep for Python, or unreadable. No link is followed."""
+    """Removes a folder, even one that is too deep for Python or unreadable. No link is followed."""
     import shutil  # these two are slow to import, and the CLI needs neither
     import subprocess
 
@@ -60,6 +62,46 @@ def remove_tree(folder: Path) -> None:
     if folder.is_dir() and not folder.is_symlink():
         for command in (["chmod", "-R", "u+rwx"], ["rm", "-rf"]):
             subprocess.run([*command, "--", folder], stdin=subprocess.DEVNULL, capture_output=True)
+
+
+def remove(path: Path) -> None:
+    """Removes a file or a folder, if it is there and can be removed."""
+    if path.is_dir() and not path.is_symlink():
+        remove_tree(path)
+    else:
+        with suppress(OSError):
+            path.unlink()
+
+
+def modified(path: Path) -> float:
+    """Returns when a file or folder was last changed or touched, or 0 if it is gone."""
+    try:
+        return path.stat().st_mtime
+    except OSError:
+        return 0
+
+
+def hold(path: Path) -> None:
+    """Marks an entry of a cache as used just now, and keeps it from `keep_newest` until this process ends."""
+    with suppress(OSError):  # a cache that we cannot write is not ours to clean either
+        descriptor = os.open(path, os.O_RDONLY)
+        fcntl.flock(descriptor, fcntl.LOCK_SH)
+        if (earlier := _held.setdefault(path, descriptor)) != descriptor:
+            os.dup2(descriptor, earlier, inheritable=False)
+            os.close(descriptor)
+        os.utime(path)
+
+
+def keep_newest(entries: Iterable[Path], count: int) -> None:
+    """Removes all but the `count` entries that were used last, and those that some process holds."""
+    for entry in sorted(entries, key=modified, reverse=True)[count:]:
+        with suppress(OSError):
+            descriptor = os.open(entry, os.O_RDONLY)
+            try:
+                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                remove(entry)
+            finally:
+                os.close(descriptor)
 
 
 @contextmanager
@@ -84,7 +126,7 @@ def is_locked(path: Path) -> bool:
 
 @contextmanager
 def socket_address(path: Path) -> Iterator[str]:
-    """An address for a Unix socket, which may hold only about 100 bytes, however deep its folder is."""
+    """Yields an address for a Unix socket that fits the limit of about 100 bytes, however deep its folder is."""
     if len(os.fsencode(path)) < 100:
         yield str(path)
         return

@@ -19,6 +19,8 @@ SOLUTION_PREFIX = "Solutions.Sol_"
 PREFIXES: dict[Kind, str] = {"definition": DEFINITION_PREFIX, "problem": STATEMENT_PREFIX}
 LEAN_FOLDERS = ("Definitions", "Theorems", "Solutions")
 PROOFS = "Proofs"
+LOG_BYTES = 8 * 2**20
+"""The size at which the server's log is rotated. One older file is kept."""
 
 # Lean refuses most of these in a module's name, and the rest cannot be in a file's.
 _NOT_IN_A_SLUG = frozenset('./\\<>:"|?*!«» ')
@@ -158,8 +160,8 @@ class Workspace:
     def make_state(self) -> None:
         """Only its owner may enter the folder: whoever reaches the socket in it is an admin."""
         self.state.mkdir(mode=0o700, exist_ok=True)
-        self.state.chmod(0o700)
         (self.state / ".gitignore").write_text("*\n")
+        self.state.chmod(0o700)
 
     def set_aside(self, path: str) -> str:
         """Copies a file that is about to be replaced. Gives where the copy is."""

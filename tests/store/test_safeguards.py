@@ -55,14 +55,17 @@ def test_a_server_backs_up_once_a_day(new_space, old_backup):
     assert archive.manifest_of(file).rows["comment"] == 1
 
 
-def test_only_the_newest_of_each_occasion_are_kept(old):
+def test_only_the_newest_automatic_backups_are_kept_and_all_that_a_person_made(old):
     open_up(old)
     folder = shelved(old, "before-migration")[0].parent
-    earlier = [folder / f"lemmata-2020010{day}T000000.000Z-manual.zip" for day in range(1, backup_folder.KEPT + 1)]
-    for file in earlier:
-        file.touch()
-    made = Path(backup(old.workspace, None).file)
-    assert shelved(old, "manual") == [made, *earlier[:0:-1]] and len(shelved(old, "before-migration")) == 1
+    days = range(backup_folder.KEPT, 0, -1)
+    for occasion, kept in (("daily", backup_folder.KEPT - 1), ("manual", backup_folder.KEPT)):
+        earlier = [folder / f"lemmata-2020010{day}T000000.000Z-{occasion}.zip" for day in days]
+        for file in earlier:
+            file.touch()
+        made = Path(backup(old.workspace, None, occasion).file)
+        assert shelved(old, occasion) == [made, *earlier[:kept]]
+    assert len(shelved(old, "before-migration")) == 1
 
 
 def test_with_no_home_folder_to_write_in_a_backup_is_still_made(old, monkeypatch):

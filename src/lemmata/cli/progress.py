@@ -1,9 +1,41 @@
 """Progress on stderr: bars on a terminal, and a line for each new activity anywhere else."""
 
+import threading
+import time
+from contextlib import suppress
+
 from rich.progress import BarColumn, Progress, SpinnerColumn, TaskID, TextColumn, TimeElapsedColumn
 
 from lemmata import wire
 from lemmata.cli.text import console, plain
+from lemmata.client.transport.base import Transport
+from lemmata.errors import LemmataError
+
+_FIRST_SECONDS, _RECONNECT_SECONDS = 0.3, 10
+
+
+class Feed:
+    """Follows what a server is doing, over one request that the server writes to when there is a change."""
+
+    def __init__(self, transport: Transport) -> None:
+        self._transport = transport
+        self._activity: list[wire.Progress] = []
+        self._has_heard = threading.Event()
+        self._reconnect_at = 0.0
+
+    def latest(self) -> list[wire.Progress]:
+        if time.monotonic() >= self._reconnect_at:
+            self._reconnect_at = float("inf")
+            threading.Thread(target=self._listen, daemon=True).start()
+            self._has_heard.wait(_FIRST_SECONDS)
+        return self._activity
+
+    def _listen(self) -> None:
+        with suppress(LemmataError, OSError):  # the command's own request reports what is wrong
+            for activity in self._transport.observer().stream("/activity", list[wire.Progress]):
+                self._activity = activity
+                self._has_heard.set()
+        self._activity, self._reconnect_at = [], time.monotonic() + _RECONNECT_SECONDS
 
 
 class Display:

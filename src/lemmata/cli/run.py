@@ -5,13 +5,13 @@ from pathlib import Path
 
 from lemmata.cli.session import Session
 from lemmata.cli.verdict import judge_file
-from lemmata.errors import BadInput, LemmataError
+from lemmata.errors import BadInput, LemmataError, naming_access_errors
 
 _INTERRUPTED = 130
 
 
 def _take_agent(arguments: list[str]) -> list[str]:
-    """`--agent NAME`, anywhere in any command, sets LEMMATA_AGENT. Gives the other arguments."""
+    """`--agent NAME`, anywhere in any command, sets LEMMATA_AGENT. Returns the other arguments."""
     others, rest = [], iter(arguments)
     for argument in rest:
         option, equals, name = argument.partition("=")
@@ -38,7 +38,8 @@ def _dispatch(session: Session, arguments: list[str]) -> int:
 def run(arguments: list[str]) -> int:
     session = Session(as_json="--json" in arguments)
     try:
-        return _dispatch(session, _take_agent(arguments))
+        with naming_access_errors():
+            return _dispatch(session, _take_agent(arguments))
     except SystemExit as end:
         if end.code == BadInput.exit_code and session.as_json and not session.printed:
             session.print_json({"error": "Bad usage. See stderr, or --help."})

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable
-from contextlib import suppress
 from importlib import import_module
 from types import ModuleType
 from typing import TYPE_CHECKING
@@ -13,12 +12,11 @@ import msgspec
 
 from lemmata import wire
 from lemmata.client.api import Client
-from lemmata.errors import LemmataError
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
 
-    from lemmata.cli.progress import Display
+    from lemmata.cli.progress import Display, Feed
 
 
 class Session:
@@ -35,13 +33,16 @@ class Session:
     def follow(self, client: Client) -> Client:
         """Shows what the server is doing whenever an answer is slow."""
 
-        def look() -> None:
-            client.transport.while_waiting = None
-            with suppress(LemmataError):
-                self.show_activity(client.activity())
-            client.transport.while_waiting = look
+        feed: Feed | None = None
 
-        client.transport.while_waiting = look
+        def show() -> None:
+            nonlocal feed
+            from lemmata.cli.progress import Feed
+
+            feed = feed or Feed(client.transport)
+            self.show_activity(feed.latest())
+
+        client.transport.while_waiting = show
         if not self.as_json:
             client.transport.once_sent = lambda: import_module(f"{__package__}.views")
         return client
@@ -62,7 +63,7 @@ class Session:
         self._display, self._own_progress = None, []
 
     def print(self, value: object, view: Callable[[ModuleType], RenderableType]) -> None:
-        """`view` is given the module of views, which is imported only for a person."""
+        """Prints `value` as JSON, or what `view` makes of it. The module of views is imported only for the latter."""
         if self.as_json:
             self.print_json(value)
         else:
@@ -85,7 +86,7 @@ class Session:
         sys.stdout.flush()
 
     def say(self, shown: RenderableType) -> None:
-        """For a person. Beside JSON it goes to stderr."""
+        """Prints for a person: on stdout, or on stderr if stdout is for JSON."""
         from lemmata.cli.text import console
 
         self.end_progress()

@@ -54,7 +54,7 @@ class Client(WorkCalls, DiscussionCalls, MissionCalls, AccountCalls, TaskCalls):
                 return cls(LocalTransport(workspace, settings))
             if is_locked(workspace.serve_lock):  # this folder is the server at that URL
                 return cls(SocketTransport(workspace))
-        from lemmata.client.transport.remote import RemoteTransport  # with it comes TLS
+        from lemmata.client.transport.remote import RemoteTransport  # with it come TLS and urllib3
 
         return cls(RemoteTransport(url, api_key or os.environ.get(API_KEY, ""), from_file=not named))
 

@@ -9,7 +9,7 @@ from itertools import accumulate
 import msgspec
 
 from lemmata.layout import STATEMENT_PREFIX
-from lemmata.lean.cache import ModuleCache
+from lemmata.lean.cache import ModuleCache, entry_name
 from lemmata.lean.elaboration import MAX_MESSAGE_LENGTH, Elaborator, Trace, description_of, export_of
 from lemmata.lean.engine import About, Description, Job, Stored
 from lemmata.lean.headers import read_header
@@ -32,6 +32,8 @@ class Compiled:
     environment: Environment
     terms: bytes
     """What its `meaning` is the hash of."""
+    stored: Stored
+    """Its entry in the cache, which this keeps from being swept."""
 
 
 def _about(text: str, judged: Answer[Declared], description: Description) -> About:
@@ -83,8 +85,8 @@ class Modules:
         description = description_of(elaborated)
         about = _about(text, answer, description) if request["isStatement"] else About()
         about = msgspec.structs.replace(about, header=header, footprint=description.footprint or "ordered")
-        self._cache.put(self._key(registered, scope), answer.files["stored"], about, elaborated.parts)
-        return Compiled(registered, about, machinery.environment(library), answer.files["meaning"])
+        stored = self._cache.put(self._key(registered, scope), answer.files["stored"], about, elaborated.parts)
+        return Compiled(registered, about, machinery.environment(library), answer.files["meaning"], stored)
 
     def stored(self, scope: Scope, trace: Trace) -> dict[str, Stored]:
         """The compiled form of each module in scope. One that is missing is made again."""
@@ -106,16 +108,19 @@ class Modules:
         trace.timings.paid_for("Registered files that it needs had to be compiled again.")
         try:
             with trace.timings.phase("import"):
-                self.compile(registered.module, self._registry.text_of(registered.module), Trace(limits=trace.limits))
+                compiled = self.compile(
+                    registered.module, self._registry.text_of(registered.module), Trace(limits=trace.limits)
+                )
         except Rejection as rejection:
             if rejection.status == "ERROR":
                 raise
             raise reject("import_broken", registered.module, rejection.text) from None
-        # The key holds the meaning, so a module that now means something else is not found.
-        if (stored := self._cache.get(key)) is None:
+        # The key holds the meaning, so a module that now means something else has another.
+        if compiled.stored.folder.name != key:
             raise reject("import_broken", registered.module, "Its text is the same, and it elaborates differently.")
-        return stored
+        return compiled.stored
 
     def _key(self, registered: Registered, scope: Scope) -> str:
         environment = self._machinery.environment(scope.library).digest
-        return digest(self._machinery.runtime.key, environment, registered, scope.fingerprint)[:32]
+        whole = digest(self._machinery.runtime.key, environment, registered, scope.fingerprint)
+        return entry_name(registered.sha256, whole[:32])

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from lemmata.errors import LemmataError
-from lemmata.files import write_atomically
+from lemmata.files import keep_newest, write_atomically
 from lemmata.lean.toolchain import Toolchain, cache_folder
 
 SOURCES = Path(__file__).with_name("native")
@@ -89,6 +89,12 @@ def _first_error(error: LemmataError) -> str:
     return next((line for line in lines if line.startswith("error: ")), lines[-1]).removeprefix("error: ")[:300]
 
 
+def sweep() -> None:
+    """Bounds what judges leave in the user's cache. The caller holds the lock on building."""
+    for pattern, kept in {f"judge/*{_SUFFIX}": 8, "judge/*.json": 32, "judge/build-*": 4, "imports/*": 8}.items():
+        keep_newest(cache_folder().glob(pattern), kept)
+
+
 def build(toolchain: Toolchain) -> Runtime:
     """With every part that compiles. The caller holds the lock on building."""
     # The folder is kept, so that after an upgrade Lake compiles only what has changed.
@@ -121,5 +127,8 @@ def build(toolchain: Toolchain) -> Runtime:
         library = link([part for part in modules if part not in off])
     version = digest_of_sources()
     runtime = Runtime(toolchain, version, place_of(toolchain, version), off)
-    write_atomically(runtime.shared_library, library.read_bytes())
+    content = library.read_bytes()
+    if not runtime.shared_library.exists() or runtime.shared_library.read_bytes() != content:  # others may hold it
+        write_atomically(runtime.shared_library, content)
+    project.touch()
     return runtime

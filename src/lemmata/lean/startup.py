@@ -10,7 +10,8 @@ import msgspec
 
 from lemmata import installation
 from lemmata.activity import doing
-from lemmata.files import locked, write_atomically
+from lemmata.errors import naming_access_errors
+from lemmata.files import hold, locked, write_atomically
 from lemmata.lean import runtime, selftest, toolchain
 from lemmata.lean.machinery import Machinery
 from lemmata.lean.runtime import Runtime
@@ -30,6 +31,7 @@ def tested_runtime(lean: Toolchain) -> Runtime:
     record = library.with_name(f"{library.stem}-{tested}-{sys.implementation.cache_tag}.json")
 
     def remembered() -> Runtime | None:
+        hold(library)
         with suppress(FileNotFoundError, msgspec.DecodeError):
             off = msgspec.json.decode(record.read_bytes(), type=dict[str, str])
             if library.exists() and not (off and time.time() - record.stat().st_mtime > _RETRY_SECONDS):
@@ -44,9 +46,12 @@ def tested_runtime(lean: Toolchain) -> Runtime:
             # A job that gave up its core here would never get it back: the other jobs wait for this one.
             found = Context().run(selftest.passing_parts, runtime.build(lean))
             write_atomically(record, msgspec.json.encode(found.off))
+            hold(library)
+            runtime.sweep()
         return found
 
 
+@naming_access_errors()
 def start_machinery(root: Path, settings: Settings, state: Path) -> Machinery:
     require_sandbox()
     return Machinery(root, settings, state, tested_runtime(toolchain.obtain(toolchain.pinned_version(root))))

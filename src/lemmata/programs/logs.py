@@ -1,10 +1,12 @@
 """The log: one JSON object to a line."""
 
 import logging
+from logging.handlers import RotatingFileHandler
 from pathlib import Path
 
 from pythonjsonlogger.json import JsonFormatter
 
+from lemmata.layout import LOG_BYTES
 from lemmata.settings import LogLevel
 
 _FORMAT = JsonFormatter(
@@ -27,8 +29,11 @@ def start(level: LogLevel = "warning") -> None:
         logging.getLogger(name).setLevel(logging.CRITICAL)
 
 
-def keep_warnings_in(path: Path) -> None:
-    handler = logging.FileHandler(path)
+def keep_warnings_in(path: Path, only_there: bool = False) -> None:
+    """Writes warnings and errors to a file of bounded size. `only_there` is for when stderr is that same file."""
+    if only_there:
+        logging.root.handlers.clear()
+    handler = RotatingFileHandler(path, maxBytes=LOG_BYTES, backupCount=1)
     handler.setFormatter(_FORMAT)
     handler.setLevel(logging.WARNING)
     logging.root.addHandler(handler)

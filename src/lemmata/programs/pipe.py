@@ -10,7 +10,7 @@ from typing import NoReturn, TypeVar
 import msgspec
 
 from lemmata import activity
-from lemmata.errors import BadInput, LemmataError
+from lemmata.errors import BadInput, LemmataError, access_error
 from lemmata.wire import ErrandEvent, Progress
 
 T = TypeVar("T")
@@ -30,5 +30,5 @@ def run(kind: type[T], carry_out: Callable[[T], object]) -> NoReturn:
         try:
             _emit(ErrandEvent(result=work.result()))
         except (LemmataError, OSError) as error:
-            _emit(ErrandEvent(error=str(error), bad_input=isinstance(error, BadInput)))
+            _emit(ErrandEvent(error=str(access_error(error) or error), bad_input=isinstance(error, BadInput)))
     os._exit(0)

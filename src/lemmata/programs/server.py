@@ -20,7 +20,7 @@ from starlette.types import ASGIApp
 
 from lemmata import installation
 from lemmata.disks import require_local_disk
-from lemmata.errors import BadInput, LemmataError
+from lemmata.errors import BadInput, LemmataError, naming_access_errors
 from lemmata.files import is_locked, socket_address
 from lemmata.layout import Workspace
 from lemmata.programs import logs
@@ -69,6 +69,8 @@ def _shut_down(server: Server, successor: list[str]) -> NoReturn:
         server.tasks.abandon()
         if is_deleted := automatic_backups.is_deleted(project):
             rescue(project)
+        if not (is_deleted or project.database.is_shared):  # which might be away, and keep us from ending
+            project.lean.sweeper.sweep()
         project.database.close()
         scratch = None if is_deleted else project.workspace.scratch  # by now that may be another server's
         end(scratch, successor, LemmataError.exit_code * project.database.is_displaced)
@@ -160,6 +162,7 @@ def _take(lock: IO[str]) -> bool:
     return True
 
 
+@naming_access_errors()
 def _on_demand(workspace: Workspace) -> None:
     with workspace.server_lock.open("a") as lock:
         if not is_locked(workspace.serve_lock) and _take(lock):
@@ -167,9 +170,11 @@ def _on_demand(workspace: Workspace) -> None:
                 raise BadInput(
                     f"This folder is a client of {url}, as its lemmata.toml says. It has no server of its own."
                 )
+            logs.keep_warnings_in(workspace.log, only_there=True)
             asyncio.run(_serve(_open(workspace, Settings.load(workspace))))
 
 
+@naming_access_errors()
 def _in_the_foreground(workspace: Workspace, host: str, port: int, as_json: bool) -> None:
     if sandbox_is_off():
         raise BadInput(f"`serve` checks other people's files, so it does not run with {NO_SANDBOX} set.")

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import IO, NoReturn
 
 from lemmata import installation
-from lemmata.errors import BadInput, LemmataError
+from lemmata.errors import BadInput, LemmataError, naming_access_errors
 from lemmata.layout import Workspace
 from lemmata.programs import logs
 from lemmata.programs.shutdown import Signals, end
@@ -42,6 +42,7 @@ def _own_folder(workspace: Workspace) -> tuple[Path, IO[str]]:
     return folder, lock
 
 
+@naming_access_errors()
 def _work(workspace: Workspace, as_json: bool) -> NoReturn:
     if sandbox_is_off():
         raise BadInput(f"A worker checks other people's files, so it does not run with {NO_SANDBOX} set.")

@@ -9,7 +9,7 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
 from lemmata import __version__
-from lemmata.errors import LemmataError
+from lemmata.errors import LemmataError, access_error
 from lemmata.server.context import Server
 from lemmata.server.docs import add_docs
 from lemmata.server.guard import NO_ROUTE, PUBLIC, error_response
@@ -104,6 +104,12 @@ def create_app(server: Server) -> FastAPI:
     @app.exception_handler(LemmataError)
     async def ours(_: Request, error: LemmataError) -> Response:
         return error_response(error.http_status, str(error))
+
+    @app.exception_handler(OSError)
+    async def of_the_system(request: Request, error: OSError) -> Response:
+        if named := access_error(error):
+            return await ours(request, named)
+        raise error
 
     @app.exception_handler(HTTPException)
     async def of_http(_: Request, error: HTTPException) -> Response:

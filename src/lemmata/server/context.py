@@ -10,7 +10,7 @@ from fastapi import Depends, Query, Request
 from lemmata.service.core.project import Project
 from lemmata.service.frontier.next_leaf import Picker
 from lemmata.service.jobs.dispatcher import Dispatcher
-from lemmata.service.jobs.notifier import News
+from lemmata.service.jobs.notifier import Notifier
 from lemmata.service.jobs.prober import start_probes
 from lemmata.service.jobs.recovery import start_recovery
 from lemmata.service.jobs.task_dispatcher import TaskDispatcher
@@ -33,9 +33,9 @@ class Server:
         self.logins = Logins(project, self.accounts)
         self.picker = Picker(project)
         self.warmer = Warmer(project)
-        self.news = News(project.events, lambda: self.is_closing)
+        self.notifier = Notifier(project.events, lambda: self.is_closing)
         self.dispatcher = Dispatcher(project)
-        self.tasks = TaskDispatcher(project, self.dispatcher, self.news)
+        self.tasks = TaskDispatcher(project, self.dispatcher, self.notifier)
         start_probes(project, self.dispatcher)
         if signature is None:  # the last one may have died between a verdict and its file
             project.ledger.fall_behind()

@@ -1,6 +1,7 @@
 """What every request goes through before any of its body is read."""
 
 import time
+from contextlib import ExitStack
 from urllib.parse import unquote
 
 from fastapi.concurrency import run_in_threadpool
@@ -13,6 +14,7 @@ from lemmata.errors import LemmataError, NotFound, TooLarge
 from lemmata.server.context import Server
 from lemmata.server.docs import DOCS
 from lemmata.server.pages.access import cookie_in, is_page
+from lemmata.service.core.limits import NAMES
 from lemmata.service.types import User
 from lemmata.wire import AGENT_HEADER, API, SETTINGS_HEADER
 
@@ -63,7 +65,10 @@ class Guard:
         if not holder or not (name := unquote(headers.get(AGENT_HEADER, ""))):
             return holder
         agents = self._server.project.agents
-        return agents.find(holder, name) or await run_in_threadpool(agents.enrol, holder, name)
+        if known := agents.find(holder, name):
+            return known
+        self._server.project.limits.spend(holder, {NAMES: 1})
+        return await run_in_threadpool(agents.enrol, holder, name)
 
     def _limit(self, caller: User | None, headers: Headers) -> int:
         # JSON's escapes can double a file's size.
@@ -80,11 +85,14 @@ class Guard:
                 raise HTTPException(413, self._too_large)
             return message
 
+        counted = ExitStack()
         try:
             scope["auth"] = self._holder(scope["path"], headers)
             scope["user"] = caller = await self._caller(scope["auth"], headers)
             if int(headers.get("content-length", 0)) > (limit := self._limit(caller, headers)):
                 raise TooLarge(self._too_large)
+            if caller:
+                counted.enter_context(self._server.project.limits.request(caller))
         except LemmataError as error:
             app = error_response(error.http_status, str(error))
         if (signature := self._server.signature) and headers.get(SETTINGS_HEADER, signature) != signature:
@@ -93,5 +101,6 @@ class Guard:
         try:
             await app(scope, receive_within_limit, send)
         finally:
+            counted.close()
             self._server.requests -= 1
             self._server.last_request = time.monotonic()

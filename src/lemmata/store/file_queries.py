@@ -43,3 +43,8 @@ def is_stored(sqlite: Connection, path: str, sha256: str) -> bool:
     """Whether the tables, of any version, have this very file. It is asked of each file, so it skips SQLAlchemy."""
     values = {"path": path, "module": path.removesuffix(".lean").replace("/", "."), "sha256": sha256}
     return bool(sqlite.connection.cursor().execute(_IS_STORED, values).fetchone()[0])
+
+
+def module_hashes(session: Session) -> list[str]:
+    """Returns the hash of every module's file, also of those that are withdrawn or set aside."""
+    return list(session.exec(select(Module.sha256)))

@@ -12,7 +12,7 @@ from lemmata.store import text_index
 from lemmata.store.graph_tables import Node, Reach
 from lemmata.store.queries import among, chunks, has_tag, has_words
 from lemmata.store.tables import Module, User, now
-from lemmata.store.team_tables import ApiKey, Comment, LeafClaim, Mention, Milestone, Mission, Review
+from lemmata.store.team_tables import ApiKey, Comment, LeafClaim, Mention, Milestone, Mission, Review, TaskClaim
 
 _HAS_GOAL = select(Module.id).where(Module.id == Mission.theorem_id, col(Module.withdrawn_at).is_(None)).exists()
 """A mission is set aside with its goal."""
@@ -130,6 +130,20 @@ def held_claims(author: int | None = None) -> SelectOfScalar[LeafClaim]:
         .order_by(col(LeafClaim.expires_at), col(LeafClaim.theorem_id))
     )
     return query if author is None else query.where(LeafClaim.author_id == author)
+
+
+def count_claims(session: Session, author: int, agent: str | None) -> int:
+    """Returns how many claims on theorems and tasks an account holds, under one name or under any."""
+    total = 0
+    for table in (LeafClaim, TaskClaim):
+        query = select(func.count()).where(table.expires_at > now(), table.author_id == author)
+        total += session.exec(query if agent is None else query.where(table.agent == agent)).one()
+    return total
+
+
+def mission_authors(session: Session) -> Sequence[int]:
+    """Returns the author of each mission that has not been deleted."""
+    return session.exec(select(Mission.author_id).where(col(Mission.deleted_at).is_(None))).all()
 
 
 def drop_claims(session: Session, theorems: Collection[int]) -> None:

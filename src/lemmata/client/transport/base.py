@@ -1,28 +1,19 @@
-"""HTTP to one server. It uses the standard library because the CLI pays for every import."""
+"""What requests to any server have in common. It imports little, because the CLI pays for every import."""
 
 from __future__ import annotations
 
+import io
 import os
-import select
-import socket
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import closing, contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import IO, Any, TypeVar
 from urllib.parse import quote, urlencode
 
 import msgspec
 
 from lemmata.errors import BadInput, Forbidden, LemmataError, NotFound, Refused, TooLarge, TooMany, Unauthorized
 from lemmata.wire import AGENT_HEADER, API
-
-if TYPE_CHECKING:
-    import http.client
-
-    from lemmata.client.transport import unix_socket
-
-    Connection = http.client.HTTPConnection | unix_socket.Connection
-    Response = http.client.HTTPResponse | unix_socket.Response
 
 T = TypeVar("T")
 _TICK_SECONDS = 0.3
@@ -43,7 +34,7 @@ class Body:
 
     @classmethod
     def given(cls, **values: object) -> Body:
-        """JSON of those that are not None."""
+        """Returns a JSON object of the values that are not None."""
         return cls.json({key: value for key, value in values.items() if value is not None})
 
     @classmethod
@@ -60,27 +51,41 @@ class Body:
         return cls(f"multipart/form-data; boundary={boundary}", data + f"--{boundary}--\r\n".encode())
 
 
+class Response:
+    def __init__(self, status: int, location: str, body: IO[bytes]) -> None:
+        self.status, self.location, self.body = status, location, body
+
+    def read(self) -> bytes:
+        return self.body.read()
+
+
 class Transport:
-    """Each request has a connection of its own, so threads may share a transport."""
+    """Threads may share a transport."""
 
     prefix = API
     is_remote = False
     agent = ""
     """The name that requests are made under. With one, the caller is never an admin."""
-    faults: tuple[type[Exception], ...] = (OSError,)
     once_sent: Callable[[], object] | None = None
     """Called when a request is on its way, for work that can overlap the server's."""
     while_waiting: Callable[[], None] | None = None
     """Called a few times a second until a slow answer comes."""
 
-    def connect(self) -> Connection:
+    def send(
+        self, method: str, target: str, body: bytes | None, headers: dict[str, str]
+    ) -> AbstractContextManager[Response]:
+        """Sends one request, and follows no redirect. Leaving the block early closes the connection."""
+        raise NotImplementedError
+
+    def observer(self) -> Transport:
+        """Returns another transport to this server, which has no callbacks and never starts a server."""
         raise NotImplementedError
 
     def headers(self) -> dict[str, str]:
         return {}
 
     def recover(self, status: int) -> bool:
-        """Deals with a refusal that is not about the request. Says whether to send it again."""
+        """Deals with a refusal that is not about the request. Returns whether to send the request again."""
         return False
 
     def call(self, method: str, path: str, kind: type[T], body: Body | None = None, **query: Any) -> T:
@@ -88,60 +93,54 @@ class Transport:
             return decode_answer(response.status, response.read(), kind)
 
     def stream(self, path: str, kind: type[T], **query: Any) -> Iterator[T]:
-        """The data of server-sent events, as they come."""
-        with self._respond("GET", path, None, query) as response:
+        """Yields the data of server-sent events, as they come."""
+        with self._respond("GET", path, None, query, Accept="text/event-stream") as response:
             if response.status != 200:
                 decode_answer(response.status, response.read(), kind)
-            for line in response:
-                if line.startswith(b"data:"):
-                    yield decode_answer(200, line.removeprefix(b"data:"), kind)
+            with io.TextIOWrapper(response.body, "utf-8", "replace") as lines:
+                for line in lines:
+                    if line.startswith("data:"):
+                        yield decode_answer(200, line.removeprefix("data:").encode(), kind)
 
     @contextmanager
-    def _respond(self, method: str, path: str, body: Body | None, query: Mapping[str, Any]) -> Iterator[Response]:
-        with self.exchange(method, path, body, query, self.headers()) as response:
+    def _respond(
+        self, method: str, path: str, body: Body | None, query: Mapping[str, Any], **headers: str
+    ) -> Iterator[Response]:
+        with self.exchange(method, path, body, query, self.headers() | headers) as response:
             if not self.recover(response.status):
                 yield response
                 return
-        with self.exchange(method, path, body, query, self.headers()) as response:
+        with self.exchange(method, path, body, query, self.headers() | headers) as response:
             yield response
 
     @contextmanager
     def exchange(
         self, method: str, path: str, body: Body | None, query: Mapping[str, Any], headers: dict[str, str]
     ) -> Iterator[Response]:
-        """A redirect is never followed, so a key or a token goes only where it was meant to."""
+        """Sends one request. A redirect is an error, so a key or a token goes only where it was meant to."""
         given = {key: value for key, value in query.items() if value is not None}
         target = self.prefix + path + (f"?{urlencode(given, doseq=True, errors='replace')}" if given else "")
         headers = headers | ({"Content-Type": body.content_type} if body else {})
         headers |= {AGENT_HEADER: quote(self.agent, errors="replace")} if self.agent else {}
-        connection = self.connect()
-        try:
-            # The server may refuse before it has read it all, and then its answer says why.
-            with suppress(BrokenPipeError, ConnectionResetError):
-                connection.request(method, target, body.data if body else None, headers)
-            self._await_answer(connection.sock)
-            with closing(connection.getresponse()) as response:
-                if 300 <= response.status < 400:
-                    elsewhere = response.getheader("Location", "")[:200]
-                    raise BadInput(
-                        f"The server redirects to `{elsewhere}`. If you trust that address, use it as the URL."
-                    )
-                yield response
-        except self.faults as error:
-            raise LemmataError(
-                f"The server did not answer ({error}). What it had taken in is kept: run the command again."
-            ) from None
-        finally:
-            connection.close()
+        with self.send(method, target, body.data if body else None, headers) as response:
+            if 300 <= response.status < 400:
+                raise BadInput(
+                    f"The server redirects to `{response.location[:200]}`. "
+                    "If you trust that address, use it as the URL."
+                )
+            yield response
 
-    def _await_answer(self, connection: socket.socket) -> None:
+    def await_answer(self, has_begun: Callable[[float], object]) -> None:
+        """Runs the callbacks until the answer begins. `has_begun` waits for it, for up to so many seconds."""
         if self.once_sent:
             self.once_sent()
-        if tick := self.while_waiting:
-            poller = select.poll()
-            poller.register(connection, select.POLLIN)
-            while not poller.poll(_TICK_SECONDS * 1000):
-                tick()
+        while not has_begun(_TICK_SECONDS):
+            if self.while_waiting:
+                self.while_waiting()
+
+
+def no_answer(cause: object) -> LemmataError:
+    return LemmataError(f"The server did not answer ({cause}). What it had taken in is kept: run the command again.")
 
 
 def decode_answer(status: int, data: bytes, kind: type[T]) -> T:

@@ -4,15 +4,17 @@ import os
 import socket
 import sys
 import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from typing import TYPE_CHECKING
 from urllib.parse import quote
 
 import lemmata
-from lemmata.client.transport.base import Transport, decode_answer
+from lemmata.client.transport.base import Response, Transport, decode_answer, no_answer
 from lemmata.client.transport.unix_socket import Connection
 from lemmata.errors import BadInput, LemmataError
 from lemmata.files import is_locked, socket_address
-from lemmata.layout import Workspace
+from lemmata.layout import LOG_BYTES, Workspace
 from lemmata.settings import Settings, launch_signature
 from lemmata.wire import PACKAGE_HEADER, SETTINGS_HEADER
 
@@ -34,7 +36,7 @@ class SocketTransport(Transport):
         self._is_introduced = False
 
     def headers(self) -> dict[str, str]:
-        """The first request has the server compare its code with ours."""
+        """Until a request has succeeded, asks the server to compare its code with ours."""
         if self._is_introduced:
             return {}
         if is_locked(mark := self.workspace.serve_lock) and not mark.stat().st_size:
@@ -58,6 +60,9 @@ class SocketTransport(Transport):
         except (FileNotFoundError, ConnectionRefusedError):
             connection.close()
             return None
+        except PermissionError as error:
+            connection.close()
+            raise PermissionError(error.errno, error.strerror, str(self.workspace.socket)) from None
         return connection
 
     def connect(self) -> Connection:
@@ -65,12 +70,25 @@ class SocketTransport(Transport):
             return connection
         raise LemmataError("The workspace's server is not running.")
 
+    @contextmanager
+    def send(self, method: str, target: str, body: bytes | None, headers: dict[str, str]) -> Iterator[Response]:
+        with closing(self.connect()) as connection:
+            try:
+                connection.request(method, target, body, headers)
+                self.await_answer(connection.has_answer)
+                yield connection.response()
+            except OSError as error:
+                raise no_answer(error) from None
+
+    def observer(self) -> Transport:
+        return SocketTransport(self.workspace)
+
     def is_running(self) -> bool:
-        """A server holds its lock from before it listens until its last process is gone."""
+        """Returns whether a server holds the lock, as it does from before it listens until its last process is gone."""
         return is_locked(self.workspace.server_lock)
 
     def stop(self, when_idle: bool = False) -> bool:
-        """Says whether there was a server to stop."""
+        """Stops the server. Returns whether there was one to stop."""
         query = {"when_idle": when_idle}
         while self.is_running():
             try:
@@ -131,11 +149,13 @@ class LocalTransport(SocketTransport):
         return connection
 
     def _spawn(self) -> tuple["Popen[bytes]", int]:
-        """Gives the process, and where its part of the log starts."""
+        """Starts a server. Returns its process, and where its part of the log starts."""
         import subprocess  # slow to import, and most commands find the server running
         import threading
 
         with self.workspace.log.open("ab") as log:
+            if log.tell() > 2 * LOG_BYTES:  # a server rotates the log, but only if it gets as far as starting
+                log.truncate(log.seek(0))
             start = log.tell()
             server = subprocess.Popen(
                 server_command(self.workspace), stdin=subprocess.DEVNULL, stdout=log, stderr=log, start_new_session=True

@@ -1,25 +1,35 @@
 """A server reached by URL, with an API key."""
 
 import hashlib
-import http.client
 import os
-from contextlib import suppress
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from copy import copy
 from pathlib import Path
+from typing import IO, cast
 from urllib.parse import urlsplit
 
+from urllib3 import exceptions
+
 from lemmata.addresses import is_this_machine
-from lemmata.client.transport.base import Body, Transport, decode_answer
+from lemmata.client.transport import pool
+from lemmata.client.transport.base import Body, Response, Transport, decode_answer, no_answer
 from lemmata.errors import BadInput, LemmataError
 from lemmata.layout import data_folder
 from lemmata.settings import API_KEY, PLAIN_HTTP
 from lemmata.wire import API
 
-_CONNECT_SECONDS = 20
+
+def _innermost(error: BaseException) -> BaseException:
+    """Returns the cause that urllib3's errors wrap. It says the most, in the fewest words."""
+    while isinstance(error, exceptions.HTTPError) and (cause := error.__cause__ or error.__context__):
+        error = cause
+    return error
 
 
 class RemoteTransport(Transport):
     is_remote = True
-    faults = (OSError, http.client.HTTPException)
 
     def __init__(self, url: str, api_key: str, from_file: bool = False) -> None:
         """A `url` that is `from_file` may be anyone's. It gets only a key that the user has given for it before."""
@@ -33,10 +43,11 @@ class RemoteTransport(Transport):
         self.url, self._secure, self._api_key = url, parts.scheme == "https", api_key.strip()
         self.prefix = parts.path.rstrip("/").removesuffix(API) + API
         self._token, self._from_file = "", from_file
+        self._pool = pool.Pool(parts.scheme, *self._address)
 
     @property
     def _pairing(self) -> Path:
-        """An empty file, which says that this key is for this server."""
+        """The empty file whose presence says that this key is for this server."""
         pair = ascii([self._api_key, self._secure, self._address, self.prefix])
         return data_folder() / "servers" / hashlib.sha256(pair.encode()).hexdigest()
 
@@ -61,15 +72,52 @@ class RemoteTransport(Transport):
                 "Give the address of the server that issued the key, once with --url or always in LEMMATA_URL."
             )
 
-    def connect(self) -> http.client.HTTPConnection:
-        kind = http.client.HTTPSConnection if self._secure else http.client.HTTPConnection
+    @contextmanager
+    def send(self, method: str, target: str, body: bytes | None, headers: dict[str, str]) -> Iterator[Response]:
+        # A request with no token is for a token or for the server's health, and neither is ever slow.
+        waiter = self._wait_while_alive if "Authorization" in headers else None
         try:
-            connection = kind(*self._address, timeout=_CONNECT_SECONDS)
-            connection.connect()
-        except (OSError, http.client.InvalidURL) as error:
-            raise LemmataError(f"The server at {self.url} cannot be reached: {error}") from None
-        connection.sock.settimeout(None)
-        return connection
+            response = self._pool.request(method, target, body, headers, waiter)
+            response.auto_close = False  # type: ignore[attr-defined]  # as urllib3 asks of one who reads lines
+            try:
+                yield Response(response.status, response.headers.get("Location", ""), cast(IO[bytes], response))
+            finally:
+                response.close()
+                response.release_conn()
+        except exceptions.HTTPError as error:
+            cause = error.reason if isinstance(error, exceptions.MaxRetryError) else error
+            if isinstance(cause, exceptions.ProtocolError | exceptions.ReadTimeoutError):
+                raise no_answer(cause.args[-1]) from None
+            raise LemmataError(f"The server at {self.url} cannot be reached: {_innermost(error)}") from None
+
+    def _wait_while_alive(self, has_begun: Callable[[float], bool]) -> None:
+        """Waits for an answer, and gives up once a silent server does not answer for its health either."""
+        last_heard = time.monotonic()
+
+        def has_begun_or_is_alive(seconds: float) -> bool:
+            nonlocal last_heard
+            if has_begun(seconds):
+                return True
+            if time.monotonic() - last_heard > pool.READ_SECONDS:
+                if self._is_silent():
+                    raise no_answer("it has gone silent")
+                last_heard = time.monotonic()
+            return False
+
+        self.await_answer(has_begun_or_is_alive)
+
+    def _is_silent(self) -> bool:
+        """A server that refuses a new connection is not silent: it may be finishing its checks before it stops."""
+        try:
+            self._pool.request("GET", f"{self.prefix}/health", None, {}, None).drain_conn()
+        except exceptions.HTTPError as error:
+            return isinstance(_innermost(error), TimeoutError)
+        return False
+
+    def observer(self) -> Transport:
+        other = copy(self)
+        other.once_sent = other.while_waiting = None
+        return other
 
     def headers(self) -> dict[str, str]:
         if not self._token:
@@ -80,7 +128,7 @@ class RemoteTransport(Transport):
         return {"Authorization": f"Bearer {self._token}"}
 
     def answers(self) -> bool:
-        """Whether a server is up at this URL. It takes no key to ask."""
+        """Returns whether a server is up at this URL. No key is sent."""
         try:
             with self.exchange("GET", "/health", None, {}, {}) as answer:
                 return "version" in decode_answer(answer.status, answer.read(), dict[str, object])

@@ -3,45 +3,41 @@
 `http.client` would do, but it imports TLS and a mail parser, which takes half as long as a verdict.
 """
 
+import select
 import socket
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
+from contextlib import suppress
 
-
-class Response:
-    def __init__(self, sock: socket.socket) -> None:
-        self._body = sock.makefile("rb")
-        if len(status_line := self._body.readline().split()) < 2:
-            self._body.close()
-            raise ConnectionResetError("it closed the connection")
-        self.status = int(status_line[1])
-        fields = (line.decode("latin-1").partition(":") for line in iter(lambda: self._body.readline().strip(), b""))
-        self._headers = {name.lower(): value.strip() for name, _, value in fields}
-
-    def getheader(self, name: str, default: str) -> str:
-        return self._headers.get(name.lower(), default)
-
-    def read(self) -> bytes:
-        """The body ends with the connection."""
-        return self._body.read()
-
-    def __iter__(self) -> Iterator[bytes]:
-        return iter(self._body)
-
-    def close(self) -> None:
-        self._body.close()
+from lemmata.client.transport.base import Response
 
 
 class Connection:
+    """Carries one request. The body of the answer ends with the connection."""
+
     def __init__(self, sock: socket.socket) -> None:
-        self.sock = sock
+        self.sock, self._reader = sock, sock.makefile("rb")
 
-    def request(self, method: str, url: str, body: bytes | None, headers: Mapping[str, str]) -> None:
-        lines = [f"{method} {url} HTTP/1.0", f"Content-Length: {len(body or b'')}"]
+    def request(self, method: str, target: str, body: bytes | None, headers: Mapping[str, str]) -> None:
+        lines = [f"{method} {target} HTTP/1.0", f"Content-Length: {len(body or b'')}"]
         lines += [f"{name}: {value}" for name, value in headers.items()]
-        self.sock.sendall("\r\n".join([*lines, "", ""]).encode() + (body or b""))
+        # The server may refuse before it has read it all, and then its answer says why.
+        with suppress(BrokenPipeError, ConnectionResetError):
+            self.sock.sendall("\r\n".join([*lines, "", ""]).encode() + (body or b""))
 
-    def getresponse(self) -> Response:
-        return Response(self.sock)
+    def has_answer(self, seconds: float) -> bool:
+        poller = select.poll()
+        poller.register(self.sock, select.POLLIN)
+        return bool(poller.poll(seconds * 1000))
+
+    def response(self) -> Response:
+        if len(status_line := self._reader.readline().split()) < 2:
+            raise ConnectionResetError("it closed the connection")
+        headers = {}
+        while line := self._reader.readline().strip():
+            name, _, value = line.decode("latin-1").partition(":")
+            headers[name.lower()] = value.strip()
+        return Response(int(status_line[1]), headers.get("location", ""), self._reader)
 
     def close(self) -> None:
+        self._reader.close()
         self.sock.close()

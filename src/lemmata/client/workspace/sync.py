@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
@@ -11,13 +10,14 @@ from pathlib import Path
 
 from lemmata import wire
 from lemmata.client.api import Client
+from lemmata.client.calls import WAIT_SECONDS
 from lemmata.client.workspace.pull import Puller
 from lemmata.errors import BadInput, NotFound, Refused, TooMany
 from lemmata.layout import PROOFS, STATEMENT_PREFIX, decode, read_file, without_bom
 
 Report = Callable[[wire.Progress], None]
-_BATCH_BYTES = 2**19
-_JOBS_PER_POLL = 50
+_BATCH_BYTES, _BATCH_FILES = 2**19, 500
+_PROGRESS_STEPS, _JOBS_PER_WAIT = 10, 50
 _SUBMISSIONS_IN_FLIGHT = 64
 
 
@@ -70,7 +70,7 @@ def _batches(uploads: Iterable[wire.Upload]) -> Iterator[list[wire.Upload]]:
     batch: list[wire.Upload] = []
     size = 0
     for upload in uploads:
-        if batch and size + len(upload.content) + 200 > _BATCH_BYTES:
+        if len(batch) == _BATCH_FILES or (batch and size + len(upload.content) + 200 > _BATCH_BYTES):
             yield batch
             batch, size = [], 0
         batch.append(upload)
@@ -190,14 +190,21 @@ class Syncer:
         return retry
 
     def _settled(self, ids: list[str]) -> Iterator[wire.PublishJob]:
-        for start in range(0, len(ids), _JOBS_PER_POLL):
+        """Yields the jobs once they have ended. It waits for a few at a time, so that the progress bar moves."""
+        step = min(len(ids) // _PROGRESS_STEPS + 1, _JOBS_PER_WAIT)
+        for start in range(0, len(ids), step):
+            self._report(wire.Progress("Registering", start, len(ids)))
             while True:
-                jobs = self._client.publish_jobs(ids[start : start + _JOBS_PER_POLL], wait=0.5)
-                settled = [job for job in jobs if job.status not in ("PENDING", "COMPILING")]
-                self._report(wire.Progress("Registering", start + len(settled), len(ids)))
-                if len(settled) == len(jobs):
+                jobs = self._client.publish_jobs(ids[start : start + step], wait=WAIT_SECONDS)
+                if not any(job.status in ("PENDING", "COMPILING") for job in jobs):
                     break
+            self._report(wire.Progress("Registering", start + len(jobs), len(ids)))
             yield from jobs
+
+    def _await_a_verdict(self) -> None:
+        for event in self._client.events(seconds=WAIT_SECONDS):
+            if event.type == "verdict":
+                return
 
     def _submit(self, theorem: str, content: bytes) -> wire.Submission:
         try:
@@ -224,7 +231,7 @@ class Syncer:
                 try:
                     return self._submit(theorem, read_file(path))
                 except TooMany:  # others share this key
-                    time.sleep(1)
+                    self._await_a_verdict()
 
         skipped = 0
         for path, theorem in files:

@@ -25,7 +25,8 @@ _QUIET_MS = 150
 """A burst of writes is one save, which ends with this long a pause."""
 _TICK_MS = 300
 _RETRY_SECONDS = 3
-_STREAM_SECONDS = 30
+_LONG_AGO = 1
+"""A stream that resumes after this event opens with a `reset`, which stands for all that came before it."""
 _LEAVES_SHOWN = 10
 
 
@@ -94,7 +95,7 @@ class Watcher:
         self._client, self._root, self._theorem = client, root.resolve(), theorem
         self._drafts_of: dict[str, list[str]] = {}
         """For each solution, the unregistered files that it needed when it was last checked."""
-        self._has_news = threading.Event()
+        self._frontier_is_stale = threading.Event()
         self.stop = threading.Event()
 
     def events(self) -> Iterator[Event]:
@@ -114,15 +115,15 @@ class Watcher:
                     for file in sorted(pending):
                         yield from self._on_save(file)
                         pending.remove(file)
-                    if self._has_news.is_set():
-                        self._has_news.clear()
+                    if self._frontier_is_stale.is_set():
+                        self._frontier_is_stale.clear()
                         if (frontier := self._frontier()) != shown:
                             yield (shown := frontier)
                     resume = 0
                 except LemmataError as error:
                     if not resume:
                         yield Notice("", f"{error}\nTrying again.")
-                    self._has_news.set()
+                    self._frontier_is_stale.set()
                     resume = time.monotonic() + _RETRY_SECONDS
         finally:
             self.stop.set()
@@ -130,11 +131,10 @@ class Watcher:
     def _listen(self) -> None:
         while not self.stop.is_set():
             try:
-                for _ in self._client.events(seconds=_STREAM_SECONDS):
-                    self._has_news.set()
+                for _ in self._client.events(after=_LONG_AGO):
+                    self._frontier_is_stale.set()
             except LemmataError:
                 self.stop.wait(_RETRY_SECONDS)
-            self._has_news.set()  # for whatever happens between two streams
             self.stop.wait(_TICK_MS / 1000)
 
     def _frontier(self) -> Frontier:
@@ -189,7 +189,7 @@ class Watcher:
                 del self._drafts_of[file]
         if verdict.status in wire.ACCEPTING:
             verdict = self._client.submit(theorem, text, verdict.proof_type)
-            self._has_news.set()
+            self._frontier_is_stale.set()
         yield Checked(file, text, verdict)
 
     def _check_drafts(self, file: str, theorem: str, text: str) -> tuple[wire.DraftCheck, dict[str, str]]:

@@ -22,7 +22,7 @@ def cookie_in(server: Server, headers: Headers) -> str:
 
 
 class Pages:
-    """Takes the requests for pages away from the API. So a cookie opens no route of the API, and a token no page."""
+    """Sends the requests for pages to their own application, so a cookie opens no API route, and a token no page."""
 
     def __init__(self, app: ASGIApp, server: Server) -> None:
         self._api, self._server = app, server

@@ -1,20 +1,21 @@
 """The pages on the server. `Guard` has found out who is asking, if anyone."""
 
 import math
-import time
 from collections.abc import AsyncIterator
 from typing import Annotated, Any, Literal
 
 import msgspec
 from fastapi import APIRouter, Depends, FastAPI, Form, Query, Request, Response
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import HTMLResponse, RedirectResponse, StreamingResponse
+from fastapi.responses import HTMLResponse, RedirectResponse
+from sse_starlette import ServerSentEvent
 from starlette.exceptions import HTTPException
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from lemmata import wire
 from lemmata.errors import BadInput, Forbidden, LemmataError, Unauthorized
+from lemmata.server import waiting
 from lemmata.server.context import Server, Serving, Words
 from lemmata.server.pages.access import cookie_in
 from lemmata.server.pages.links import Links
@@ -36,7 +37,6 @@ _HEADERS = {
     "referrer-policy": "no-referrer",
     "cache-control": "private, no-cache",
 }
-_HEARTBEAT_SECONDS = 15
 _MOST_SHOWN = 2500
 
 Number = Annotated[int, Query(ge=1, le=10_000)]
@@ -61,7 +61,7 @@ class _Visit:
         return self.user
 
     def page(self, template: str, reader: Reader | None, code: int = 200, **values: Any) -> Response:
-        """With no reader, the page tells nothing about the workspace."""
+        """Renders a page. With no reader, it tells nothing about the workspace."""
         name = self.project.workspace.root.name if reader else "Lemmata"
         values |= {"user": self.user, "form_token": self.server.logins.form_token(self.cookie)} if self.user else {}
         values |= {"last_event": self._last_event} if reader else {}
@@ -190,18 +190,16 @@ def sign_off(
 
 @router.get("/live")
 async def live(visit: Visit, after: Annotated[int, Query(ge=0)]) -> Response:
-    """Says only that something has happened. The page then asks for itself again."""
+    """Sends the id of the latest event whenever there are new ones. The page then asks for itself again."""
 
-    async def stream() -> AsyncIterator[bytes]:
-        last_sent = -math.inf
-        async for batch in visit.server.news.follow(after, math.inf):
+    async def follow() -> AsyncIterator[ServerSentEvent]:
+        async for batch in visit.server.notifier.follow(after, math.inf):
             if not (visit.server.logins.visitor(visit.cookie) or is_public(visit.project.workspace)):
                 return
-            if batch or time.monotonic() - last_sent > _HEARTBEAT_SECONDS:
-                last_sent = time.monotonic()
-                yield b"data: %d\n\n" % batch[-1].id if batch else b":\n\n"
+            if batch:
+                yield waiting.event(batch[-1].id)
 
-    return StreamingResponse(stream(), media_type="text/event-stream", headers={"X-Accel-Buffering": "no"})
+    return waiting.stream(follow())
 
 
 @router.get("/login")

@@ -1,13 +1,14 @@
-from collections.abc import Iterator
 from itertools import chain
 
 import msgspec
 from fastapi import Request, Response
 from fastapi.responses import StreamingResponse
 
+from lemmata.server import waiting
 from lemmata.server.context import Caller, Serving
 from lemmata.server.guard import token_in
 from lemmata.server.routing import Routes
+from lemmata.service.core.limits import EXPORTS
 from lemmata.service.pages import labels
 from lemmata.service.team import rights
 from lemmata.service.team.logins import OWNER
@@ -21,24 +22,25 @@ async def login_link(server: Serving, caller: Caller, request: Request) -> Login
     """A link that logs a browser in to the pages as the caller."""
     if request.auth.is_admin:  # the link is the key's, so a named agent must not get an admin's
         rights.require_admin(caller, "An admin's login")
-    key = OWNER if caller is server.project.owner else token_in(request.headers).partition(".")[0]
+    key = OWNER if caller is server.project.owner else server.accounts.grant(token_in(request.headers)).key
     return server.logins.link(key)
 
 
 @router.get("/export/graph", response_model=list[Vertex])
-def export_graph(server: Serving, theorem_id: str | None = None) -> Response:
+def export_graph(server: Serving, caller: Caller, theorem_id: str | None = None) -> Response:
     """Every theorem, or every one under `theorem_id`, with its sketches."""
+    server.project.limits.spend(caller, {EXPORTS: 1})
     return Response(msgspec.json.encode(labels.whole_graph(server.project, theorem_id)), media_type="application/json")
 
 
-@router.get("/export/site", response_class=StreamingResponse, responses={200: {"content": {"text/event-stream": {}}}})
+@router.get("/export/site", response_class=StreamingResponse, responses=waiting.STREAM)
 def export_site(
-    server: Serving, theorem_id: str | None = None, attempts: bool = False, discussion: bool = False
-) -> StreamingResponse:
+    server: Serving, caller: Caller, theorem_id: str | None = None, attempts: bool = False, discussion: bool = False
+) -> Response:
     """The pages as a static site. Each event has `files` (base64, by path), `done` and `total`."""
     from lemmata.server.pages.site import site
 
+    server.project.limits.spend(caller, {EXPORTS: 1})
     parts = site(server.project, theorem_id, Extras(attempts, discussion))
     first = next(parts)  # while a refusal can still be the answer
-    events: Iterator[bytes] = (b"data: %s\n\n" % msgspec.json.encode(part) for part in chain([first], parts))
-    return StreamingResponse(events, media_type="text/event-stream")
+    return waiting.stream(map(waiting.event, chain([first], parts)))

@@ -120,9 +120,9 @@ def missing_objects(server: Serving, body: wire.GitIds) -> wire.GitIds:
 
 
 @router.post("/git-objects")
-def keep_objects(server: Serving, body: wire.GitObjects) -> wire.GitIds:
+def keep_objects(server: Serving, caller: Caller, body: wire.GitObjects) -> wire.GitIds:
     """Each as `git cat-file TYPE ID` prints it."""
-    return revisions.keep(server.project, body.objects)
+    return revisions.keep(server.project, caller, body.objects)
 
 
 @router.post("/git-objects/read")

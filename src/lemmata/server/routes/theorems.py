@@ -1,11 +1,12 @@
 from typing import Annotated, Literal
 
-from fastapi import Depends, Query
+from fastapi import Depends, Query, Request
 from fastapi.concurrency import run_in_threadpool
 
 from lemmata import wire
 from lemmata.server.context import ADMIN, Caller, Limit, Offset, Serving, Wait, Words
 from lemmata.server.routing import Routes
+from lemmata.server.waiting import while_connected
 from lemmata.service.reading import graph, search, statement_text, theorems
 from lemmata.service.statements import edits
 
@@ -38,15 +39,16 @@ def list_theorems(
 
 
 @router.get("/{theorem_id}")
-async def theorem(server: Serving, theorem_id: str, wait: Wait = 0) -> wire.Theorem:
+async def theorem(server: Serving, request: Request, theorem_id: str, wait: Wait = 0) -> wire.Theorem:
     """With `wait`, waits for it to be Proved or Disproved."""
-    shown = None
-    async for events in server.news.follow(server.project.events.last_id, wait):
-        if not shown or any(event.theorem_id == shown.theorem_id or event.type == "reset" for event in events):
-            shown = await run_in_threadpool(theorems.theorem, server.project, theorem_id)
-        if shown.status != "Open":
-            break
-    assert shown
+    after = server.project.events.last_id
+    shown = await run_in_threadpool(theorems.theorem, server.project, theorem_id)
+    async with while_connected(request):
+        async for events in server.notifier.follow(after, wait):
+            if any(event.theorem_id == shown.theorem_id or event.type == "reset" for event in events):
+                shown = await run_in_threadpool(theorems.theorem, server.project, theorem_id)
+            if shown.status != "Open":
+                break
     return shown
 
 

@@ -3,23 +3,33 @@ import time
 from collections.abc import AsyncIterator
 from typing import Annotated
 
-import msgspec
-from fastapi import Header, Query, Request
+from fastapi import Header, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import StreamingResponse
+from sse_starlette import ServerSentEvent
 
 from lemmata import wire
-from lemmata.errors import Unauthorized
-from lemmata.server.context import Caller, Limit, Offset, Serving, Wait, Words
-from lemmata.server.guard import token_in
+from lemmata.server import waiting
+from lemmata.server.context import Caller, Limit, Offset, Server, Serving, Wait, Words
 from lemmata.server.routing import Routes
 from lemmata.service.frontier import brief
 from lemmata.service.reading import search, terms
 from lemmata.service.team import claims
 
 router = Routes(tags=["finding work"])
-_FREES_NO_LEAF = ("claimed", "submitted", "comment", "audit")
-_HEARTBEAT_SECONDS = 15
+_FREES_NO_LEAF = ("submitted", "comment", "audit")
+
+
+async def _await_free_leaf(server: Server, body: wire.NextRequest, deadline: float) -> bool:
+    """Returns True once a pick would not be `busy`. It looks, and only reads, after an event or when a claim lapses."""
+    while (left := deadline - time.monotonic()) > 0 and not server.is_closing:
+        after = server.project.events.last_id
+        if not (busy_for := await run_in_threadpool(server.picker.busy_for, body)):
+            return True
+        async for events in server.notifier.follow(after, min(busy_for, left)):
+            if any(event.type not in _FREES_NO_LEAF for event in events):
+                break
+    return False
 
 
 @router.post("/next")
@@ -27,16 +37,11 @@ async def pick(
     server: Serving, caller: Caller, request: Request, body: wire.NextRequest | None = None, wait: Wait = 0
 ) -> wire.Next:
     """Picks a leaf and claims it, in one step. With `wait`, waits while every leaf is claimed."""
-    found = None
-    # A claim expires with no event, so a quiet second is a reason to look again too.
-    async for events in server.news.follow(server.project.events.last_id, wait):
-        if found and await request.is_disconnected():
-            break
-        if not (found and events and all(event.type in _FREES_NO_LEAF for event in events)):
-            found = await run_in_threadpool(server.picker.next, caller, body or wire.NextRequest())
-            if found.outcome != "busy":
-                break
-    assert found
+    body, deadline = body or wire.NextRequest(), time.monotonic() + wait
+    found = await run_in_threadpool(server.picker.next, caller, body)
+    async with waiting.while_connected(request):
+        while found.outcome == "busy" and await _await_free_leaf(server, body, deadline):
+            found = await run_in_threadpool(server.picker.next, caller, body)
     if found.theorem_id:
         server.warmer.expect_proof_of(found.theorem_id)
     return found
@@ -86,28 +91,23 @@ def find(
     return search.search(server.project, q, constant, status, limit, offset)
 
 
-@router.get("/events", response_class=StreamingResponse, responses={200: {"content": {"text/event-stream": {}}}})
+@router.get("/events", response_class=StreamingResponse, responses=waiting.STREAM)
 async def events(
     server: Serving,
     request: Request,
     after: Annotated[int | None, Query(ge=0, description="An event's id, or 0 for all that are kept.")] = None,
     seconds: Annotated[float | None, Query(ge=0, le=86_400, description="When to end the stream.")] = None,
     last_event_id: Annotated[int | None, Header(ge=0)] = None,
-) -> StreamingResponse:
+) -> Response:
     """Server-sent events, each one line of JSON. The stream ends when its token does."""
     start = next(id for id in (last_event_id, after, server.project.events.last_id) if id is not None)
 
-    async def stream() -> AsyncIterator[bytes]:
-        last_sent = -math.inf
-        async for batch in server.news.follow(start, math.inf if seconds is None else seconds):
-            try:
-                if request.auth is not server.project.owner:
-                    server.accounts.caller(token_in(request.headers))
-            except Unauthorized:
+    async def follow() -> AsyncIterator[ServerSentEvent]:
+        duration = min(waiting.token_seconds(server, request), math.inf if seconds is None else seconds)
+        async for batch in server.notifier.follow(start, duration):
+            if not waiting.token_seconds(server, request):
                 return
-            if batch or time.monotonic() - last_sent > _HEARTBEAT_SECONDS:
-                last_sent = time.monotonic()
-                yield b"".join(b"id: %d\ndata: %s\n\n" % (e.id, msgspec.json.encode(e)) for e in batch) or b":\n\n"
+            for event in batch:
+                yield waiting.event(event, event.id)
 
-    headers = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}
-    return StreamingResponse(stream(), media_type="text/event-stream", headers=headers)
+    return waiting.stream(follow())

@@ -1,10 +1,15 @@
+from collections.abc import AsyncIterator
 from dataclasses import replace
 
+from fastapi import Request, Response
 from fastapi.responses import PlainTextResponse
+from sse_starlette import ServerSentEvent
 
-from lemmata import __version__, activity, wire
+from lemmata import __version__, wire
+from lemmata.server import waiting
 from lemmata.server.context import ADMIN, Serving
 from lemmata.server.routing import Routes
+from lemmata.service.jobs import notifier
 from lemmata.service.reading import theorems
 from lemmata.service.tasks.views import tally
 from lemmata.service.upkeep import doctor, setup
@@ -27,10 +32,22 @@ def status(server: Serving) -> wire.ProjectStatus:
     return replace(theorems.status(server.project), tasks=tally(server.project))
 
 
-@router.get("/activity")
-async def progress() -> list[wire.Progress]:
-    """The long work under way, such as installing Lean or importing a library."""
-    return [wire.Progress(work.text, work.done, work.total) for work in activity.running()]
+@router.get("/activity", response_model=list[wire.Progress], responses=waiting.STREAM)
+async def progress(server: Serving, request: Request) -> list[wire.Progress] | Response:
+    """The long work under way, such as installing Lean or importing a library.
+
+    With `Accept: text/event-stream`, the same list is sent as an event whenever it changes.
+    """
+    if request.headers.get("accept") != "text/event-stream":
+        return notifier.progress()
+
+    async def follow() -> AsyncIterator[ServerSentEvent]:
+        async for current in server.notifier.follow_progress(waiting.token_seconds(server, request)):
+            if not waiting.token_seconds(server, request):
+                return
+            yield waiting.event(current)
+
+    return waiting.stream(follow())
 
 
 @router.get("/metrics", response_class=PlainTextResponse)

@@ -99,6 +99,7 @@ class Auditor:
         with self._timings.phase("files"), doing("Checking the files against the lock"):
             self._checkout.verify()
             plan = self._plan({})
+        cache.sweep(self._state / "compiled", [line.sha256 for line in self._checkout.lines.values()])
         machinery = start_machinery(self._workspace.root, self._settings, self._state)
         stack.callback(machinery.close)
         lean = machinery.runtime.toolchain

@@ -1,5 +1,6 @@
 """Builds and judges proofs with the lake engine, in parallel, and remembers those that pass."""
 
+import os
 import threading
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -12,12 +13,14 @@ from lemmata.activity import doing
 from lemmata.errors import LemmataError
 from lemmata.files import write_atomically
 from lemmata.layout import path_of
+from lemmata.lean.cache import entry_name
 from lemmata.lean.checker import Candidate, Checker
 from lemmata.lean.elaboration import Elaborator, Trace, elaborate
 from lemmata.lean.headers import read_header
 from lemmata.lean.machinery import Machinery
 from lemmata.lean.scope import Registered, digest
 from lemmata.lean.verdict import Rejection
+from lemmata.service.audit.cache import PROOFS
 from lemmata.service.audit.checkout import AuditFailed, Checkout
 from lemmata.service.core.lockfile import ProofLine
 from lemmata.wire import AuditFailure
@@ -94,17 +97,20 @@ class Builder:
         """A proof, and its key in the cache: a hash of the file, all that it imports, the toolchain and the judge."""
         candidate = self.checker.candidate(self._checkout.text(line), line.target)
         judge = self._machinery.runtime.key
-        return candidate, digest(judge, candidate.fingerprint, line.sha256, line.target, line.disproof)
+        key = digest(judge, candidate.fingerprint, line.sha256, line.target, line.disproof)
+        return candidate, entry_name(line.sha256, key)
 
     def _build(self, line: ProofLine, trace: Trace) -> Built:
         candidate, key = self.prepare(line)
-        export, children = (self._machinery.compiled / "proofs" / f"{key}.{part}" for part in ("export", "json"))
+        export, children = (self._machinery.compiled / PROOFS / f"{key}.{part}" for part in ("export", "json"))
         # The second file is written last, so an interrupted audit leaves no half of an entry.
         if not (cached := children.exists() and export.exists()):
             accepted = self.checker.judge_proof(candidate, "disprove" if line.disproof else "prove", "lake", trace)
             self.require_same_library()
             write_atomically(export, accepted.export)
             write_atomically(children, msgspec.json.encode(accepted.children))
+        for file in (export, children):
+            os.utime(file)  # the cache keeps what was used last
         modules = candidate.scope.modules + candidate.target_scope.modules
         return Built(
             msgspec.json.decode(children.read_bytes(), type=list[str]),

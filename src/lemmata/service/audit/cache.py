@@ -8,13 +8,18 @@ from pathlib import Path
 
 from lemmata.errors import BadInput
 from lemmata.files import remove_tree, write_atomically
+from lemmata.lean import cache
 from lemmata.lean.toolchain import cache_folder
 
+PROOFS = "proofs"
+"""The folder of built proofs, among the compiled modules."""
 _OWNER = "checkout"
+_GRACE_SECONDS = 30 * 86_400
+"""For what the checkout lacks, which may be on another branch."""
 
 
 def folder_of(root: Path) -> Path:
-    """Each checkout has its own, so that an audit of a stranger's project has no effect on an audit of yours."""
+    """Returns a checkout's own folder. So an audit of a stranger's project has no effect on an audit of yours."""
     return cache_folder().resolve() / "audits" / hashlib.sha256(os.fsencode(root.resolve())).hexdigest()[:16]
 
 
@@ -30,8 +35,14 @@ def take(root: Path) -> Path:
     return folder
 
 
+def sweep(compiled: Path, sources: list[str]) -> None:
+    """Bounds a checkout's cache by its files, whose hashes are `sources`. The caller holds its lock."""
+    cache.sweep(compiled / PROOFS, 2 * sources, _GRACE_SECONDS)  # a built proof is two files
+    cache.sweep(compiled, [*sources, PROOFS], _GRACE_SECONDS)  # the folder of proofs is wanted too
+
+
 def refuse_compiled_files(root: Path) -> None:
-    """Lake takes a compiled file for that of its source on the word of a trace beside it, and git can bring both."""
+    """Refuses a checkout in which git tracks compiled files. Lake would take them for those of their sources."""
     patterns = [":(glob,icase)**/.lake", ":(glob,icase)**/.lake/**", ":(icase)*.olean", ":(icase)*.olean.*"]
     if (ours := cache_folder().resolve()).is_relative_to(root.resolve()):
         patterns.append(f":(literal){ours.relative_to(root.resolve())}")

@@ -10,13 +10,14 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Protocol, TypeVar
 
-from lemmata.errors import LemmataError
+from lemmata.errors import LemmataError, naming_access_errors
 from lemmata.lean.checker import Checker
 from lemmata.lean.machinery import Machinery
 from lemmata.lean.scope import Registered
 from lemmata.lean.startup import start_machinery
 from lemmata.lean.verdict import Rejection, reject
 from lemmata.service.core.outages import OUTAGES, postpone_if_full
+from lemmata.service.core.sweeper import Sweeper
 from lemmata.settings import Settings
 from lemmata.store import change_queries, queries
 from lemmata.store.database import Database
@@ -78,6 +79,7 @@ class LeanAccess:
         self._before_recording = before_recording
         self._root, self._state, self._settings, self._on_change = root, state, settings, on_change
         self.registry = StoredRegistry(database)
+        self.sweeper = Sweeper(state / "compiled", database)
         self._current: Checker | None = None
         self._users: Counter[Checker] = Counter()
         self._lock = threading.Lock()
@@ -119,6 +121,7 @@ class LeanAccess:
                     fresh.machinery.close()
                     raise
                 self._current = fresh
+                self.sweeper.start()  # not earlier: `on_change` may read what an older Lemmata compiled
             checker = self._current
             self._users[checker] += 1
         try:
@@ -143,7 +146,7 @@ class LeanAccess:
     def judging(self) -> Iterator[Checker]:
         """As `checker`, with any failure but an outage turned into the verdict `ERROR`."""
         try:
-            with self.checker() as checker:
+            with naming_access_errors(), self.checker() as checker:
                 yield checker
         except (Rejection, *OUTAGES):
             raise

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from sqlalchemy.exc import OperationalError
 
-from lemmata.errors import LemmataError
+from lemmata.errors import LemmataError, access_error
 
 
 class Postponed(LemmataError):
@@ -24,4 +24,5 @@ def postpone_if_full(folder: Path) -> None:
 
 def cause_of(error: BaseException) -> str:
     """One line, without the query that failed."""
+    error = access_error(error) or error
     return " ".join(str(getattr(error, "orig", None) or error).split())[:500] or type(error).__name__

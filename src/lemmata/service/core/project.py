@@ -20,6 +20,7 @@ from lemmata.service.core.agents import Agents
 from lemmata.service.core.checkers import LeanAccess
 from lemmata.service.core.events import Events
 from lemmata.service.core.ledger import Ledger
+from lemmata.service.core.limits import Limits
 from lemmata.service.core.outages import OUTAGES
 from lemmata.service.core.readiness import Readiness
 from lemmata.service.core.task_board import Tasks
@@ -63,6 +64,7 @@ class Project:
             self.owner = queries.account(session, "owner", is_admin=True)
             """Whoever can reach the workspace's own socket."""
         self.agents = Agents(self.database, self.owner)
+        self.limits = Limits(self.agents)
 
     def reading(self) -> Session:
         """A session that shows statuses as they stand for the present toolchain and library."""

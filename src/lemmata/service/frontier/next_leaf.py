@@ -1,5 +1,6 @@
 """`next`: picks a leaf and claims it in one transaction."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -14,11 +15,12 @@ from lemmata.service.team import claims
 from lemmata.store import queries, task_queries, team_queries, version_queries
 from lemmata.store.frontier import Frontier, Place
 from lemmata.store.graph import GraphStore
-from lemmata.store.tables import Module, User
+from lemmata.store.tables import Module, User, now
 
 WINDOW = 24
 """A pick weighs this many leaves from the top of a frontier, and as many from further down."""
 _NAMED = 5
+_LEAST_PAUSE_SECONDS = 0.01
 _STRANDED = "Each of its sketches waits for a deprecated statement. It needs a proof, or another sketch."
 
 
@@ -29,19 +31,40 @@ class Picker:
         """For each root, how far down the last pick looked. So hard leaves at the top hide no others for long."""
 
     def next(self, user: User, request: wire.NextRequest) -> wire.Next:
-        """An agent that did not ask for a task may know only Lean, so it is never given one."""
-        if request.tasks or (request.root and self._is_task(request.root)):
+        """Picks a leaf. It is a task only if the request asks for one, since an agent may know only Lean."""
+        if self._is_for_task(request):
             return tasks.next_task(self._project, user, request)
         found = self._next_theorem(user, request)
         if found.outcome == "done" and not request.root and tasks.leaves(self._project, None, 0, 0).total:
             return replace(found, why=f"{found.why} There are tasks that need work: `lemmata next --tasks`.")
         return found
 
-    def _is_task(self, reference: str) -> bool:
+    def busy_for(self, request: wire.NextRequest) -> float:
+        """Returns for how many seconds `next` stays `busy` unless an event comes, or 0. It writes nothing."""
         with self._project.database.reading() as session:
-            if not task_queries.find_task(session, reference):
+            lapse = claims.next_lapse(session)  # before the look, so that none lapses unseen between the two
+        is_busy = tasks.is_busy(self._project, request) if self._is_for_task(request) else self._is_busy(request)
+        if not is_busy:
+            return 0
+        return max((lapse - now()).total_seconds(), _LEAST_PAUSE_SECONDS) if lapse else math.inf
+
+    def _is_for_task(self, request: wire.NextRequest) -> bool:
+        if request.tasks or not (root := request.root):
+            return request.tasks
+        with self._project.database.reading() as session:
+            if not task_queries.find_task(session, root):
                 return False
-            return not (queries.find_module(session, reference) or team_queries.find_mission(session, reference))
+            return not (queries.find_module(session, root) or team_queries.find_mission(session, root))
+
+    def _is_busy(self, request: wire.NextRequest) -> bool:
+        with self._project.reading() as session:
+            for root in self._roots(session, request.root):
+                if root and not GraphStore(session).is_watched(root.id):
+                    return False
+                frontier = Frontier(session, root.id if root else None)
+                if frontier.free(1) or frontier.stranded(1):
+                    return False
+            return _why_busy(session, frontier) is not None
 
     def _next_theorem(self, user: User, request: wire.NextRequest) -> wire.Next:
         self._project.review()
@@ -53,15 +76,12 @@ class Picker:
                 frontier = Frontier(session, root.id if root else None)
                 if places := self._candidates(frontier) or frontier.stranded(WINDOW):
                     return self._pick(session, user, request, frontier, places, root)
-            # The last root covers the others.
-            if frontier.has_work():
-                return wire.Next(outcome="busy", why="Every open leaf is claimed.")
-            if any(session.get_one(Module, job.module_id).replaced_by for job in version_queries.unfinished(session)):
-                return wire.Next(outcome="busy", why="A restatement is under way, and may bring new leaves.")
+            if why := _why_busy(session, frontier):  # the last root covers the others
+                return wire.Next(outcome="busy", why=why)
             return wire.Next(outcome="done", why=_why_done(session, roots[-1]))
 
     def _roots(self, session: Session, reference: str | None) -> Sequence[Module | None]:
-        """None stands for the whole workspace. Anyone may create a mission, so missions come first and hide nothing."""
+        """Returns the roots to look under, in order. With no reference: the missions', then None for all the rest."""
         if not reference:
             return [*team_queries.open_mission_roots(session), None]
         if not queries.find_module(session, reference) and (mission := team_queries.find_mission(session, reference)):
@@ -97,8 +117,17 @@ class Picker:
             closability=best.place.closability,
             needed=best.needed,
             defeats=best.record.defeats,
-            claim=claims.take(session, user, leaf, request) if request.claim else None,
+            claim=claims.take(self._project, session, user, leaf, request) if request.claim else None,
         )
+
+
+def _why_busy(session: Session, frontier: Frontier) -> str | None:
+    """For a frontier with no free leaf, returns why there may be one later. Returns None if there will not."""
+    if frontier.has_work():
+        return "Every open leaf is claimed."
+    if any(session.get_one(Module, job.module_id).replaced_by for job in version_queries.unfinished(session)):
+        return "A restatement is under way, and may bring new leaves."
+    return None
 
 
 def _why_done(session: Session, root: Module | None) -> str:

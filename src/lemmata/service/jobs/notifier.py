@@ -1,35 +1,85 @@
-"""Lets requests wait for events on the event loop, so that waiting takes no thread."""
+"""Lets requests wait on the event loop for events and for progress. Waiting takes no thread, and reads nothing."""
 
 import asyncio
 from collections.abc import AsyncIterator, Callable
 from contextlib import suppress
 
-from lemmata import wire
+from lemmata import activity, wire
 from lemmata.service.core.events import Events
 
-_TICK_SECONDS = 1.0
+_CLOSING_SECONDS = 0.25
+_PROGRESS_SECONDS = 0.2
+"""The least time between two reports of progress."""
 
 
-class News:
-    def __init__(self, events: Events, is_closing: Callable[[], bool]) -> None:
-        """To be made on the loop."""
-        self._events, self._is_closing, self._loop = events, is_closing, asyncio.get_running_loop()
-        self._arrived = asyncio.Event()
-        events.listener = lambda: self._loop.call_soon_threadsafe(self._wake)
+class _Signal:
+    def __init__(self) -> None:
+        self._loop = asyncio.get_running_loop()
+        self.next = asyncio.Event()
+        """Set by the next `send`. Take it before looking at what may change."""
+
+    def send(self) -> None:
+        """May be called from any thread."""
+        self._loop.call_soon_threadsafe(self._wake)
 
     def _wake(self) -> None:
-        self._arrived.set()
-        self._arrived = asyncio.Event()
+        self.next.set()
+        self.next = asyncio.Event()
+
+
+class Notifier:
+    """To be made on the event loop. Every wait ends when the server begins to close."""
+
+    def __init__(self, events: Events, is_closing: Callable[[], bool]) -> None:
+        self._events, self._is_closing, self._loop = events, is_closing, asyncio.get_running_loop()
+        self._announced, self._progressed = _Signal(), _Signal()
+        self._followers_of_progress = 0
+        events.listener = self._announced.send
+        self._loop.call_later(_CLOSING_SECONDS, self._wake_if_closing)
+
+    def _wake_if_closing(self) -> None:
+        if self._is_closing():
+            self._announced.send()
+            self._progressed.send()
+        self._loop.call_later(_CLOSING_SECONDS, self._wake_if_closing)
+
+    async def _wait(self, signal: asyncio.Event, deadline: float) -> bool:
+        """Returns False, at once, if the time is up or the server is closing."""
+        if self._loop.time() >= deadline or self._is_closing():
+            return False
+        with suppress(TimeoutError):
+            async with asyncio.timeout_at(deadline):
+                await signal.wait()
+        return True
 
     async def follow(self, after: int, seconds: float) -> AsyncIterator[list[wire.Event]]:
-        """The events after one, in batches, for so long. A quiet second gives an empty batch."""
+        """Yields the events after one, in batches, for so long. The first comes at once. Any may be empty."""
         deadline = self._loop.time() + seconds
         while True:
-            arrived, batch = self._arrived, self._events.since(after)
+            announced, batch = self._announced.next, self._events.since(after)
             after = batch[-1].id if batch else after
             yield batch
-            if (left := deadline - self._loop.time()) <= 0 or self._is_closing():
+            if not await self._wait(announced, deadline):
                 return
-            with suppress(TimeoutError):
-                async with asyncio.timeout(min(left, _TICK_SECONDS)):
-                    await arrived.wait()
+
+    async def follow_progress(self, seconds: float) -> AsyncIterator[list[wire.Progress]]:
+        """Yields the long work that is under way, at once and whenever it changes, for so long."""
+        deadline, shown = self._loop.time() + seconds, None
+        self._followers_of_progress += 1
+        activity.listeners.add(self._progressed.send)
+        try:
+            while True:
+                progressed, current = self._progressed.next, progress()
+                if current != shown:
+                    yield (shown := current)
+                if not await self._wait(progressed, deadline):
+                    return
+                await asyncio.sleep(_PROGRESS_SECONDS)
+        finally:
+            self._followers_of_progress -= 1
+            if not self._followers_of_progress:
+                activity.listeners.discard(self._progressed.send)
+
+
+def progress() -> list[wire.Progress]:
+    return [wire.Progress(work.text, work.done, work.total) for work in activity.running()]

@@ -11,7 +11,7 @@ from fastapi.concurrency import run_in_threadpool
 from lemmata.service.core.outages import OUTAGES, cause_of
 from lemmata.service.core.project import Project
 from lemmata.service.jobs.dispatcher import Dispatcher
-from lemmata.service.jobs.notifier import News
+from lemmata.service.jobs.notifier import Notifier
 from lemmata.service.jobs.running import Underway
 from lemmata.service.tasks import checks
 from lemmata.service.types import MAX_DEATHS, Trace
@@ -24,7 +24,7 @@ log = logging.getLogger(__name__)
 class TaskDispatcher:
     """To be made and used on the event loop, but for `recover`."""
 
-    def __init__(self, project: Project, dispatcher: Dispatcher, news: News) -> None:
+    def __init__(self, project: Project, dispatcher: Dispatcher, notifier: Notifier) -> None:
         self._project, self._dispatcher, self._loop = project, dispatcher, asyncio.get_running_loop()
         self._underway = Underway(project.workspace.state / "tasks-underway")
         self._unfinished: dict[str, asyncio.Task[None]] = {}
@@ -33,7 +33,7 @@ class TaskDispatcher:
         places = max(project.settings.workers - 1, 1)
         self._places = asyncio.Semaphore(places)
         self._own_places: defaultdict[int, asyncio.Semaphore] = defaultdict(lambda: asyncio.Semaphore(places))
-        self._follower = asyncio.create_task(self._follow_theorems(news))
+        self._follower = asyncio.create_task(self._follow_theorems(notifier))
         checks.clear_away(project)
         for uid, author in checks.pending(project):
             self.start(uid, author)
@@ -88,9 +88,9 @@ class TaskDispatcher:
                 await asyncio.sleep(_RETRY_SECONDS)
         del self._unfinished[uid]
 
-    async def _follow_theorems(self, news: News) -> None:
+    async def _follow_theorems(self, notifier: Notifier) -> None:
         """Any read would catch up. This has the events sent when nobody is reading."""
-        async for batch in news.follow(self._project.events.last_id, math.inf):
+        async for batch in notifier.follow(self._project.events.last_id, math.inf):
             if any(event.type in ("closed", "reopened", "registered", "withdrawn", "reset") for event in batch):
                 with suppress(*OUTAGES):
                     await run_in_threadpool(self._project.tasks.catch_up)

@@ -20,6 +20,7 @@ from lemmata.lean.elaboration import Trace
 from lemmata.lean.modules import Compiled
 from lemmata.lean.verdict import Rejection
 from lemmata.service.core import staleness
+from lemmata.service.core.events import announce
 from lemmata.service.core.outages import OUTAGES, Postponed, cause_of
 from lemmata.service.core.project import Project
 from lemmata.service.core.runner import Runner
@@ -168,6 +169,7 @@ def _carry(project: Project, runner: Runner, actor: User, restated: Module) -> w
         with project.database.writing() as session:
             _require_replaced(session, restated)
             version_queries.finish(session, restated.id)
+            announce(session, "changed", restated, username=actor.username)  # a waiting `next` looks again
     with project.database.reading() as session:
         versions, reopened = _versions(session, restated, affected), _reopened(session, affected)
     return wire.Restated(versions, not_carried, carried, stale, reopened)

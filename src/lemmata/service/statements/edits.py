@@ -6,6 +6,7 @@ from lemmata import wire
 from lemmata.errors import BadInput
 from lemmata.service.core import evidence
 from lemmata.service.core.events import announce
+from lemmata.service.core.limits import EDITS
 from lemmata.service.core.project import Project
 from lemmata.service.reading import terms, theorems
 from lemmata.service.team import discussion, rights
@@ -20,6 +21,7 @@ def _since(deprecated: bool | None, before: datetime | None) -> datetime | None:
 
 def change_theorem(project: Project, user: User, reference: str, change: wire.TheoremChange) -> wire.Theorem:
     """Or a definition file."""
+    project.limits.spend(user, {EDITS: 1})
     tags = None if change.tags is None else terms.tags_of(change.tags)
     given = {
         "title": change.theorem_title,
@@ -55,6 +57,7 @@ def review(project: Project, user: User, reference: str, request: wire.NewReview
 
 
 def change_submission(project: Project, user: User, uid: str, change: wire.SubmissionChange) -> wire.Submission:
+    project.limits.spend(user, {EDITS: 1})
     with project.database.write_lock:
         with project.database.writing() as session:
             submission = theorems.require(session, Submission, uid, "submission")

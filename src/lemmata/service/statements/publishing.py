@@ -1,17 +1,21 @@
 """Publish jobs: each takes one uploaded statement or definition file to its registration, or refusal."""
 
 import logging
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from pathlib import PurePosixPath
 from typing import Any
 
 from lemmata import wire
-from lemmata.layout import PREFIXES, STATEMENT_PREFIX, Kind, fold, path_of, slug_of, without_bom
+from lemmata.errors import LemmataError
+from lemmata.layout import PREFIXES, STATEMENT_PREFIX, Kind, fold, module_at, path_of, slug_of, without_bom
 from lemmata.lean.elaboration import Trace
 from lemmata.lean.library_sources import WORKSPACE_ROOTS
 from lemmata.lean.names import root_of
 from lemmata.lean.verdict import Rejection, reject
+from lemmata.service.core.ledger import digest_of
+from lemmata.service.core.limits import BYTES, STATEMENTS
 from lemmata.service.core.lockfile import DefinitionLine
 from lemmata.service.core.project import Project
 from lemmata.service.core.staleness import refuse_old_imports
@@ -53,10 +57,25 @@ class Order:
         return cls(_kind_of(upload.path), upload.path, upload.content)
 
 
+def _awaits_sync(project: Project, order: Order, content: bytes) -> bool:
+    """Returns whether the lock lists this file and the database lacks it, as in a new clone. It is not new work."""
+    with suppress(LemmataError):  # a lock that cannot be read is reported by the job
+        if (line := project.ledger.line_for(order.file)) and line.sha256 == digest_of(content):
+            return not project.is_registered(module_at(order.file))
+    return False
+
+
 def enqueue(project: Project, author: User, orders: list[Order]) -> list[PublishJob]:
     contents = [without_bom(order.text.encode()) for order in orders]
     for order, content in zip(orders, contents, strict=True):
         project.require_size(content, order.file)
+    if not author.is_admin:
+        new = [
+            content
+            for order, content in zip(orders, contents, strict=True)
+            if not _awaits_sync(project, order, content)
+        ]
+        project.limits.spend(author, {STATEMENTS: len(new), BYTES: sum(map(len, new))})
     project.ledger.welcome(contents)
     with project.database.writing() as session:
         jobs = [

@@ -13,6 +13,7 @@ from lemmata.lean.verdict import Rejection
 from lemmata.service.core import staleness
 from lemmata.service.core.events import announce
 from lemmata.service.core.ledger import digest_of
+from lemmata.service.core.limits import BYTES, STATEMENTS
 from lemmata.service.core.project import Project
 from lemmata.service.core.runner import Runner
 from lemmata.service.statements import dependents, registration
@@ -59,7 +60,10 @@ def restate(project: Project, runner: Runner, author: User, reference: str, requ
         if successor:
             rights.require_author(author, successor)
         elif not author.is_admin:  # so that a refusal does not wait for Lean
-            rights.require_may_restate(project, session, author, old, staleness.affected_by(session, old))
+            affected = staleness.affected_by(session, old)
+            rights.require_may_restate(project, session, author, old, affected)
+            versions = {old.id, *(module.id for module in affected.modules if not module.replaced_by)}
+            project.limits.spend(author, {STATEMENTS: len(versions), BYTES: len(content)})
     if old.sha256 == sha256:
         raise BadInput(f"This file is what `{old.name}` says already.")
     if old.replaced_by and not (successor and successor.sha256 == sha256):

@@ -8,6 +8,7 @@ from lemmata.layout import path_of
 from lemmata.lean.elaboration import Trace
 from lemmata.lean.verdict import Rejection
 from lemmata.service.core import staleness
+from lemmata.service.core.limits import STATEMENTS
 from lemmata.service.core.project import Project
 from lemmata.service.proofs import submitting
 from lemmata.service.proofs.judging import Attempt, Judged, rejected
@@ -112,6 +113,7 @@ def _record(
         if submission is None:
             if not judged.is_current() or any(_is_overtaken(project, part) for part in new):
                 return None
+            project.limits.spend(author, {STATEMENTS: len(new)})
             for part in new:
                 assert part.compiled
                 draft = registration.Draft("problem", part.name, part.text.encode(), author.id)

@@ -40,6 +40,14 @@ def _none_free(book: Book, root: str | None, leaves: list[str]) -> wire.Next:
     return wire.Next(outcome="done", why=" ".join(["No task needs an agent.", *waiting[:3]]))
 
 
+def is_busy(project: Project, request: wire.NextRequest) -> bool:
+    """Returns whether `next_task` would answer `busy`. It writes nothing."""
+    with project.tasks.reading() as book:
+        root = book.task(request.root).name if request.root else None
+        names, _, held = _ranked(book, root)
+        return held.issuperset(names) and _none_free(book, root, names).outcome == "busy"
+
+
 def next_task(project: Project, user: User, request: wire.NextRequest) -> wire.Next:
     with project.tasks.writing() as book:
         root = book.task(request.root).name if request.root else None
@@ -54,5 +62,5 @@ def next_task(project: Project, user: User, request: wire.NextRequest) -> wire.N
             task_id=task.uid,
             task_name=name,
             defeats=defeats[name],
-            claim=claims.take(book.session, user, task, request) if request.claim else None,
+            claim=claims.take(project, book.session, user, task, request) if request.claim else None,
         )

@@ -9,8 +9,10 @@ from sqlmodel import Session
 from lemmata import git_objects, wire
 from lemmata.errors import BadInput, NotFound, TooLarge
 from lemmata.git_objects import Load, Object
+from lemmata.service.core.limits import BYTES, GIT_OBJECTS
 from lemmata.service.core.project import Project
 from lemmata.store import task_queries
+from lemmata.store.tables import User
 
 _BYTES_IN_AN_ANSWER = 2**23
 
@@ -45,13 +47,14 @@ def missing(project: Project, ids: list[str]) -> wire.GitIds:
     return wire.GitIds([id for id in ids if id not in known])
 
 
-def keep(project: Project, sent: list[wire.GitObject]) -> wire.GitIds:
+def keep(project: Project, user: User, sent: list[wire.GitObject]) -> wire.GitIds:
     objects = {}
     for each in sent:
         objects[each.id] = made = Object(each.type, decoded(each))
         project.require_size(made.data, f"The git object {each.id}")
         if made.id(len(each.id)) != each.id:
             raise BadInput(f"{each.id} is not the id of what was sent for it.")
+    project.limits.spend(user, {GIT_OBJECTS: len(objects), BYTES: sum(len(made.data) for made in objects.values())})
     with project.database.writing() as session:
         task_queries.keep_objects(session, objects)
     return wire.GitIds(list(objects))

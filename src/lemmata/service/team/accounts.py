@@ -1,10 +1,6 @@
-"""Keys and tokens.
-
-A key is random, so a plain hash keeps it safe. A token is signed and not stored, so getting one writes nothing.
-"""
+"""API keys, and the tokens that they are exchanged for. A key is random, so a plain hash keeps it safe."""
 
 import hashlib
-import hmac
 import secrets
 import time
 from dataclasses import asdict
@@ -14,6 +10,7 @@ from lemmata.errors import BadInput, NotFound, Unauthorized
 from lemmata.files import write_atomically
 from lemmata.service.core.project import Project
 from lemmata.service.team.rights import PROBE
+from lemmata.service.team.tokens import Grant, Tokens
 from lemmata.store import team_queries
 from lemmata.store.tables import User, now
 from lemmata.store.team_tables import ApiKey
@@ -36,7 +33,7 @@ class Accounts:
         self._project, self._database = project, project.database
         if not (path := project.workspace.token_secret).exists():
             write_atomically(path, secrets.token_bytes(32))
-        self._secret = path.read_bytes()
+        self._tokens = Tokens(path.read_bytes(), "api")
         self._load()
 
     def _load(self) -> None:
@@ -48,33 +45,33 @@ class Accounts:
             for key, user in live
         }
         self._by_hash = {key.sha256: key.uid for key, _ in live}
-
-    def _signed(self, text: str) -> str:
-        return f"{text}.{hmac.new(self._secret, text.encode(), 'sha256').hexdigest()}"
+        self._project.events.listener()  # the streams of a revoked key end at once
 
     def token_for(self, api_key: str, seconds: int = TOKEN_SECONDS) -> wire.Token:
         if (key := self._by_hash.get(_hash(api_key))) is None:
             raise Unauthorized("This API key is unknown or revoked. An admin makes one with `lemmata key create`.")
         expires_at = int(time.time()) + seconds
-        return wire.Token(self._signed(f"{key}.{expires_at}"), expires_at, __version__)
+        return wire.Token(self._tokens.issue(Grant(key, expires_at)), expires_at, __version__)
+
+    def grant(self, token: str) -> Grant:
+        """Returns what a token says. Raises `Unauthorized` if it is forged or has expired."""
+        if (grant := self._tokens.read(token)) is None:
+            raise Unauthorized("Send `Authorization: Bearer <token>`. POST /api/v1/agent/refresh gives one for a key.")
+        if grant.expires_at <= time.time():
+            raise Unauthorized("This token has expired. POST /api/v1/agent/refresh gives a new one.")
+        return grant
 
     def caller(self, token: str) -> User:
-        text = token.rpartition(".")[0]
-        if not hmac.compare_digest(self._signed(text).encode(), token.encode()):
-            raise Unauthorized("Send `Authorization: Bearer <token>`. POST /api/v1/agent/refresh gives one for a key.")
-        key, _, expires_at = text.partition(".")
-        if int(expires_at) <= time.time():
-            raise Unauthorized("This token has expired. POST /api/v1/agent/refresh gives a new one.")
-        if (caller := self._callers.get(key)) is None:
+        if (caller := self.holder(self.grant(token).key)) is None:
             raise Unauthorized("This token's key has been revoked.")
         return caller
 
     def holder(self, key: str) -> User | None:
-        """Of the key with this id, unless it is revoked."""
+        """Returns the account of the key with this id, or None if the key is revoked."""
         return self._callers.get(key)
 
     def create_key(self, request: wire.NewKey) -> wire.CreatedKey:
-        """A name that has a key already gets another, for the same account."""
+        """Makes a key. All the keys of one name share an account."""
         if not request.name.isprintable() or request.name != request.name.strip():
             raise BadInput("A key's name must be printable, with no space at either end.")
         if request.name == self._project.owner.username and request.role != "admin":

@@ -1,13 +1,13 @@
 """Claims. They only keep `next` from giving a leaf to a second agent: anyone may submit for any theorem or task."""
 
 from collections.abc import Sequence
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from sqlmodel import Session
 
 from lemmata import wire
 from lemmata.errors import Forbidden, Refused
-from lemmata.service.core import staleness
+from lemmata.service.core import limits, staleness
 from lemmata.service.core.agents import label
 from lemmata.service.core.events import announce, naming
 from lemmata.service.core.project import Project
@@ -53,13 +53,25 @@ def _held_by_another(session: Session, node: Module | Task, row: Claim) -> str:
     return f"`{node.name}` is claimed by {holder} until {claim.expires_at:%Y-%m-%d %H:%M:%S} UTC."
 
 
-def take(session: Session, user: User, node: Module | Task, request: wire.ClaimRequest) -> wire.LeafClaim:
-    """In a transaction that writes."""
+def next_lapse(session: Session) -> datetime | None:
+    """Returns when the first of the claims that are held will lapse."""
+    on_theorem = session.exec(team_queries.held_claims().limit(1)).first()
+    on_task = session.exec(task_queries.held_claims().limit(1)).first()
+    return min((row.expires_at for row in (on_theorem, on_task) if row), default=None)
+
+
+def take(
+    project: Project, session: Session, user: User, node: Module | Task, request: wire.ClaimRequest
+) -> wire.LeafClaim:
+    """Takes or renews a claim, in the caller's writing transaction."""
     moment = now()
     row, until = _latest_on(session, node), moment + timedelta(seconds=request.seconds)
     if row is None or row.expires_at <= moment:
         times = row.times + 1 if row else 1
         account, agent = rights.claimant(user, request.agent)
+        if not user.is_admin:
+            held = team_queries.count_claims(session, account, agent if account == project.owner.id else None)
+            limits.require_room(user, limits.CLAIMS, held)
         fresh = Held(author_id=account, agent=agent, claimed_at=moment, expires_at=until, times=times)
         if row:
             row.sqlmodel_update(fresh)
@@ -86,15 +98,15 @@ def claim(project: Project, user: User, reference: str, request: wire.ClaimReque
                 raise Refused(staleness.advice(session, theorem))
             if not (node := GraphStore(session).theorems([theorem.id])[theorem.id]).is_open:
                 raise Refused(f"`{theorem.name}` is {node.status} already.")
-            return take(session, user, theorem, request)
+            return take(project, session, user, theorem, request)
     with project.tasks.writing() as book:
         if book.board.head(found.name):
             raise Refused(f"`{found.name}` is verified already.")
-        return take(book.session, user, found, request)
+        return take(project, book.session, user, found, request)
 
 
 def release(project: Project, user: User, reference: str, agent: str, force: bool) -> wire.LeafClaims:
-    """A claim that has ended already, as it does when its theorem closes, is no error."""
+    """Ends a claim, and returns it. If it has ended already, as when its theorem closed, returns none."""
     if force:
         rights.require_admin(user, "To release another's claim")
     with project.database.writing() as session:
@@ -108,7 +120,7 @@ def release(project: Project, user: User, reference: str, agent: str, force: boo
 
 
 def listing(project: Project, holder: User | None, limit: int, offset: int) -> wire.LeafClaims:
-    """Those on theorems, then those on tasks."""
+    """Returns the claims that are held: those on theorems, then those on tasks."""
     with project.database.reading() as session:
         author = rights.claimant(holder, "")[0] if holder else None
         rows, total = queries.page(session, team_queries.held_claims(author), limit, offset)

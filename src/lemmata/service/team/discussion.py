@@ -13,6 +13,7 @@ from sqlmodel.sql.expression import SelectOfScalar
 from lemmata import wire
 from lemmata.errors import BadInput, NotFound
 from lemmata.service.core.events import announce
+from lemmata.service.core.limits import EDITS
 from lemmata.service.core.project import Project
 from lemmata.service.reading import terms, theorems
 from lemmata.service.team import rights
@@ -45,7 +46,7 @@ def _markdown() -> "MarkdownIt":
 
 
 def _links_in(body: str) -> list[str]:
-    """As a page would render them, so not those in code."""
+    """Returns the `p2m:` links that a page would render, which leaves out those in code."""
     tokens = (inline for block in _markdown().parse(body) for inline in block.children or []) if "p2m:" in body else ()
     targets = (unquote(str(token.attrs["href"])) for token in tokens if token.type == "link_open")
     links = list(dict.fromkeys(target for target in targets if target.startswith("p2m:")))
@@ -109,7 +110,7 @@ def record(
 
 
 def record_reason(session: Session, user: User, on: Module | Mission, what: str, reason: str | None) -> None:
-    """The reason for an edit is kept where the next agent will look."""
+    """Posts the reason for an edit as a comment, where the next agent will look."""
     if reason and reason.strip():
         record(session, user, wire.NewComment(f"{what}: {reason}"), on, _links_in(reason))
 
@@ -117,6 +118,7 @@ def record_reason(session: Session, user: User, on: Module | Mission, what: str,
 def post(
     project: Project, user: User, request: wire.NewComment, *, theorem: str = "", mission: str = ""
 ) -> wire.Comment:
+    project.limits.spend(user, {EDITS: 1})
     links = _links_in(request.body_md)
     with project.database.writing() as session:
         on = project.mission(session, mission) if mission else project.node(session, theorem)
@@ -131,6 +133,7 @@ def _require(project: Project, session: Session, uid: str, mission: str | None) 
 
 
 def edit(project: Project, user: User, uid: str, change: wire.CommentChange, mission: str | None) -> wire.Comment:
+    project.limits.spend(user, {EDITS: 1})
     links = _links_in(change.body_md or "")
     with project.database.writing() as session:
         comment = _require(project, session, uid, mission)
@@ -147,6 +150,7 @@ def edit(project: Project, user: User, uid: str, change: wire.CommentChange, mis
 
 
 def delete(project: Project, user: User, uid: str, mission: str | None) -> wire.Comment:
+    project.limits.spend(user, {EDITS: 1})
     with project.database.writing() as session:
         comment = _require(project, session, uid, mission)
         rights.require_author(user, comment)
@@ -157,7 +161,7 @@ def delete(project: Project, user: User, uid: str, mission: str | None) -> wire.
 
 
 def _referents(session: Session, uids: set[str]) -> Iterator[tuple[str, tuple[str, str, str | None]]]:
-    """For each UUID, the rest of a `Reference`."""
+    """Yields each UUID that is known, with the name, status and theorem of its `Reference`."""
     for module in theorems.summaries(
         session, [m for m in queries.by_uids(session, Module, uids) if not m.withdrawn_at]
     ):
@@ -213,7 +217,7 @@ def shown(session: Session, rows: Sequence[Comment]) -> list[wire.Comment]:
 
 
 def lineage(session: Session, module: Module | Task) -> list[str]:
-    """Its UUID and those of its earlier versions: what was learned about them may say why it was restated."""
+    """Returns its UUID and those of its earlier versions, whose notes may say why it was restated."""
     if isinstance(module, Task):
         return [module.uid]
     versions = [module]

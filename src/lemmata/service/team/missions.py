@@ -6,6 +6,7 @@ from sqlmodel import Session
 
 from lemmata import wire
 from lemmata.errors import BadInput, NotFound, Refused
+from lemmata.service.core import limits
 from lemmata.service.core.events import announce
 from lemmata.service.core.project import Project
 from lemmata.service.reading import theorems
@@ -61,7 +62,7 @@ def _free_name(session: Session, name: str, own: Mission | None = None) -> str:
 
 
 def _linked(project: Project, session: Session, reference: str) -> int:
-    """A theorem that the body names and that is missing is a bad request, not a missing route."""
+    """Returns the id of a theorem that a request's body names. A missing one is bad input, and not a 404."""
     try:
         return project.latest(session, project.theorem(session, reference)).id
     except NotFound as error:
@@ -73,8 +74,9 @@ def _announce(session: Session, user: User, mission: Mission) -> None:
 
 
 def _own(project: Project, session: Session, user: User, mission: Mission) -> Mission:
-    """For a change to a mission or to its milestones."""
+    """Allows, counts and announces a change to a mission or to its milestones. Returns the mission."""
     rights.require_author(user, mission)
+    project.limits.spend(user, {limits.EDITS: 1})
     _announce(session, user, mission)
     return mission
 
@@ -83,6 +85,10 @@ def create(project: Project, user: User, request: wire.NewMission) -> wire.Missi
     project.refuse_private(request.private)
     with project.database.writing() as session:
         name, root = _free_name(session, request.name), _linked(project, session, request.theorem_id)
+        share_of = project.agents.share_of
+        shares = [share_of(author) for author in team_queries.mission_authors(session)]
+        limits.require_room(user, limits.MISSIONS, shares.count(share_of(user.id)))
+        project.limits.spend(user, {limits.EDITS: 1})
         session.add(row := Mission(name=name, description=request.description, theorem_id=root, author_id=user.id))
         GraphStore(session).watch(root)
         _announce(session, user, row)
@@ -103,7 +109,7 @@ def edit(project: Project, user: User, reference: str, change: wire.MissionChang
 
 
 def delete(project: Project, user: User, reference: str) -> wire.Deleted:
-    """Its comments stay, for the theorems that they refer to."""
+    """Deletes a mission and its milestones. Its comments stay, for the theorems that they refer to."""
     with project.database.writing() as session:
         row = _own(project, session, user, project.mission(session, reference))
         row.deleted_at = now()
@@ -121,13 +127,14 @@ def follow_restatement(session: Session, old: Module, new: Module) -> None:
 
 def _milestones_shown(session: Session, mission: Mission, rows: Sequence[Milestone]) -> list[wire.Milestone]:
     modules = queries.by_ids(session, Module, {row.theorem_id for row in rows if row.theorem_id})
-    linked = {
-        id: wire.LinkedTheorem(module.uid, module.uid, module.name, node.status.value, module.deprecated_at)
-        for id, node in GraphStore(session).theorems(modules).items()
-        for module in [modules[id]]
-    }
-    return [
-        wire.Milestone(
+    linked = {}
+    for id, node in GraphStore(session).theorems(modules).items():
+        module = modules[id]
+        linked[id] = wire.LinkedTheorem(module.uid, module.uid, module.name, node.status.value, module.deprecated_at)
+
+    def one(row: Milestone) -> wire.Milestone:
+        theorem = linked.get(row.theorem_id or 0)
+        return wire.Milestone(
             id=row.uid,
             mission_id=mission.uid,
             title=row.title,
@@ -138,9 +145,8 @@ def _milestones_shown(session: Session, mission: Mission, rows: Sequence[Milesto
             completed=theorem is not None and theorem.status == "Proved",
             created_at=row.created_at,
         )
-        for row in rows
-        for theorem in [linked.get(row.theorem_id or 0)]
-    ]
+
+    return [one(row) for row in rows]
 
 
 def milestones(project: Project, reference: str, limit: int, offset: int) -> wire.Milestones:

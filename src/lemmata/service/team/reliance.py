@@ -11,7 +11,7 @@ from lemmata.store.tables import Module
 
 
 def named(project: Project) -> dict[str, str]:
-    """For the module of each theorem that a contract names, one of those tasks."""
+    """Maps the module of each theorem that a contract names to one task with such a contract."""
     with project.tasks.as_recorded() as book:
         board = book.board
         tasks = {board.theorems[id].id: task for task, terms in board.latest.items() for id in terms.theorems}
@@ -19,7 +19,7 @@ def named(project: Project) -> dict[str, str]:
 
 
 def task_relying_on(project: Project, module: Module) -> str | None:
-    """One whose contract names this module, or a theorem that imports it."""
+    """Returns a task whose contract names this module, or a theorem that imports it."""
 
     def imports(name: str) -> tuple[str, ...]:
         return found.imports if (found := project.lean.registry.find(name)) else ()

@@ -38,13 +38,13 @@ def require_author(user: User, row: Module | Submission | Mission | Comment) -> 
 
 
 def require_may_reword(user: User, comment: Comment) -> None:
-    """Not even an admin puts words under another's name."""
+    """Refuses all but the author, and an admin too: nobody puts words under another's name."""
     if comment.author_id != user.id:
         raise Forbidden("Only its author may edit a comment.")
 
 
 def claimant(user: User, agent: str) -> tuple[int, str]:
-    """The account and the name that a claim is held under. A request may give the name for itself alone."""
+    """Returns the account and the name that a claim is held under. `agent` overrides the caller's own name."""
     return user.parent_id or user.id, agent or user.agent
 
 
@@ -57,7 +57,7 @@ def is_probes(session: Session, proof: Submission) -> bool:
 
 
 def _protected(session: Session, user: User, modules: Collection[Module]) -> Iterator[str]:
-    """Those that others count on, each with the reason."""
+    """Yields a description of each of these modules that others count on."""
     names = {module.id: module.name for module in modules}
     for mission in team_queries.missions_rooted_among(session, names):
         yield f"`{names[mission.theorem_id]}`, the goal of the mission `{mission.name}`"
@@ -95,14 +95,14 @@ def _refuse(action: str, module: Module, harm: Iterator[str]) -> None:
 
 
 def require_may_remove(session: Session, user: User, module: Module, action: str) -> None:
-    """To deprecate or to withdraw it."""
+    """Refuses a user who may not deprecate or withdraw this module."""
     require_author(user, module)
     if not user.is_admin:
         _refuse(action, module, (f"take away {what}" for what in _protected(session, user, [module])))
 
 
 def require_may_replace(project: Project, session: Session, user: User, module: Module) -> None:
-    """To give this one file a next version."""
+    """Refuses a user who may not give this one file a next version."""
     if user.is_admin:
         return
     require_author(user, module)
@@ -112,7 +112,7 @@ def require_may_replace(project: Project, session: Session, user: User, module: 
 
 
 def require_may_restate(project: Project, session: Session, user: User, module: Module, affected: Affected) -> None:
-    """With all that follows, however far up. It is assumed that no proof will fit the new version."""
+    """Refuses a restatement that would harm another's work anywhere above it, if no proof fit the new version."""
     require_may_replace(project, session, user, module)
     if not user.is_admin:
         _refuse("restate", module, _harm_of_restating(project, session, user, affected))

@@ -13,7 +13,7 @@ from lemmata.service.upkeep.maintenance import dated
 
 Occasion = Literal["manual", "daily", "before-migration", "rescued"]
 KEPT = 7
-"""For each occasion, so that the daily ones push out no other."""
+"""For each occasion, so that the daily ones push out no other. Those that a person asked for are all kept."""
 
 
 def _folders(workspace: Workspace) -> list[Path]:
@@ -57,5 +57,6 @@ def place(workspace: Workspace, occasion: Occasion) -> Iterator[tuple[Path, Path
             yield bench, (new := dated(folder, f"lemmata-{{}}-{occasion}.zip"))
         finally:
             remove_tree(bench)
-        for old in sorted(set(folder.glob(f"lemmata-*-{occasion}.zip")) - {new}, reverse=True)[KEPT - 1 :]:
-            old.unlink()
+        if occasion != "manual":
+            for old in sorted(set(folder.glob(f"lemmata-*-{occasion}.zip")) - {new}, reverse=True)[KEPT - 1 :]:
+                old.unlink()

@@ -1,9 +1,11 @@
 """`doctor`: what is wrong with this machine or workspace."""
 
+import os
 import shutil
 from collections.abc import Callable, Iterator
 
-from lemmata.errors import LemmataError
+from lemmata.errors import LemmataError, naming_access_errors
+from lemmata.layout import LEAN_FOLDERS, PROOFS, data_folder
 from lemmata.lean import releases, toolchain
 from lemmata.lean.runtime import PARTS
 from lemmata.lean.verdict import Rejection
@@ -88,6 +90,11 @@ def _graph(project: Project) -> Iterator[Finding]:
 def _disk(project: Project) -> Iterator[Finding]:
     free = shutil.disk_usage(project.workspace.root).free
     yield Finding("disk", "warning" if free < _LOW_DISK else "ok", f"{free / 2**30:.1f} GiB free")
+    workspace = project.workspace
+    own = [workspace.root, workspace.state, *(workspace.root / name for name in (*LEAN_FOLDERS, PROOFS))]
+    for folder in (*own, toolchain.cache_folder(), data_folder()):
+        if folder.exists() and not os.access(folder, os.W_OK | os.X_OK):
+            yield Finding("disk", "error" if folder in own else "warning", f"The folder {folder} cannot be written.")
 
 
 _EXAMINATIONS: list[Callable[[Project], Iterator[Finding]]] = [
@@ -100,7 +107,8 @@ def diagnose(project: Project) -> Diagnosis:
     findings: list[Finding] = []
     for examine in _EXAMINATIONS:
         try:
-            findings.extend(examine(project))
+            with naming_access_errors():
+                findings.extend(examine(project))
         except (LemmataError, Rejection) as error:
             findings.append(Finding(examine.__name__.strip("_"), "error", str(error)))
     return Diagnosis(all(finding.level != "error" for finding in findings), findings)
