@@ -51,14 +51,17 @@ def statement(name):
 def test_a_waiting_next_writes_only_to_pick_and_wakes_when_a_claim_lapses(served, leaf):
     holder, waiter = served.client(f"holder of {leaf}"), served.client(f"waiter for {leaf}")
     waiter.me()
+    holder.me()
+    seen = counted(served)
     holder.claim(leaf)
+    of_a_claim = seen()
     seen = counted(served)
     with ThreadPoolExecutor() as pool:
         picking = pool.submit(waiter.next, leaf, wait=60)
         eventually(lambda: "write" in seen())
         holder.claim(leaf, seconds=2)
         assert picking.result().outcome == "picked"
-    assert seen() == ["POST /next", "write", f"POST /theorems/{leaf}/claim", "write", "write"]
+    assert seen() == ["POST /next", "write", *of_a_claim, "write"]
     waiter.unclaim(leaf)
 
 

@@ -1,6 +1,9 @@
 """TLS through nginx, a tunnel through HTTPS_PROXY, and tokens that expire. Everything listens on loopback."""
 
 import base64
+import grp
+import os
+import pwd
 import select
 import socket
 import socketserver
@@ -25,6 +28,7 @@ NAME = "127.1"
 NGINX = """
 daemon off;
 master_process off;
+user %s;
 pid nginx.pid;
 events {}
 http {
@@ -58,7 +62,8 @@ def nginx(served, tmp_path_factory):
     authority.issue_cert(NAME).private_key_and_cert_chain_pem.write_to_path(folder / "server.pem")
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
-    (folder / "nginx.conf").write_text(NGINX % (port, served.url))
+    user, group = pwd.getpwuid(os.getuid()).pw_name, grp.getgrgid(os.getgid()).gr_name
+    (folder / "nginx.conf").write_text(NGINX % (f"{user} {group}", port, served.url))
     program = programs_of("nginx").parent / "sbin/nginx"
     with subprocess.Popen([program, "-p", folder, "-e", "stderr", "-c", folder / "nginx.conf"]) as process:
         try:

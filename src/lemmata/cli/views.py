@@ -89,6 +89,8 @@ def synced(result: "Synced") -> Iterator[RenderableType]:
     for job in result.registered:
         if job.duplicate_of:
             yield plain(f"{job.name} has the same type as {job.duplicate_of.theorem_name}, which came first.", "yellow")
+    for warning in {warning for job in result.registered for warning in job.warnings}:
+        yield plain(warning, "yellow")
     for entry in result.judged:
         if len(result.judged) <= 50 or entry.submission.status not in wire.ACCEPTING:
             yield Group(plain(entry.file, "dim"), verdict(entry.submission, entry.file))

@@ -39,6 +39,7 @@ class PublishJob:
     duplicate_of: Duplicate | None
     created_at: datetime
     queue_position: int | None = None
+    warnings: list[str] = field(default_factory=list)
     # What was sent to /submit-problem or /submit-definition.
     theorem_name: str | None = None
     theorem_title: str | None = None

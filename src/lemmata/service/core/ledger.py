@@ -22,7 +22,7 @@ from lemmata.service.core import lockfile, set_aside
 from lemmata.service.core.differences import Differences, Key
 from lemmata.service.core.lockfile import DefinitionLine, Line, ProofLine, StatementLine
 from lemmata.service.core.lockfile import digest_of as digest_of
-from lemmata.service.core.outages import OUTAGES, Postponed
+from lemmata.service.core.outages import OUTAGES, Postponed, cause_of
 from lemmata.store import aside_queries, bulk, file_queries, queries
 from lemmata.store.database import Database
 from lemmata.store.tables import Module, SetAside, Submission
@@ -123,6 +123,8 @@ class Ledger:
         self.is_behind = False
         self.has_returned = True
         """Whether modules may have come back that submissions wait for."""
+        self.warnings: list[str] = []
+        """Why files that are due have not been written, for whoever has sent one."""
         self.question = ""
         """What an admin must decide before the graph or the tree changes again."""
 
@@ -203,6 +205,7 @@ class Ledger:
                 self.fall_behind()
                 raise
         self._ask_first.unlink(missing_ok=True)
+        self.warnings = []
 
     def _follow(self, found: Differences, lines: dict[str, Line]) -> None:
         with self._changing() as (session, change):
@@ -329,6 +332,7 @@ class Ledger:
                         self._write(session, filed)
             except (OSError, LemmataError) as error:
                 log.warning("the workspace's files are behind the database", extra={"cause": str(error)})
+                self.warnings = [f"It is recorded, but its file is not written yet. {cause_of(error)}"]
                 self.fall_behind()
 
     def fall_behind(self) -> None:

@@ -11,7 +11,7 @@ from lemmata.service.core.outages import OUTAGES
 from lemmata.store import file_queries
 from lemmata.store.database import Database
 
-_EVERY_SECONDS = 600
+_FIRST_SECONDS, _EVERY_SECONDS = 30, 600
 
 
 class Sweeper:
@@ -28,8 +28,10 @@ class Sweeper:
             threading.Thread(target=self._run, name="sweeper", daemon=True).start()
 
     def _run(self) -> None:
-        while not self._database.closed.wait(_EVERY_SECONDS):
+        pause = _FIRST_SECONDS
+        while not self._database.closed.wait(pause):
             self.sweep()
+            pause = _EVERY_SECONDS
 
     def sweep(self) -> None:
         """Does nothing before `start`. A failure leaves the work to the next time."""

@@ -1,6 +1,7 @@
 """Reads the project as the API shows it."""
 
 from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
 from typing import Any, Protocol, TypeVar, get_args
 
 import msgspec
@@ -194,7 +195,10 @@ def submissions(session: Session, rows: Sequence[Submission]) -> list[wire.Submi
 
 def submission(project: Project, uid: str) -> wire.Submission:
     with project.reading() as session:
-        return submissions(session, [require(session, Submission, uid, "submission")])[0]
+        [shown] = submissions(session, [require(session, Submission, uid, "submission")])
+    if project.ledger.warnings and shown.status in wire.ACCEPTING:
+        return replace(shown, warnings=[*shown.warnings, *project.ledger.warnings])
+    return shown
 
 
 def solution(project: Project, uid: str) -> wire.Solution:
@@ -254,7 +258,11 @@ def publish_jobs(project: Project, uids: Sequence[str]) -> wire.PublishJobs:
     with project.database.reading() as session:
         found = {job.uid: job for job in queries.by_uids(session, PublishJob, uids)}
         jobs = [found.get(uid) or require(session, PublishJob, uid, "publish job") for uid in uids]
-        return wire.PublishJobs(_jobs(session, jobs), len(jobs))
+        shown = [
+            replace(job, warnings=project.ledger.warnings) if job.status == "PUBLISHED" else job
+            for job in _jobs(session, jobs)
+        ]
+        return wire.PublishJobs(shown, len(jobs))
 
 
 def own_publish_jobs(
