@@ -15,7 +15,7 @@ from msgspec.structs import replace
 from sqlmodel import Session
 
 from lemmata import wire
-from lemmata.errors import LemmataError
+from lemmata.errors import LemmataError, naming_access_errors
 from lemmata.files import stamp, write_atomically
 from lemmata.layout import PROOFS, STATEMENT_PREFIX, Workspace, path_of, without_bom
 from lemmata.service.core import lockfile, set_aside
@@ -148,7 +148,8 @@ class Ledger:
     def require_settled(self) -> None:
         """Puts off work that would add to the graph, while it is not known what the graph is."""
         try:
-            self.refresh()
+            with naming_access_errors():
+                self.refresh()
         except LemmataError as error:
             raise Postponed(str(error)) from None
         if self.question:
