@@ -148,22 +148,19 @@ def test_a_folder_that_cannot_be_written_is_named(shared, tmp_path):
     added = shared.write("added.lean", "theorem added : 3 = 3 := sorry")
     for name in ("first", "second"):
         shared.write(f"{name}.lean", f"theorem solution : True := trivial -- {name}")
-    # The file of the first proof cannot be written, so the second waits, and says why.
+    # While the file of one proof cannot be written, the next waits, and says why.
     shared.write(
         "waits.sh",
         """
-        lemmata submit kept first.lean > /dev/null 2>&1
-        lemmata submit kept second.lean > said 2>&1 &
-        until grep -q 'permissions' said; do sleep 0.1; done
-        kill $!
-        cat said
+        (lemmata submit kept first.lean; lemmata submit kept second.lean; touch ended) > said 2>&1 &
+        until grep -s Waiting -A3 said; do sleep 0.1; done
         """,
     )
     shared.stop()
     cases = [
         (root / "Proofs", "lemmata sync", ""),
         (root / "Proofs", "lemmata doctor", ""),
-        (root / "Proofs", "sh waits.sh", "lemmata submit kept second.lean > /dev/null"),
+        (root / "Proofs", "sh waits.sh", "until [ -e ended ]; do sleep 0.1; done"),
         (root / "Theorems", f"lemmata add {added}", ""),
         (tmp_path, f"lemmata export --format json --output {tmp_path}/graph.json", ""),
         (tmp_path, f"XDG_CACHE_HOME={tmp_path} lemmata audit kept", "lemmata stop"),
