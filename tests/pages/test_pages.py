@@ -169,7 +169,7 @@ def test_a_review_comes_only_from_a_persons_own_form(served):
     person, agent = cookie_of(served.client("person", "admin")), cookie_of(served.client("agent"))
 
     def token(cookie):
-        return re.search(r'name="token" value="(\w+)"', fetch(url, headers=cookie).text)[1]
+        return re.search(r'name="token" value="([\w-]+)"', fetch(url, headers=cookie).text)[1]
 
     def send(cookie, **fields):
         return fetch(url, "POST", headers=cookie, data={"decision": "confirm", **fields}).status_code

@@ -37,6 +37,7 @@ _HEADERS = {
     "referrer-policy": "no-referrer",
     "cache-control": "private, no-cache",
 }
+_PUBLIC_SECONDS = 2
 _MOST_SHOWN = 2500
 
 Number = Annotated[int, Query(ge=1, le=10_000)]
@@ -192,14 +193,19 @@ def sign_off(
 async def live(visit: Visit, after: Annotated[int, Query(ge=0)]) -> Response:
     """Sends the id of the latest event whenever there are new ones. The page then asks for itself again."""
 
-    async def follow() -> AsyncIterator[ServerSentEvent]:
-        async for batch in visit.server.notifier.follow(after, math.inf):
-            if not (visit.server.logins.visitor(visit.cookie) or is_public(visit.project.workspace)):
-                return
-            if batch:
-                yield waiting.event(batch[-1].id)
+    logins, notifier = visit.server.logins, visit.server.notifier
 
-    return waiting.stream(follow())
+    async def follow(after: int) -> AsyncIterator[ServerSentEvent]:
+        while not visit.server.is_closing:
+            # No event tells that `public` was switched off, so a reader with no login has it read again.
+            async for batch in notifier.follow(after, math.inf if logins.visitor(visit.cookie) else _PUBLIC_SECONDS):
+                if not (logins.visitor(visit.cookie) or is_public(visit.project.workspace)):
+                    return
+                if batch:
+                    after = batch[-1].id
+                    yield waiting.event(after)
+
+    return waiting.stream(follow(after))
 
 
 @router.get("/login")
