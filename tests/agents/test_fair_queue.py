@@ -1,19 +1,28 @@
 import threading
-from functools import partial
 from random import Random
 
 from lemmata.activity import step_aside
-from lemmata.service.jobs.fair_queue import FairQueue
+from lemmata.service.jobs.job import Job
+from lemmata.service.jobs.local_queue import LocalQueue
 from tests.support import eventually
 
 
+def slots(workers, **options):
+    return LocalQueue(workers, **options)
+
+
+def put(queue, share, work, kind="step", **fields):
+    queue.put(job := Job(kind, share, lambda _: work(), share=share, **fields))
+    return job
+
+
 def test_positions_foretell_the_order():
-    queue, gate, order, random = FairQueue(workers=1), threading.Event(), [], Random(0)
-    queue.put(0, gate.wait, "first")
-    eventually(lambda: queue.position("first") == 0)
+    queue, gate, order, random = slots(1), threading.Event(), [], Random(0)
+    put(queue, 0, gate.wait, uid="first")
+    assert queue.position("first") == 0
     keys = [f"{random.choice('1112234')}:{number}" for number in range(60)]
     for key in keys:
-        queue.put(int(key[0]), partial(order.append, key), key)
+        put(queue, int(key[0]), lambda key=key: order.append(key), uid=key)
     positions = {key: queue.position(key) for key in keys}
     gate.set()
     eventually(lambda: len(order) == len(keys))
@@ -23,34 +32,33 @@ def test_positions_foretell_the_order():
 
 
 def test_the_agents_of_one_key_share_its_turn():
-    queue, gate = FairQueue(workers=1, share_of=lambda user: user // 10), threading.Event()
-    queue.put(0, gate.wait, "first")
-    eventually(lambda: queue.position("first") == 0)
+    queue, gate = slots(1), threading.Event()
+    put(queue, 0, gate.wait)
     for user in (10, 11, 12, 20):
-        queue.put(user, list, str(user))
+        queue.put(Job("step", user, id, uid=str(user), share=user // 10))
     assert [queue.position(key) for key in ("10", "20", "11", "12")] == [1, 2, 3, 4]
     gate.set()
 
 
 def test_a_job_that_must_run_alone_has_no_company():
-    queue, gate = FairQueue(workers=3), threading.Event()
-    queue.submit(0, gate.wait)
-    alone, later = queue.submit(0, queue.depth, alone=True), queue.submit(0, lambda: alone.done())
-    eventually(lambda: queue.depth() == (1, 2))
+    queue, gate = slots(3), threading.Event()
+    first, alone = put(queue, 0, gate.wait), put(queue, 0, queue.running, deaths=1)
+    later = put(queue, 0, alone.done.done)
+    assert (queue.running(), queue.position(later.uid)) == ([first.uid, alone.uid], 1)
     gate.set()
-    assert (alone.result(), later.result()) == ((1, 1), True)
+    assert (alone.outcome(), later.outcome()) == ([alone.uid], True)
 
 
 def test_it_does_not_hold_up_the_queue_for_a_job_that_never_ends():
-    queue, gate = FairQueue(workers=2, patience=0.01), threading.Event()
-    queue.submit(0, gate.wait)
-    queue.submit(0, list, alone=True)
-    assert queue.submit(0, gate.is_set).result(timeout=60) is False
+    queue, gate = slots(2, patience=0.01), threading.Event()
+    put(queue, 0, gate.wait)
+    put(queue, 0, list, deaths=1)
+    assert put(queue, 0, gate.is_set).outcome() is False
     gate.set()
 
 
 def test_a_job_that_steps_aside_lends_its_core_and_waits_to_have_it_back():
-    queue, built, other_may_end, order = FairQueue(workers=1), threading.Event(), threading.Event(), []
+    queue, built, other_may_end, order = slots(1), threading.Event(), threading.Event(), []
 
     def waits():
         with step_aside.get()():
@@ -62,8 +70,8 @@ def test_a_job_that_steps_aside_lends_its_core_and_waits_to_have_it_back():
         other_may_end.wait()
         order.append("other ends")
 
-    for job in (waits, other, partial(order.append, "last")):
-        queue.put(0, job)
+    for work in (waits, other, lambda: order.append("last")):
+        put(queue, 0, work)
     eventually(lambda: order)
     built.set()
     eventually(lambda: queue._returning)
@@ -73,7 +81,7 @@ def test_a_job_that_steps_aside_lends_its_core_and_waits_to_have_it_back():
 
 
 def test_a_job_that_steps_aside_with_a_lock_is_not_stuck_behind_those_who_want_it():
-    queue, lock, other_started = FairQueue(workers=1, patience=0.05), threading.Lock(), threading.Event()
+    queue, lock, other_started = slots(1, patience=0.05), threading.Lock(), threading.Event()
 
     def holds():
         with lock, step_aside.get()():
@@ -84,5 +92,5 @@ def test_a_job_that_steps_aside_with_a_lock_is_not_stuck_behind_those_who_want_i
         with lock:
             return "done"
 
-    queue.put(0, holds)
-    assert queue.submit(0, wants).result(60) == "done"
+    put(queue, 0, holds)
+    assert put(queue, 0, wants).outcome() == "done"

@@ -133,7 +133,7 @@ def test_another_folders_database_is_replaced_only_on_purpose(old_backup, postgr
     url = postgres.new_database()
     first, second = Space(tmp_path / "first", url), Space(tmp_path / "second", url)
     restored(first, old_backup)
-    execute(first, "UPDATE mission SET name = 'Later'", "INSERT INTO shared_job VALUES ('', '', 1, 1, now(), '', 0)")
+    execute(first, "UPDATE mission SET name = 'Later'", "INSERT INTO shared_job VALUES ('', '', 1, now(), '', 0)")
     with pytest.raises(BadInput, match="belongs to another folder"):
         restored(second, old_backup)
     assert not second.root.exists()

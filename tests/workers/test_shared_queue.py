@@ -1,12 +1,18 @@
+import threading
 from contextlib import closing
 from random import Random
 
 import pytest
 
+from lemmata.service.core.worker_messages import Result
+from lemmata.service.jobs.job import position_in_turns
+from lemmata.service.jobs.worker import Worker
 from lemmata.store.database import Database
 from lemmata.store.faults import Unavailable
 from lemmata.store.location import postgres_url
 from lemmata.store.shared_queue import SharedQueue
+from tests.agents.test_fair_queue import put, slots
+from tests.support import eventually
 
 
 @pytest.fixture
@@ -14,7 +20,7 @@ def shared(postgres):
     with closing(Database(postgres_url(postgres.new_database()))) as database:
         queue = SharedQueue(database, stall_seconds=30)
         with database.engine.begin() as connection:
-            queue.install(connection)
+            queue.install(connection, "version")
         yield database.engine, queue
 
 
@@ -26,7 +32,7 @@ def test_a_job_is_queued_only_if_its_transaction_commits(shared):
         queue.put(connection, "kept", "owner", 1, b"")
         connection.commit()
         assert connection.exec_driver_sql("SELECT args FROM procrastinate_jobs").all() == [({"uid": "kept"},)]
-    assert queue.gone_among(["undone", "kept"]) == {"undone"}
+    assert queue.jobs_of("owner") == {"kept": False}
 
 
 def test_authors_take_turns_and_positions_foretell_the_order(shared):
@@ -35,8 +41,19 @@ def test_authors_take_turns_and_positions_foretell_the_order(shared):
     with engine.begin() as connection:
         for uid in uids:
             queue.put(connection, uid, "owner", int(uid[0]), b"")
-    positions = {uid: queue.position(uid) for uid in uids}
-    queue.consume(order.append, 1, lambda: len(order) < len(uids))
+    positions = {uid: position_in_turns(queue.lines(uid)) for uid in uids}
+
+    class Recorder(Worker):
+        def _do(self, taken, _):
+            order.append(taken.uid)
+            self._finish(taken, Result())
+
+    local, gate = slots(1), threading.Event()
+    first = put(local, 0, gate.wait)
+    worker = Recorder(queue, local, lean=None)
+    eventually(lambda: len(worker._turns) == 4)
+    gate.set()
+    eventually(lambda: first.done.done() and len(order) == len(uids) and worker.drain())
     assert [positions[uid] for uid in order] == list(range(1, 41))
     assert len({uid[0] for uid in order[:4]}) == 4
 
@@ -45,10 +62,14 @@ def test_the_first_result_stands(shared):
     engine, queue = shared
     with engine.begin() as connection:
         queue.put(connection, "job", "owner", 1, b"order")
-    assert [queue.begin("job"), queue.begin("job"), queue.starts("job")] == [b"order", b"order", 2]
-    queue.finish("job", b"first")
-    queue.finish("job", b"second")
-    assert (queue.answer("job").result, queue.begin("job")) == (b"first", None)
+    worker = queue.beat(None, [])
+    first = queue.take(worker, 1)
+    assert queue.beat(worker, []) == worker  # it does not hold the job, which is therefore queued again
+    second = queue.take(worker, 1)
+    assert [(taken.request, taken.deaths) for taken in (first, second)] == [(b"order", 0), (b"order", 1)]
+    queue.finish(first, b"first")
+    queue.finish(second, b"second")
+    assert (queue.answer("job")[0], queue.take(worker, 1)) == (b"first", None)
 
 
 def test_a_full_database_is_an_outage(shared):

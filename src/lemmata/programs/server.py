@@ -66,7 +66,6 @@ def _shut_down(server: Server, successor: list[str]) -> NoReturn:
     with project.database.write_lock:
         project.workspace.socket.unlink(missing_ok=True)
         server.dispatcher.abandon()
-        server.tasks.abandon()
         if is_deleted := automatic_backups.is_deleted(project):
             rescue(project)
         project.database.close()
@@ -110,7 +109,6 @@ def _once_more(workspace: Workspace, listener: socket.socket) -> list[str]:
 async def _drain(server: Server, signals: Signals, private: asyncio.Server, public: asyncio.Server | None) -> None:
     """The workspace's socket stays open while checks run, so that `lemmata stop` can cut the wait short."""
     server.stop_when_idle = True
-    server.tasks.drain()
     if public:
         public.close()
     while not (server.stop_now or signals.time_is_up):

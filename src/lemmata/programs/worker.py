@@ -17,7 +17,6 @@ from lemmata.errors import BadInput, LemmataError
 from lemmata.layout import Workspace
 from lemmata.programs import logs
 from lemmata.programs.shutdown import Signals, end
-from lemmata.service.jobs.fair_queue import FairQueue
 from lemmata.service.jobs.worker import Worker
 from lemmata.settings import NO_SANDBOX, Settings, sandbox_is_off
 
@@ -27,7 +26,7 @@ log = logging.getLogger("lemmata.worker")
 
 
 def _own_folder(workspace: Workspace) -> tuple[Path, IO[str]]:
-    """The first that no other worker holds. Its caches are there again after a restart."""
+    """Returns the first folder that no other worker holds, and its lock. Its caches outlast a restart."""
     workspace.make_state()
     for number in itertools.count(1):
         (folder := workspace.state / "workers" / str(number)).mkdir(parents=True, exist_ok=True)
@@ -53,10 +52,9 @@ def _work(workspace: Workspace, as_json: bool) -> NoReturn:
         )
     logs.start(settings.log_level)
     signals, (folder, _lock) = Signals(settings.drain_seconds), _own_folder(workspace)
-    queue = FairQueue(settings.workers)
     while True:
         try:
-            worker = Worker.apart(workspace, settings, folder, lambda work, alone: queue.submit(0, work, alone=alone))
+            worker = Worker.standalone(workspace, settings, folder)
             break
         except LemmataError as error:
             # After an upgrade the server may have yet to migrate the database.
@@ -71,8 +69,7 @@ def _work(workspace: Workspace, as_json: bool) -> NoReturn:
     while not (signals.draining or upgraded.is_set()):
         time.sleep(0.1)
     log.info("stopping")
-    worker.drain()
-    while not worker.is_drained and not signals.time_is_up:
+    while not worker.drain() and not signals.time_is_up:
         time.sleep(0.05)
     worker.abandon()
     end(

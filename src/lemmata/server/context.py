@@ -9,12 +9,9 @@ from fastapi import Depends, Query, Request
 
 from lemmata.service.core.project import Project
 from lemmata.service.frontier.next_leaf import Picker
+from lemmata.service.jobs import background
 from lemmata.service.jobs.dispatcher import Dispatcher
 from lemmata.service.jobs.notifier import News
-from lemmata.service.jobs.prober import start_probes
-from lemmata.service.jobs.recovery import start_recovery
-from lemmata.service.jobs.task_dispatcher import TaskDispatcher
-from lemmata.service.jobs.warmer import Warmer
 from lemmata.service.statements import dependents
 from lemmata.service.team import rights
 from lemmata.service.team.accounts import Accounts
@@ -32,14 +29,12 @@ class Server:
         self.accounts = Accounts(project)
         self.logins = Logins(project, self.accounts)
         self.picker = Picker(project)
-        self.warmer = Warmer(project)
+        self.warmer = background.Warmer(project)
         self.news = News(project.events, lambda: self.is_closing)
         self.dispatcher = Dispatcher(project)
-        self.tasks = TaskDispatcher(project, self.dispatcher, self.news)
-        start_probes(project, self.dispatcher)
         if signature is None:  # the last one may have died between a verdict and its file
             project.ledger.fall_behind()
-        start_recovery(project, self.dispatcher, self.tasks)
+        self._background = background.start(project, self.dispatcher, self.news)
         dependents.resume(project, self.dispatcher)
         self.requests = 0
         """How many are under way."""
@@ -55,7 +50,7 @@ class Server:
 
     def should_stop(self) -> bool:
         """Taking the socket away ends a server too, once it has had a moment to answer. So `serve` takes over."""
-        moment, busy = time.monotonic(), self.requests or not self.dispatcher.is_idle or not self.tasks.is_idle
+        moment, busy = time.monotonic(), self.requests or not self.dispatcher.is_idle
         self._is_reachable = self.project.workspace.socket.exists()
         self._last_reachable = moment if self._is_reachable else self._last_reachable
         self.last_request = moment if busy else self.last_request

@@ -1,7 +1,6 @@
 """The types that the use cases hand to the server, which imports nothing below this package."""
 
 from lemmata.lean.elaboration import Trace
-from lemmata.lean.verdict import MAX_DEATHS
 from lemmata.store.tables import PublishJob, Submission, User
 
-__all__ = ["MAX_DEATHS", "PublishJob", "Submission", "Trace", "User"]
+__all__ = ["PublishJob", "Submission", "Trace", "User"]

@@ -26,7 +26,7 @@ _SESSION = {
     "tcp_keepalives_count": "4",
     "tcp_user_timeout": "30000",
 }
-_SET_UP = "".join(f"SET {name} = '{value}';" for name, value in _SESSION.items()) + (
+SET_UP = "".join(f"SET {name} = '{value}';" for name, value in _SESSION.items()) + (
     # What has been acknowledged must be on disk.
     "SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'"
 )
@@ -71,7 +71,7 @@ def connect(url: URL, connections: int) -> Engine:
                     f"The database {shown(url)} has the encoding {encoding}, and Lean's text needs UTF8. "
                     "Make one with `createdb --encoding=UTF8 --template=template0`."
                 )
-            connection.execute(_SET_UP)
+            connection.execute(SET_UP)
         except BaseException:
             connection.close()
             raise

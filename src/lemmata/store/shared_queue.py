@@ -1,245 +1,233 @@
 """The queue that a server shares with its workers, in PostgreSQL.
 
-A job's order and its result are a row of `shared_job`. Procrastinate hands the row's id to one worker.
+A job's request and its result are a row of `shared_job`. Procrastinate hands the row's id to one worker, from a
+queue for each share. Its SQL functions are called directly: its own worker polls, and has a fixed number of slots.
 """
 
-import asyncio
-from collections.abc import Callable, Collection, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+import logging
+import threading
+import time
+from collections.abc import Callable, Collection
+from contextlib import ExitStack
 from datetime import timedelta
 from typing import Any, NamedTuple
 
-import procrastinate
 import psycopg
-from procrastinate.schema import SchemaManager
-from sqlalchemy import ARRAY, Connection, Text, any_, bindparam, delete, func, insert, select, text, tuple_, update
-from sqlmodel import SQLModel
+from sqlalchemy import Connection, event
 
 from lemmata.store.database import Database
-from lemmata.store.faults import explain
+from lemmata.store.faults import Unavailable, explain
 from lemmata.store.location import for_libpq
-from lemmata.store.shared_tables import Home, SharedJob
+from lemmata.store.postgres import SET_UP
 
-FAULTS = (psycopg.Error, procrastinate.exceptions.ConnectorException)
-"""How a database that is away shows, besides the ways that `Database` knows."""
+WORKERS = "lemmata_workers"
+"""The channel that workers listen to. A notice is `waiting SHARE` or `dropped UID`."""
 
-_TASK = "lemmata"
-_POLL_SECONDS = 0.25
-"""Procrastinate announces no retried job, and can miss the notice of a new one."""
-_ORPHANS_KEPT = timedelta(hours=1)
-_jobs = SQLModel.metadata.tables[str(SharedJob.__tablename__)]
-_homes = SQLModel.metadata.tables[str(Home.__tablename__)]
-_this = _jobs.c.uid == bindparam("id")
-_unanswered, _waiting = _jobs.c.result.is_(None), _jobs.c.starts == 0
+_DEFER = f"""
+    SELECT pg_notify('{WORKERS}', 'waiting ' || author_id), procrastinate_defer_jobs_v1(ARRAY[
+        ROW(author_id::text, 'lemmata', 0, NULL, NULL, jsonb_build_object('uid', uid), NULL)
+    ]::procrastinate_job_to_defer_v1[]) FROM job"""
+_PUT = f"""
+    WITH job AS (
+        INSERT INTO shared_job (uid, owner, author_id, created_at, "order", starts)
+        VALUES (%s, %s, %s, clock_timestamp(), %s, 0) RETURNING uid, author_id
+    ) {_DEFER}"""
+_PUT_AGAIN = f"""
+    WITH job AS (
+        UPDATE shared_job SET "order" = %s, result = NULL, starts = 0 WHERE uid = %s RETURNING uid, author_id
+    ) {_DEFER}"""
+_DELETE = "DELETE FROM shared_job WHERE {}"
+_REMOVE = _DELETE.format("uid = %s")
+_DROP_ORPHANS = _DELETE.format("""
+    CASE WHEN owner = %s
+    THEN uid <> ALL(%s) AND created_at < now() - interval '5 seconds'
+        AND NOT EXISTS (SELECT FROM submission WHERE submission.uid = shared_job.uid AND status = 'PENDING')
+    ELSE result IS NOT NULL AND created_at < now() - interval '1 hour' END""")
+_FETCH = """
+    SELECT id, args->>'uid', EXISTS (
+        SELECT FROM procrastinate_jobs other WHERE status = 'todo' AND queue_name = job.queue_name AND id <> job.id
+    ) FROM procrastinate_fetch_job_v2(ARRAY[%s::varchar], %s) job WHERE id IS NOT NULL"""
+_OPEN = """
+    WITH first_start AS (UPDATE shared_job SET starts = 1 WHERE uid = %s AND starts = 0)
+    SELECT "order", starts FROM shared_job WHERE uid = %s AND result IS NULL"""
+_FINISH = """
+    WITH answered AS (
+        UPDATE shared_job SET result = %s WHERE uid = %s AND result IS NULL RETURNING pg_notify(owner, uid)
+    ), job AS (SELECT id FROM procrastinate_jobs WHERE id = %s FOR UPDATE)
+    SELECT procrastinate_finish_job_v1(id, 'succeeded', true) FROM job"""
+_RETRY = f"""
+    WITH job AS (SELECT * FROM procrastinate_jobs WHERE status = 'doing' AND {{}} FOR UPDATE),
+        counted AS (UPDATE shared_job SET starts = coalesce(%s, starts) WHERE uid IN (SELECT args->>'uid' FROM job))
+    SELECT args->>'uid', procrastinate_retry_job_v2(id, NULL, NULL, NULL, NULL),
+        pg_notify('{WORKERS}', 'waiting ' || queue_name) FROM job"""
+_ALIVE = "procrastinate_workers WHERE last_heartbeat > now() - %s"
+_LINES = """
+    SELECT count(*), CASE WHEN other.author_id = job.author_id
+        THEN count(*) FILTER (WHERE other.created_at <= job.created_at) ELSE 0 END
+    FROM shared_job job, shared_job other WHERE job.uid = %s AND job.starts = 0 AND other.starts = 0
+    GROUP BY other.author_id, job.author_id ORDER BY min(other.created_at)"""
+
+log = logging.getLogger(__name__)
 
 
-def _one(value: Any, *conditions: Any) -> Any:
-    return select(value).where(*conditions).scalar_subquery()
-
-
-# Each author's jobs take successive turns, from the turn that is being served. So authors alternate.
-_NEXT_TURN = func.greatest(
-    func.coalesce(_one(func.min(_jobs.c.turn), _waiting), _one(func.max(_jobs.c.turn)), 0),
-    _one(func.max(_jobs.c.turn) + 1, _jobs.c.author_id == bindparam("author")),
-)
-_PUT = (
-    insert(_jobs)
-    .values(author_id=bindparam("author"), turn=_NEXT_TURN, starts=0, created_at=func.clock_timestamp())
-    .returning(_jobs.c.turn)
-)
-_STARTS = select(_jobs.c.starts).where(_this, _unanswered)
-_BEGIN = update(_jobs).where(_this, _unanswered).values(starts=_jobs.c.starts + 1).returning(_jobs.c.order)
-_FINISH = (
-    update(_jobs)
-    .where(_this, _unanswered)
-    .values(result=bindparam("answer"))
-    .returning(func.pg_notify(_jobs.c.owner, ""))
-)
-_ANSWERED = select(_jobs.c.uid).where(_jobs.c.owner == bindparam("owner"), ~_unanswered).order_by(_jobs.c.turn)
-_RESULT = select(_jobs.c.result, func.clock_timestamp() - _jobs.c.created_at).where(_this, ~_unanswered)
-_AMONG = select(_jobs.c.uid).where(_jobs.c.uid == any_(bindparam("ids", type_=ARRAY(Text))))
-_REMOVE = delete(_jobs).where(_this)
-_other = _jobs.alias()
-_ahead = tuple_(_other.c.turn, _other.c.created_at) <= tuple_(_jobs.c.turn, _jobs.c.created_at)
-_POSITION = select(_one(func.count(), _other.c.starts == 0, _ahead)).where(_this, _waiting)
-
-
-class Answer(NamedTuple):
-    result: bytes
-    age: timedelta
-    """Since the job was queued."""
-
-
-class Depth(NamedTuple):
-    waiting: int
-    running: int
+class Taken(NamedTuple):
+    number: int
+    """Procrastinate's id for it."""
+    uid: str
+    has_more: bool
+    """Whether other jobs of its share are waiting."""
+    request: bytes
+    deaths: int
 
 
 class SharedQueue:
-    """A method that takes a connection works in its transaction."""
+    """A method that takes a connection works in its transaction, or given None in one of its own."""
 
     def __init__(self, database: Database, stall_seconds: float) -> None:
         """A worker that has been silent for `stall_seconds` counts as dead."""
-        self._engine, self._stall_seconds = database.engine, stall_seconds
-        self._conninfo = for_libpq(database.engine.url)
-        self._deferring = procrastinate.App(connector=procrastinate.SyncPsycopgConnector())
+        self._engine, self.stall_seconds = database.engine, stall_seconds
+        self._stall, self._closed = timedelta(seconds=stall_seconds), database.closed
+        self._connection: psycopg.Connection | None = None
+        self._lock = threading.Lock()
+        self._open = ExitStack()
+        event.listen(self._engine, "engine_disposed", lambda _: self._open.close())
 
-    def install(self, connection: Connection) -> None:
-        if connection.scalar(select(func.to_regclass("procrastinate_jobs"))) is None:
-            connection.exec_driver_sql(SchemaManager.get_schema(), execution_options={"no_parameters": True})
-
-    def put(self, connection: Connection, uid: str, owner: str, author: int, order: bytes) -> None:
-        values = {"uid": uid, "owner": owner, "author": author, "order": order}
-        self._defer(connection, uid, connection.execute(_PUT, values).scalar_one())
-
-    def put_back(self, uid: str, unfinished: bool = False, **values: object) -> None:
-        """In the turn that it had, and with these columns changed.
-
-        If Procrastinate's job is left `unfinished` it is removed, or it would be retried beside the new one.
-        """
-        with self._engine.begin() as connection:
-            if unfinished:
-                connection.execute(text("DELETE FROM procrastinate_jobs WHERE args->>'uid' = :id"), {"id": uid})
-            changed = update(_jobs).where(_jobs.c.uid == uid).values(values).returning(_jobs.c.turn)
-            if (turn := connection.scalar(changed)) is not None:
-                self._defer(connection, uid, turn)
-
-    def _defer(self, connection: Connection, uid: str, turn: int) -> None:
-        raw = connection.connection.driver_connection
+    def _connect(self) -> psycopg.Connection:
+        """Returns a connection outside the pool, on which each statement commits."""
         try:
-            self._deferring.configure_task(_TASK, priority=-turn, connection=raw).defer(uid=uid)
-        except procrastinate.exceptions.ConnectorException as error:
-            raise explain(error.__cause__ or error, self._engine.url) or error from None
+            connection = psycopg.connect(for_libpq(self._engine.url), autocommit=True)
+            connection.execute(SET_UP)
+            return connection
+        except psycopg.Error as error:
+            raise explain(error, self._engine.url) or error from None
 
-    def remove(self, connection: Connection, uid: str) -> None:
-        connection.execute(_REMOVE, {"id": uid})
-
-    def drop(self, uid: str) -> None:
-        with self._engine.begin() as connection:
-            self.remove(connection, uid)
-
-    def drop_orphans(self, owner: str) -> None:
-        """The results that an owner other than this one has long failed to take in."""
-        with self._engine.begin() as connection:
-            old = _jobs.c.created_at < func.now() - _ORPHANS_KEPT
-            connection.execute(delete(_jobs).where(_jobs.c.owner != owner, ~_unanswered, old))
-
-    def _rows(self, statement: Any, **values: object) -> list[Any]:
-        with self._engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
-            return list(connection.execute(statement, values))
-
-    def _value(self, statement: Any, **values: object) -> Any:
-        return next((row[0] for row in self._rows(statement, **values)), None)
-
-    def gone_among(self, uids: Collection[str]) -> set[str]:
-        return set(uids).difference(uid for (uid,) in self._rows(_AMONG, ids=list(uids)))
-
-    def position(self, uid: str) -> int:
-        """1 for the job that starts next, and 0 for one that has started."""
-        return self._value(_POSITION, id=uid) or 0
-
-    def depth(self) -> Depth:
-        counts = select(func.count().filter(_waiting), func.count().filter(~_waiting, _unanswered))
-        return Depth(*self._rows(counts)[0])
-
-    def workers(self) -> int:
-        alive = text("SELECT count(*) FROM procrastinate_workers WHERE last_heartbeat > now() - :silence")
-        return int(self._value(alive, silence=timedelta(seconds=self._stall_seconds)))
-
-    def servers_version(self) -> str | None:
-        version: str | None = self._value(select(_homes.c.version))
-        return version
-
-    def set_servers_version(self, connection: Connection, version: str) -> None:
-        connection.execute(update(_homes).values(version=version))
-
-    def starts(self, uid: str) -> int | None:
-        """None if the job needs no more work."""
-        starts: int | None = self._value(_STARTS, id=uid)
-        return starts
-
-    def begin(self, uid: str) -> bytes | None:
-        """Counts a start, and gives the order."""
-        order: bytes | None = self._value(_BEGIN, id=uid)
-        return order
-
-    def finish(self, uid: str, result: bytes) -> None:
-        """If two workers have done the job, the first result stands."""
-        self._rows(_FINISH, id=uid, answer=result)
-
-    def answer(self, uid: str) -> Answer | None:
-        return next((Answer(*row) for row in self._rows(_RESULT, id=uid)), None)
-
-    def answered(self, owner: str) -> Iterator[list[str]]:
-        """This owner's jobs that have a result: whenever one gets it, and at least once a second."""
-        with psycopg.connect(self._conninfo, autocommit=True) as listener:
-            listener.execute(psycopg.sql.SQL("LISTEN {}").format(psycopg.sql.Identifier(owner)))
+    def _rows(self, statement: str, *values: object) -> list[Any]:
+        with self._lock:
             while True:
-                yield [uid for (uid,) in self._rows(_ANSWERED, owner=owner)]
-                list(listener.notifies(timeout=1, stop_after=1))
+                is_new = self._connection is None
+                connection = self._connection = self._connection or self._open.enter_context(self._connect())
+                try:
+                    cursor = connection.execute(statement, values)
+                    return cursor.fetchall() if cursor.description else []
+                except psycopg.Error as error:
+                    if connection.closed:
+                        self._connection = None
+                    # An old connection may have been cut by a restart that is long over.
+                    if is_new or not connection.closed:
+                        raise explain(error, self._engine.url) or error from None
 
-    def _app(self) -> procrastinate.App:
-        connector = procrastinate.PsycopgConnector(conninfo=self._conninfo, min_size=1, max_size=2, timeout=5)
-        return procrastinate.App(connector=connector)
+    def _execute(self, connection: Connection | None, statement: str, *values: object) -> None:
+        if connection:
+            connection.exec_driver_sql(statement, values)
+        else:
+            self._rows(statement, *values)
+
+    def listen(self, channel: str, on_notice: Callable[[str], None], on_tick: Callable[[float], None]) -> None:
+        """Calls `on_tick` on connecting, when notices may have been missed, and five times in `stall_seconds`.
+
+        It is given the seconds for which the database has been within reach.
+        """
+        while not self._closed.is_set():
+            since = None
+            try:
+                with self._connect() as listener:
+                    listener.execute(psycopg.sql.SQL("LISTEN {}").format(psycopg.sql.Identifier(channel)))
+                    since = time.monotonic()
+                    while not self._closed.is_set():
+                        on_tick(time.monotonic() - since)
+                        for notice in listener.notifies(timeout=self.stall_seconds / 5):
+                            on_notice(notice.payload)
+            except Exception as error:
+                if since:
+                    is_outage = isinstance(error, (Unavailable, psycopg.OperationalError))
+                    log.warning("the queue is out of reach", extra={"cause": str(error)[:500]}, exc_info=not is_outage)
+                time.sleep(0.5)
+
+    def install(self, connection: Connection, version: str) -> None:
+        """Makes Procrastinate's tables if they are missing, and records the server's version."""
+        if connection.exec_driver_sql("SELECT to_regclass('procrastinate_jobs')").scalar() is None:
+            from procrastinate.schema import SchemaManager  # slow to import
+
+            connection.exec_driver_sql(SchemaManager.get_schema(), execution_options={"no_parameters": True})
+        connection.exec_driver_sql("UPDATE home SET version = %s", (version,))
+
+    def put(self, connection: Connection | None, uid: str, owner: str, share: int, request: bytes) -> None:
+        self._execute(connection, _PUT, uid, owner, share, request)
+
+    def put_again(self, uid: str, request: bytes) -> None:
+        """Discards a job's result, and queues it with another request."""
+        self._rows(_PUT_AGAIN, request, uid)
+
+    def remove(self, connection: Connection | None, uid: str) -> None:
+        self._execute(connection, _REMOVE, uid)
+
+    def drop_orphans(self, owner: str, wanted: Collection[str]) -> None:
+        """Drops the owner's jobs that are neither `wanted` nor pending submissions, and others' old results."""
+        self._rows(_DROP_ORPHANS, owner, list(wanted))
+
+    def jobs_of(self, owner: str) -> dict[str, bool]:
+        """Returns whether each has a result."""
+        return dict(self._rows("SELECT uid, result IS NOT NULL FROM shared_job WHERE owner = %s", owner))
+
+    def answer(self, uid: str) -> tuple[bytes | None, timedelta] | None:
+        """Returns the job's result if it has one, and its age; or None if there is no such job."""
+        rows = self._rows("SELECT result, clock_timestamp() - created_at FROM shared_job WHERE uid = %s", uid)
+        return rows[0] if rows else None
 
     def retry_stalled(self) -> list[str]:
-        """Queues the jobs of dead workers again. Gives their ids."""
+        """Queues the jobs of dead workers again, and returns their ids."""
+        dead = f"NOT EXISTS (SELECT FROM {_ALIVE} AND id = worker_id)"
+        return [uid for uid, *_ in self._rows(_RETRY.format(dead), self._stall, None)]
 
-        async def retry() -> list[str]:
-            async with self._app().open_async() as app:
-                stalled = list(await app.job_manager.get_stalled_jobs(seconds_since_heartbeat=self._stall_seconds))
-                for job in stalled:
-                    with suppress(procrastinate.exceptions.ConnectorException):  # it has just ended after all
-                        await app.job_manager.retry_job(job)
-                return [str(job.task_kwargs["uid"]) for job in stalled]
+    def lines(self, uid: str) -> list[tuple[int, int]]:
+        """If the job waits: for each share, how many of its jobs wait, and this one's place among them or 0."""
+        return self._rows(_LINES, uid)
 
-        return asyncio.run(retry())
+    def depth(self) -> tuple[int, int]:
+        """Returns how many jobs wait, and how many run."""
+        counts = "count(*) FILTER (WHERE starts = 0), count(*) FILTER (WHERE starts > 0 AND result IS NULL)"
+        return tuple(self._rows(f"SELECT {counts} FROM shared_job")[0])
 
-    def consume(self, work: Callable[[str], None], at_once: int, keep_going: Callable[[], bool]) -> None:
-        """Takes jobs until told to stop or the database fails, and returns once those taken are done."""
+    def workers(self) -> int:
+        return int(self._rows(f"SELECT count(*) FROM {_ALIVE}", self._stall)[0][0])
 
-        busy: dict[str, int | None] = {}
-        """For each job under way, the id that Procrastinate knows us by."""
+    def servers_version(self) -> str | None:
+        return next((version for (version,) in self._rows("SELECT version FROM home")), None)
 
-        async def beat(app: procrastinate.App) -> None:
-            """Procrastinate's own heartbeat ends when it starts to stop, though its jobs may have minutes to go."""
-            while True:
-                await asyncio.sleep(self._stall_seconds / 5)
-                for worker in filter(None, set(busy.values())):
-                    with suppress(*FAULTS):
-                        await app.job_manager.update_heartbeat(worker)
+    def beat(self, worker: int | None, held: Collection[int]) -> int:
+        """Records that a worker is alive, and returns its id, which is new if it had none or has been struck off.
 
-        async def run(threads: ThreadPoolExecutor) -> None:
-            app = self._app()
+        A job that it was given and does not hold, because the answer was lost on the way, is queued again.
+        """
+        if self._rows("UPDATE procrastinate_workers SET last_heartbeat = now() WHERE id = %s RETURNING id", worker):
+            self._rows(_RETRY.format("worker_id = %s AND id <> ALL(%s)"), worker, list(held), None)
+            return int(worker or 0)
+        self._rows("SELECT procrastinate_prune_stalled_workers_v1(24 * 3600)")
+        return int(self._rows("SELECT * FROM procrastinate_register_worker_v1()")[0][0])
 
-            @app.task(name=_TASK, pass_context=True, retry=procrastinate.RetryStrategy(wait=1))
-            async def task(context: procrastinate.JobContext, uid: str) -> None:
-                busy[uid] = context.job.worker_id
-                try:
-                    await asyncio.wrap_future(threads.submit(work, uid))
-                finally:
-                    busy.pop(uid, None)
+    def leave(self, worker: int) -> None:
+        self._rows("SELECT procrastinate_unregister_worker_v1(%s)", worker)
 
-            async with app.open_async():
-                beating = asyncio.create_task(beat(app))
-                taking = asyncio.create_task(
-                    app.run_worker_async(
-                        concurrency=at_once,
-                        delete_jobs="always",
-                        install_signal_handlers=False,
-                        fetch_job_polling_interval=_POLL_SECONDS,
-                        update_heartbeat_interval=self._stall_seconds / 5,
-                        # After this it is struck off, which must not happen just because the database was away.
-                        stalled_worker_timeout=24 * 3600,
-                    )
-                )
-                while not taking.done() and keep_going():
-                    await asyncio.wait([taking], timeout=0.1)
-                taking.cancel()  # which is how Procrastinate is asked to stop gracefully
-                with suppress(asyncio.CancelledError):
-                    await taking
-                beating.cancel()
+    def waiting_shares(self) -> list[int]:
+        """The one that has waited longest comes first."""
+        query = "SELECT queue_name::int FROM procrastinate_jobs WHERE status = 'todo' GROUP BY 1 ORDER BY min(id)"
+        return [share for (share,) in self._rows(query)]
 
-        with ThreadPoolExecutor(at_once, thread_name_prefix="job") as threads:
-            asyncio.run(run(threads))
+    def take(self, worker: int, share: int) -> Taken | None:
+        """Returns the share's oldest job. Its first start is counted here, and any later one by `count_start`."""
+        while fetched := self._rows(_FETCH, str(share), worker):
+            number, uid, has_more = fetched[0]
+            if found := self._rows(_OPEN, uid, uid):
+                return Taken(number, uid, has_more, *found[0])
+            self._rows(_FINISH, None, None, number)  # its owner has removed it
+        return None
+
+    def count_start(self, job: Taken) -> None:
+        self._rows("UPDATE shared_job SET starts = %s WHERE uid = %s", job.deaths + 1, job.uid)
+
+    def finish(self, job: Taken, result: bytes) -> None:
+        """If two workers have done the job, the first result stands."""
+        self._rows(_FINISH, result, job.uid, job.number)
+
+    def give_back(self, worker: int | None, job: Taken, deaths: int) -> None:
+        self._rows(_RETRY.format("worker_id = %s AND id = %s"), worker, job.number, deaths)

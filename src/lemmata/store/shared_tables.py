@@ -2,10 +2,7 @@
 
 from datetime import datetime
 
-from sqlalchemy import Index, text
 from sqlmodel import Field, SQLModel
-
-_DONE = text("result IS NOT NULL")
 
 
 class Home(SQLModel, table=True):
@@ -26,21 +23,17 @@ class SharedJob(SQLModel, table=True):
     """Work for a worker, from when it is queued until its result has been taken in."""
 
     __tablename__ = "shared_job"
-    __table_args__ = (
-        Index("ix_shared_job_author_turn", "author_id", "turn"),
-        Index("ix_shared_job_done", "turn", sqlite_where=_DONE, postgresql_where=_DONE),
-    )
 
     uid: str = Field(primary_key=True)
     """For a submission, its own."""
     owner: str
     """Who takes the result in."""
     author_id: int
-    turn: int = Field(index=True)
-    """Lower goes first."""
+    """The account whose turns it takes."""
     created_at: datetime
     """By the database's clock."""
     order: bytes
+    """The request that a worker is sent."""
     starts: int = 0
     """How often a worker has begun it, and not given it back."""
     result: bytes | None = None

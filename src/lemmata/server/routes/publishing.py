@@ -16,7 +16,7 @@ router = Routes(tags=["publishing"])
 
 def _in_queue(server: Server, found: wire.PublishJobs) -> wire.PublishJobs:
     def placed(job: wire.PublishJob) -> wire.PublishJob:
-        position = server.dispatcher.publish_position(job.id)
+        position = server.dispatcher.position(job.id)
         return replace(job, queue_position=position, status="COMPILING" if position == 0 else "PENDING")
 
     return replace(found, jobs=[placed(job) if job.status == "PENDING" else job for job in found.jobs])

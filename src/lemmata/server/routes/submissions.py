@@ -1,7 +1,8 @@
+import asyncio
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Annotated, TypeVar
+from typing import Annotated, TypeVar, cast
 
 from fastapi import Depends, Form, Query, UploadFile
 from fastapi.concurrency import run_in_threadpool
@@ -10,6 +11,8 @@ from lemmata import wire
 from lemmata.errors import TooMany
 from lemmata.server.context import Caller, Limit, Offset, Server, Serving, Wait
 from lemmata.server.routing import Routes
+from lemmata.service.jobs import kinds
+from lemmata.service.jobs.job import Job
 from lemmata.service.proofs import judging, submitting
 from lemmata.service.reading import theorems
 from lemmata.service.types import Trace
@@ -56,10 +59,12 @@ def _counted(server: Server, caller: Caller) -> Iterator[int]:
         server.checks[share] -= 1
 
 
-async def in_turn(server: Server, caller: Caller, work: Callable[[Trace], T]) -> T:
+async def in_turn(server: Server, caller: Caller, work: Job | Callable[[Trace], T]) -> T:
     """Runs a check that the request waits for."""
     with _counted(server, caller):
-        return await server.dispatcher.run(caller.id, work)
+        job = server.dispatcher.start(work if isinstance(work, Job) else Job("step", caller.id, work))
+        await asyncio.wrap_future(job.done)
+    return cast(T, job.outcome())
 
 
 @router.post("/verify")
@@ -81,7 +86,7 @@ async def submit(
             return submission.uid, is_new, None if wait else theorems.submission(server.project, submission.uid)
         finally:
             if is_new:
-                server.dispatcher.judge(submission)
+                server.dispatcher.start(kinds.for_submission(server.project, submission))
 
     uid, is_new, at_first = await run_in_threadpool(enqueue)
     shown = await run_in_threadpool(_in_queue, server, at_first) if at_first else await verdict(server, uid, wait)
@@ -91,8 +96,7 @@ async def submit(
 @router.post("/check")
 async def check(server: Serving, caller: Caller, attempt: Attempt) -> wire.Check:
     """The verdict that a file would get, with the goal at each `sorry`. Nothing is recorded."""
-    with _counted(server, caller) as share:
-        return await server.dispatcher.check(share, attempt)
+    return await in_turn(server, caller, kinds.for_check(server.project, caller.id, attempt))
 
 
 @router.get("/verify")

@@ -1,5 +1,6 @@
 from lemmata import wire
 from lemmata.server.context import Caller, Serving
+from lemmata.server.routes.submissions import in_turn
 from lemmata.server.routing import Routes
 from lemmata.service.proofs import tactics
 
@@ -15,4 +16,4 @@ def accepted_proofs(server: Serving, theorem_id: str | None = None) -> list[wire
 @router.get("/submissions/{submission_id}/tactics")
 async def traced_tactics(server: Serving, caller: Caller, submission_id: str) -> list[wire.TracedDeclaration]:
     """Each theorem of an accepted file, with the goals before and after each of its tactics."""
-    return await server.dispatcher.run(caller.id, lambda _: tactics.trace(server.project, submission_id))
+    return await in_turn(server, caller, lambda _: tactics.trace(server.project, submission_id))

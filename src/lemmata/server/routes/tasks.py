@@ -5,6 +5,7 @@ from fastapi.concurrency import run_in_threadpool
 from lemmata import wire
 from lemmata.server.context import ADMIN, Caller, Limit, Offset, Server, Serving, Wait, Words
 from lemmata.server.routing import Routes
+from lemmata.service.jobs import kinds
 from lemmata.service.tasks import contracts, frontier, revisions, submissions, views
 from lemmata.service.team import claims, discussion
 
@@ -59,7 +60,7 @@ def task_submissions(server: Serving, task_id: str, limit: Limit = 20, offset: O
 
 async def _queued(server: Server, caller: Caller, taken: wire.TaskSubmission, wait: float) -> wire.TaskSubmission:
     if taken.result == "PENDING":
-        server.tasks.start(taken.id, caller.id)
+        server.dispatcher.start(kinds.for_task(server.project, taken.id, caller.id))
     return replace(await task_submission(server, taken.id, wait), duplicate=taken.duplicate) if wait else taken
 
 
@@ -81,7 +82,7 @@ async def verify_task(server: Serving, caller: Caller, task_id: str, wait: Wait 
 
 @router.get("/task-submissions/{task_submission_id}")
 async def task_submission(server: Serving, task_submission_id: str, wait: Wait = 0) -> wire.TaskSubmission:
-    await server.tasks.wait(task_submission_id, wait)
+    await server.dispatcher.wait([task_submission_id], wait)
     return await run_in_threadpool(views.submission, server.project, task_submission_id)
 
 

@@ -106,12 +106,12 @@ class Auditor:
         certificate.kernel_bugs, certificate.kernel_warning = kernel_bugs(lean.version), kernel_warning(lean.version)
         certificate.judge_sha256 = machinery.runtime.judge_version
         certificate.mathlib_rev = mathlib_revision(self._workspace.root)
-        spreader = None
+        remote = None
         if self._settings.database:
-            from lemmata.service.audit.remote_builds import Spreader  # the database's libraries are slow to import
+            from lemmata.service.audit.remote_builds import RemoteBuilder  # the database's driver is slow to import
 
-            spreader = Spreader.find(self._workspace, self._settings)
-        builder = Builder(self._checkout, machinery, spreader.elaborate if spreader else None)
+            remote = RemoteBuilder.find(self._workspace, self._settings)
+        builder = Builder(self._checkout, machinery, remote.elaborate if remote else None)
         try:
             with self._timings.phase("build"):
                 while unbuilt := [line for line in plan.to_build if line.path not in builder.built]:
@@ -128,7 +128,7 @@ class Auditor:
         finally:
             certificate.proofs_cached = sum(built.cached for built in builder.built.values())
             certificate.proofs_built = len(builder.built) - certificate.proofs_cached
-            certificate.built_by_workers = spreader.built if spreader else 0
+            certificate.built_by_workers = len(remote.built) if remote else 0
             certificate.cache_used = bool(certificate.proofs_cached or builder.checker.modules.cache_hits)
         builder.require_same_library()
         certificate.passed = True

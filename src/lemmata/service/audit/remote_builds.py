@@ -2,9 +2,9 @@
 
 import logging
 import threading
-import time
-from concurrent.futures import Future
 from contextlib import suppress
+
+import psycopg
 
 from lemmata.errors import LemmataError
 from lemmata.layout import Workspace
@@ -12,90 +12,56 @@ from lemmata.lean.elaboration import Trace, elaborate
 from lemmata.lean.engine import Elaborated, Job
 from lemmata.lean.machinery import Machinery
 from lemmata.service.core import worker_messages
-from lemmata.service.core.outages import OUTAGES, cause_of
+from lemmata.service.core.collector import Collector
+from lemmata.service.core.outages import cause_of
 from lemmata.settings import Engine, Settings
 from lemmata.store.database import Database
 from lemmata.store.location import locate
-from lemmata.store.shared_queue import FAULTS, SharedQueue
+from lemmata.store.shared_queue import SharedQueue
 from lemmata.store.tables import new_uid
 
-_AUTHOR = 0
+_SHARE = 0
 """Audits take turns with the agents, as one more of them."""
 
 log = logging.getLogger(__name__)
 
 
-class Spreader:
+class RemoteBuilder:
     """Whatever the workers do not build without an error, for any reason, is built here."""
 
-    def __init__(self, database: Database, queue: SharedQueue, stall_seconds: float) -> None:
-        self._database, self._queue, self._stall_seconds = database, queue, stall_seconds
-        self._owner = f"audit_{new_uid()}"
-        self._waiting: dict[str, Future[Elaborated | None]] = {}
-        self._lock, self._gone = threading.Lock(), False
-        self.built = 0
-        threading.Thread(target=self._collect, name="spreader", daemon=True).start()
+    def __init__(self, queue: SharedQueue) -> None:
+        self._queue, self._owner = queue, f"audit_{new_uid()}"
+        self._collector = Collector(queue, self._owner)
+        self._has_workers = True
+        self.built: list[str] = []
 
     @classmethod
-    def find(cls, workspace: Workspace, settings: Settings) -> "Spreader | None":
-        """None if no worker is running, or this machine cannot reach the database."""
-        with suppress(LemmataError, *OUTAGES, *FAULTS):
-            database = Database(locate(workspace, settings), visiting=True)
-            if (queue := SharedQueue(database, settings.stall_seconds)).workers():
-                return cls(database, queue, settings.stall_seconds)
+    def find(cls, workspace: Workspace, settings: Settings) -> "RemoteBuilder | None":
+        """Returns None if no worker is running, or this machine cannot reach the database."""
+        with suppress(LemmataError, psycopg.Error):
+            queue = SharedQueue(Database(locate(workspace, settings), visiting=True), settings.stall_seconds)
+            return cls(queue) if queue.workers() else None
         return None
 
     def elaborate(self, machinery: Machinery, job: Job, engine: Engine, trace: Trace) -> Elaborated:
         basis = worker_messages.basis_of_build(machinery, job.scope)
-        order = worker_messages.BuildOrder(job.text, job.module, job.keep, machinery.limits, basis)
-        return self._ask(order) or elaborate(machinery, job, engine, trace)
-
-    def _ask(self, order: worker_messages.BuildOrder) -> Elaborated | None:
-        uid, future = new_uid(), Future[Elaborated | None]()
-        with self._lock:
-            if self._gone:
-                return None
-            self._waiting[uid] = future
-            try:
-                with self._database.engine.begin() as connection:
-                    self._queue.put(connection, uid, self._owner, _AUTHOR, worker_messages.pack(order))
-            except (*OUTAGES, *FAULTS):
-                del self._waiting[uid]
-                return None
-        return future.result()
-
-    def _take_in(self, uid: str) -> None:
-        answer = self._queue.answer(uid)
-        built = worker_messages.unpack_result(answer.result).elaborated if answer else None
-        self._queue.drop(uid)
-        with self._lock:
-            if future := self._waiting.pop(uid, None):
-                sound = built if built and built.description else None
-                self.built += bool(sound)
-                future.set_result(sound)
-
-    def _collect(self) -> None:
-        tended = time.monotonic()
+        request = worker_messages.BuildRequest(job.text, job.module, job.keep, machinery.limits, basis)
         try:
-            for answered in self._queue.answered(self._owner):
-                for uid in answered:
-                    self._take_in(uid)
-                if time.monotonic() - tended > self._stall_seconds:
-                    # No server may be running to do this.
-                    self._queue.retry_stalled()
-                    with self._lock:
-                        lost = self._queue.gone_among(list(self._waiting))  # as in a restore
-                    for uid in lost:
-                        self._take_in(uid)
-                    tended = time.monotonic()
-                    if not self._queue.workers():
-                        break
+            built = self._ask(request) if self._has_workers else None
         except Exception as error:
             log.warning("The workers are out of reach, so the audit goes on alone: %s", cause_of(error))
-        with self._lock:
-            self._gone = True
-        for future in self._waiting.values():
-            future.set_result(None)
-        with suppress(*OUTAGES, *FAULTS):
-            for uid in self._waiting:
-                self._queue.drop(uid)
+            self._has_workers, built = False, None
+        if not (built and built.description):
+            return elaborate(machinery, job, engine, trace)
+        self.built.append(job.module)
+        return built
+
+    def _ask(self, request: worker_messages.BuildRequest) -> Elaborated | None:
+        uid, news = new_uid(), threading.Event()
+        self._queue.put(None, uid, self._owner, _SHARE, worker_messages.pack(request))
+        self._collector.expect(uid, news.set)
+        while self._has_workers and not news.wait(self._queue.stall_seconds):
+            self._has_workers = self._queue.workers() > 0
+        packed, _ = self._queue.answer(uid) or (None, None)
+        self._queue.remove(None, uid)
+        return worker_messages.unpack_result(packed).elaborated if packed else None

@@ -52,7 +52,7 @@ class Project:
         self.readiness = Readiness(workspace.root, self.ledger)
         self.queue: SharedQueue | None = None
         if self.database.is_shared:
-            from lemmata.store import shared_queue  # Procrastinate is slow to import
+            from lemmata.store import shared_queue  # PostgreSQL's driver is slow to import
 
             self.queue = shared_queue.SharedQueue(self.database, settings.stall_seconds)
         self.in_doubt = False

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import Protocol, TypeVar
 
-from lemmata.store.tables import Submission
+from lemmata.store.tables import Module, Submission
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -11,7 +11,10 @@ R = TypeVar("R")
 
 class Runner(Protocol):
     def each(self, user: int, work: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
-        """The results, in order."""
+        """Runs `work` on each item as a job of this user's, and yields the results in order."""
 
     def settle(self, submissions: Sequence[Submission]) -> Iterator[Submission]:
         """Has those that are pending judged, and yields each once it has a verdict."""
+
+    def keep_restating(self, user: int, old: Module, work: Callable[[], object], give_up: Callable[[], None]) -> None:
+        """Runs the rest of a restatement in the background, until it succeeds or is given up."""

@@ -1,230 +1,159 @@
-"""Runs stored jobs, here or on the workers, and lets requests wait for them."""
+"""Knows every unfinished job of a server: puts each on its queue, and lets requests wait for it."""
 
 import asyncio
-import logging
 import threading
 import time
-from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future
-from functools import partial
-from typing import TYPE_CHECKING, Any, TypeVar
+from contextlib import nullcontext
+from typing import TypeVar
 
-from lemmata import wire
 from lemmata.service.core import metrics
-from lemmata.service.core.outages import OUTAGES, cause_of
 from lemmata.service.core.project import Project
-from lemmata.service.jobs.fair_queue import FairQueue
-from lemmata.service.jobs.running import Underway
-from lemmata.service.proofs import judging, submitting
-from lemmata.service.statements import publishing
-from lemmata.service.types import MAX_DEATHS, PublishJob, Submission, Trace
-
-if TYPE_CHECKING:
-    from lemmata.service.jobs.results import Sharing
+from lemmata.service.jobs import kinds, supervision
+from lemmata.service.jobs.job import Job, Queue
+from lemmata.service.jobs.local_queue import LocalQueue
+from lemmata.service.tasks import checks
+from lemmata.store.tables import Module, PublishJob, Submission
 
 T = TypeVar("T")
-U = TypeVar("U")
-J = TypeVar("J", PublishJob, Submission)
-_RETRY_SECONDS = 2
-_WORKERS = 0
-"""The user whose turns the server's own worker takes."""
-
-log = logging.getLogger(__name__)
-
-
-def _trace_since(queued: float) -> Trace:
-    trace = Trace()
-    trace.timings["queue"] = round(1000 * (time.monotonic() - queued), 1)
-    return trace
-
-
-def _promise() -> Future[None]:
-    future: Future[None] = Future()
-    future.set_running_or_notify_cancel()  # so that no waiter can cancel it
-    return future
+R = TypeVar("R")
+_FOR_WORKERS = ("submission", "check")
+LONG = ("restate", "recheck", "import")
+"""These have a thread and no slot, since they mostly wait for steps and submissions of their own."""
 
 
 class Dispatcher:
     def __init__(self, project: Project) -> None:
-        self._project = project
-        self._queue = FairQueue(project.settings.workers, share_of=project.agents.share_of)
-        self._underway = Underway(project.workspace.state / "underway")
-        self._lock = threading.RLock()
-        self._unfinished: dict[str, Future[None]] = {}
-        self._publishing: Counter[int] = Counter()
-        """For each author, the publish jobs that are queued or running."""
-        self._parked: defaultdict[int, defaultdict[str, list[PublishJob]]] = defaultdict(lambda: defaultdict(list))
-        """For each author, the publish jobs that wait for a module."""
-        self._draining = False
-        self._waiters: set[asyncio.Future[Any]] = set()
-        self._sharing: Sharing | None = None
+        """To be made on the event loop."""
+        self._project, settings = project, project.settings
+        self._jobs: dict[str, Job] = {}
+        self._changed = threading.Condition()
+        self.last_end = time.monotonic()
+        self._intake = threading.RLock()
+        """No stored job finishes while this is held, so one that is read as pending is not queued twice."""
+        self._drained: asyncio.Future[None] = asyncio.get_running_loop().create_future()
+        self._marks = supervision.Marks(project.workspace.state / "underway")
+        self._local = LocalQueue(settings.workers)
+        self._publisher = kinds.Publisher(project, self._local.put)
+        self._remote = self._worker = None
         if project.queue:
-            from lemmata.service.jobs import results  # Procrastinate is slow to import
+            from lemmata.service.jobs import remote_queue, worker  # PostgreSQL's driver is slow to import
 
-            self._sharing = results.Sharing(project, self._finish, partial(self._queue.submit, _WORKERS))
-        self._worker = self._sharing.worker if self._sharing else None
+            self._remote = remote_queue.RemoteQueue(project, self._local)
+            if settings.server_judges:
+                self._worker = worker.Worker(project.queue, self._local, project.lean)
+        checks.clear_away(project)
         self.resume()
+
+    def _queue_for(self, job: Job) -> Queue:
+        return self._remote if self._remote and job.kind in _FOR_WORKERS else self._local
+
+    def start(self, job: Job) -> Job:
+        """Queues a job and returns it, or returns the unfinished one that has its id."""
+        with self._changed:
+            if (known := self._jobs.setdefault(job.uid, job)) is not job:
+                return known
+            job.share = self._project.agents.share_of(job.author)
+        job.done.add_done_callback(lambda _: self._forget(job))
+        queue = self._queue_for(job)
+        if job.fail and queue is self._local:
+            self._marks.watch(job)
+        if job.kind in LONG:
+            self._start_thread(job)
+        else:
+            queue.put(job)
+        return job
+
+    def _start_thread(self, job: Job) -> None:
+        arguments = [job, job.run, self._start_thread]
+        threading.Thread(target=supervision.attempt, args=arguments, name=job.kind, daemon=True).start()
+
+    def _forget(self, job: Job) -> None:
+        with self._intake if job.fail else nullcontext(), self._changed:
+            del self._jobs[job.uid]
+            self.last_end = time.monotonic()
+
+    def publish(self, rows: Sequence[PublishJob]) -> None:
+        with self._intake:
+            # All are made before any starts, since each may wait for another.
+            for job in [self._publisher.job_for(row) for row in rows if row.uid not in self._jobs]:
+                self.start(job)
 
     def resume(self) -> None:
         """Takes up the stored jobs that nobody has told it of."""
-        with self._lock:  # so that none finishes between being read and being looked for
-            jobs, submissions = self._project.unfinished()
-            self.publish(jobs)
-            self._judge(submissions)
+        with self._intake:
+            publish_jobs, submissions = self._project.unfinished()
+            self.publish(publish_jobs)
+            for submission in submissions:
+                self.start(kinds.for_submission(self._project, submission))
+            for uid, author in checks.pending(self._project):
+                self.start(kinds.for_task(self._project, uid, author))
+
+    def each(self, user: int, work: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
+        jobs = [self.start(Job("step", user, lambda _, item=item: work(item))) for item in items]
+        return (job.outcome() for job in jobs)
+
+    def settle(self, submissions: Sequence[Submission]) -> Iterator[Submission]:
+        pending = [row for row in submissions if row.status == "PENDING"]
+        jobs = {row.uid: self.start(kinds.for_submission(self._project, row)) for row in pending}
+        for submission in submissions:
+            if job := jobs.get(submission.uid):
+                job.done.result()
+            yield submission
+
+    def keep_restating(self, user: int, old: Module, work: Callable[[], object], give_up: Callable[[], None]) -> None:
+        job = Job("restate", user, lambda _: work(), uid=old.uid, fail=lambda _: give_up())
+        self.start(job)
+
+    def unfinished(self) -> list[Job]:
+        """Oldest first."""
+        with self._changed:
+            return list(self._jobs.values())
 
     @property
     def is_idle(self) -> bool:
-        return not self._unfinished
+        """A restatement that is put off does not count, since it may wait for a checkout that never comes."""
+        with self._changed:
+            return all(job.kind in LONG and job.postponed_by for job in self._jobs.values())
+
+    async def wait(self, uids: Iterable[str], seconds: float) -> None:
+        """Returns when all these jobs are finished, the time is up, or the server ends."""
+        deadline = time.monotonic() + seconds
+        for uid in uids:
+            if (job := self._jobs.get(uid)) and (left := deadline - time.monotonic()) > 0:
+                either = [asyncio.wrap_future(job.done), self._drained]
+                await asyncio.wait(either, timeout=left, return_when=asyncio.FIRST_COMPLETED)
+
+    def position(self, uid: str) -> int | None:
+        """Of a submission or a check, this may ask the database."""
+        job = self._jobs.get(uid)
+        return self._queue_for(job).position(uid) if job else None
+
+    def running(self) -> list[str]:
+        """Returns the ids of the jobs that this process is running in its slots."""
+        return self._local.running()
+
+    def metrics(self) -> bytes:
+        ours = {job.uid for job in self.unfinished() if self._queue_for(job) is self._local and job.kind not in LONG}
+        here, shared = len(ours.intersection(self.running())), self._project.queue
+        waiting, running = shared.depth() if shared else (0, 0)
+        return metrics.report(waiting + len(ours) - here, running + here, shared.workers() if shared else 1)
 
     def drain(self) -> bool:
         """On the event loop. Starts no more stored jobs, and says whether those under way are done."""
-        self._draining = True
-        if self._worker:
-            self._worker.drain()
-        if drained := self._queue.quiet_seconds() is not None and not (self._sharing and self._sharing.is_busy):
-            while self._waiters:
-                self._waiters.pop().cancel()
-        return drained
+        self._marks.is_draining = True
+        if self._worker and not self._worker.drain():
+            return False
+        has_long_job = any(job.kind in LONG and not job.fail for job in self.unfinished())
+        if has_long_job or self._local.running() or (self._remote and self._remote.taking_in):
+            return False
+        if not self._drained.done():
+            self._drained.set_result(None)
+        return True
 
     def abandon(self) -> None:
-        """The jobs under way stay pending, with no mark against them. The process is about to end."""
-        self._draining = True
-        self._underway.forgive()
+        """Leaves the jobs under way pending, with no mark against them. The process is about to end."""
+        self._marks.forgive()
+        checks.clear_away(self._project)
         if self._worker:
             self._worker.abandon()
-
-    def metrics(self) -> bytes:
-        waiting, running = self._queue.depth()
-        if not self._sharing:
-            return metrics.report(waiting, running, workers=1)
-        shared_waiting, shared_running, workers = self._sharing.load()
-        ours = self._worker.busy if self._worker else 0
-        return metrics.report(waiting + shared_waiting, max(running - ours, 0) + shared_running, workers)
-
-    def quiet_seconds(self) -> float | None:
-        return self._queue.quiet_seconds()
-
-    def position(self, uid: str) -> int | None:
-        """Of a submission, this may ask the database."""
-        return self._sharing.position(uid) if self._sharing else self._queue.position(uid)
-
-    def publish_position(self, uid: str) -> int | None:
-        return self._queue.position(uid)
-
-    def running(self) -> list[str]:
-        return self._queue.running()
-
-    async def wait(self, uids: Iterable[str], seconds: float) -> None:
-        """Until all these jobs are finished, the time is up, or the server ends."""
-        futures = [asyncio.wrap_future(future) for uid in uids if (future := self._unfinished.get(uid))]
-        if futures and seconds:
-            self._waiters.add(finished := asyncio.ensure_future(asyncio.wait(futures, timeout=seconds)))
-            try:
-                await asyncio.wait([finished])
-            finally:
-                self._waiters.discard(finished)
-
-    async def run(self, user: int, work: Callable[[Trace], T]) -> T:
-        """Work that stores nothing, but takes its turn like the rest."""
-        queued = time.monotonic()
-        return await asyncio.wrap_future(self._queue.submit(user, lambda: work(_trace_since(queued))))
-
-    async def check(self, user: int, attempt: judging.Attempt) -> wire.Check:
-        if self._sharing:
-            return await asyncio.wrap_future(await asyncio.to_thread(self._sharing.check, user, attempt))
-        return await self.run(user, partial(judging.check, self._project, attempt))
-
-    def each(self, user: int, work: Callable[[U], T], items: Sequence[U]) -> Iterator[T]:
-        futures = [self._queue.submit(user, partial(work, item)) for item in items]
-        return (future.result() for future in futures)
-
-    def settle(self, submissions: Sequence[Submission]) -> Iterator[Submission]:
-        self._judge([submission for submission in submissions if submission.status == "PENDING"])
-        for submission in submissions:
-            if future := self._unfinished.get(submission.uid):
-                future.result()
-            yield submission
-
-    def judge(self, submission: Submission) -> None:
-        self._judge([submission])
-
-    def _judge(self, submissions: Sequence[Submission]) -> None:
-        queued, new = time.monotonic(), self._expect(submissions)
-        if self._sharing:
-            # Each was queued as it was stored, and may be done by now.
-            return self._sharing.expect([submission.uid for submission in new])
-        for submission in new:
-            self._put(submission, partial(self._judge_here, submission, queued))
-
-    def _judge_here(self, submission: Submission, queued: float) -> None:
-        if self._underway.deaths(submission.uid) >= MAX_DEATHS:
-            submitting.give_up(self._project, submission)
-        else:
-            submitting.run(self._project, submission, _trace_since(queued))
-        self._finish(submission.uid)
-
-    def publish(self, jobs: Sequence[PublishJob]) -> None:
-        self._queue_to_publish(self._expect(jobs))
-
-    def _queue_to_publish(self, jobs: Iterable[PublishJob], may_wait: bool = True) -> None:
-        """A job that imports an unknown module waits while its author has others that could provide it."""
-        with self._lock:
-            for job in jobs:
-                self._publishing[job.author_id] += 1
-                self._put(job, partial(self._publish, job, may_wait))
-
-    def _publish(self, job: PublishJob, may_wait: bool) -> None:
-        parked = self._parked[job.author_id]
-        published = awaited = None
-        try:
-            if self._underway.deaths(job.uid) >= MAX_DEATHS:
-                publishing.give_up(self._project, job)
-            else:
-                published = publishing.run(self._project, job, may_wait)
-        except publishing.AwaitsImport as error:
-            awaited = error.module
-        with self._lock:
-            if awaited is None:
-                self._finish(job.uid)
-                self._queue_to_publish(parked.pop(published or "", []))
-            elif self._project.is_registered(awaited):  # since this job looked
-                self._queue_to_publish([job])
-            else:
-                parked[awaited].append(job)
-            self._publishing[job.author_id] -= 1
-            if not self._publishing[job.author_id]:
-                self._queue_to_publish([job for module in list(parked) for job in parked.pop(module)], may_wait=False)
-
-    def _expect(self, rows: Sequence[J]) -> list[J]:
-        """Gives those that were not expected already."""
-        with self._lock:
-            new = {row.uid: row for row in rows if row.uid not in self._unfinished}
-            self._unfinished.update((uid, _promise()) for uid in new)
-        return list(new.values())
-
-    def _put(self, row: PublishJob | Submission, job: Callable[[], None]) -> None:
-        author, uid = row.author_id, row.uid
-        # One that was under way when the server died runs alone, so that the blame falls on the right file.
-        alone = bool(self._underway.deaths(uid))
-
-        def persistently() -> None:
-            try:
-                if not self._draining:
-                    with self._underway.running(uid):
-                        job()
-            except Exception as error:
-                # The row is still pending.
-                known = isinstance(error, (*OUTAGES, OSError))
-                log.warning("a job is put off", extra={"job": uid, "cause": cause_of(error)}, exc_info=not known)
-                metrics.RETRIES.labels("postponed").inc()
-                retry = threading.Timer(_RETRY_SECONDS, self._queue.put, [author, persistently, uid, alone])
-                retry.daemon = True
-                retry.start()
-
-        self._queue.put(author, persistently, uid, alone)
-
-    def _finish(self, uid: str) -> None:
-        with self._lock:
-            if future := self._unfinished.pop(uid, None):
-                future.set_result(None)

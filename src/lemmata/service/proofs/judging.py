@@ -19,7 +19,7 @@ from lemmata.sandbox.watchdog import Limits
 from lemmata.service.core import metrics, staleness
 from lemmata.service.core.ledger import digest_of, proof_path
 from lemmata.service.core.project import Project
-from lemmata.service.core.worker_messages import JudgeOrder, Result, basis_of_proof
+from lemmata.service.core.worker_messages import JudgeRequest, Result, basis_of_proof
 from lemmata.settings import Engine, Settings
 from lemmata.store import queries
 from lemmata.store.graph import GraphStore
@@ -42,8 +42,13 @@ class Attempt:
     def path(self, proof_type: wire.ProofType) -> str:
         return proof_path(self.theorem.module, digest_of(self.content), proof_type == "disprove")
 
-    def order(self, settings: Settings, goals: bool = False, again: bool = False) -> JudgeOrder:
-        return JudgeOrder(self.text, self.theorem.module, self.claim, self.engine, Limits.of(settings), goals, again)
+    def blank(self, kind: type[V]) -> V:
+        """Returns a verdict on it with nothing filled in."""
+        proof_type: wire.ProofType = "disprove" if self.claim == "disprove" else "prove"
+        return kind(theorem_id=self.theorem.uid, theorem_name=self.theorem.name, proof_type=proof_type, status="ERROR")
+
+    def request(self, settings: Settings, goals: bool = False, again: bool = False) -> JudgeRequest:
+        return JudgeRequest(self.text, self.theorem.module, self.claim, self.engine, Limits.of(settings), goals, again)
 
 
 @dataclass
@@ -126,10 +131,7 @@ def judge(
 ) -> Judged:
     """With a worker's `result`, only the header is read here."""
     theorem = attempt.theorem
-    proof_type: wire.ProofType = "disprove" if attempt.claim == "disprove" else "prove"
-    verdict = wire.Check(
-        theorem_id=theorem.uid, theorem_name=theorem.name, proof_type=proof_type, status="SKETCH_ACCEPTED"
-    )
+    verdict = replace(attempt.blank(wire.Check), status="SKETCH_ACCEPTED")
     judged, warnings = Judged(verdict), list[str]()
 
     def examine() -> Callable[[], Accepted]:
@@ -154,7 +156,6 @@ def judge(
         if theorem.outdated and (old := _old_versions(project, attempt, [theorem.module])):
             raise old
         accepted = project.lean.insist(examine)()
-        proof_type = "disprove" if accepted.disproof else "prove"
         with project.database.reading() as session:
             children = queries.modules_named(session, accepted.children, missing_ok=True)
         if withdrawn := set(accepted.children).difference(child.module for child in children):
@@ -167,7 +168,7 @@ def judge(
         judged.children = children
         verdict = replace(
             verdict,
-            proof_type=proof_type,
+            proof_type="disprove" if accepted.disproof else "prove",
             messages=accepted.messages,
             children=[child.name for child in children],
             unused_imports=accepted.unused_imports,

@@ -67,9 +67,9 @@ def _circumstances(project: Project, attempt: Attempt) -> tuple[str, str]:
 def share(project: Project, session: Session, submission: Submission, attempt: Attempt) -> None:
     """Queues it for the workers, if there are to be any, in the transaction that stores it."""
     if project.queue:
-        order = worker_messages.pack(attempt.order(project.settings))
+        request = worker_messages.pack(attempt.request(project.settings))
         turn = project.agents.share_of(submission.author_id)
-        project.queue.put(session.connection(), submission.uid, worker_messages.SERVER, turn, order)
+        project.queue.put(session.connection(), submission.uid, worker_messages.SERVER, turn, request)
 
 
 def add(
@@ -189,9 +189,12 @@ def run(project: Project, submission: Submission, trace: Trace, result: worker_m
                 return record(project, submission.id, attempt, judged)
 
 
-def give_up(project: Project, submission: Submission) -> None:
-    """On one that the server has died of too often."""
-    run(project, submission, Trace(), worker_messages.Result(rejection=reject("killed_worker")))
+def fail(project: Project, submission: Submission, rejection: Rejection) -> None:
+    """Records ERROR for a pending submission, without judging it."""
+    with project.database.write_lock:
+        with project.database.reading() as session:
+            attempt = attempt_of(session, submission)
+        record(project, submission.id, attempt, Judged(rejected(attempt.blank(wire.Check), rejection)))
 
 
 @metrics.PHASES.labels("record").time()

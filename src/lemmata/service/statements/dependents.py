@@ -3,7 +3,6 @@
 The first half has made all of that stale in one transaction. So this half only adds, and is safe to repeat.
 """
 
-import logging
 import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterable
@@ -14,13 +13,13 @@ from sqlmodel import Session
 
 from lemmata import wire
 from lemmata.activity import doing
-from lemmata.errors import Forbidden, LemmataError
+from lemmata.errors import Forbidden
 from lemmata.layout import path_of
 from lemmata.lean.elaboration import Trace
 from lemmata.lean.modules import Compiled
 from lemmata.lean.verdict import Rejection
 from lemmata.service.core import staleness
-from lemmata.service.core.outages import OUTAGES, Postponed, cause_of
+from lemmata.service.core.outages import Postponed
 from lemmata.service.core.project import Project
 from lemmata.service.core.runner import Runner
 from lemmata.service.core.staleness import Affected
@@ -33,11 +32,8 @@ from lemmata.store import queries, team_queries, version_queries
 from lemmata.store.graph import GraphStore
 from lemmata.store.tables import Module, Submission, User
 
-_RETRY_SECONDS = 10
 _FINISHING: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
 """By the old version's id. Whoever repeats a restatement waits for the run that is under way."""
-
-log = logging.getLogger(__name__)
 
 
 def _free_module(session: Session, old: Module) -> str:
@@ -100,7 +96,7 @@ def _carry_modules(project: Project, runner: Runner, actor: User, affected: Affe
                 next(runner.each(actor.id, project.lean.insist, [carry]))
             except (Rejection, Forbidden) as cause:
                 if isinstance(cause, Rejection) and cause.reason == "environment":  # which is not the file's fault
-                    raise LemmataError(cause.text) from None
+                    raise Postponed(cause.text) from None
                 failures.append(wire.Broken(module.name, path_of(module.module), str(cause)))
             progress.done += 1
     return failures
@@ -173,18 +169,15 @@ def _carry(project: Project, runner: Runner, actor: User, restated: Module) -> w
     return wire.Restated(versions, not_carried, carried, stale, reopened)
 
 
-def _carry_in_background(project: Project, runner: Runner, actor: User, restated: Module) -> None:
-    def until_done() -> None:
-        while not project.database.closed.is_set():
-            try:
-                _carry(project, runner, actor, restated)
-                return
-            except Exception as error:
-                about = {"theorem": restated.name, "cause": cause_of(error)}
-                log.warning("a restatement is put off", extra=about, exc_info=not isinstance(error, OUTAGES))
-                project.database.closed.wait(_RETRY_SECONDS)
+def _give_up(project: Project, restated: Module) -> None:
+    """Leaves stale what has not been carried. The same file, sent again, carries it."""
+    with project.database.writing() as session:
+        version_queries.finish(session, restated.id)
 
-    threading.Thread(target=until_done, name="restatement", daemon=True).start()
+
+def _carry_in_background(project: Project, runner: Runner, actor: User, restated: Module) -> None:
+    work = partial(_carry, project, runner, actor, restated)
+    runner.keep_restating(actor.id, restated, work, partial(_give_up, project, restated))
 
 
 def finish(project: Project, runner: Runner, actor: User, restated: Module) -> wire.Restated:

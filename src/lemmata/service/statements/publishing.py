@@ -116,9 +116,11 @@ def run(project: Project, job: PublishJob, may_wait: bool) -> str | None:
     return result[0].module
 
 
-def give_up(project: Project, job: PublishJob) -> None:
-    """On one that the server has died of too often."""
-    _refuse(project, job, reject("killed_worker"))
+def fail(project: Project, id: int, rejection: Rejection) -> None:
+    """Records ERROR for a pending job, without running it."""
+    with project.database.reading() as session:
+        job = session.get_one(PublishJob, id)
+    _refuse(project, job, rejection)
 
 
 def _refuse(project: Project, job: PublishJob, rejection: Rejection) -> None:

@@ -20,15 +20,7 @@ from lemmata.store.tables import Module, Submission, User
 
 
 def split(project: Project, author: User, attempt: Attempt, preview: bool, trace: Trace) -> wire.Split:
-    theorem = attempt.theorem
-    blank = wire.Split(
-        theorem_id=theorem.uid,
-        theorem_name=theorem.name,
-        proof_type="disprove" if attempt.claim == "disprove" else "prove",
-        status="FAILED",
-        engine=attempt.engine,
-        preview=preview,
-    )
+    blank = replace(attempt.blank(wire.Split), status="FAILED", engine=attempt.engine, preview=preview)
     result = None
     while result is None:
         result = _try(project, author, attempt, blank, trace)

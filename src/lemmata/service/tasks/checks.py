@@ -12,6 +12,7 @@ import msgspec
 from lemmata import git_objects, wire
 from lemmata.activity import doing
 from lemmata.errors import LemmataError
+from lemmata.lean.verdict import Rejection
 from lemmata.sandbox.opened_files import noting_opened
 from lemmata.sandbox.shell import Cell, Ended, end_commands, new_cell, remove_cells
 from lemmata.sandbox.watchdog import MAX_SCRATCH_BYTES, Limits
@@ -35,6 +36,7 @@ _BREACHES = {
     "too_many_processes": f"started more than {_PROCESSES} processes, or too many threads",
     "scratch_full": f"wrote more than {MAX_SCRATCH_BYTES >> 20} MiB, or {_FILES:,} files",
 }
+_ERRORS = {"killed_worker": ("server_died", "The server died each time that it ran these checks.")}
 
 log = logging.getLogger(__name__)
 
@@ -45,9 +47,6 @@ class Evidence:
     result: wire.TaskResult = "PASSED"
     reason: str = ""
     error_message: str = ""
-
-
-GIVEN_UP = Evidence([], "ERROR", "server_died", "The server died each time that it ran these checks.")
 
 
 def clear_away(project: Project) -> None:
@@ -62,7 +61,7 @@ def _postpone_if_full(project: Project) -> None:
 
 
 def pending(project: Project) -> list[tuple[str, int]]:
-    """The submissions that have no result, with their authors."""
+    """Returns the ids and the authors of the submissions that have no result."""
     with project.database.reading() as session:
         return [(row.uid, row.author_id) for row in task_queries.pending(session)]
 
@@ -104,7 +103,7 @@ def _lay_out(
 
 
 def check(project: Project, uid: str) -> Evidence:
-    """The checks share one checkout, and stop at the first that fails."""
+    """Runs a submission's checks in one checkout, up to the first that fails."""
     with project.tasks.reading() as book:
         row = require(book.session, TaskSubmission, uid, "task submission")
         if row.result != "PENDING":  # since it was asked for again
@@ -141,6 +140,12 @@ def check(project: Project, uid: str) -> Evidence:
     elif fault := stand_ins.fault(opened):
         return Evidence(evidence.checks, "FAILED", "stand_in", _text(os.fsencode(fault)))
     return evidence
+
+
+def fail(project: Project, uid: str, rejection: Rejection) -> None:
+    """Records ERROR for a pending submission, without running its checks."""
+    reason, text = _ERRORS.get(rejection.reason, (rejection.reason, rejection.text))
+    record(project, uid, Evidence([], "ERROR", reason, text))
 
 
 def record(project: Project, uid: str, evidence: Evidence) -> None:

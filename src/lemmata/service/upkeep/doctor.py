@@ -58,7 +58,7 @@ def _database(project: Project) -> Iterator[Finding]:
 
 def _workers(project: Project) -> Iterator[Finding]:
     if project.queue:
-        count, waiting = project.queue.workers(), project.queue.depth().waiting
+        count, waiting = project.queue.workers(), project.queue.depth()[0]
         if count or project.settings.server_judges:
             yield Finding("workers", "ok", f"{count:,} taking jobs, with {waiting:,} jobs waiting")
         else:

@@ -1,0 +1,84 @@
+"""Makes jobs of checks, submissions, task checks and uploaded files."""
+
+import threading
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from functools import cache, partial
+from weakref import WeakSet
+
+from lemmata.service.core import worker_messages
+from lemmata.service.core.project import Project
+from lemmata.service.jobs.job import Job, Suspended
+from lemmata.service.proofs import judging, submitting
+from lemmata.service.statements import publishing
+from lemmata.service.tasks import checks
+from lemmata.store.tables import PublishJob, Submission
+
+
+def for_check(project: Project, author: int, attempt: judging.Attempt) -> Job:
+    job = Job("check", author, partial(judging.check, project, attempt))
+    job.request = lambda: worker_messages.pack(attempt.request(project.settings, goals=True))
+    return job
+
+
+def for_submission(project: Project, row: Submission) -> Job:
+    work, fail = partial(submitting.run, project, row), partial(submitting.fail, project, row)
+    return Job("submission", row.author_id, work, uid=row.uid, fail=fail)
+
+
+def for_task(project: Project, uid: str, author: int) -> Job:
+    # If the evidence cannot be recorded at first, the checks do not run again.
+    evidence = cache(partial(checks.check, project, uid))
+    fail = partial(checks.fail, project, uid)
+    return Job("task", author, lambda _: checks.record(project, uid, evidence()), uid=uid, fail=fail)
+
+
+class Publisher:
+    """A publish job that imports an unknown module is parked while its author has others that could provide it."""
+
+    def __init__(self, project: Project, queue: Callable[[Job], None]) -> None:
+        self._project, self._queue = project, queue
+        self._lock = threading.Lock()
+        self._active: defaultdict[int, set[Job]] = defaultdict(set)
+        """For each author, the jobs that are queued or running."""
+        self._parked: defaultdict[int, dict[str, list[Job]]] = defaultdict(dict)
+        """For each author and module, the jobs that wait for it."""
+        self._last_try: WeakSet[Job] = WeakSet()
+
+    def job_for(self, row: PublishJob) -> Job:
+        """The caller queues it."""
+        fail = partial(publishing.fail, self._project, row.id)
+        job: Job = Job("publish", row.author_id, lambda _: self._run(job, row), uid=row.uid, fail=fail)
+        job.done.add_done_callback(lambda _: self._after(job))
+        with self._lock:
+            self._active[job.author].add(job)
+        return job
+
+    def _run(self, job: Job, row: PublishJob) -> str | None:
+        try:
+            return publishing.run(self._project, row, may_wait=job not in self._last_try)
+        except publishing.AwaitsImport as awaited:
+            with self._lock:
+                if self._project.is_registered(awaited.module):  # since this job looked
+                    self._queue(job)
+                else:
+                    self._parked[job.author].setdefault(awaited.module, []).append(job)
+                    self._leave(job)
+            raise Suspended from None
+
+    def _after(self, job: Job) -> None:
+        with self._lock:
+            self._wake(self._parked[job.author].pop(job.result, []))
+            self._leave(job)
+
+    def _leave(self, job: Job) -> None:
+        self._active[job.author].discard(job)
+        if not self._active[job.author]:
+            parked = [each for jobs in self._parked.pop(job.author, {}).values() for each in jobs]
+            self._last_try.update(parked)
+            self._wake(parked)
+
+    def _wake(self, jobs: Iterable[Job]) -> None:
+        for job in jobs:
+            self._active[job.author].add(job)
+            self._queue(job)

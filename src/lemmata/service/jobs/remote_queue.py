@@ -1,0 +1,112 @@
+"""The server's end of the queue that it shares with its workers.
+
+Only the server records verdicts. So two workers that close sibling leaves at once close the parent.
+"""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+
+from lemmata.lean.elaboration import Trace
+from lemmata.service.core import evidence, metrics, worker_messages
+from lemmata.service.core.collector import Collector
+from lemmata.service.core.outages import OUTAGES
+from lemmata.service.core.project import Project
+from lemmata.service.jobs import supervision
+from lemmata.service.jobs.job import Job, Queue, Suspended, position_in_turns
+from lemmata.service.proofs import submitting
+from lemmata.service.proofs.judging import Outdated
+from lemmata.store import queries
+
+_AT_ONCE = 4
+"""Results that are taken in at once. One that waits for Lake to build some of the library does not hold up the rest."""
+
+log = logging.getLogger(__name__)
+
+
+class RemoteQueue:
+    def __init__(self, project: Project, fallback: Queue) -> None:
+        """A job that vanishes from the database goes to `fallback`."""
+        assert project.queue
+        self._project, self._shared, self._fallback = project, project.queue, fallback
+        self._unstored: set[str] = set()
+        self.taking_in: set[Job] = set()
+        self._threads = ThreadPoolExecutor(_AT_ONCE, thread_name_prefix="results")
+        self._senders = ThreadPoolExecutor(1, thread_name_prefix="requests")
+        with project.database.writing() as session:
+            self._shared.install(session.connection(), worker_messages.VERSION)
+            # After a move or a restore, pending submissions have no job.
+            queued = self._shared.jobs_of(worker_messages.SERVER)
+            for submission in queries.pending_submissions(session):
+                if submission.uid not in queued:
+                    submitting.share(project, session, submission, submitting.attempt_of(session, submission))
+        self._collector = Collector(self._shared, worker_messages.SERVER)
+        threading.Thread(target=self._tend_forever, name="tending", daemon=True).start()
+
+    def put(self, job: Job) -> None:
+        """A submission is in the database already, and a check is sent from another thread."""
+        if job.request:
+            self._unstored.add(job.uid)
+            job.done.add_done_callback(lambda _: self._senders.submit(self._drop, job))
+            self._senders.submit(supervision.attempt, job, partial(self._send, job, job.request), self.put)
+        else:
+            self._expect(job)
+
+    def _send(self, job: Job, request: Callable[[], bytes]) -> None:
+        self._shared.put(None, job.uid, worker_messages.SERVER, job.share, request())
+        self._expect(job)
+        raise Suspended
+
+    def position(self, uid: str) -> int:
+        return position_in_turns(self._shared.lines(uid))
+
+    def _drop(self, job: Job) -> None:
+        self._unstored.discard(job.uid)
+        self._shared.remove(None, job.uid)  # if this fails, it is dropped later as an orphan
+
+    def _tend_forever(self) -> None:
+        while True:
+            time.sleep(self._shared.stall_seconds / 5)
+            try:
+                self._shared.drop_orphans(worker_messages.SERVER, self._unstored.copy())
+                self._project.review()  # workers compare their libraries with what this finds
+            except Exception as error:
+                if not isinstance(error, OUTAGES):
+                    log.exception("the queue could not be tended")
+
+    def _expect(self, job: Job) -> None:
+        self._collector.expect(job.uid, partial(self._take_in, job))
+
+    def _take_in(self, job: Job) -> None:
+        self.taking_in.add(job)
+        attempt = self._threads.submit(supervision.attempt, job, partial(self._conclude, job), self._take_in)
+        attempt.add_done_callback(lambda _: self.taking_in.discard(job))
+
+    def _conclude(self, job: Job) -> object:
+        if (answer := self._shared.answer(job.uid)) is None:
+            self._fallback.put(job)
+            raise Suspended
+        packed, age = answer
+        if packed is not None:
+            result, trace = worker_messages.unpack_result(packed), Trace()
+            result.give(trace)
+            waited = 1000 * age.total_seconds() - sum(trace.timings.values())
+            trace.timings["queue"] = round(max(waited, 0), 1)
+            try:
+                return job.work(trace, result)
+            except Outdated as outdated:
+                self._ask_again(job, outdated, result.worker)
+        self._expect(job)
+        raise Suspended
+
+    def _ask_again(self, job: Job, outdated: Outdated, worker: str) -> None:
+        log.warning("a result is not for this library or these modules", extra={"job": job.uid, "worker": worker})
+        metrics.RETRIES.labels("outdated").inc()
+        # A worker whose library differs learns so from this row, and takes no more work.
+        with self._project.database.writing() as session:
+            evidence.environment_id(session, outdated.environment)
+        request = outdated.attempt.request(self._project.settings, goals=job.kind == "check", again=True)
+        self._shared.put_again(job.uid, worker_messages.pack(request))

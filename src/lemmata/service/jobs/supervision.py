@@ -1,0 +1,100 @@
+"""What follows when a job fails: when it is tried again, and when it ends as ERROR."""
+
+import logging
+import shutil
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+
+from lemmata.lean.verdict import MAX_DEATHS, reject
+from lemmata.service.core import metrics
+from lemmata.service.core.outages import OUTAGES, cause_of
+from lemmata.service.jobs.job import Job, Suspended
+
+_RETRY_SECONDS = 2
+
+log = logging.getLogger(__name__)
+
+
+def has_tries_left(deaths: int) -> bool:
+    return deaths < MAX_DEATHS
+
+
+def attempt(
+    job: Job, work: Callable[[], object], again: Callable[[Job], object], isolate: Callable[[], None] = lambda: None
+) -> None:
+    """Runs `work` and finishes the job, or calls `again` later. `isolate` returns once no other job is running."""
+    if not has_tries_left(job.deaths):
+        job.ending = reject("killed_worker")
+    try:
+        if job.ending:
+            return end(job)
+        if job.deaths:
+            isolate()  # so that the blame for the next death falls on the right job
+        with job.mark():
+            job.result = work()
+    except Suspended:
+        return
+    except Exception as error:
+        if job.fail:
+            return _postpone(job, error, again)
+        job.error = error
+    job.finish()
+
+
+def end(job: Job) -> None:
+    """Finishes a job with its `ending`. If that cannot be recorded now, it is recorded later."""
+    assert job.ending
+    try:
+        if job.fail:
+            job.fail(job.ending)
+    except Exception as error:
+        return _postpone(job, error, end)
+    job.finish()
+
+
+def _postpone(job: Job, error: Exception, again: Callable[[Job], object]) -> None:
+    cause = cause_of(error)
+    is_outage = isinstance(error, (*OUTAGES, OSError))
+    if cause != job.postponed_by:
+        log.warning("a job is put off", extra={"job": job.uid, "cause": cause}, exc_info=not is_outage)
+    job.postponed_by = cause
+    metrics.RETRIES.labels("postponed").inc()
+    retry = threading.Timer(_RETRY_SECONDS, again, [job])
+    retry.daemon = True
+    retry.start()
+
+
+class Marks:
+    """Tells the next server which stored jobs were running when this one died.
+
+    A job has a file for as long as it runs, with a byte for each start that has not ended.
+    """
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._deaths = {path.name: path.stat().st_size for path in folder.glob("*")}
+        self.is_draining = False
+        """Once this is set, no stored job starts."""
+
+    def watch(self, job: Job) -> None:
+        job.deaths, job.mark = self._deaths.pop(job.uid, 0), partial(self._running, job)
+
+    @contextmanager
+    def _running(self, job: Job) -> Iterator[None]:
+        if self.is_draining:
+            raise Suspended
+        self._folder.mkdir(exist_ok=True)
+        mark = self._folder / job.uid
+        try:
+            mark.write_bytes(bytes(job.deaths + 1))
+            yield
+        finally:
+            mark.unlink(missing_ok=True)
+
+    def forgive(self) -> None:
+        """Removes all marks, since the server is ending because it was told to."""
+        self.is_draining = True
+        shutil.rmtree(self._folder, ignore_errors=True)
