@@ -57,9 +57,9 @@ def _beside_lake(bench, http, n, text):
     return ours, milliseconds(bench.lake, "build", f"Solutions.Sol_t{n}")
 
 
-def _row(work, pairs, target):
+def _row(work, pairs):
     ours, theirs = map(statistics.median, zip(*pairs, strict=True))
-    return Row(work, ours, "`lake build`", theirs, target)
+    return Row(work, ours, "`lake build`", theirs)
 
 
 def headers(options):
@@ -89,7 +89,7 @@ def headers(options):
                     measure(http, f"{kind}: seen", header, lemmas[:3])
                     measure(http, f"{kind}: new set of statements", header, fresh)
         for work, pairs in times.items():
-            yield _row(work, pairs, 1)
+            yield _row(work, pairs)
 
 
 def lists(options):
@@ -107,4 +107,4 @@ def lists(options):
         time.sleep(2)
         memory = tree_memory_mb(bench.server_pid())
         work = f"Memory of all processes, with {len(headers)} library lists"
-        yield Row(work, memory, "`warm_memory_mb`", bench.settings.warm_memory_mb, 1, "MB")
+        yield Row(work, memory, "`warm_memory_mb`", bench.settings.warm_memory_mb, unit="MB")

@@ -1,4 +1,4 @@
-"""Open leaves as LeanDojo's objects, for provers that are built on it. Needs the extra `lemmata[dojo]`."""
+"""Open leaves as LeanDojo's objects, for provers that are built on it. Needs the extra `dojo`."""
 
 import os
 import sys
@@ -8,7 +8,9 @@ from tempfile import TemporaryDirectory
 from lemmata.client.api import Client, require_workspace
 from lemmata.client.export.commit import Commit, git
 from lemmata.errors import LemmataError
-from lemmata.files import locked
+from lemmata.files import hold, keep_newest, locked
+
+_CHECKOUTS_KEPT = 3
 
 # Or LeanDojo would ask a public server for each commit of the workspace, and fail offline.
 os.environ.setdefault("DISABLE_REMOTE_CACHE", "1")
@@ -16,7 +18,9 @@ os.environ.setdefault("DISABLE_REMOTE_CACHE", "1")
 try:
     from lean_dojo import LeanGitRepo, Theorem
 except ModuleNotFoundError as error:
-    raise ImportError("lemmata.dojo needs Python 3.11 or 3.12, and `pip install 'lemmata[dojo]'`.") from error
+    raise ImportError(
+        "lemmata.dojo needs Python 3.11 or 3.12, and `pip install '.[dojo]'` in a clone of Lemmata."
+    ) from error
 
 
 def _checkout(commit: Commit, state: Path) -> Path:
@@ -31,6 +35,8 @@ def _checkout(commit: Commit, state: Path) -> Path:
                 if cloned is None or git(clone, "checkout", "--quiet", "--detach", commit.hash) is None:
                     raise LemmataError(f"git could not check out {commit.hash} of {commit.repository}.")
                 clone.rename(checkout)
+        hold(checkout.parent)
+        keep_newest((state / "dojo").iterdir(), _CHECKOUTS_KEPT)
     return checkout
 
 

@@ -11,7 +11,7 @@ from lemmata.service.core.project import Project
 from lemmata.service.frontier.next_leaf import Picker
 from lemmata.service.jobs import background
 from lemmata.service.jobs.dispatcher import Dispatcher
-from lemmata.service.jobs.notifier import News
+from lemmata.service.jobs.notifier import Notifier
 from lemmata.service.statements import dependents
 from lemmata.service.team import rights
 from lemmata.service.team.accounts import Accounts
@@ -30,11 +30,11 @@ class Server:
         self.logins = Logins(project, self.accounts)
         self.picker = Picker(project)
         self.warmer = background.Warmer(project)
-        self.news = News(project.events, lambda: self.is_closing)
+        self.notifier = Notifier(project.events, lambda: self.is_closing)
         self.dispatcher = Dispatcher(project)
         if signature is None:  # the last one may have died between a verdict and its file
             project.ledger.fall_behind()
-        self._background = background.start(project, self.dispatcher, self.news)
+        self._background = background.start(project, self.dispatcher, self.notifier)
         dependents.resume(project, self.dispatcher)
         self.requests = 0
         """How many are under way."""

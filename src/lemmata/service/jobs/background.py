@@ -14,7 +14,7 @@ from lemmata.service.core.outages import OUTAGES
 from lemmata.service.core.project import Project
 from lemmata.service.frontier import brief
 from lemmata.service.jobs.dispatcher import Dispatcher
-from lemmata.service.jobs.notifier import News
+from lemmata.service.jobs.notifier import Notifier
 from lemmata.service.proofs import probes, submitting
 
 _LULL_SECONDS = 1.0
@@ -84,17 +84,17 @@ def _recover_forever(project: Project, dispatcher: Dispatcher) -> None:
             time.sleep(1)
 
 
-async def _follow_theorems(project: Project, news: News) -> None:
+async def _follow_theorems(project: Project, notifier: Notifier) -> None:
     """Has tasks' events sent when nobody is reading. Any read would catch up."""
-    async for batch in news.follow(project.events.last_id, math.inf):
+    async for batch in notifier.follow(project.events.last_id, math.inf):
         if any(event.type in ("closed", "reopened", "registered", "withdrawn", "reset") for event in batch):
             with suppress(*OUTAGES):
                 await asyncio.to_thread(project.tasks.catch_up)
             await asyncio.sleep(0.2)
 
 
-def start(project: Project, dispatcher: Dispatcher, news: News) -> asyncio.Task[None]:
+def start(project: Project, dispatcher: Dispatcher, notifier: Notifier) -> asyncio.Task[None]:
     """On the event loop. Returns a task, which the caller must keep."""
     for loop in [_recover_forever, _probe_forever] if project.settings.probes else [_recover_forever]:
         threading.Thread(target=loop, args=[project, dispatcher], name=loop.__name__, daemon=True).start()
-    return asyncio.create_task(_follow_theorems(project, news))
+    return asyncio.create_task(_follow_theorems(project, notifier))
