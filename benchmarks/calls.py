@@ -29,7 +29,8 @@ ROUTES = [
     *("GET /theorems/{hard}/comments", "GET /theorems/{hard}/mentions", "GET /theorems/{hard}/printed"),
     *("GET /sources", "GET /sources?theorem_id={wide}", "GET /sources/contents?name=Theorems.Thm_{wide}"),
     *("GET /proofs", "GET /proofs?theorem_id={wide}", "GET /export/graph?theorem_id={wide}"),
-    "GET /metrics",
+    *("GET /metrics", "GET /queue"),
+    ("POST /cancel", {"agent": "owner"}),
     "GET /export/site?theorem_id={wide}",
     *("POST /next", "POST /theorems/{wide}/claim", "DELETE /theorems/{wide}/claim", "POST /login-links"),
     *("POST /files/restore", "DELETE /theorems/{unused}", "DELETE /keys/{key}", "DELETE /missions/{spare_mission}"),
@@ -84,6 +85,7 @@ SHOWN = ["show {root}", "show {wide}", "show {deep} --depth 100", "brief {hard}"
 
 COMMANDS = [
     *("init", "status", "doctor", "sync", "snapshot", "recheck", "login", "events"),
+    *("queue", "cancel --agent owner"),
     *("show {hard}", "leaves {root}", "next", "brief {hard}", "search {word}"),
     *("claim {wide}", "unclaim {wide}", "claims", "confirm {wide}", "flag {wide} wrong"),
     *("note {hard} hello", "notes {hard}", "edit-note {comment} hello", "delete-note {spare_comment}"),
@@ -115,6 +117,7 @@ EXCUSED = {
     "route POST /stop": "timed as the command `stop`",
     "route POST /snapshot": "timed as the command `snapshot`",
     "route POST /import": "timed as the command `import`",
+    "route GET /jobs/{}": "timed as part of the commands `import` and `restate`, when they are long",
     "route POST /audits": "timed as the end of the command `audit`",
     "route POST /tasks": "timed as the command `task add`",
     "route POST /git-objects": "timed as part of the command `task submit`",

@@ -3,7 +3,9 @@
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+
+from lemmata import cancellation
 
 
 @dataclass(eq=False)
@@ -11,6 +13,7 @@ class Activity:
     text: str
     done: int = 0
     total: int = 0
+    job: str = field(default_factory=cancellation.job_id)
 
     def __setattr__(self, name: str, value: object) -> None:
         super().__setattr__(name, value)

@@ -1,9 +1,13 @@
 """The agent's loop as MCP tools. A tool's docstring is all that a model learns about it."""
 
+import asyncio
 import inspect
 import os
-from collections.abc import Callable
-from functools import wraps
+from collections.abc import Awaitable, Callable
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import suppress
+from contextvars import ContextVar, copy_context
+from functools import partial, wraps
 from pathlib import Path
 from typing import Any
 
@@ -14,9 +18,10 @@ from mcp.types import CallToolResult, TextContent, ToolAnnotations
 
 from lemmata import __version__, wire
 from lemmata.client.api import Client
+from lemmata.client.calls.queue import new_job_id
 from lemmata.client.calls.tasks import theorem_or_task
 from lemmata.client.jobs import settled
-from lemmata.errors import BadInput, LemmataError
+from lemmata.errors import BadInput, LemmataError, NotFound
 from lemmata.layout import decode, read_file
 
 _INSTRUCTIONS = """\
@@ -30,6 +35,11 @@ task's name will do. Their evidence is tests, and never proof."""
 _READ_ONLY = ("missions", "brief", "search", "notes", "leaves", "show", "check", "tasks", "task_evidence")
 _WRITING = ("next", "submit", "split", "add", "note", "claim", "unclaim", "create_mission")
 _WRITING_TASKS = ("fetch_task", "submit_task", "verify_task")
+_CANCELLABLE = ("check", "split")
+_job_id: ContextVar[str | None] = ContextVar("job_id", default=None)
+"""For the job of the tool that is being called."""
+# Apart, so that no cancellation waits behind the calls.
+_CALLS, _CANCELS = ThreadPoolExecutor(100), ThreadPoolExecutor(4)
 
 
 def _claim(disprove: bool) -> wire.Claim:
@@ -89,7 +99,7 @@ class Tools:
         `status` is ACCEPTED; SKETCH_ACCEPTED (sound, but uses open statements); CE (Lean error); SORRY; WA (no
         `solution` of the right type); FAILED (see `error_message`); or ERROR (resend only if `retryable`).
         """
-        return self._client.check(theorem, self._lean(content, path), _claim(disprove))
+        return self._client.check(theorem, self._lean(content, path), _claim(disprove), job_id=_job_id.get())
 
     def submit(
         self,
@@ -118,7 +128,8 @@ class Tools:
         Statements never change, so first use `preview` to see that each is true. If a hole cannot be lifted,
         `obstacles` says why and nothing is registered.
         """
-        return self._client.split(theorem, self._lean(content, path), _claim(disprove), preview=preview)
+        file = self._lean(content, path)
+        return self._client.split(theorem, file, _claim(disprove), preview=preview, job_id=_job_id.get())
 
     def add(self, content: str | None = None, path: str | None = None, definition_name: str | None = None) -> object:
         """Register a statement for good: a Lean file with imports and one `theorem` whose proof is `sorry`.
@@ -208,11 +219,35 @@ def _answering(tool: Callable[..., object]) -> Callable[..., CallToolResult]:
     return call
 
 
+def _cancellable(client: Client, tool: Callable[..., CallToolResult]) -> Callable[..., Awaitable[CallToolResult]]:
+    """Cancels the tool's job when the call is cancelled. When this process ends, the server sees it go."""
+
+    def cancel(job_id: str, call: Future[CallToolResult]) -> None:
+        while not call.done():
+            with suppress(NotFound):  # its request may still be on the way
+                client.cancel(job_id)
+                return
+            wait([call], timeout=0.1)
+
+    @wraps(tool)
+    async def cancellable(**arguments: Any) -> CallToolResult:
+        _job_id.set(job_id := new_job_id())
+        call = _CALLS.submit(copy_context().run, partial(tool, **arguments))
+        try:
+            return await asyncio.wrap_future(call)
+        except asyncio.CancelledError:
+            _CANCELS.submit(cancel, job_id, call)
+            raise
+
+    return cancellable
+
+
 def create_server(client: Client, root: Path) -> MCPServer:
     server = MCPServer("lemmata", instructions=_INSTRUCTIONS, version=__version__, log_level="WARNING")
     tools = Tools(client, root)
     for name in _READ_ONLY + _WRITING + _WRITING_TASKS:
         tool = getattr(tools, name)
         hints = ToolAnnotations(read_only_hint=name in _READ_ONLY, destructive_hint=False, open_world_hint=False)
-        server.tool(description=inspect.getdoc(tool), annotations=hints, structured_output=False)(_answering(tool))
+        call = _cancellable(client, _answering(tool)) if name in _CANCELLABLE else _answering(tool)
+        server.tool(description=inspect.getdoc(tool), annotations=hints, structured_output=False)(call)
     return server

@@ -1,14 +1,18 @@
+import errno
 import threading
 from random import Random
 
 from lemmata.activity import step_aside
+from lemmata.service.core.outages import Postponed
+from lemmata.service.jobs import supervision
 from lemmata.service.jobs.job import Job
 from lemmata.service.jobs.local_queue import LocalQueue
 from tests.support import eventually
 
 
-def slots(workers, **options):
-    return LocalQueue(workers, **options)
+def slots(workers, has_memory=False, **options):
+    """By default there is no memory for a job beyond `workers`."""
+    return LocalQueue(workers, lambda: has_memory, **options)
 
 
 def put(queue, share, work, kind="step", **fields):
@@ -38,6 +42,38 @@ def test_the_agents_of_one_key_share_its_turn():
         queue.put(Job("step", user, id, uid=str(user), share=user // 10))
     assert [queue.position(key) for key in ("10", "20", "11", "12")] == [1, 2, 3, 4]
     gate.set()
+
+
+def test_a_share_with_nothing_running_starts_at_once_up_to_twice_the_workers():
+    queue, gate = slots(2, has_memory=True), threading.Event()
+    jobs = [put(queue, share, gate.wait) for share in (1, 1, 1, 2, 2, 3, 4)]
+    assert [queue.position(job.uid) == 0 for job in jobs] == [True, True, False, True, False, True, False]
+    gate.set()
+
+
+def test_task_checks_leave_a_slot_for_other_jobs():
+    queue, gate = slots(2, has_memory=True), threading.Event()
+    tasks = [put(queue, share, gate.wait, "task") for share in (1, 1, 2, 3, 4)]
+    assert [queue.position(job.uid) == 0 for job in tasks] == [True, False, True, True, False]
+    assert put(queue, 5, lambda: "done").outcome() == "done"
+    gate.set()
+
+
+def test_a_stored_job_that_keeps_raising_is_an_error_and_an_outage_only_postpones(monkeypatch):
+    monkeypatch.setattr(supervision, "_RETRY_SECONDS", 0)
+    queue, endings = slots(1), []
+
+    def raising(errors):
+        def work():
+            if errors:
+                raise errors.pop()
+            return "done"
+
+        return put(queue, 0, work, fail=endings.append).outcome()
+
+    assert raising([Postponed("away"), OSError(errno.ENOSPC, "full")] * 5 + [KeyError()] * 2) == "done"
+    assert raising(errors := [KeyError("bug")] * 10) is None
+    assert (len(errors), [(ending.status, ending.reason) for ending in endings]) == (7, [("ERROR", "internal")])
 
 
 def test_a_job_that_must_run_alone_has_no_company():

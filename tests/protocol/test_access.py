@@ -187,7 +187,7 @@ def test_waiting_takes_no_thread(served):
     assert resumed.text.startswith(f"id: {seen[-1].id}\ndata: {{")
 
 
-def test_a_flood_is_cut_off_and_delays_no_other_agent(served, backend):
+def test_a_flood_is_cut_off_and_delays_no_other_agent(served):
     """Last, since it leaves the workers busy."""
     served.space.state(slow="3 = 3")
     flooder, other = served.http("flooder"), served.http("patient")
@@ -199,9 +199,14 @@ def test_a_flood_is_cut_off_and_delays_no_other_agent(served, backend):
     assert "100" in flooder.verify("slow", "-- under another name", 429)["error"]
     del flooder.headers["Lemmata-Agent"]
     assert flooder.get("/submissions")["stats"]["pending"] == 100
-    assert other.verify("slow", "theorem solution : 3 = 3 := rfl")["queue_position"] == 2
+    # Every kind of work counts against the one limit.
     problem = {"theorem_name": "queued", "formal_statement": "theorem queued : True := sorry"}
-    other.post("/submit-problem", 202, json=problem)
-    [job] = other.get("/publish-jobs", status="PENDING")["jobs"]
-    # With PostgreSQL, the submissions wait in another queue than the server's own.
-    assert job["queue_position"] == {"sqlite": 4, "postgresql": 1}[backend]
+    assert "100" in flooder.post("/submit-problem", 429, json=problem)["error"]
+    assert "100" in flooder.post("/import/headers", 429, json={"files": []})["error"]
+    assert "100" in flooder.get(f"/submissions/{sent[0]['id']}/tactics", 429)["error"]
+    assert "100" in flooder.post("/theorems/slow/restate", 429, json={"content": ""})["error"]
+    proof = other.verify("slow", "theorem solution : 3 = 3 := rfl")
+    assert other.get(f"/submissions/{proof['id']}", wait=60)["status"] == "ACCEPTED"
+    [job] = other.post("/submit-problem", 202, json=problem)["jobs"]
+    assert other.get(f"/publish-jobs/{job['job_id']}", wait=60)["status"] == "PUBLISHED"
+    assert flooder.get("/submissions")["stats"]["pending"] == 100

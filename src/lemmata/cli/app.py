@@ -26,6 +26,7 @@ _COMMANDS = {
     "Discuss": {"discussion": ["note", "notes", "edit-note", "delete-note", "confirm", "flag"]},
     "Work as a team": {
         "servers": ["serve", "worker", "key", "events"],
+        "queue": ["queue", "cancel"],
         "pages": ["login"],
         "missions": ["mission", "milestone"],
         "statements": ["pull"],

@@ -1,6 +1,7 @@
 """Runs one command line, and turns whatever happens into an exit code."""
 
 import os
+from itertools import pairwise
 from pathlib import Path
 
 from lemmata.cli.session import Session
@@ -8,6 +9,11 @@ from lemmata.cli.verdict import judge_file
 from lemmata.errors import BadInput, LemmataError, naming_access_errors
 
 _INTERRUPTED = 130
+
+
+def _is_command_next(before: list[str]) -> bool:
+    """Returns whether these arguments are only options, and the values of `--url`."""
+    return all(argument.startswith("-") or last == "--url" for last, argument in pairwise(["", *before]))
 
 
 def _take_agent(arguments: list[str]) -> list[str]:

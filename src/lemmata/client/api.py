@@ -11,6 +11,7 @@ from lemmata.client.calls import WAIT_SECONDS, route, theorem_path
 from lemmata.client.calls.accounts import AccountCalls
 from lemmata.client.calls.discussion import DiscussionCalls
 from lemmata.client.calls.missions import MissionCalls
+from lemmata.client.calls.queue import QueueCalls
 from lemmata.client.calls.tasks import TaskCalls
 from lemmata.client.calls.work import WorkCalls, agent_name
 from lemmata.client.transport.base import Body
@@ -29,7 +30,7 @@ def require_workspace(folder: Path | None = None) -> Workspace:
     raise BadInput("There is no lemmata.toml in this folder or above it. Run `lemmata init`, or give --url.")
 
 
-class Client(WorkCalls, DiscussionCalls, MissionCalls, AccountCalls, TaskCalls):
+class Client(WorkCalls, DiscussionCalls, MissionCalls, AccountCalls, TaskCalls, QueueCalls):
     """A theorem is given by Lean name or id. A verdict is a result; only a failed request raises."""
 
     @classmethod
@@ -84,16 +85,30 @@ class Client(WorkCalls, DiscussionCalls, MissionCalls, AccountCalls, TaskCalls):
         return submission
 
     def check(
-        self, theorem: str, file: str | bytes, claim: wire.Claim = "prove", *, engine: Engine | None = None
+        self,
+        theorem: str,
+        file: str | bytes,
+        claim: wire.Claim = "prove",
+        *,
+        engine: Engine | None = None,
+        job_id: str | None = None,
     ) -> wire.Check:
-        """The same verdict as `submit`, with nothing recorded."""
-        return self.transport.call("POST", "/check", wire.Check, self._attempt(theorem, file, claim, engine=engine))
+        """The same verdict as `submit`, with nothing recorded. Another thread can cancel it by `job_id`."""
+        body = self._attempt(theorem, file, claim, engine=engine)
+        return self.transport.call("POST", "/check", wire.Check, body, job_id=job_id)
 
     def split(
-        self, theorem: str, file: str | bytes, claim: wire.Claim = "prove", *, preview: bool = False
+        self,
+        theorem: str,
+        file: str | bytes,
+        claim: wire.Claim = "prove",
+        *,
+        preview: bool = False,
+        job_id: str | None = None,
     ) -> wire.Split:
         """Makes each `sorry` of `file` a statement, and submits the rest as a sketch. All of that, or nothing."""
-        return self.transport.call("POST", "/split", wire.Split, self._attempt(theorem, file, claim), preview=preview)
+        body = self._attempt(theorem, file, claim)
+        return self.transport.call("POST", "/split", wire.Split, body, preview=preview, job_id=job_id)
 
     def check_drafts(
         self, theorem: str, file: str, drafts: dict[str, str], claim: wire.Claim = "prove"
@@ -191,13 +206,11 @@ class Client(WorkCalls, DiscussionCalls, MissionCalls, AccountCalls, TaskCalls):
         `accept_changes` takes the changes of meaning that an earlier call returned. `accept` takes some by name or id.
         """
         request = wire.Recheck(accept_changes, [accept] if isinstance(accept, str) else list(accept))
-        return self.transport.call("POST", "/recheck", wire.Rechecked, Body.json(request))
+        return self.run_long_job("/recheck", wire.Rechecked, Body.json(request))
 
     def restate(self, old: str, content: str) -> wire.Restated:
         """Registers the next version of a statement or definition, and tries the old one's proofs against it."""
-        return self.transport.call(
-            "POST", theorem_path(old, "/restate"), wire.Restated, Body.json(wire.Restate(content))
-        )
+        return self.run_long_job(theorem_path(old, "/restate"), wire.Restated, Body.json(wire.Restate(content)))
 
     def withdraw(self, name: str) -> wire.Withdrawn:
         return self.transport.call("DELETE", theorem_path(name), wire.Withdrawn)

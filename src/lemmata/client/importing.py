@@ -57,9 +57,7 @@ class _Project(Folder):
         files = [wire.ImportFile(self._module_of(path), self.label(path), text) for path, text in texts.items()]
         found = self._lakefile
         lakefile = wire.Upload(found.name, decode(read_file(found), found.name)) if found else None
-        done = self.client.transport.call(
-            "POST", "/import", wire.Imported, Body.json(wire.ImportRequest(files, lakefile))
-        )
+        done = self.client.run_long_job("/import", wire.Imported, Body.json(wire.ImportRequest(files, lakefile)))
         return wire.Imported.of(self.items + done.items)
 
     def _own_files(self, folder: Path) -> Iterator[Path]:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Literal
 from weakref import WeakSet
 
+from lemmata import cancellation
 from lemmata.lean.engine import Stored, artifacts_of, quoted_imports
 from lemmata.lean.imports import Header
 from lemmata.lean.launcher import HostDied, Launcher, new_worker
@@ -121,7 +122,8 @@ class Host:
 
     @contextmanager
     def _in_use(self) -> Iterator[None]:
-        with self._lock:
+        # A request that was left half done would spoil the host for the other jobs.
+        with self._lock, cancellation.entered(None):
             try:
                 # A fork is too short for the watchdog to be called, so what a host hoards is looked for here.
                 if self._is_broken or (self._base.held and self._watchdog.breach()):

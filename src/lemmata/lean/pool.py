@@ -10,6 +10,7 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager, nullco
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from lemmata import cancellation
 from lemmata.activity import doing
 from lemmata.lean.engine import Timings
 from lemmata.lean.host import Base, Host
@@ -79,6 +80,8 @@ class Pool:
     @contextmanager
     def worker(self, base: Base, timings: Timings) -> Iterator[Worker]:
         """An elaborator's worker is new, and is killed after this one use."""
+        if base.role == "elaborator":
+            cancellation.check()
         with self.turns, ExitStack() as stack:
             with timings.phase("start"):
                 slot = stack.enter_context(self._slot(base))
@@ -149,12 +152,14 @@ class Pool:
         launcher = self._running_launcher()
         worker = launcher.fork(self._scratch, self._policy(base), base.stack_kb)
         try:
-            if base.held:
-                worker.stop_between_calls()
-            if base.header is not None:
-                with doing(f"Importing {base.label}"):
-                    base.import_into(worker, self.search_path(), self._limits)
-            yield launcher, worker
+            # An import of the library alone is for every job, so it outlasts the one that happens to start it.
+            with cancellation.entered(cancellation.current() if base.held else None):
+                if base.held:
+                    worker.stop_between_calls()
+                if base.header is not None:
+                    with doing(f"Importing {base.label}"):
+                        base.import_into(worker, self.search_path(), self._limits)
+                yield launcher, worker
         except BaseException:
             self._bury(worker)
             raise

@@ -23,6 +23,7 @@ _REASONS: dict[Verdict, dict[str, str]] = {
         "See `lemmata recheck`.",
         "set_aside": "A checkout has taken away a statement or definition that this needs. It is judged when that "
         "is back: switch back, or run `lemmata sync --restore`.",
+        "cancelled": "It was cancelled before it had a result. It may be sent again.",
         "environment": "The check could not start.",
         "internal": "Lemmata failed. This is not the file's fault: send it again, and see .lemmata/server.log.",
     },
@@ -78,7 +79,7 @@ _REASONS: dict[Verdict, dict[str, str]] = {
         "wrong_type": "`solution` does not have the type that is needed.",
     },
 }
-_RETRYABLE = {"environment", "import_broken", "internal", "set_aside"}
+_RETRYABLE = {"cancelled", "environment", "import_broken", "internal", "set_aside"}
 _MESSAGES_SHOWN = 5
 
 

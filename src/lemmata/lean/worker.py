@@ -13,6 +13,7 @@ from typing import Any, Generic, TypeVar
 
 import msgspec
 
+from lemmata import cancellation
 from lemmata.files import remove_tree
 from lemmata.lean.verdict import Rejection, reject
 from lemmata.sandbox.channel import LENGTH, Call, Reply, Request, Run, frame
@@ -154,5 +155,6 @@ class Worker:
                     return received[LENGTH.size :]
             if (now := time.monotonic()) - watched >= _WATCH_EVERY:
                 watched = now
+                cancellation.check()
                 if reason := "timeout" if now - started > limits.seconds else watchdog.breach():
                     raise reject(reason, limits=limits)

@@ -14,6 +14,7 @@ from functools import cache
 from glob import glob
 from pathlib import Path
 
+from lemmata import cancellation
 from lemmata.errors import LemmataError
 from lemmata.files import remove_tree
 from lemmata.sandbox import confinement, seccomp
@@ -139,6 +140,7 @@ class Cell:
                 return output, None
             if (now := time.monotonic()) - watched >= _WATCH_EVERY:
                 watched = now
+                cancellation.check()
                 if breach := "timeout" if now - started > limits.seconds else watchdog.breach():
                     return output, breach
 

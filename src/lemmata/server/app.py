@@ -20,6 +20,7 @@ from lemmata.server.routes import (
     discussion,
     history,
     importing,
+    jobs,
     missions,
     pages,
     publishing,
@@ -85,6 +86,7 @@ def create_app(server: Server) -> FastAPI:
     for routes in (
         submissions,
         split,
+        jobs,
         work,
         theorems,
         publishing,

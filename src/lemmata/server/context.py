@@ -1,7 +1,6 @@
 """What a route is given: the project, the dispatcher and the caller."""
 
 import time
-from collections import Counter
 from dataclasses import replace
 from typing import Annotated, Any, TypeVar
 
@@ -38,8 +37,6 @@ class Server:
         dependents.resume(project, self.dispatcher)
         self.requests = 0
         """How many are under way."""
-        self.checks: Counter[int] = Counter()
-        """For each key or local agent, how many of those are checks."""
         self.stop_now = self.stop_when_idle = False
         self.last_request = self._last_reachable = time.monotonic()
         self._is_reachable = True

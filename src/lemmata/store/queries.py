@@ -225,16 +225,6 @@ def submissions_by(author: int) -> SelectOfScalar[Submission]:
     return select(Submission).where(Submission.author_id == author).order_by(col(Submission.id).desc())
 
 
-def is_under(author: Any, account: int) -> ColumnElement[bool]:
-    """Whether the author is this account, or one of its named agents."""
-    return col(author).in_(select(User.id).where((User.id == account) | (User.parent_id == account)))
-
-
-def count_pending(session: Session, account: int) -> int:
-    theirs = is_under(Submission.author_id, account)
-    return session.exec(select(func.count()).where(theirs, Submission.status == "PENDING")).one()
-
-
 def jobs_by(
     author: int, kind: Kind | None, status: JobStatus | None, running: Collection[str]
 ) -> SelectOfScalar[PublishJob]:

@@ -36,7 +36,9 @@ _PUT_AGAIN = f"""
     WITH job AS (
         UPDATE shared_job SET "order" = %s, result = NULL, starts = 0 WHERE uid = %s RETURNING uid, author_id
     ) {_DEFER}"""
-_DELETE = "DELETE FROM shared_job WHERE {}"
+_DELETE = f"""
+    DELETE FROM shared_job WHERE {{}}
+    RETURNING CASE WHEN result IS NULL THEN pg_notify('{WORKERS}', 'dropped ' || uid) END"""
 _REMOVE = _DELETE.format("uid = %s")
 _DROP_ORPHANS = _DELETE.format("""
     CASE WHEN owner = %s
@@ -159,6 +161,7 @@ class SharedQueue:
         self._rows(_PUT_AGAIN, request, uid)
 
     def remove(self, connection: Connection | None, uid: str) -> None:
+        """A worker that has the job is told to stop it."""
         self._execute(connection, _REMOVE, uid)
 
     def drop_orphans(self, owner: str, wanted: Collection[str]) -> None:
@@ -182,6 +185,9 @@ class SharedQueue:
     def lines(self, uid: str) -> list[tuple[int, int]]:
         """If the job waits: for each share, how many of its jobs wait, and this one's place among them or 0."""
         return self._rows(_LINES, uid)
+
+    def started(self) -> list[str]:
+        return [uid for (uid,) in self._rows("SELECT uid FROM shared_job WHERE starts > 0")]
 
     def depth(self) -> tuple[int, int]:
         """Returns how many jobs wait, and how many run."""
@@ -224,6 +230,10 @@ class SharedQueue:
 
     def count_start(self, job: Taken) -> None:
         self._rows("UPDATE shared_job SET starts = %s WHERE uid = %s", job.deaths + 1, job.uid)
+
+    def unanswered(self, uids: Collection[str]) -> set[str]:
+        query = "SELECT uid FROM shared_job WHERE uid = ANY(%s) AND result IS NULL"
+        return {uid for (uid,) in self._rows(query, list(uids))}
 
     def finish(self, job: Taken, result: bytes) -> None:
         """If two workers have done the job, the first result stands."""

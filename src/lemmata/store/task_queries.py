@@ -3,14 +3,14 @@
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
-from sqlalchemy import delete, func, insert
+from sqlalchemy import delete, insert
 from sqlalchemy import select as select_columns
 from sqlmodel import Session, col, select
 from sqlmodel.sql.expression import SelectOfScalar
 
 from lemmata.git_objects import Object
 from lemmata.layout import STATEMENT_PREFIX
-from lemmata.store.queries import among, chunks, is_under
+from lemmata.store.queries import among, chunks
 from lemmata.store.tables import Module, now
 from lemmata.store.task_tables import GitObject, Task, TaskContract, TaskSignOff, TaskSubmission
 from lemmata.store.team_tables import TaskClaim
@@ -59,11 +59,6 @@ def submissions_of(task: int) -> SelectOfScalar[TaskSubmission]:
 
 def pending(session: Session) -> Sequence[TaskSubmission]:
     return session.exec(select(TaskSubmission).where(TaskSubmission.result == "PENDING").order_by("id")).all()
-
-
-def count_pending(session: Session, author: int) -> int:
-    query = select(func.count()).where(TaskSubmission.result == "PENDING", is_under(TaskSubmission.author_id, author))
-    return session.exec(query).one()
 
 
 def sign_offs(session: Session, submissions: Collection[int] | None = None) -> Sequence[TaskSignOff]:

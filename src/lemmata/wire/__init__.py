@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 _MODULES = (
     *("common", "verdicts", "claims", "theorems", "accounts", "discussion", "briefs", "publishing", "workspace"),
     *("history", "missions", "problems", "sources", "events", "audits", "importing", "tactics", "splitting", "drafts"),
-    "tasks",
+    *("tasks", "jobs"),
 )
 
 if TYPE_CHECKING:
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from lemmata.wire.events import *  # noqa: F403
     from lemmata.wire.history import *  # noqa: F403
     from lemmata.wire.importing import *  # noqa: F403
+    from lemmata.wire.jobs import *  # noqa: F403
     from lemmata.wire.missions import *  # noqa: F403
     from lemmata.wire.problems import *  # noqa: F403
     from lemmata.wire.publishing import *  # noqa: F403

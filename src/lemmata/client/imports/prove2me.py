@@ -58,7 +58,8 @@ def _provenance(text: str) -> tuple[str, wire.Claim]:
 class Importer(Folder):
     def __init__(self, client: Client, root: Path, report: Report) -> None:
         super().__init__(client, root)
-        self._report = report
+        self._report, self._syncer = report, Syncer(client, None, report)
+        self._submitted: list[str] = []
         self._statements = {path.stem.removeprefix("Thm_"): path for path in self._files("Theorems", "Thm_")}
         self._targets = {path: self._target_of(path) for path in self._files("Solutions", "Sol_")}
         self._solutions: defaultdict[str, list[Path]] = defaultdict(list)
@@ -76,8 +77,10 @@ class Importer(Folder):
             paths = list(self.closure([*starts, *given], self._files_for))
         if not paths:
             raise BadInput(f"{self.root} has no statements or definitions.")
-        theorems = self._register([path for path in paths if path not in self._targets])
-        sketched = self._judge([path for path in paths if path in self._targets])
+        with self.client.cancelling_on_interrupt(self._syncer.queued):
+            theorems = self._register([path for path in paths if path not in self._targets])
+        with self.client.cancelling_on_interrupt(self._submitted):
+            sketched = self._judge([path for path in paths if path in self._targets])
         for item in theorems:
             outcome = _SETTLED.get(self.client.theorem(item.name).status, "sketch" if item.name in sketched else "leaf")
             self.items.append(replace(item, outcome=outcome))
@@ -104,7 +107,7 @@ class Importer(Folder):
     def _register(self, paths: list[Path]) -> list[wire.ImportedItem]:
         """Gives the statements, whose outcome is not yet known."""
         files = {path.name.encode(errors="replace").decode(): self.label(path) for path in paths}
-        synced, theorems = Syncer(self.client, None, self._report).add(paths), []
+        synced, theorems = self._syncer.add(paths), []
         for job in synced.registered:
             item = wire.ImportedItem(
                 kind="definition", name=job.name, file=files[job.file], outcome="definition", path=job.path
@@ -144,10 +147,13 @@ class Importer(Folder):
             return None
         name, claim = _provenance(text)
         try:
-            return self.client.submit(name or self._targets[path], text, claim, wait=False)
+            submission = self.client.submit(name or self._targets[path], text, claim, wait=False)
         except BadInput as error:
             self._lose(path, "bad_input", str(error))
             return None
+        if not submission.duplicate:
+            self._submitted.append(submission.id)
+        return submission
 
     def _lose(self, path: Path, reason: str, message: str) -> None:
         name, file = self._targets[path], self.label(path)

@@ -83,6 +83,8 @@ class Syncer:
     def __init__(self, client: Client, root: Path | None, report: Report = lambda _: None) -> None:
         self._client, self._root, self._report = client, root, report
         self.result = Synced()
+        self.queued: list[str] = []
+        """The ids of the publish jobs that it has started."""
 
     def add(self, paths: list[Path]) -> Synced:
         uploads = list(self._uploads(paths))
@@ -169,12 +171,21 @@ class Syncer:
             except BadInput as error:
                 self._refuse(self._name(path), error)
 
+    def _upload(self, batch: list[wire.Upload]) -> list[wire.PublishJob]:
+        try:
+            jobs = self._client.upload(batch)
+        except TooMany:  # the earlier batches may have used up the limit on jobs
+            list(self._settled(self.queued))
+            jobs = self._client.upload(batch)
+        self.queued += [job.id for job in jobs]
+        return jobs
+
     def _publish(self, uploads: list[wire.Upload]) -> list[tuple[wire.Upload, Refusal]]:
         """Gives the files that were refused for an unknown import."""
         sent: list[tuple[wire.Upload, wire.PublishJob]] = []
         for batch in _batches(uploads):
             try:
-                sent += zip(batch, self._client.upload(batch), strict=True)
+                sent += zip(batch, self._upload(batch), strict=True)
             except BadInput as error:
                 for upload in batch:
                     self._refuse(upload.path, error)

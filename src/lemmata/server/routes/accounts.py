@@ -1,6 +1,9 @@
+from fastapi.concurrency import run_in_threadpool
+
 from lemmata import wire
 from lemmata.server.context import ADMIN, Caller, Serving
 from lemmata.server.routing import Routes
+from lemmata.service.jobs import control
 
 router = Routes(tags=["accounts"])
 
@@ -27,6 +30,10 @@ def keys(server: Serving) -> wire.Keys:
 
 
 @router.delete("/keys/{key:path}", dependencies=ADMIN)
-def revoke_key(server: Serving, key: str) -> wire.Keys:
-    """One key by its id, or all those of a name."""
-    return server.accounts.revoke(key)
+async def revoke_key(server: Serving, key: str) -> wire.Keys:
+    """One key by its id, or all those of a name. With a name's last key, its work is cancelled."""
+    revoked = await run_in_threadpool(server.accounts.revoke, key)
+    names = {each.name for each in revoked.keys}
+    jobs = await run_in_threadpool(control.cancel_for_revoked, server.project, server.dispatcher, names)
+    await server.dispatcher.await_cancelled(jobs)
+    return revoked

@@ -1,13 +1,14 @@
-import asyncio
+from functools import partial
 
 from fastapi import Request
 from fastapi.concurrency import run_in_threadpool
 
 from lemmata import wire
+from lemmata.server import jobs
 from lemmata.server.context import ADMIN, Caller, Serving, cleared
 from lemmata.server.routing import Routes
 from lemmata.service.proofs import verification
-from lemmata.service.statements import acceptance, edits, recheck, restate
+from lemmata.service.statements import edits, recheck, restate
 from lemmata.service.upkeep import snapshot
 
 router = Routes(tags=["change over time"])
@@ -31,10 +32,18 @@ async def change_submission(
 
 
 @router.post("/theorems/{theorem_id}/restate")
-async def restate_theorem(server: Serving, caller: Caller, theorem_id: str, body: wire.Restate) -> wire.Restated:
+async def restate_theorem(
+    server: Serving,
+    caller: Caller,
+    request: Request,
+    theorem_id: str,
+    body: wire.Restate,
+    job_id: jobs.JobId = None,
+    wait: jobs.LongWait = None,
+) -> wire.Restated | wire.Job:
     """Registers the next version of a statement or definition, and tries the old one's proofs against it."""
-    # This may take hours, so its thread is not one of those that answer requests.
-    return await asyncio.to_thread(restate.restate, server.project, server.dispatcher, caller, theorem_id, body)
+    work = partial(restate.restate, server.project, server.dispatcher, caller, theorem_id, body)
+    return await jobs.run_long(server, request, "restate", work, job_id, wait, subject=theorem_id[:200])
 
 
 @router.delete("/theorems/{theorem_id}")
@@ -44,13 +53,17 @@ def withdraw(server: Serving, caller: Caller, theorem_id: str) -> wire.Withdrawn
 
 
 @router.post("/recheck", dependencies=ADMIN)
-async def judge_again(server: Serving, caller: Caller, request: Request, body: wire.Recheck) -> wire.Rechecked:
+async def judge_again(
+    server: Serving,
+    caller: Caller,
+    request: Request,
+    body: wire.Recheck,
+    job_id: jobs.JobId = None,
+    wait: jobs.LongWait = None,
+) -> wire.Rechecked | wire.Job:
     """Judges again what a change of toolchain or library has made stale, and shows which meanings have changed."""
-    result = await asyncio.to_thread(recheck.recheck, server.project, server.dispatcher, caller, body)
-    # Someone who has interrupted the command has been shown nothing.
-    if not await request.is_disconnected():
-        await run_in_threadpool(acceptance.note_shown, server.project, caller, result.changed_statements)
-    return result
+    work = partial(recheck.recheck, server.project, server.dispatcher, caller, body)
+    return await jobs.run_long(server, request, "recheck", work, job_id, wait)
 
 
 @router.post("/snapshot", dependencies=ADMIN)

@@ -1,12 +1,14 @@
 from functools import partial
 from typing import Annotated
 
-from fastapi import Query
+from fastapi import Query, Request
 
 from lemmata import wire
+from lemmata.server import jobs
 from lemmata.server.context import Caller, Serving
-from lemmata.server.routes.submissions import Attempt, in_turn
+from lemmata.server.routes.submissions import Attempt
 from lemmata.server.routing import Routes
+from lemmata.service.jobs.job import Job
 from lemmata.service.statements import drafts, split
 
 router = Routes(tags=["submissions"])
@@ -16,14 +18,22 @@ router = Routes(tags=["submissions"])
 async def split_proof(
     server: Serving,
     caller: Caller,
+    request: Request,
     attempt: Attempt,
     preview: Annotated[bool, Query(description="Judge it all, and record nothing.")] = False,
+    job_id: jobs.JobId = None,
 ) -> wire.Split:
     """Makes each `sorry` of a proof a statement, and submits the rest as a sketch. All of that, or nothing."""
-    return await in_turn(server, caller, partial(split.split, server.project, caller, attempt, preview))
+    job = Job("split", caller.id, partial(split.split, server.project, caller, attempt, preview), attempt.theorem.name)
+    return await jobs.run_check(server, request, job, attempt.blank(wire.Split), job_id)
 
 
 @router.post("/check-drafts")
-async def check_drafts(server: Serving, caller: Caller, body: wire.DraftCheckRequest) -> wire.DraftCheck:
+async def check_drafts(
+    server: Serving, caller: Caller, request: Request, body: wire.DraftCheckRequest
+) -> wire.DraftCheck:
     """Checks a proof over statements and definitions that are not registered yet. Nothing is recorded."""
-    return await in_turn(server, caller, partial(drafts.check, server.project, body))
+    job = Job("drafts", caller.id, partial(drafts.check, server.project, body), body.theorem_id[:200])
+    proof_type: wire.ProofType = "disprove" if body.proof_type == "disprove" else "prove"
+    blank = wire.DraftCheck(theorem_id="", theorem_name=body.theorem_id, proof_type=proof_type, status="ERROR")
+    return await jobs.run_check(server, request, job, blank)

@@ -1,24 +1,18 @@
-import asyncio
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from dataclasses import replace
-from typing import Annotated, TypeVar, cast
+from typing import Annotated
 
-from fastapi import Depends, Form, Query, UploadFile
+from fastapi import Depends, Form, Query, Request, UploadFile
 from fastapi.concurrency import run_in_threadpool
 
 from lemmata import wire
-from lemmata.errors import TooMany
+from lemmata.server import jobs
 from lemmata.server.context import Caller, Limit, Offset, Server, Serving, Wait
 from lemmata.server.routing import Routes
 from lemmata.service.jobs import kinds
-from lemmata.service.jobs.job import Job
 from lemmata.service.proofs import judging, submitting
 from lemmata.service.reading import theorems
-from lemmata.service.types import Trace
 from lemmata.settings import Engine
 
-T = TypeVar("T")
 router = Routes(tags=["submissions"])
 
 
@@ -35,36 +29,10 @@ def _attempt(
 Attempt = Annotated[judging.Attempt, Depends(_attempt)]
 
 
-def _is_limited(server: Server, caller: Caller) -> bool:
-    """All who use the workspace's socket with no name share one account, so no limit on one agent fits it."""
-    return caller is not server.project.owner
-
-
 def _in_queue(server: Server, submission: wire.Submission) -> wire.Submission:
     if submission.status != "PENDING":
         return submission
     return replace(submission, queue_position=server.dispatcher.position(submission.id) or 0)
-
-
-@contextmanager
-def _counted(server: Server, caller: Caller) -> Iterator[int]:
-    """Gives the account that the check counts against."""
-    share = server.project.agents.share_of(caller.id)
-    if _is_limited(server, caller) and server.checks[share] >= submitting.MAX_PENDING:
-        raise TooMany(f"You have {submitting.MAX_PENDING} checks under way. Wait for one, then send this again.")
-    server.checks[share] += 1
-    try:
-        yield share
-    finally:
-        server.checks[share] -= 1
-
-
-async def in_turn(server: Server, caller: Caller, work: Job | Callable[[Trace], T]) -> T:
-    """Runs a check that the request waits for."""
-    with _counted(server, caller):
-        job = server.dispatcher.start(work if isinstance(work, Job) else Job("step", caller.id, work))
-        await asyncio.wrap_future(job.done)
-    return cast(T, job.outcome())
 
 
 @router.post("/verify")
@@ -78,15 +46,14 @@ async def submit(
     """Stores a file for judging. The same file, sent again, gets the first submission."""
 
     def enqueue() -> tuple[str, bool, wire.Submission | None]:
-        submission, is_new = submitting.enqueue(
-            server.project, caller.id, attempt, explanation, _is_limited(server, caller)
-        )
-        try:
-            # Without `wait` the protocol answers `PENDING`, however quick the verdict is.
-            return submission.uid, is_new, None if wait else theorems.submission(server.project, submission.uid)
-        finally:
-            if is_new:
-                server.dispatcher.start(kinds.for_submission(server.project, submission))
+        with server.dispatcher.limit.admission(caller) as admit:
+            submission, is_new = submitting.enqueue(server.project, caller.id, attempt, explanation, admit)
+            try:
+                # Without `wait` the protocol answers `PENDING`, however quick the verdict is.
+                return submission.uid, is_new, None if wait else theorems.submission(server.project, submission.uid)
+            finally:
+                if is_new:
+                    server.dispatcher.start(kinds.for_submission(server.project, submission))
 
     uid, is_new, at_first = await run_in_threadpool(enqueue)
     shown = await run_in_threadpool(_in_queue, server, at_first) if at_first else await verdict(server, uid, wait)
@@ -94,9 +61,12 @@ async def submit(
 
 
 @router.post("/check")
-async def check(server: Serving, caller: Caller, attempt: Attempt) -> wire.Check:
+async def check(
+    server: Serving, caller: Caller, request: Request, attempt: Attempt, job_id: jobs.JobId = None
+) -> wire.Check:
     """The verdict that a file would get, with the goal at each `sorry`. Nothing is recorded."""
-    return await in_turn(server, caller, kinds.for_check(server.project, caller.id, attempt))
+    job = kinds.for_check(server.project, caller.id, attempt)
+    return await jobs.run_check(server, request, job, attempt.blank(wire.Check), job_id)
 
 
 @router.get("/verify")

@@ -1,4 +1,6 @@
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 from fastapi.concurrency import run_in_threadpool
 
@@ -58,9 +60,13 @@ def task_submissions(server: Serving, task_id: str, limit: Limit = 20, offset: O
     return views.submissions_of(server.project, task_id, limit, offset)
 
 
-async def _queued(server: Server, caller: Caller, taken: wire.TaskSubmission, wait: float) -> wire.TaskSubmission:
-    if taken.result == "PENDING":
-        server.dispatcher.start(kinds.for_task(server.project, taken.id, caller.id))
+async def _queued(
+    server: Server, caller: Caller, submit: Callable[[Callable[[], None]], wire.TaskSubmission], wait: float
+) -> wire.TaskSubmission:
+    with server.dispatcher.limit.admission(caller) as admit:
+        taken = await run_in_threadpool(submit, admit)
+        if taken.result == "PENDING":
+            server.dispatcher.start(kinds.for_task(server.project, taken.id, caller.id))
     return replace(await task_submission(server, taken.id, wait), duplicate=taken.duplicate) if wait else taken
 
 
@@ -69,15 +75,13 @@ async def submit_task(
     server: Serving, caller: Caller, task_id: str, body: wire.NewTaskSubmission, wait: Wait = 0
 ) -> wire.TaskSubmission:
     """Stores a revision for checking. The same, sent again, gets the first submission unless that failed."""
-    taken = await run_in_threadpool(submissions.submit, server.project, caller, task_id, body)
-    return await _queued(server, caller, taken, wait)
+    return await _queued(server, caller, partial(submissions.submit, server.project, caller, task_id, body), wait)
 
 
 @router.post("/tasks/{task_id}/verify")
 async def verify_task(server: Serving, caller: Caller, task_id: str, wait: Wait = 0) -> wire.TaskSubmission:
     """Checks the task's revision against its real dependencies. With a submission's id, checks that one's."""
-    taken = await run_in_threadpool(submissions.verify, server.project, caller, task_id)
-    return await _queued(server, caller, taken, wait)
+    return await _queued(server, caller, partial(submissions.verify, server.project, caller, task_id), wait)
 
 
 @router.get("/task-submissions/{task_submission_id}")

@@ -30,6 +30,10 @@ class Collector:
         if is_early:
             self._announce(uid)
 
+    def forget(self, uid: str) -> None:
+        with self._lock:
+            self._expected.pop(uid, None)
+
     def _announce(self, uid: str) -> None:
         with self._lock:
             if on_news := self._expected.pop(uid, None):

@@ -30,6 +30,7 @@ _ASK_AN_ADMIN = "An admin has no limit."
 # At one time.
 CLAIMS = Limit(200, "claims", "Release one with `lemmata unclaim`, or let it lapse.")
 MISSIONS = Limit(100, "missions", "Delete one with `lemmata mission delete`, or ask an admin to create it.")
+JOBS = Limit(100, "jobs, waiting or running,", "Wait for one to end, or see `lemmata queue` and `lemmata cancel`.")
 REQUESTS = Limit(500, "open requests, with waits and event streams,", "Close one, or wait for an answer.")
 # In an hour. An allowance can be spent at once, and comes back evenly.
 STATEMENTS = Limit(2000, "statements and definitions", _ASK_AN_ADMIN)

@@ -3,7 +3,7 @@
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from lemmata import wire
+from lemmata import cancellation, wire
 from lemmata.activity import doing
 from lemmata.layout import without_bom
 from lemmata.lean.outline import Outliner
@@ -22,6 +22,7 @@ def imports_of(project: Project, files: list[wire.Upload]) -> list[list[str]]:
     found = []
     with project.lean.checker() as checker:
         for file in files:
+            cancellation.check()
             try:
                 found.append(list(checker.header(without_bom(file.content.encode()).decode()).imports))
             except Rejection:

@@ -47,11 +47,14 @@ def _probe_forever(project: Project, dispatcher: Dispatcher) -> None:
     """Probes one statement at a time, and only while no agent's file is waiting or being checked."""
     while True:
         time.sleep(_LULL_SECONDS)
+        looked_at = time.monotonic()
         try:
             # A lull, so that a batch whose proofs are about to follow is left alone.
             if dispatcher.is_idle and time.monotonic() - dispatcher.last_end >= _LULL_SECONDS:
                 while probes.probe_next(project, dispatcher) and dispatcher.is_idle:
                     pass
+                # A statement comes from a job, or rarely from a checkout, which nothing announces here.
+                dispatcher.await_idle_after(looked_at, seconds=60)
         except OUTAGES:
             pass  # the statement is still waiting for its probe
         except Exception:

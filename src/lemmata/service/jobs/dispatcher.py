@@ -3,21 +3,31 @@
 import asyncio
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import nullcontext
+from collections import defaultdict, deque
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import nullcontext, suppress
+from dataclasses import replace
+from functools import partial
 from typing import TypeVar
 
+from lemmata import cancellation
+from lemmata.cancellation import Scope
+from lemmata.lean.verdict import reject
 from lemmata.service.core import metrics
+from lemmata.service.core.outages import OUTAGES
 from lemmata.service.core.project import Project
 from lemmata.service.jobs import kinds, supervision
 from lemmata.service.jobs.job import Job, Queue
-from lemmata.service.jobs.local_queue import LocalQueue
+from lemmata.service.jobs.limit import FILES_PER_UNIT, JobLimit
+from lemmata.service.jobs.local_queue import LocalQueue, has_spare_memory
 from lemmata.service.tasks import checks
 from lemmata.store.tables import Module, PublishJob, Submission
 
 T = TypeVar("T")
 R = TypeVar("R")
 _FOR_WORKERS = ("submission", "check")
+_RESULTS_KEPT = 20
+_STOP_SECONDS = 5
 LONG = ("restate", "recheck", "import")
 """These have a thread and no slot, since they mostly wait for steps and submissions of their own."""
 
@@ -27,13 +37,16 @@ class Dispatcher:
         """To be made on the event loop."""
         self._project, settings = project, project.settings
         self._jobs: dict[str, Job] = {}
+        self._ended: defaultdict[int, deque[Job]] = defaultdict(partial(deque, maxlen=_RESULTS_KEPT))
+        """Each share's latest long jobs, for their results."""
         self._changed = threading.Condition()
         self.last_end = time.monotonic()
         self._intake = threading.RLock()
         """No stored job finishes while this is held, so one that is read as pending is not queued twice."""
         self._drained: asyncio.Future[None] = asyncio.get_running_loop().create_future()
         self._marks = supervision.Marks(project.workspace.state / "underway")
-        self._local = LocalQueue(settings.workers)
+        self.limit = JobLimit(project)
+        self._local = LocalQueue(settings.workers, partial(has_spare_memory, settings))
         self._publisher = kinds.Publisher(project, self._local.put)
         self._remote = self._worker = None
         if project.queue:
@@ -45,6 +58,8 @@ class Dispatcher:
         checks.clear_away(project)
         self.resume()
 
+    # Starting
+
     def _queue_for(self, job: Job) -> Queue:
         return self._remote if self._remote and job.kind in _FOR_WORKERS else self._local
 
@@ -54,6 +69,8 @@ class Dispatcher:
             if (known := self._jobs.setdefault(job.uid, job)) is not job:
                 return known
             job.share = self._project.agents.share_of(job.author)
+            job.unit, job.scope.job_id = job.unit or job.uid, job.scope.job_id or job.uid
+            self.limit.add(job)
         job.done.add_done_callback(lambda _: self._forget(job))
         queue = self._queue_for(job)
         if job.fail and queue is self._local:
@@ -69,14 +86,23 @@ class Dispatcher:
         threading.Thread(target=supervision.attempt, args=arguments, name=job.kind, daemon=True).start()
 
     def _forget(self, job: Job) -> None:
+        if job.scope.root.is_cancelled and job.scope.stored:
+            self._cancel_stored(job)
         with self._intake if job.fail else nullcontext(), self._changed:
             del self._jobs[job.uid]
+            self.limit.remove(job)
+            if job.kind in LONG:
+                self._ended[job.share].append(replace(job, work=lambda: None))  # its work holds large files
             self.last_end = time.monotonic()
+            if self.is_idle:
+                self._changed.notify_all()
 
     def publish(self, rows: Sequence[PublishJob]) -> None:
         with self._intake:
             # All are made before any starts, since each may wait for another.
-            for job in [self._publisher.job_for(row) for row in rows if row.uid not in self._jobs]:
+            jobs = [self._publisher.job_for(row) for row in rows if row.uid not in self._jobs]
+            for number, job in enumerate(jobs):
+                job.unit = jobs[number - number % FILES_PER_UNIT].uid
                 self.start(job)
 
     def resume(self) -> None:
@@ -89,21 +115,69 @@ class Dispatcher:
             for uid, author in checks.pending(self._project):
                 self.start(kinds.for_task(self._project, uid, author))
 
+    # For the use cases, as their `Runner`
+
+    def _start_part(self, job: Job, whole: Job | None = None) -> Job:
+        """Starts a job as part of another, by default of the one that this thread runs. It is cancelled with that."""
+        if whole := whole or self._jobs.get(cancellation.job_id()):
+            job.author, job.unit, job.scope = whole.author, whole.unit, Scope(whole.scope)
+        return self.start(job)
+
     def each(self, user: int, work: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
-        jobs = [self.start(Job("step", user, lambda _, item=item: work(item))) for item in items]
+        cancellation.check()
+        jobs = [self._start_part(Job("step", user, lambda _, item=item: work(item))) for item in items]
         return (job.outcome() for job in jobs)
 
     def settle(self, submissions: Sequence[Submission]) -> Iterator[Submission]:
         pending = [row for row in submissions if row.status == "PENDING"]
-        jobs = {row.uid: self.start(kinds.for_submission(self._project, row)) for row in pending}
+        jobs = {row.uid: self._start_part(kinds.for_submission(self._project, row)) for row in pending}
         for submission in submissions:
+            cancellation.check()
             if job := jobs.get(submission.uid):
                 job.done.result()
+            cancellation.check()
             yield submission
 
     def keep_restating(self, user: int, old: Module, work: Callable[[], object], give_up: Callable[[], None]) -> None:
         job = Job("restate", user, lambda _: work(), uid=old.uid, fail=lambda _: give_up())
+        job.subject = old.name
         self.start(job)
+
+    # Cancelling
+
+    def cancel(self, jobs: Collection[Job]) -> None:
+        """Has these jobs and their parts end. It does not wait for that."""
+        for job in jobs:
+            job.scope.cancel()
+        scopes = {job.scope for job in jobs}
+        parts = [job for job in self.unfinished() if job.scope in scopes or job.scope.root in scopes]
+        # A stored job ends at once, whatever its thread is waiting for. Any other running job ends by itself.
+        ending = [job for job in parts if self._queue_for(job).remove(job) or job.fail]
+        for job in ending:
+            job.ending = job.ending or reject("cancelled")
+        if ending:
+            threading.Thread(target=_end_all, args=[ending], name="cancel", daemon=True).start()
+
+    def _cancel_stored(self, job: Job) -> None:
+        """Cancels the submissions and publish jobs that a cancelled job has stored, and may not have queued."""
+        with suppress(*OUTAGES), self._intake:  # after an outage they are taken up like any others
+            stored = {job.scope.stored.pop() for _ in range(len(job.scope.stored))}
+            publish_jobs, submissions = self._project.unfinished()
+            jobs = [kinds.for_submission(self._project, row) for row in submissions if row.uid in stored]
+            unknown = stored.difference(self._jobs)
+            jobs += [self._publisher.job_for(row) for row in publish_jobs if row.uid in unknown]
+            self.cancel([self._start_part(each, whole=job) for each in jobs])
+
+    # Waiting and looking
+
+    def find(self, uid: str) -> Job | None:
+        return self._jobs.get(uid)
+
+    def find_long(self, uid: str, author: int) -> Job | None:
+        """Returns a long job of this author's, running or lately ended."""
+        with self._changed:
+            jobs = [*self._ended.get(self._project.agents.share_of(author), ()), self._jobs.get(uid)]
+        return next((job for job in jobs if job and (job.uid, job.author) == (uid, author) and job.kind in LONG), None)
 
     def unfinished(self) -> list[Job]:
         """Oldest first."""
@@ -116,6 +190,11 @@ class Dispatcher:
         with self._changed:
             return all(job.kind in LONG and job.postponed_by for job in self._jobs.values())
 
+    def await_idle_after(self, moment: float, seconds: float) -> None:
+        """Returns once it is idle and a job has ended since that moment, or the time is up."""
+        with self._changed:
+            self._changed.wait_for(lambda: self.last_end > moment and self.is_idle, seconds)
+
     async def wait(self, uids: Iterable[str], seconds: float) -> None:
         """Returns when all these jobs are finished, the time is up, or the server ends."""
         deadline = time.monotonic() + seconds
@@ -123,6 +202,12 @@ class Dispatcher:
             if (job := self._jobs.get(uid)) and (left := deadline - time.monotonic()) > 0:
                 either = [asyncio.wrap_future(job.done), self._drained]
                 await asyncio.wait(either, timeout=left, return_when=asyncio.FIRST_COMPLETED)
+
+    async def await_cancelled(self, jobs: Sequence[Job]) -> None:
+        """Returns once these jobs and their parts have ended, or after a few seconds."""
+        uids = {job.uid for job in jobs}
+        await self.wait(uids, _STOP_SECONDS)
+        await self.wait([job.uid for job in self.unfinished() if job.scope.job_id in uids], _STOP_SECONDS)
 
     def position(self, uid: str) -> int | None:
         """Of a submission or a check, this may ask the database."""
@@ -133,11 +218,18 @@ class Dispatcher:
         """Returns the ids of the jobs that this process is running in its slots."""
         return self._local.running()
 
+    def started(self) -> set[str]:
+        """Returns the ids of the jobs that are running, here or on a worker."""
+        long = (job.uid for job in self.unfinished() if job.kind in LONG and not job.postponed_by)
+        return {*self.running(), *long, *(self._project.queue.started() if self._project.queue else ())}
+
     def metrics(self) -> bytes:
         ours = {job.uid for job in self.unfinished() if self._queue_for(job) is self._local and job.kind not in LONG}
         here, shared = len(ours.intersection(self.running())), self._project.queue
         waiting, running = shared.depth() if shared else (0, 0)
         return metrics.report(waiting + len(ours) - here, running + here, shared.workers() if shared else 1)
+
+    # Stopping
 
     def drain(self) -> bool:
         """On the event loop. Starts no more stored jobs, and says whether those under way are done."""
@@ -157,3 +249,8 @@ class Dispatcher:
         checks.clear_away(self._project)
         if self._worker:
             self._worker.abandon()
+
+
+def _end_all(jobs: Iterable[Job]) -> None:
+    for job in jobs:
+        supervision.end(job)

@@ -7,6 +7,8 @@ from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
+from lemmata import wire
+from lemmata.cancellation import Scope
 from lemmata.lean.elaboration import Trace
 from lemmata.lean.verdict import Rejection
 from lemmata.store.tables import new_uid
@@ -18,10 +20,11 @@ class Suspended(Exception):
 
 @dataclass(eq=False)
 class Job:
-    kind: str
+    kind: wire.JobKind
     author: int
     work: Callable[..., Any]
     """It is given a `Trace`, and if a worker has done the job, also the worker's `Result`."""
+    subject: str = ""
     uid: str = field(default_factory=new_uid)
     fail: Callable[[Rejection], None] | None = None
     """Records ERROR for a stored job. Any other job is tried once, and its error goes to whoever waits for it."""
@@ -29,12 +32,16 @@ class Job:
     """What to send a worker, unless that was queued when the job was stored."""
     share: int = 0
     """The account whose turns it takes."""
+    unit: str = ""
+    """The jobs of one unit count as one against their author's limit."""
+    scope: Scope = field(default_factory=Scope)
     queued_at: float = field(default_factory=time.monotonic)
 
     deaths: int = 0
     """How often a process has died while it ran this job."""
     mark: Callable[[], AbstractContextManager[object]] = nullcontext
     """Held while it runs, so that a death can be counted."""
+    failures: int = 0
     ending: Rejection | None = None
     """Set once it is to end as ERROR."""
     postponed_by: str = ""
@@ -69,6 +76,9 @@ class Job:
 class Queue(Protocol):
     def put(self, job: Job) -> None:
         """Has the job attempted when its turn comes."""
+
+    def remove(self, job: Job) -> bool:
+        """Takes a job off the queue. Returns False if a thread of this process has it already."""
 
     def position(self, uid: str) -> int | None:
         """Returns 1 for the job that starts next if nobody new comes, and 0 for one that has started."""

@@ -17,6 +17,7 @@ from lemmata.store.tables import PublishJob, Submission
 
 def for_check(project: Project, author: int, attempt: judging.Attempt) -> Job:
     job = Job("check", author, partial(judging.check, project, attempt))
+    job.subject = attempt.theorem.name
     job.request = lambda: worker_messages.pack(attempt.request(project.settings, goals=True))
     return job
 
@@ -49,6 +50,7 @@ class Publisher:
         """The caller queues it."""
         fail = partial(publishing.fail, self._project, row.id)
         job: Job = Job("publish", row.author_id, lambda _: self._run(job, row), uid=row.uid, fail=fail)
+        job.subject = row.file
         job.done.add_done_callback(lambda _: self._after(job))
         with self._lock:
             self._active[job.author].add(job)
@@ -80,5 +82,7 @@ class Publisher:
 
     def _wake(self, jobs: Iterable[Job]) -> None:
         for job in jobs:
+            if job.done.done():  # it was cancelled while it was parked
+                continue
             self._active[job.author].add(job)
             self._queue(job)

@@ -2,24 +2,33 @@
 
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
 
+import psutil
+
 from lemmata.activity import step_aside
 from lemmata.service.jobs import supervision
 from lemmata.service.jobs.job import Job, position_in_turns
+from lemmata.settings import Settings
 
 _MOST_ASIDE = 256
 
 
-class LocalQueue:
-    """Shares take turns for `workers` slots."""
+def has_spare_memory(settings: Settings) -> bool:
+    """Whether the machine has room for a job beyond `workers`."""
+    return psutil.virtual_memory().available >= min(settings.memory_mb, settings.warm_memory_mb) * 2**20
 
-    def __init__(self, workers: int, patience: float = 30) -> None:
+
+class LocalQueue:
+    """Shares take turns for `workers` slots. There are as many again for shares that have no job running."""
+
+    def __init__(self, workers: int, has_memory: Callable[[], bool], patience: float = 30) -> None:
         """A job that must run alone waits `patience` seconds for the others to end."""
         self._workers, self._patience = workers, patience
+        self._has_memory = has_memory
         self._changed = threading.Condition()
         self._lines: dict[tuple[int, bool], dict[str, Job]] = {}
         """In the order in which they will be served."""
@@ -37,6 +46,14 @@ class LocalQueue:
         with self._changed:
             self._lines.setdefault(job.line, {})[job.uid] = job
             self._advance()
+
+    def remove(self, job: Job) -> bool:
+        with self._changed:
+            line = self._lines.get(job.line, {})
+            was_waiting = line.pop(job.uid, None) is not None
+            if not line:
+                self._lines.pop(job.line, None)
+            return was_waiting
 
     def running(self) -> list[str]:
         with self._changed:
@@ -59,11 +76,14 @@ class LocalQueue:
             self._changed.wait_for(lambda: len(self._holding + self._aside) == len(self._alone), self._patience)
 
     def _may_start(self, line: tuple[int, bool]) -> bool:
-        _, is_task = line
+        share, is_task = line
         taken = len(self._holding) + self._returning
         # A task's check may take hours, so one slot is always left for the rest.
         tasks = sum(job.kind == "task" for job in self._holding) if is_task else 0
-        return taken < self._workers and tasks < max(self._workers - 1, 1)
+        if taken < self._workers and tasks < max(self._workers - 1, 1):
+            return True
+        has_room = taken < 2 * self._workers and tasks < 2 * self._workers - 1
+        return has_room and all(job.share != share for job in self._holding) and self._has_memory()
 
     def _advance(self) -> None:
         """Starts all that may start. The caller holds the lock."""
@@ -107,7 +127,8 @@ class LocalQueue:
         """The jobs that have the slots may be waiting for a lock that this one holds. So if none ends, it goes on."""
 
         def has_slot() -> bool:
-            return len(self._holding) < self._workers
+            has_none_running = all(other.share != job.share for other in self._holding)
+            return len(self._holding) < (2 * self._workers if has_none_running else self._workers)
 
         with self._changed:
             self._returning += 1

@@ -60,6 +60,11 @@ class RemoteQueue:
         self._expect(job)
         raise Suspended
 
+    def remove(self, job: Job) -> bool:
+        """Its worker is told when the job has ended, and its row is removed."""
+        self._collector.forget(job.uid)
+        return True
+
     def position(self, uid: str) -> int:
         return position_in_turns(self._shared.lines(uid))
 

@@ -1,5 +1,6 @@
 """What follows when a job fails: when it is tried again, and when it ends as ERROR."""
 
+import errno
 import logging
 import shutil
 import threading
@@ -8,12 +9,15 @@ from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
+from lemmata import cancellation
 from lemmata.lean.verdict import MAX_DEATHS, reject
 from lemmata.service.core import metrics
 from lemmata.service.core.outages import OUTAGES, cause_of
 from lemmata.service.jobs.job import Job, Suspended
 
 _RETRY_SECONDS = 2
+_MAX_FAILURES = 3
+_SHORTAGES = (errno.ENOSPC, errno.EDQUOT, errno.EMFILE, errno.ENFILE, errno.ENOMEM, errno.EAGAIN)
 
 log = logging.getLogger(__name__)
 
@@ -33,10 +37,13 @@ def attempt(
             return end(job)
         if job.deaths:
             isolate()  # so that the blame for the next death falls on the right job
-        with job.mark():
+        with cancellation.entered(job.scope), job.mark():
             job.result = work()
     except Suspended:
         return
+    except cancellation.Cancelled:
+        job.ending = reject("cancelled")
+        return end(job)
     except Exception as error:
         if job.fail:
             return _postpone(job, error, again)
@@ -47,20 +54,28 @@ def attempt(
 def end(job: Job) -> None:
     """Finishes a job with its `ending`. If that cannot be recorded now, it is recorded later."""
     assert job.ending
+    if job.done.done():
+        return
     try:
         if job.fail:
             job.fail(job.ending)
     except Exception as error:
         return _postpone(job, error, end)
+    job.error = None if job.fail else cancellation.Cancelled()
     job.finish()
 
 
 def _postpone(job: Job, error: Exception, again: Callable[[Job], object]) -> None:
     cause = cause_of(error)
-    is_outage = isinstance(error, (*OUTAGES, OSError))
+    is_outage = isinstance(error, OUTAGES) or (isinstance(error, OSError) and error.errno in _SHORTAGES)
     if cause != job.postponed_by:
         log.warning("a job is put off", extra={"job": job.uid, "cause": cause}, exc_info=not is_outage)
     job.postponed_by = cause
+    if not (is_outage or job.ending):
+        job.failures += 1
+        if job.failures == _MAX_FAILURES:
+            job.ending = reject("internal", detail=f"{type(error).__name__}: {cause}")
+            return end(job)
     metrics.RETRIES.labels("postponed").inc()
     retry = threading.Timer(_RETRY_SECONDS, again, [job])
     retry.daemon = True

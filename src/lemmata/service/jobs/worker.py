@@ -25,7 +25,7 @@ from lemmata.service.core.outages import OUTAGES, cause_of
 from lemmata.service.core.worker_messages import Result
 from lemmata.service.jobs import supervision
 from lemmata.service.jobs.job import Job
-from lemmata.service.jobs.local_queue import LocalQueue
+from lemmata.service.jobs.local_queue import LocalQueue, has_spare_memory
 from lemmata.settings import Settings
 from lemmata.store import queries
 from lemmata.store.database import Database
@@ -49,6 +49,8 @@ class Worker:
         self._turns: set[int] = set()
         """The shares that have a turn waiting."""
         self._is_draining, self._rest_until = False, 0.0
+        self._doubt = threading.Event()
+        """Set when this worker may differ from the server."""
         self._matched: tuple[Checker | None, set[str]] = None, set()
         listening = [WORKERS, self._notice, lambda _: self._tick()]
         threading.Thread(target=shared.listen, args=listening, name="worker", daemon=True).start()
@@ -60,7 +62,7 @@ class Worker:
         database = Database(locate(workspace, settings), visiting=True)
         # Each request brings the server's limits. Of the worker's own, only a backstop on processor time is used.
         lean = LeanAccess(workspace.root, state, replace(settings, timeout_seconds=24 * 3600), database)
-        local = LocalQueue(settings.workers)
+        local = LocalQueue(settings.workers, partial(has_spare_memory, settings))
         worker = cls(SharedQueue(database, settings.stall_seconds), local, lean, refusal="It is starting.")
         threading.Thread(target=worker._compare_forever, args=[database, settings.workers], daemon=True).start()
         return worker
@@ -88,6 +90,9 @@ class Worker:
                 self._id = None
                 return
             self._id = self._shared.beat(self._id, [taken.number for taken in self._held])
+            if uids := {taken.uid for taken in self._held}:
+                for uid in uids - self._shared.unanswered(uids):
+                    self._stop(uid)
             for share in self._shared.waiting_shares():
                 self._queue_turn(share)
 
@@ -95,6 +100,14 @@ class Worker:
         what, _, subject = notice.partition(" ")
         if what == "waiting":
             self._queue_turn(int(subject))
+        else:
+            self._stop(subject)
+
+    def _stop(self, uid: str) -> None:
+        with self._lock:
+            for taken, job in self._held.items():
+                if taken.uid == uid:
+                    job.scope.cancel()
 
     def _is_willing(self) -> bool:
         return not (self._is_draining or self._refusal) and time.monotonic() >= self._rest_until
@@ -162,6 +175,7 @@ class Worker:
                 request.carry_out(checker, trace, result)
 
         if request.again:
+            self._doubt.set()
             self._lean.registry.forget()
         try:
             self._lean.insist(attempt)
@@ -172,6 +186,7 @@ class Worker:
 
     def _compare_forever(self, database: Database, cores: int) -> None:
         while not self._is_draining:
+            self._doubt.clear()
             try:
                 refusal = self._difference(database)
             except OUTAGES:
@@ -186,7 +201,8 @@ class Worker:
                     log.error("refusing work", extra={"cause": refusal})
                 else:
                     log.info("taking work", extra={"worker": self.name, "cores": cores})
-            time.sleep(_LOOK_SECONDS)
+            # Nothing announces a change to this machine's library.
+            self._doubt.wait(_LOOK_SECONDS if refusal else self._shared.stall_seconds / 5)
 
     def _difference(self, database: Database) -> str | None:
         """Returns how this worker differs from the server. One that is missed here shows in a result's basis."""

@@ -117,6 +117,10 @@ def rejected(verdict: V, rejection: Rejection) -> V:
     )
 
 
+def cancelled(blank: V) -> V:
+    return rejected(blank, reject("cancelled"))
+
+
 def _workers_word(result: Result, attempt: Attempt, basis: str, environment: Environment) -> Accepted:
     if result.basis != basis:
         raise Outdated(attempt, environment)

@@ -1,15 +1,14 @@
 """Takes in submissions, and records their verdicts and what follows in the graph."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 
 import msgspec
 from sqlmodel import Session
 
-from lemmata import wire
-from lemmata.errors import TooMany
+from lemmata import cancellation, wire
 from lemmata.layout import decode, path_of
 from lemmata.lean.elaboration import Trace
 from lemmata.lean.verdict import Rejection, reject
@@ -22,7 +21,6 @@ from lemmata.store import aside_queries, queries, team_queries
 from lemmata.store.graph import GraphStore
 from lemmata.store.tables import Module, Submission, User, now
 
-MAX_PENDING = 100
 _COLUMNS = ("status", "reason", "retryable", "error_message", "proof_type", "engine")
 _DETAILS = ("messages", "goals", "children", "unused_imports", "warnings", "timings_ms", "cold_start")
 
@@ -92,6 +90,7 @@ def add(
     )
     session.add(submission)
     share(project, session, submission, attempt)
+    cancellation.note_stored(submission.uid)
     _announce(session, "submitted", submission, attempt, resent.actor)
     return submission
 
@@ -101,10 +100,10 @@ def enqueue(
     author_id: int,
     attempt: Attempt,
     explanation: str | None,
-    limited: bool = False,
+    admit: Callable[[], None] = lambda: None,
     resent: Resent = _FRESH,
 ) -> tuple[Submission, bool]:
-    """Stores a submission, or finds the one that it repeats. Says whether it is new."""
+    """Stores a submission, or finds the one that it repeats. Says whether it is new. `admit` may refuse a new one."""
     present = None
     project.ledger.welcome([attempt.content])
     while True:
@@ -116,10 +115,7 @@ def enqueue(
                 if first.status == "PENDING" or present == then:
                     return first, False
             if present or not earlier:
-                if limited and queries.count_pending(session, project.agents.share_of(author_id)) >= MAX_PENDING:
-                    raise TooMany(
-                        f"You have {MAX_PENDING} submissions pending. Wait for a verdict, then send this again."
-                    )
+                admit()
                 return add(project, session, author_id, attempt, explanation, resent), True
         # Lean is needed only for bytes seen before, and is not run inside the transaction.
         present = _circumstances(project, attempt)
@@ -138,6 +134,7 @@ def resubmit(
     actor: User | None = None,
 ) -> Submission:
     """An accepted file once more, under its author's name, perhaps with other imports or for another theorem."""
+    cancellation.check()
     with project.database.reading() as session:
         attempt = attempt_of(session, old)
     content = attempt.content
@@ -158,6 +155,8 @@ def _is_back(project: Project, attempt: Attempt) -> bool:
 
 def _awaited(session: Session, submission: Submission, judged: Judged) -> int | None:
     """The module, if any, that a checkout took away while this waited."""
+    if judged.verdict.reason == "cancelled":
+        return None
     if session.get_one(Module, submission.theorem_id).withdrawn_at:
         return submission.theorem_id
     path = path_of(judged.unknown_import)

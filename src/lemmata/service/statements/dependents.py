@@ -13,6 +13,7 @@ from sqlmodel import Session
 
 from lemmata import wire
 from lemmata.activity import doing
+from lemmata.cancellation import Cancelled
 from lemmata.errors import Forbidden
 from lemmata.layout import path_of
 from lemmata.lean.elaboration import Trace
@@ -175,6 +176,7 @@ def _give_up(project: Project, restated: Module) -> None:
     """Leaves stale what has not been carried. The same file, sent again, carries it."""
     with project.database.writing() as session:
         version_queries.finish(session, restated.id)
+        announce(session, "changed", restated)  # a waiting `next` looks again
 
 
 def _carry_in_background(project: Project, runner: Runner, actor: User, restated: Module) -> None:
@@ -183,9 +185,12 @@ def _carry_in_background(project: Project, runner: Runner, actor: User, restated
 
 
 def finish(project: Project, runner: Runner, actor: User, restated: Module) -> wire.Restated:
-    """If this fails, as on a full disk, the server goes on trying."""
+    """Carries what rested on the old version. If that fails, as on a full disk, the server goes on trying."""
     try:
         return _carry(project, runner, actor, restated)
+    except Cancelled:
+        _give_up(project, restated)
+        raise
     except Exception:
         _carry_in_background(project, runner, actor, restated)
         raise

@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import PurePosixPath
 from typing import Any
 
-from lemmata import wire
+from lemmata import cancellation, wire
 from lemmata.errors import LemmataError
 from lemmata.layout import PREFIXES, STATEMENT_PREFIX, Kind, fold, module_at, path_of, slug_of, without_bom
 from lemmata.lean.elaboration import Trace
@@ -89,6 +89,7 @@ def enqueue(project: Project, author: User, orders: list[Order]) -> list[Publish
             for order, content in zip(orders, contents, strict=True)
         ]
         session.add_all(jobs)
+        cancellation.note_stored(*(job.uid for job in jobs))
     return jobs
 
 
@@ -151,6 +152,9 @@ def _refuse(project: Project, job: PublishJob, rejection: Rejection) -> None:
 
 def _store(project: Project, job: PublishJob) -> None:
     with project.database.writing() as session:
+        # A job keeps its first ending, unless it was cancelled too late to stop it.
+        if job.status != "PUBLISHED" and session.get_one(PublishJob, job.id).status != "PENDING":
+            return
         session.merge(job)
     log.info("publish job", extra={"job": job.uid, "file": job.file, "status": job.status, "reason": job.reason})
 
@@ -197,4 +201,5 @@ def _publish(project: Project, job: PublishJob) -> tuple[Module, bool] | None:
         if job.kind == "problem" and compiled.about.name != draft.name:
             raise reject("unstable_name", draft.name)
         with project.database.write_lock:
+            cancellation.check()
             return register(project, draft, compiled) if is_current() else None

@@ -5,7 +5,7 @@ from functools import partial
 
 from sqlmodel import Session
 
-from lemmata import wire
+from lemmata import cancellation, wire
 from lemmata.errors import BadInput, LemmataError, Refused
 from lemmata.files import write_atomically
 from lemmata.layout import decode, path_of, without_bom
@@ -39,6 +39,7 @@ def _replace(project: Project, author: User, old: Module, text: str) -> None:
         name = compiled.about.name or old.name
         draft = Draft(old.kind, name, text.encode(), author.id, replaces=old, on_replace=reach_all)
         with project.database.write_lock:
+            cancellation.check()
             if is_current():
                 with project.database.reading() as session:
                     affected = staleness.affected_by(session, old)

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from lemmata import wire
+from lemmata import cancellation, wire
 from lemmata.graph import Status
 from lemmata.layout import path_of
 from lemmata.lean.elaboration import Trace
@@ -98,6 +98,7 @@ def _is_overtaken(project: Project, part: Part) -> bool:
 def _record(
     project: Project, author: User, sketch: Attempt, plan: Plan, judged: Judged, verdict: wire.Split
 ) -> wire.Split | None:
+    cancellation.check()
     new = [part for part in plan.parts if not part.row]
     # Only a sketch with no new statement can repeat an earlier one. Finding that out may run Lean.
     submission = None if new else submitting.enqueue(project, author.id, sketch, None)[0]

@@ -1,22 +1,21 @@
 """Takes in a task's submissions, each bound to exact versions and artifacts, and people's sign-offs on them."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 import msgspec
 
 from lemmata import git_objects, wire
-from lemmata.errors import BadInput, Refused, TooMany
+from lemmata.errors import BadInput, Refused
 from lemmata.graph.tasks import LATEST, Pins, Run, Terms, Use, reached
 from lemmata.service.core.events import announce
 from lemmata.service.core.project import Project
 from lemmata.service.core.task_board import Book
-from lemmata.service.proofs.submitting import MAX_PENDING
 from lemmata.service.reading.theorems import require
 from lemmata.service.tasks import revisions, views
 from lemmata.service.tasks.revisions import Revision
-from lemmata.store import queries, task_queries
+from lemmata.store import queries
 from lemmata.store.tables import User
 from lemmata.store.task_tables import TaskSignOff, TaskSubmission
 
@@ -102,8 +101,10 @@ def _planned(check: wire.TaskCheck, on_a_mock: bool) -> wire.CheckResult:
     )
 
 
-def submit(project: Project, user: User, reference: str, request: wire.NewTaskSubmission) -> wire.TaskSubmission:
-    """Stores a submission, or finds the one that it repeats."""
+def submit(
+    project: Project, user: User, reference: str, request: wire.NewTaskSubmission, admit: Callable[[], None]
+) -> wire.TaskSubmission:
+    """Stores a submission, or finds the one that it repeats. `admit` may refuse a new one."""
     with project.tasks.reading() as book:
         task = book.task(reference)
         contract = book.version(book.board.wanted(task.name, _pins(book, task.name, request.pins))).contract
@@ -138,9 +139,7 @@ def submit(project: Project, user: User, reference: str, request: wire.NewTaskSu
         )
         if earlier := _repeated(book, row, task.name):
             return _again(book, earlier)
-        share = project.agents.share_of(user.id)
-        if user is not project.owner and task_queries.count_pending(book.session, share) >= MAX_PENDING:
-            raise TooMany(f"You have {MAX_PENDING} task submissions pending. Wait for a result, then send this again.")
+        admit()
         book.session.add(row)
         book.session.flush()
         announce(book.session, "task_submission", task, subject_id=row.uid, status=row.result, username=user.username)
@@ -153,7 +152,7 @@ def _again(book: Book, run: Run) -> wire.TaskSubmission:
     return replace(views.submissions(book, [book.session.get_one(TaskSubmission, run.id)])[0], duplicate=True)
 
 
-def verify(project: Project, user: User, reference: str) -> wire.TaskSubmission:
+def verify(project: Project, user: User, reference: str, admit: Callable[[], None]) -> wire.TaskSubmission:
     """Submits a revision again, now that its real dependencies have landed: one submission's, or a task's best."""
     with project.tasks.reading() as book:
         if row := queries.by_uid(book.session, TaskSubmission, reference):
@@ -169,7 +168,7 @@ def verify(project: Project, user: User, reference: str) -> wire.TaskSubmission:
             raise Refused(f"`{run.task}` cannot be verified yet. It waits for {book.board.awaited(terms, pins)}.")
         if run.final and (run.version, run.ground) == (terms.version, ground) and run.result in ("PENDING", "PASSED"):
             return _again(book, run)
-    return submit(project, user, run.task, wire.NewTaskSubmission(run.revision, pins=dict(run.pins)))
+    return submit(project, user, run.task, wire.NewTaskSubmission(run.revision, pins=dict(run.pins)), admit)
 
 
 def sign_off(project: Project, user: User, uid: str, request: wire.NewSignOff) -> wire.TaskSubmission:
