@@ -9,9 +9,11 @@ import psycopg
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
+from lemmata.client import Client
 from tests.fleet import server_for, worker_for
 from tests.protocol.serving import Http
-from tests.support import Gate, eventually
+from tests.server.test_jobs import Held, abandon
+from tests.support import Gate, eventually, has_ended
 
 PROOF = "theorem solution : True := trivial\n"
 LIBRARY = {f"Lib/{name.title()}.lean": f"def {name} := 1\n" for name in ("old", "new", "broken")}
@@ -197,6 +199,39 @@ def test_a_worker_sees_that_a_name_has_been_withdrawn_and_used_again(fleet):
     fleet.client.withdraw("changing")
     fleet.space.state(changing="False")
     assert fleet.client.check("changing", PROOF).status == "WA"
+
+
+def test_a_worker_makes_room_for_another_agent_and_stops_what_is_cancelled(fleet):
+    [worker] = running(fleet, 1)
+    flooder = Client.connect(fleet.server.url, fleet.client.create_key("flooder").api_key)
+    gates = [Held(worker.space) for _ in range(3)]
+    sent = [flooder.submit("goal", gate.wait + PROOF, wait=False) for gate in gates]
+    processes = [gate.process() for gate in gates[:2]]
+    assert fleet.client.check("goal", PROOF).status == "ACCEPTED"
+    assert [job.state for job in fleet.client.queue().jobs] == ["running", "running", "waiting"]
+    assert len(flooder.cancel(agent="flooder")) == 3
+    processes.append(abandon(fleet.client.transport.connect().sock, "check", Held(worker.space)))
+    eventually(lambda: all(map(has_ended, processes)))
+    assert {flooder.submission(each.id).reason for each in sent} == {"cancelled"}
+    with psycopg.connect(fleet.database, autocommit=True) as connection:
+        eventually(lambda: not connection.execute("SELECT 1 FROM procrastinate_jobs").fetchall())
+
+
+def test_jobs_that_wait_for_the_library_give_up_their_slots_on_a_worker(fleet):
+    [worker] = running(fleet, 1)
+    built, started = worker.space.root.parent / "may-build", worker.space.root.parent / "building"
+    slow = f'''#eval show IO Unit from do
+      IO.FS.writeFile "{started}" ""
+      while !(← System.FilePath.pathExists "{built}") do IO.sleep 20\n'''
+    for space in (fleet.space, worker.space):
+        space.write("Lib/Slow.lean", slow)
+    sent = [fleet.client.submit("goal", f"import Lib.Slow\n{PROOF}-- {n}", wait=False) for n in range(2)]
+    try:
+        eventually(lambda: started.exists() and fleet.client.queue().running == 2)
+        assert fleet.client.check("goal", PROOF).status == "ACCEPTED"
+    finally:
+        built.touch()
+    assert [fleet.client.verdict(each).status for each in sent] == ["ACCEPTED"] * 2
 
 
 def test_workers_go_on_while_the_server_is_away(fleet):

@@ -17,9 +17,15 @@ def _is_command_next(before: list[str]) -> bool:
 
 
 def _take_agent(arguments: list[str]) -> list[str]:
-    """`--agent NAME`, anywhere in any command, sets LEMMATA_AGENT. Returns the other arguments."""
-    others, rest = [], iter(arguments)
+    """`--agent NAME`, anywhere in any command, sets LEMMATA_AGENT. Returns the other arguments.
+
+    After the command `cancel` it is that command's own option.
+    """
+    others: list[str] = []
+    rest = iter(arguments)
     for argument in rest:
+        if argument == "cancel" and _is_command_next(others):
+            return [*others, argument, *rest]
         option, equals, name = argument.partition("=")
         if option != "--agent":
             others += [argument, *rest] if argument == "--" else [argument]
