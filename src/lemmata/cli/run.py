@@ -1,6 +1,7 @@
 """Runs one command line, and turns whatever happens into an exit code."""
 
 import os
+from itertools import pairwise
 from pathlib import Path
 
 from lemmata.cli.session import Session
@@ -10,10 +11,21 @@ from lemmata.errors import BadInput, LemmataError, naming_access_errors
 _INTERRUPTED = 130
 
 
+def _is_command_next(before: list[str]) -> bool:
+    """Returns whether these arguments are only options, and the values of `--url`."""
+    return all(argument.startswith("-") or last == "--url" for last, argument in pairwise(["", *before]))
+
+
 def _take_agent(arguments: list[str]) -> list[str]:
-    """`--agent NAME`, anywhere in any command, sets LEMMATA_AGENT. Returns the other arguments."""
-    others, rest = [], iter(arguments)
+    """`--agent NAME`, anywhere in any command, sets LEMMATA_AGENT. Returns the other arguments.
+
+    After the command `cancel` it is that command's own option.
+    """
+    others: list[str] = []
+    rest = iter(arguments)
     for argument in rest:
+        if argument == "cancel" and _is_command_next(others):
+            return [*others, argument, *rest]
         option, equals, name = argument.partition("=")
         if option != "--agent":
             others += [argument, *rest] if argument == "--" else [argument]
