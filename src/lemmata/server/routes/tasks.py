@@ -1,10 +1,13 @@
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 from fastapi.concurrency import run_in_threadpool
 
 from lemmata import wire
 from lemmata.server.context import ADMIN, Caller, Limit, Offset, Server, Serving, Wait, Words
 from lemmata.server.routing import Routes
+from lemmata.service.jobs import kinds
 from lemmata.service.tasks import contracts, frontier, revisions, submissions, views
 from lemmata.service.team import claims, discussion
 
@@ -57,9 +60,13 @@ def task_submissions(server: Serving, task_id: str, limit: Limit = 20, offset: O
     return views.submissions_of(server.project, task_id, limit, offset)
 
 
-async def _queued(server: Server, caller: Caller, taken: wire.TaskSubmission, wait: float) -> wire.TaskSubmission:
-    if taken.result == "PENDING":
-        server.tasks.start(taken.id, caller.id)
+async def _queued(
+    server: Server, caller: Caller, submit: Callable[[Callable[[], None]], wire.TaskSubmission], wait: float
+) -> wire.TaskSubmission:
+    with server.dispatcher.limit.admission(caller) as admit:
+        taken = await run_in_threadpool(submit, admit)
+        if taken.result == "PENDING":
+            server.dispatcher.start(kinds.for_task(server.project, taken.id, caller.id))
     return replace(await task_submission(server, taken.id, wait), duplicate=taken.duplicate) if wait else taken
 
 
@@ -68,20 +75,18 @@ async def submit_task(
     server: Serving, caller: Caller, task_id: str, body: wire.NewTaskSubmission, wait: Wait = 0
 ) -> wire.TaskSubmission:
     """Stores a revision for checking. The same, sent again, gets the first submission unless that failed."""
-    taken = await run_in_threadpool(submissions.submit, server.project, caller, task_id, body)
-    return await _queued(server, caller, taken, wait)
+    return await _queued(server, caller, partial(submissions.submit, server.project, caller, task_id, body), wait)
 
 
 @router.post("/tasks/{task_id}/verify")
 async def verify_task(server: Serving, caller: Caller, task_id: str, wait: Wait = 0) -> wire.TaskSubmission:
     """Checks the task's revision against its real dependencies. With a submission's id, checks that one's."""
-    taken = await run_in_threadpool(submissions.verify, server.project, caller, task_id)
-    return await _queued(server, caller, taken, wait)
+    return await _queued(server, caller, partial(submissions.verify, server.project, caller, task_id), wait)
 
 
 @router.get("/task-submissions/{task_submission_id}")
 async def task_submission(server: Serving, task_submission_id: str, wait: Wait = 0) -> wire.TaskSubmission:
-    await server.tasks.wait(task_submission_id, wait)
+    await server.dispatcher.wait([task_submission_id], wait)
     return await run_in_threadpool(views.submission, server.project, task_submission_id)
 
 
@@ -120,9 +125,9 @@ def missing_objects(server: Serving, body: wire.GitIds) -> wire.GitIds:
 
 
 @router.post("/git-objects")
-def keep_objects(server: Serving, body: wire.GitObjects) -> wire.GitIds:
+def keep_objects(server: Serving, caller: Caller, body: wire.GitObjects) -> wire.GitIds:
     """Each as `git cat-file TYPE ID` prints it."""
-    return revisions.keep(server.project, body.objects)
+    return revisions.keep(server.project, caller, body.objects)
 
 
 @router.post("/git-objects/read")

@@ -15,14 +15,14 @@ from msgspec.structs import replace
 from sqlmodel import Session
 
 from lemmata import wire
-from lemmata.errors import LemmataError
+from lemmata.errors import LemmataError, naming_access_errors
 from lemmata.files import stamp, write_atomically
 from lemmata.layout import PROOFS, STATEMENT_PREFIX, Workspace, path_of, without_bom
 from lemmata.service.core import lockfile, set_aside
 from lemmata.service.core.differences import Differences, Key
 from lemmata.service.core.lockfile import DefinitionLine, Line, ProofLine, StatementLine
 from lemmata.service.core.lockfile import digest_of as digest_of
-from lemmata.service.core.outages import OUTAGES, Postponed
+from lemmata.service.core.outages import OUTAGES, Postponed, cause_of
 from lemmata.store import aside_queries, bulk, file_queries, queries
 from lemmata.store.database import Database
 from lemmata.store.tables import Module, SetAside, Submission
@@ -123,6 +123,8 @@ class Ledger:
         self.is_behind = False
         self.has_returned = True
         """Whether modules may have come back that submissions wait for."""
+        self.warnings: list[str] = []
+        """Why files that are due have not been written, for whoever has sent one."""
         self.question = ""
         """What an admin must decide before the graph or the tree changes again."""
 
@@ -146,7 +148,8 @@ class Ledger:
     def require_settled(self) -> None:
         """Puts off work that would add to the graph, while it is not known what the graph is."""
         try:
-            self.refresh()
+            with naming_access_errors():
+                self.refresh()
         except LemmataError as error:
             raise Postponed(str(error)) from None
         if self.question:
@@ -203,6 +206,7 @@ class Ledger:
                 self.fall_behind()
                 raise
         self._ask_first.unlink(missing_ok=True)
+        self.warnings = []
 
     def _follow(self, found: Differences, lines: dict[str, Line]) -> None:
         with self._changing() as (session, change):
@@ -329,6 +333,7 @@ class Ledger:
                         self._write(session, filed)
             except (OSError, LemmataError) as error:
                 log.warning("the workspace's files are behind the database", extra={"cause": str(error)})
+                self.warnings = [f"It is recorded, but its file is not written yet. {cause_of(error)}"]
                 self.fall_behind()
 
     def fall_behind(self) -> None:

@@ -5,7 +5,7 @@ from functools import partial
 
 from sqlmodel import Session
 
-from lemmata import wire
+from lemmata import cancellation, wire
 from lemmata.errors import BadInput, LemmataError, Refused
 from lemmata.files import write_atomically
 from lemmata.layout import decode, path_of, without_bom
@@ -13,6 +13,7 @@ from lemmata.lean.verdict import Rejection
 from lemmata.service.core import staleness
 from lemmata.service.core.events import announce
 from lemmata.service.core.ledger import digest_of
+from lemmata.service.core.limits import BYTES, STATEMENTS
 from lemmata.service.core.project import Project
 from lemmata.service.core.runner import Runner
 from lemmata.service.statements import dependents, registration
@@ -38,6 +39,7 @@ def _replace(project: Project, author: User, old: Module, text: str) -> None:
         name = compiled.about.name or old.name
         draft = Draft(old.kind, name, text.encode(), author.id, replaces=old, on_replace=reach_all)
         with project.database.write_lock:
+            cancellation.check()
             if is_current():
                 with project.database.reading() as session:
                     affected = staleness.affected_by(session, old)
@@ -59,7 +61,10 @@ def restate(project: Project, runner: Runner, author: User, reference: str, requ
         if successor:
             rights.require_author(author, successor)
         elif not author.is_admin:  # so that a refusal does not wait for Lean
-            rights.require_may_restate(project, session, author, old, staleness.affected_by(session, old))
+            affected = staleness.affected_by(session, old)
+            rights.require_may_restate(project, session, author, old, affected)
+            versions = {old.id, *(module.id for module in affected.modules if not module.replaced_by)}
+            project.limits.spend(author, {STATEMENTS: len(versions), BYTES: len(content)})
     if old.sha256 == sha256:
         raise BadInput(f"This file is what `{old.name}` says already.")
     if old.replaced_by and not (successor and successor.sha256 == sha256):
