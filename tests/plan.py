@@ -5,6 +5,7 @@ from pathlib import Path
 TESTS = Path(__file__).parent
 
 QUICK = [
+    "agents/test_connections.py",
     "agents/test_fair_queue.py",
     "agents/test_key_safety.py",
     "docs/test_packaging.py",
@@ -54,6 +55,7 @@ LONGEST_FIRST = [
     "audit/test_release.py",
     "agents/test_swarm.py",
     "setup/test_mathlib.py",
+    "server/test_jobs.py",
     "faults",
     "history",
     "importing",
