@@ -206,7 +206,7 @@ class Tools:
 
 
 def _answering(tool: Callable[..., object]) -> Callable[..., CallToolResult]:
-    """A result is the JSON that the CLI prints. A verdict is a result, and only a refused request is an error."""
+    """Has a tool answer with the JSON that the CLI prints. Only a refused request is an error, and no verdict."""
 
     @wraps(tool)
     def call(**arguments: Any) -> CallToolResult:

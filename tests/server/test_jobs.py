@@ -20,6 +20,7 @@ from lemmata.client import Client
 from lemmata.client.transport.base import Body
 from lemmata.client.transport.local import SocketTransport
 from lemmata.errors import Forbidden, NotFound
+from tests.history.bumps import with_library
 from tests.mcp.test_agents import connected
 from tests.protocol.serving import serving
 from tests.support import LEMMATA, Gate, eventually, has_ended
@@ -221,3 +222,19 @@ def test_a_long_job_survives_a_proxy_that_cuts_quiet_connections(served):
     again = served.http("far", "admin").get(f"/jobs/{job.id}")
     assert (again["state"], again["http_status"], again["result"]["versions"][0]["version"]) == ("done", 200, 2)
     served.http("stranger").get(f"/jobs/{job.id}", 404)
+
+
+def test_ctrl_c_stops_a_recheck_and_the_next_one_finishes_it(served):
+    """Last, since it changes the library."""
+    space, gate = with_library(served.space, "def size := 1\n", {}, {"sized": "0 < size"}), Held(served.space)
+    gate.open()
+    assert space.prove("sized", "by decide", header=f"import Base\n{gate.wait}").status == "ACCEPTED"
+    eventually(lambda: not gate.has_arrival())
+    gate.close()
+    space.write("Base.lean", "def size := 1 -- changed\n")
+    with interruptible(space, "recheck"):
+        process = gate.process()
+    await_stop(served, process)
+    assert space.client.theorem("sized").state == "stale"
+    gate.open()
+    assert (space.client.recheck().broken, space.client.theorem("sized").status) == ([], "Proved")

@@ -1,5 +1,6 @@
 import threading
 from contextlib import closing
+from functools import partial
 from random import Random
 
 import pytest
@@ -7,6 +8,7 @@ import pytest
 from lemmata.service.core.worker_messages import Result
 from lemmata.service.jobs.job import position_in_turns
 from lemmata.service.jobs.worker import Worker
+from lemmata.store import schema
 from lemmata.store.database import Database
 from lemmata.store.faults import Unavailable
 from lemmata.store.location import postgres_url
@@ -81,3 +83,18 @@ def test_a_full_database_is_an_outage(shared):
         )
     with pytest.raises(Unavailable, match="disk_full"), engine.begin() as connection:
         queue.put(connection, "job", "owner", 1, b"")
+
+
+def test_a_job_that_the_release_left_waiting_is_taken_after_the_upgrade(postgres):
+    url = postgres_url(postgres.new_database())
+    with closing(Database(url, prepare=partial(schema.migrate, revision="0003"))) as old, old.engine.begin() as sql:
+        SharedQueue(old, stall_seconds=30).install(sql, "version")
+        sql.exec_driver_sql(
+            "INSERT INTO shared_job VALUES ('job', 'owner', 7, 3, now(), 'order', 0);"
+            "INSERT INTO procrastinate_jobs (queue_name, task_name, priority, args) "
+            "VALUES ('default', 'lemmata', -3, jsonb_build_object('uid', 'job'))"
+        )
+    with closing(Database(url)) as database:
+        queue = SharedQueue(database, stall_seconds=30)
+        assert queue.waiting_shares() == [7]
+        assert queue.take(queue.beat(None, []), 7).request == b"order"

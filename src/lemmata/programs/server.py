@@ -61,7 +61,7 @@ def _listen_on_tcp(host: str, port: int) -> socket.socket:
 
 
 def _shut_down(server: Server, successor: list[str]) -> NoReturn:
-    """Checks under way are abandoned. They stay pending in the database, so nothing is lost."""
+    """Ends the process. Checks under way stay pending in the database, so nothing is lost."""
     project = server.project
     with project.database.write_lock:
         project.workspace.socket.unlink(missing_ok=True)
@@ -103,13 +103,13 @@ def _announce(server: Server, listener: socket.socket, as_json: bool) -> None:
 
 
 def _once_more(workspace: Workspace, listener: socket.socket) -> list[str]:
-    """`serve` makes way for a restore, a move or an upgrade, and then goes on at the same address."""
+    """Returns the command with which `serve` goes on at the same address after a restore, a move or an upgrade."""
     host, port, *_ = listener.getsockname()
     return [*sys.orig_argv[: 1 - len(sys.argv)], str(workspace.root), host, str(port), _AGAIN]
 
 
 async def _drain(server: Server, signals: Signals, private: asyncio.Server, public: asyncio.Server | None) -> None:
-    """The workspace's socket stays open while checks run, so that `lemmata stop` can cut the wait short."""
+    """Waits for the running jobs. The workspace's socket stays open, so that `lemmata stop` can cut that short."""
     server.stop_when_idle = True
     if public:
         public.close()

@@ -46,7 +46,7 @@ class Server:
         return self.stop_when_idle or not self._is_reachable
 
     def should_stop(self) -> bool:
-        """Taking the socket away ends a server too, once it has had a moment to answer. So `serve` takes over."""
+        """Returns whether the server is to end. It does so soon after its socket is removed, as `serve` does."""
         moment, busy = time.monotonic(), self.requests or not self.dispatcher.is_idle
         self._is_reachable = self.project.workspace.socket.exists()
         self._last_reachable = moment if self._is_reachable else self._last_reachable
@@ -62,7 +62,7 @@ async def _server(request: Request) -> Server:
 
 
 async def _caller(request: Request) -> User:
-    """`Guard` has found out."""
+    """Returns the caller whom `Guard` has identified."""
     caller: User = request.scope["user"]
     return caller
 
@@ -72,7 +72,7 @@ async def _admin(request: Request) -> None:
 
 
 async def cleared(request: Request, body: T, *keys: str) -> T:
-    """The protocol clears a text with `null`, which a model cannot tell from a missing key. This makes it empty."""
+    """Returns the body with these texts empty if they were sent as `null`, which a model takes for a missing key."""
     sent = await request.json()
     return replace(body, **{key: "" for key in keys if sent.get(key, "") is None})
 

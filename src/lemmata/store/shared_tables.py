@@ -1,4 +1,4 @@
-"""What a server and its workers tell each other. None of it is the project's record, so a backup leaves it out."""
+"""The tables that a server shares with its workers. A backup leaves them out."""
 
 from datetime import datetime
 
