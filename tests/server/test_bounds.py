@@ -146,10 +146,21 @@ def test_a_folder_that_cannot_be_written_is_named(shared, tmp_path):
     shared.write("Solutions/Sol_kept.lean", "theorem solution : True := trivial")
     (root / "Proofs").mkdir(exist_ok=True)
     added = shared.write("added.lean", "theorem added : 3 = 3 := sorry")
+    for name in ("first", "second"):
+        shared.write(f"{name}.lean", f"theorem solution : True := trivial -- {name}")
+    # While the file of one proof cannot be written, the next waits, and says why.
+    shared.write(
+        "waits.sh",
+        """
+        (lemmata submit kept first.lean; lemmata submit kept second.lean; touch ended) > said 2>&1 &
+        until grep -s Waiting -A3 said; do sleep 0.1; done
+        """,
+    )
     shared.stop()
     cases = [
         (root / "Proofs", "lemmata sync", ""),
         (root / "Proofs", "lemmata doctor", ""),
+        (root / "Proofs", "sh waits.sh", "until [ -e ended ]; do sleep 0.1; done"),
         (root / "Theorems", f"lemmata add {added}", ""),
         (tmp_path, f"lemmata export --format json --output {tmp_path}/graph.json", ""),
         (tmp_path, f"XDG_CACHE_HOME={tmp_path} lemmata audit kept", "lemmata stop"),
