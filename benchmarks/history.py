@@ -16,7 +16,7 @@ from sqlalchemy import column, table
 from benchmarks.synthetic import WORDS, insert_all
 from lemmata.layout import path_of
 from lemmata.service.core import lockfile
-from lemmata.service.core.ledger import proof_path
+from lemmata.service.core.entries import proof_path
 from lemmata.service.reading import terms
 from lemmata.store import queries
 from lemmata.store.database import Database

@@ -78,7 +78,8 @@ def costs(project, size):
         with project.lean.checker() as checker:
             candidate = checker.candidate(attempt.text, "Theorems.Thm_t1")
         verdict = wire.Check(theorem_id="", theorem_name=leaf, proof_type="prove", status="SKETCH_ACCEPTED")
-        submitting.record(project, submission.id, attempt, judging.Judged(verdict, [], candidate))
+        with project.database.writing() as session:
+            submitting.record(project, session, submission.id, attempt, judging.Judged(verdict, [], candidate))
         assert theorems.submission(project, submission.uid).closed == [leaf]
 
     def cost(work):

@@ -5,8 +5,9 @@ import threading
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeVarTuple
 
 from sqlalchemy import URL, Connection, Engine, event, exc, text
 from sqlalchemy.engine import ExceptionContext
@@ -18,9 +19,11 @@ from lemmata.store.faults import Unavailable, explain
 from lemmata.store.location import is_postgres, shown
 from lemmata.store.storable import make_text_storable
 
+Arguments = TypeVarTuple("Arguments")
 SERVER_CONNECTIONS, VISITOR_CONNECTIONS = 24, 6
 _TURN_SECONDS = 5
 _EPOCH = "SELECT epoch FROM home"
+_ON_COMMIT = "on_commit"
 _ONE_OPENER = text("SELECT pg_advisory_xact_lock(hashtext('lemmata'), hashtext(current_schema()))")
 
 log = logging.getLogger(__name__)
@@ -51,6 +54,11 @@ def altering(engine: Engine) -> Iterator[Connection]:
         if is_postgres(engine.url):
             connection.execute(_ONE_OPENER)
         yield connection
+
+
+def on_commit(session: Session, action: Callable[[*Arguments], object], *arguments: *Arguments) -> None:
+    """Runs the action once `Database.writing` has committed this session, and before the next writer starts."""
+    session.info[_ON_COMMIT].append(partial(action, *arguments))
 
 
 class _Turns:
@@ -138,21 +146,31 @@ class Database:
 
     @contextmanager
     def writing(self) -> Iterator[Session]:
-        """One writer at a time, which is what the graph's updates rely on."""
-        with self.write_lock, self._session(snapshot=False) as session:
-            with session.begin():
+        """The one way to change a workspace: takes the write lock, commits the block, then runs `on_commit`'s actions.
+
+        The transaction begins when the session is first used. Until then the block may call what has transactions of
+        its own, such as a ticket, which follows git. What it learns from those holds until the block ends.
+        """
+        with self.write_lock:
+            with self._session(snapshot=False) as session:
+                actions = session.info[_ON_COMMIT] = [partial(self.after_commit, session)]
                 if self.epoch:
-                    self._require_epoch(session, f"{_EPOCH} FOR UPDATE")
+                    event.listen(session, "after_begin", self._take_home)
                 yield session
-            self.after_commit(session)
+                session.commit()
+            for action in actions:
+                action()
+
+    def _take_home(self, _session: Session, _transaction: object, connection: Connection) -> None:
+        self._require_epoch(connection, f"{_EPOCH} FOR UPDATE")
 
     def require_home(self) -> None:
-        """That no other server has taken the database. Every write checks this by itself."""
+        """Raises if another server has taken the database. Every write checks this by itself."""
         with self.reading() as session:
-            self._require_epoch(session, _EPOCH)
+            self._require_epoch(session.connection(), _EPOCH)
 
-    def _require_epoch(self, session: Session, query: str) -> None:
-        if session.connection().exec_driver_sql(query).scalar() != self.epoch:
+    def _require_epoch(self, connection: Connection, query: str) -> None:
+        if connection.exec_driver_sql(query).scalar() != self.epoch:
             message = f"Another server has taken over {shown(self.engine.url)}, so this one stops."
             log.error(message)
             self.is_displaced = True

@@ -2,8 +2,7 @@
 
 from lemmata.errors import BadInput
 from lemmata.layout import Workspace, decode, path_of
-from lemmata.service.core.ledger import digest_of
-from lemmata.service.core.lockfile import DefinitionLine, Line, ProofLine, StatementLine, read_lock
+from lemmata.service.core.lockfile import DefinitionLine, Line, ProofLine, StatementLine, digest_of, read_lock
 from lemmata.wire import AuditFailure
 
 

@@ -71,15 +71,17 @@ def holds(checker: Checker, row: EnvironmentRow) -> bool:
     return checker.machinery.environment(library).digest == row.digest
 
 
-def review(database: Database, holds: Callable[[EnvironmentRow], bool]) -> list[int]:
+def review(
+    database: Database, holds: Callable[[EnvironmentRow], bool], enter: Callable[[Session, list[int]], None]
+) -> None:
     """Sets aside the evidence for environments that are gone, and takes back that for any that return.
 
-    Gives the submissions that it took back.
+    `enter` is given the transaction, and the submissions that are taken back.
     """
     with database.reading() as session:
         changed = [row for row in queries.environments(session) if holds(row) != row.current]
     if not changed:
-        return []
+        return
     gone, back = [row.id for row in changed if row.current], [row.id for row in changed if not row.current]
     with database.writing() as session:
         queries.update(session, EnvironmentRow, gone, current=False)
@@ -89,4 +91,4 @@ def review(database: Database, holds: Callable[[EnvironmentRow], bool]) -> list[
         if lapsed := queries.accepted_in(session, gone, [""]):
             set_stale(session, lapsed, "environment")
         settle_verified(session)
-    return returning
+        enter(session, returning)

@@ -5,7 +5,6 @@ afterwards is followed: the graph is that of the tree.
 """
 
 import logging
-import os
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -17,14 +16,14 @@ from sqlmodel import Session
 from lemmata import wire
 from lemmata.errors import LemmataError
 from lemmata.files import stamp, write_atomically
-from lemmata.layout import PROOFS, STATEMENT_PREFIX, Workspace, path_of, without_bom
+from lemmata.layout import Workspace, path_of, without_bom
 from lemmata.service.core import lockfile, set_aside
 from lemmata.service.core.differences import Differences, Key
-from lemmata.service.core.lockfile import DefinitionLine, Line, ProofLine, StatementLine
-from lemmata.service.core.lockfile import digest_of as digest_of
+from lemmata.service.core.entries import Entry, entry_of, has_file, row_with
+from lemmata.service.core.lockfile import Line, ProofLine, digest_of
 from lemmata.service.core.outages import OUTAGES, Postponed
 from lemmata.store import aside_queries, bulk, file_queries, queries
-from lemmata.store.database import Database
+from lemmata.store.database import Database, on_commit
 from lemmata.store.tables import Module, SetAside, Submission
 
 _SETTLE_SECONDS = 0.1
@@ -38,38 +37,8 @@ def _digest_of_file(path: str) -> str:
         return digest_of(file.read())
 
 
-def proof_path(target: str, sha256: str, disproof: bool) -> str:
-    return f"{PROOFS}/{target.removeprefix(STATEMENT_PREFIX)}/{'disproof' if disproof else 'proof'}_{sha256[:12]}.lean"
-
-
-def _line(session: Session, row: Module | Submission, content: bytes) -> Line:
-    if isinstance(row, Module):
-        return module_line(row)
-    return proof_line(row, content, session.get_one(Module, row.theorem_id).module, queries.order_of(session, row.id))
-
-
-def module_line(row: Module) -> Line:
-    kind = StatementLine if row.kind == "problem" else DefinitionLine
-    place = path_of(row.module), row.sha256, lockfile.FORMAT
-    return kind(*place, row.uid, row.name, row.meaning, row.version, row.replaced_by, row.deprecated_at is not None)
-
-
-def proof_line(row: Submission, content: bytes, target: str, order: int) -> Line:
-    return ProofLine(
-        path=str(row.path),
-        sha256=digest_of(content),
-        format=lockfile.FORMAT,
-        target=target,
-        order=order,
-        children=tuple(row.details["child_modules"]),
-        disproof=row.proof_type == "disprove",
-        deprecated=row.deprecated_at is not None,
-        stale=lockfile.stale_mark(row.stale_reason),
-    )
-
-
 def _replace(path: Path, content: bytes) -> None:
-    """Under the write lock."""
+    """The caller holds the write lock."""
     write_atomically(path, content, sole_writer=True)
 
 
@@ -82,18 +51,6 @@ def _updated(listed: Line, last: Line | None, due: Line) -> Line:
         return due
     changed = (key for key in due.__struct_fields__ if not last or getattr(last, key) != getattr(due, key))
     return replace(listed, **{key: getattr(due, key) for key in changed if key != "id"})
-
-
-def _has_file(row: Module | Submission) -> bool:
-    return not row.withdrawn_at if isinstance(row, Module) else bool(row.path) and row.stale_reason != "superseded"
-
-
-def _fetch(session: Session, key: Key) -> Module | Submission:
-    return session.get_one(Module, key[1]) if key[0] is Module else session.get_one(Submission, key[1])
-
-
-def _content(session: Session, row: Module | Submission) -> bytes:
-    return without_bom(queries.content(session, row.sha256))
 
 
 class Ledger:
@@ -198,7 +155,8 @@ class Ledger:
                 if withdrawn := self._half_withdrawn(session, written or {}):
                     self._drop(withdrawn)
                 self._record_all()
-                self._write(session, [_fetch(session, self._rows[path]) for path in dict.fromkeys(found.unwritten)])
+                rows = [row_with(session, self._rows[path]) for path in dict.fromkeys(found.unwritten)]
+                self._write(entry_of(session, row) for row in rows)
             except BaseException:
                 self.fall_behind()
                 raise
@@ -206,11 +164,11 @@ class Ledger:
 
     def _follow(self, found: Differences, lines: dict[str, Line]) -> None:
         with self._changing() as (session, change):
-            rows = [_fetch(session, key) for key in sorted(found.leaving, key=lambda key: -key[1])]
-            for row, line in [(row, _line(session, row, _content(session, row))) for row in rows]:
+            rows = [row_with(session, key) for key in sorted(found.leaving, key=lambda key: -key[1])]
+            for row, line in [(row, entry_of(session, row).line) for row in rows]:
                 change.take_out(row, line, found.leaving[type(row), row.id])
             for key, marks in found.marks.items():
-                change.mark(_fetch(session, key), marks)
+                change.mark(row_with(session, key), marks)
             for record in found.returning:
                 change.put_back(record, None if record.is_superseded else lines[record.path])
         log.info("followed the lock", extra={"set_aside": len(found.leaving), "back": len(found.returning)})
@@ -252,7 +210,7 @@ class Ledger:
         ]
 
     def line_for(self, path: str) -> Line | None:
-        """Whoever holds the write lock has already decided what to record, and the graph must not move under them."""
+        """The lock's line for a file. Under the write lock a checkout is not followed, so the graph stays still."""
         if not (self._is_loaded and self._database.is_writer()):
             self.refresh()
         return self._lines.get(path)
@@ -264,12 +222,12 @@ class Ledger:
             return set_aside.missing(self._aside, self._written)
 
     def agree(self) -> None:
-        """To setting aside what the tree lacks."""
+        """Sets aside what the tree lacks, now that an admin has agreed to it."""
         with self._database.write_lock:
             self._reread(agreed=True)
 
     def welcome(self, contents: Iterable[bytes]) -> None:
-        """For files that are sent. One that had been set aside comes back, with its verdict and notes."""
+        """Brings back those of these files that had been set aside, with their verdicts and notes."""
         with suppress(LemmataError, OSError):  # which the job meets in its turn
             self.refresh()
             hashes = set(map(digest_of, contents)) if self._overtaken or self._aside else set()
@@ -278,7 +236,7 @@ class Ledger:
                 self.take_in_present(hashes)
 
     def revive(self, sha256: str) -> None:
-        """For a file that is about to be registered, so that it does not become the twin of one that is set aside."""
+        """Brings back a file that was set aside, so that registering it again does not make a second row."""
         if sha256 in self._aside_hashes:
             self.take_in_present([sha256])
 
@@ -316,23 +274,33 @@ class Ledger:
         self._last_order += 1
         return self._last_order
 
-    def enter(self, rows: Sequence[Module | Submission]) -> None:
-        """Writes the files and the lines of rows that have been committed."""
-        filed = [row for row in rows if _has_file(row)]
-        if not filed:
-            return
-        with self._database.write_lock:
-            try:
-                # Reading the lock again writes all that is due, and may set these very rows aside.
-                if not self.refresh() and not self.question:
-                    with self._database.reading() as session:
-                        self._write(session, filed)
-            except (OSError, LemmataError) as error:
-                log.warning("the workspace's files are behind the database", extra={"cause": str(error)})
-                self.fall_behind()
+    def enter(self, session: Session, *rows: Module | Submission) -> None:
+        """Has the rows' files and lines written, as they are now, once the session's transaction is committed."""
+        if entries := [entry_of(session, row) for row in rows if has_file(row)]:
+            on_commit(session, self._write_committed, entries)
+
+    def enter_submissions(self, session: Session, ids: Collection[int]) -> None:
+        """As `enter`, for any number of submissions: their files are read after the commit, one at a time."""
+
+        def write() -> None:
+            with self._database.reading() as committed:
+                rows = queries.by_ids(committed, Submission, ids).values()
+                self._write_committed(entry_of(committed, row) for row in rows if has_file(row))
+
+        if ids:
+            on_commit(session, write)
+
+    def _write_committed(self, entries: Iterable[Entry]) -> None:
+        try:
+            # Reading the lock again writes all that is due, and may set these very rows aside.
+            if not self.refresh() and not self.question:
+                self._write(entries)
+        except (OSError, LemmataError) as error:
+            log.warning("the workspace's files are behind the database", extra={"cause": str(error)})
+            self.fall_behind()
 
     def fall_behind(self) -> None:
-        """The database may have rows whose files were not written."""
+        """Notes that the database may have rows whose files were not written."""
         self._lock_stamp, self.is_behind = "unread", True
 
     def catch_up(self) -> None:
@@ -350,7 +318,7 @@ class Ledger:
 
     @contextmanager
     def batch(self) -> Iterator[None]:
-        """For many changes to lines that exist: the lock is written anew once, at the end."""
+        """Puts off rewriting the lock until the block ends, however many of its lines change."""
         with self._database.write_lock:
             self._batches += 1
         try:
@@ -444,12 +412,12 @@ class Ledger:
                     continue
                 if drift.problem == "edited":
                     backups.append(self._set_aside(drift.path))
-                _replace(self._root / drift.path, _content(session, _fetch(session, self._rows[drift.path])))
+                _replace(self._root / drift.path, entry_of(session, row_with(session, self._rows[drift.path])).content)
                 restored.append(drift.path)
         return wire.Restored(restored, backups)
 
     def _expected(self, paths: Collection[str]) -> dict[str, str]:
-        """The database has the last word on a statement, since its text is what gets checked."""
+        """The hash that each file should have. A statement's is the database's, since that text gets checked."""
         expected = {path: self._lines[path].sha256 for path in paths}
         modules = {row[1]: path for path in paths if (row := self._rows.get(path)) and row[0] is Module}
         if modules:
@@ -457,11 +425,9 @@ class Ledger:
                 expected |= {modules[id]: sha256 for id, sha256 in bulk.module_hashes(session, modules)}
         return expected
 
-    def _write(self, session: Session, rows: Sequence[Module | Submission]) -> None:
+    def _write(self, entries: Iterable[Entry]) -> None:
         new, overtaken = [], []
-        for row in rows:
-            content = _content(session, row)
-            due = _line(session, row, content)
+        for key, due, content in entries:
             if due.sha256 in self._overtaken and due.path not in self._lines:
                 overtaken.append(due)
                 continue
@@ -471,7 +437,7 @@ class Ledger:
                 _replace(file, content)
             listed, last = self._lines.get(due.path), self._written.get(due.path)
             self._lines[due.path] = line = _updated(listed, last, due) if listed else due
-            self._rows[due.path], self._written[due.path] = (type(row), row.id), due
+            self._rows[due.path], self._written[due.path] = key, due
             if last != due:
                 self._unrecorded.append(due)
             if listed is None:
@@ -481,11 +447,11 @@ class Ledger:
         self._flush(new)
         if overtaken:  # the tree has had them, so they are set aside like the rest
             self._overtaken.difference_update(line.sha256 for line in overtaken)
-            _append(self._written_file, lockfile.encode(overtaken))
+            lockfile.append(self._written_file, overtaken)
             self._reread()
 
     def _flush(self, new: list[Line]) -> None:
-        """The lock comes before the record of it, so that a crash can only make a line seem unwritten."""
+        """Writes the lock and then the record of it, so that a crash can only make a line seem unwritten."""
         if stamp(self._lock_file) != self._lock_stamp:  # git got there first
             return self.fall_behind()
         if self._rewrite_due and not self._batches:
@@ -493,10 +459,10 @@ class Ledger:
             self._rewrite_due = False
             self._lock_stamp = stamp(self._lock_file)
         elif new:
-            _append(self._lock_file, lockfile.encode(new))
+            lockfile.append(self._lock_file, new)
             self._lock_stamp = stamp(self._lock_file)
         if self._unrecorded and not self._rewrite_due:
-            _append(self._written_file, lockfile.encode(self._unrecorded))
+            lockfile.append(self._written_file, self._unrecorded)
             self._unrecorded = []
 
     def _record_all(self) -> None:
@@ -507,13 +473,3 @@ class Ledger:
 
 def _bytes_of(path: Path) -> bytes | None:
     return path.read_bytes() if path.exists() else None
-
-
-def _append(path: Path, lines: bytes) -> None:
-    with path.open("a+b", buffering=0) as file:
-        size = file.seek(0, os.SEEK_END)
-        if size and os.pread(file.fileno(), 1, size - 1) != b"\n":
-            lines = b"\n" + lines
-        if file.write(lines) != len(lines):  # the disk is full, and half a line would spoil the file
-            file.truncate(size)
-            raise OSError(f"{path} could not be written in full")

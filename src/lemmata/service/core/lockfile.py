@@ -4,6 +4,7 @@ With the files themselves it is enough to rebuild the graph and to audit it.
 """
 
 import hashlib
+import os
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -69,6 +70,17 @@ def decode(text: str | bytes) -> Line:
 
 def encode(lines: list[Line]) -> bytes:
     return msgspec.json.Encoder().encode_lines(lines)
+
+
+def append(path: Path, lines: list[Line]) -> None:
+    content = encode(lines)
+    with path.open("a+b", buffering=0) as file:
+        size = file.seek(0, os.SEEK_END)
+        if size and os.pread(file.fileno(), 1, size - 1) != b"\n":
+            content = b"\n" + content
+        if file.write(content) != len(content):  # the disk is full, and half a line would spoil the file
+            file.truncate(size)
+            raise OSError(f"{path} could not be written in full")
 
 
 def _with_marks_of(line: Line, other: Line) -> Line:

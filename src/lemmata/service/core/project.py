@@ -25,6 +25,7 @@ from lemmata.service.core.readiness import Readiness
 from lemmata.service.core.task_board import Tasks
 from lemmata.settings import Settings
 from lemmata.store import aside_queries, queries, task_queries, team_queries
+from lemmata.store.database import on_commit
 from lemmata.store.home import open_as_server
 from lemmata.store.tables import Module, PublishJob, Submission
 from lemmata.store.task_tables import Task
@@ -82,7 +83,9 @@ class Project:
         except LemmataError:
             # With no Lean to be had, only the pin can be compared.
             pin = pin_for(version_in(pin_of(self.workspace.root)))
-            evidence.review(self.database, lambda row: row.current and row.toolchain == pin)
+            evidence.review(
+                self.database, lambda row: row.current and row.toolchain == pin, self.ledger.enter_submissions
+            )
 
     def _has_evidence(self) -> bool:
         with self.database.reading() as session:
@@ -90,22 +93,18 @@ class Project:
 
     def _review_evidence(self, checker: Checker) -> None:
         meanings.recover_once(self.workspace, self.database, checker.machinery)
-        if returned := evidence.review(self.database, partial(evidence.holds, checker)):
-            self.enter(returned)
+        evidence.review(self.database, partial(evidence.holds, checker), self.ledger.enter_submissions)
 
     def set_stale(self, submissions: list[int], reason: StaleReason) -> None:
-        with self.database.write_lock:
-            with self.database.writing() as session:
-                # A checkout may have set some aside since the caller looked.
-                submissions = [id for id, row in queries.by_ids(session, Submission, submissions).items() if row.path]
-                evidence.set_stale(session, submissions, reason)
-            self.enter(submissions)
+        with self.database.writing() as session:
+            # A checkout may have set some aside since the caller looked.
+            submissions = [id for id, row in queries.by_ids(session, Submission, submissions).items() if row.path]
+            evidence.set_stale(session, submissions, reason)
+            self.ledger.enter_submissions(session, submissions)
 
-    def enter(self, submissions: list[int]) -> None:
-        with self.database.write_lock:
-            with self.database.reading() as session:
-                rows = queries.by_ids(session, Submission, submissions)
-            self.ledger.enter(list(rows.values()))
+    def forget(self, session: Session, module: str) -> None:
+        """Drops what Lean knows of a module that the session's transaction changes, once that is committed."""
+        on_commit(session, self.lean.forget, module)
 
     def module(self, session: Session, reference: str) -> Module:
         """A statement or a definition file."""

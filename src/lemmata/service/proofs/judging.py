@@ -17,7 +17,8 @@ from lemmata.lean.machinery import Environment
 from lemmata.lean.verdict import Rejection, reject
 from lemmata.sandbox.watchdog import Limits
 from lemmata.service.core import metrics, staleness
-from lemmata.service.core.ledger import digest_of, proof_path
+from lemmata.service.core.entries import proof_path
+from lemmata.service.core.lockfile import digest_of
 from lemmata.service.core.project import Project
 from lemmata.service.core.worker_messages import JudgeOrder, Result, basis_of_proof
 from lemmata.settings import Engine, Settings

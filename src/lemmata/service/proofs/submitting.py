@@ -19,6 +19,7 @@ from lemmata.service.core.lockfile import ProofLine
 from lemmata.service.core.project import Project
 from lemmata.service.proofs.judging import Attempt, Judged, judge, rejected
 from lemmata.store import aside_queries, queries, team_queries
+from lemmata.store.database import on_commit
 from lemmata.store.graph import GraphStore
 from lemmata.store.tables import Module, Submission, User, now
 
@@ -148,12 +149,9 @@ def resubmit(
     return enqueue(project, old.author_id, attempt, old.explanation, resent=Resent(old.deprecated_at, actor))[0]
 
 
-def _is_back(project: Project, attempt: Attempt) -> bool:
+def _is_back(session: Session, attempt: Attempt) -> bool:
     """Whether a target that had been set aside has returned since."""
-    if not attempt.theorem.withdrawn_at:
-        return False
-    with project.database.reading() as session:
-        return not session.get_one(Module, attempt.theorem.id).withdrawn_at
+    return bool(attempt.theorem.withdrawn_at) and not session.get_one(Module, attempt.theorem.id).withdrawn_at
 
 
 def _awaited(session: Session, submission: Submission, judged: Judged) -> int | None:
@@ -184,9 +182,9 @@ def run(project: Project, submission: Submission, trace: Trace, result: worker_m
         judged = judge(project, attempt, trace, result=result)
         if judged.verdict.status == "ERROR" and project.readiness.require(after_error=True) != configuration:
             continue
-        with project.database.write_lock:
-            if judged.is_current() and not _is_back(project, attempt):
-                return record(project, submission.id, attempt, judged)
+        with project.database.writing() as session:
+            if judged.is_current() and not _is_back(session, attempt):
+                return record(project, session, submission.id, attempt, judged)
 
 
 def give_up(project: Project, submission: Submission) -> None:
@@ -195,36 +193,39 @@ def give_up(project: Project, submission: Submission) -> None:
 
 
 @metrics.PHASES.labels("record").time()
-def record(project: Project, id: int, attempt: Attempt, judged: Judged) -> None:
-    """The caller holds the write lock."""
+def record(project: Project, session: Session, id: int, attempt: Attempt, judged: Judged) -> None:
+    """Stores the verdict of a submission that is still pending, with all that follows from it in the graph."""
     verdict = judged.verdict
     line = project.ledger.line_for(attempt.path(verdict.proof_type)) if verdict.status in wire.ACCEPTING else None
-    with project.database.writing() as session:
-        submission = session.get_one(Submission, id)
-        if project.queue:
-            project.queue.remove(session.connection(), submission.uid)
-        if submission.status != "PENDING":
-            return
-        if awaited := None if verdict.status in wire.ACCEPTING else _awaited(session, submission, judged):
-            verdict = rejected(verdict, reject("set_aside"))
-        submission.sqlmodel_update({key: getattr(verdict, key) for key in _COLUMNS})
-        submission.details = {key: msgspec.to_builtins(getattr(verdict, key)) for key in _DETAILS}
-        if awaited:
-            submission.details |= {"awaits": awaited}
-        submission.toolchain, submission.updated_at = judged.toolchain, now()
-        if judged.candidate:
-            submission.fingerprint = judged.candidate.fingerprint
-            submission.environment_id = evidence.environment_id(session, judged.candidate.environment)
-        if verdict.status in wire.ACCEPTING:
-            submission.path = attempt.path(verdict.proof_type)
-            _enter_sketch(project, session, submission, judged, line if isinstance(line, ProofLine) else None)
-            session.refresh(submission, ["status"])
-        _announce(session, "verdict", submission, attempt)
+    submission = session.get_one(Submission, id)
+    if project.queue:
+        project.queue.remove(session.connection(), submission.uid)
+    if submission.status != "PENDING":
+        return
+    if awaited := None if verdict.status in wire.ACCEPTING else _awaited(session, submission, judged):
+        verdict = rejected(verdict, reject("set_aside"))
+    submission.sqlmodel_update({key: getattr(verdict, key) for key in _COLUMNS})
+    submission.details = {key: msgspec.to_builtins(getattr(verdict, key)) for key in _DETAILS}
+    if awaited:
+        submission.details |= {"awaits": awaited}
+    submission.toolchain, submission.updated_at = judged.toolchain, now()
+    if judged.candidate:
+        submission.fingerprint = judged.candidate.fingerprint
+        submission.environment_id = evidence.environment_id(session, judged.candidate.environment)
+    if verdict.status in wire.ACCEPTING:
+        submission.path = attempt.path(verdict.proof_type)
+        _enter_sketch(project, session, submission, judged, line if isinstance(line, ProofLine) else None)
+        session.refresh(submission, ["status"])
+    _announce(session, "verdict", submission, attempt)
+    project.ledger.enter(session, submission)
+    on_commit(session, _report, submission, attempt, judged)
+
+
+def _report(submission: Submission, attempt: Attempt, judged: Judged) -> None:
     metrics.VERDICTS.labels(submission.status, submission.reason).inc()
     about = {"submission": submission.uid, "theorem": attempt.theorem.name, "worker": judged.worker}
-    outcome = {"status": submission.status, "reason": submission.reason, "timings_ms": verdict.timings_ms}
+    outcome = {"status": submission.status, "reason": submission.reason, "timings_ms": judged.verdict.timings_ms}
     log.info("verdict", extra=about | outcome)
-    project.ledger.enter([submission])
 
 
 def _enter_sketch(

@@ -94,14 +94,12 @@ class Acceptance:
                 held[name] = {use.constant for use in finding.rests_on if use.module in taken}
         held |= self._held_while_set_aside(left)
         held = {name: constants for name, constants in held.items() if constants}
-        with self._project.database.write_lock:
+        with self._project.database.writing() as session:
             self._require_same_library()
-            with self._project.database.writing() as session:
-                for name, constants in held.items():
-                    row = change_queries.pending_change(session, name)
-                    row.beneath = sorted({*row.beneath, *constants})
-            for name in held:
-                self._project.lean.forget(name)
+            for name, constants in held.items():
+                row = change_queries.pending_change(session, name)
+                row.beneath = sorted({*row.beneath, *constants})
+                self._project.forget(session, name)
 
     def _held_while_set_aside(self, left: Mapping[str, Finding]) -> dict[str, set[str]]:
         """What is set aside cannot be examined now, so it is held for every change beneath it."""
@@ -124,13 +122,13 @@ class Acceptance:
     def _adopt(self, finding: Finding) -> None:
         assert finding.compiled
         module = finding.module
-        with self._project.database.write_lock:
+        with self._project.database.writing() as session:
             self._require_same_library()
             if finding.subject.is_registered:
-                registration.take_meaning(self._project, module.id, finding.compiled)
+                registration.take_meaning(self._project, session, module.id, finding.compiled)
             else:
                 draft = registration.Draft(module.kind, module.name, finding.subject.text.encode(), self._user.id)
-                registration.register(self._project, draft, finding.compiled, is_rechecked=True)
+                registration.register(self._project, session, draft, finding.compiled, is_rechecked=True)
         self._adopted.add(module.module)
 
 

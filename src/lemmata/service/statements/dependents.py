@@ -82,11 +82,10 @@ def _carry_module(project: Project, actor: User, id: int) -> None:
         compiled, is_current = compile_next(project, old, text)
         name = compiled.about.name or old.name
         draft = Draft(old.kind, name, text.encode(), old.author_id, replaces=old, actor=actor, on_replace=keep_marks)
-        with project.database.write_lock:
+        with project.database.writing() as session:
             if is_current():
-                with project.database.reading() as session:
-                    rights.require_may_replace(project, session, actor, old)
-                registration.register(project, draft, compiled)
+                rights.require_may_replace(project, session, actor, old)
+                registration.register(project, session, draft, compiled)
                 return
 
 
@@ -200,8 +199,7 @@ def resume(project: Project, runner: Runner) -> None:
     """When a server starts: finishes the restatements that the last one left, with their authors' rights."""
     project.ledger.look()  # or the lock's lack of the marks made here would be taken for git's doing
     with project.database.writing() as session:
-        stale = staleness.refresh(session)
-    project.enter(stale)
+        project.ledger.enter_submissions(session, staleness.refresh(session))
     with project.database.reading() as session:
         for job in version_queries.unfinished(session):
             actor = User.model_validate(session.get_one(User, job.author_id), update={"is_admin": job.by_admin})

@@ -27,19 +27,18 @@ def change_theorem(project: Project, user: User, reference: str, change: wire.Th
         "source": change.source,
         "tags": tags,
     }
-    with project.database.write_lock:
-        with project.database.writing() as session:
-            theorem = project.module(session, reference)
-            rights.require_author(user, theorem)
-            if change.deprecated:
-                rights.require_may_remove(session, user, theorem, "deprecate")
-            theorem.deprecated_at = _since(change.deprecated, theorem.deprecated_at)
-            theorem.sqlmodel_update({key: value for key, value in given.items() if value is not None})
-            terms.index_module(session, theorem)
-            what = {True: "Deprecated", False: "Restored", None: "Changed the description"}[change.deprecated]
-            discussion.record_reason(session, user, theorem, what, change.reason)
-            announce(session, "changed", theorem, username=user.username)
-        project.ledger.enter([theorem])
+    with project.database.writing() as session:
+        theorem = project.module(session, reference)
+        rights.require_author(user, theorem)
+        if change.deprecated:
+            rights.require_may_remove(session, user, theorem, "deprecate")
+        theorem.deprecated_at = _since(change.deprecated, theorem.deprecated_at)
+        theorem.sqlmodel_update({key: value for key, value in given.items() if value is not None})
+        terms.index_module(session, theorem)
+        what = {True: "Deprecated", False: "Restored", None: "Changed the description"}[change.deprecated]
+        discussion.record_reason(session, user, theorem, what, change.reason)
+        announce(session, "changed", theorem, username=user.username)
+        project.ledger.enter(session, theorem)
     return theorems.theorem(project, theorem.uid)
 
 
@@ -55,18 +54,17 @@ def review(project: Project, user: User, reference: str, request: wire.NewReview
 
 
 def change_submission(project: Project, user: User, uid: str, change: wire.SubmissionChange) -> wire.Submission:
-    with project.database.write_lock:
-        with project.database.writing() as session:
-            submission = theorems.require(session, Submission, uid, "submission")
-            rights.require_author(user, submission)
-            submission.deprecated_at = _since(change.deprecated, submission.deprecated_at)
-            submission.updated_at = now()
-            if change.explanation is not None:
-                submission.explanation = change.explanation or None
-            theorem = session.get_one(Module, submission.theorem_id)
-            announce(session, "changed", theorem, subject_id=uid, username=user.username)
-            if submission.path:
-                deprecated = submission.deprecated_at is not None
-                evidence.apply_outcome(session, GraphStore(session).set_deprecated(submission.id, deprecated))
-        project.ledger.enter([submission])
+    with project.database.writing() as session:
+        submission = theorems.require(session, Submission, uid, "submission")
+        rights.require_author(user, submission)
+        submission.deprecated_at = _since(change.deprecated, submission.deprecated_at)
+        submission.updated_at = now()
+        if change.explanation is not None:
+            submission.explanation = change.explanation or None
+        theorem = session.get_one(Module, submission.theorem_id)
+        announce(session, "changed", theorem, subject_id=uid, username=user.username)
+        if submission.path:
+            deprecated = submission.deprecated_at is not None
+            evidence.apply_outcome(session, GraphStore(session).set_deprecated(submission.id, deprecated))
+        project.ledger.enter(session, submission)
     return theorems.submission(project, uid)

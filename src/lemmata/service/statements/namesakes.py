@@ -102,19 +102,18 @@ class _Keeper:
         [job] = publishing.enqueue(project, author, [self._order(old, text)])
         if not next(self._runner.each(self._user.id, lambda job: publishing.run(project, job, False), [job])):
             raise Refused(job.error_message)
-        with project.database.write_lock:
-            with project.database.writing() as session:
-                new = session.get_one(Module, job.module_id)
-                if new.type_key != old.type_key and self._aside.keys().isdisjoint(record.needs):
-                    raise Refused(f"As `{new.name}` it has another type. Withdraw that, and add it by hand.")
-                new.deprecated_at = old.deprecated_at
-                aside_queries.share_notes(session, old, new)
-                aside_queries.move_goals(session, old.id, new.id)
-                team_queries.copy_flags(session, old.id, new.id)
-                if new.kind == "problem" and team_queries.missions_rooted_at(session, new.id):
-                    GraphStore(session).watch(new.id)
-                session.get_one(SetAside, record.id).copy_id = self._aside[old.id].copy_id = new.id
-            project.ledger.enter([new])
+        with project.database.writing() as session:
+            new = session.get_one(Module, job.module_id)
+            if new.type_key != old.type_key and self._aside.keys().isdisjoint(record.needs):
+                raise Refused(f"As `{new.name}` it has another type. Withdraw that, and add it by hand.")
+            new.deprecated_at = old.deprecated_at
+            aside_queries.share_notes(session, old, new)
+            aside_queries.move_goals(session, old.id, new.id)
+            team_queries.copy_flags(session, old.id, new.id)
+            if new.kind == "problem" and team_queries.missions_rooted_at(session, new.id):
+                GraphStore(session).watch(new.id)
+            session.get_one(SetAside, record.id).copy_id = self._aside[old.id].copy_id = new.id
+            project.ledger.enter(session, new)
         return path_of(new.module)
 
     def _copy_proof(self, record: SetAside) -> str:

@@ -7,7 +7,7 @@ import msgspec
 from lemmata import wire
 from lemmata.errors import BadInput
 from lemmata.layout import DEFINITION_PREFIX, STATEMENT_PREFIX, Kind, path_of, slug_of
-from lemmata.service.core.ledger import digest_of
+from lemmata.service.core.lockfile import digest_of
 from lemmata.service.core.project import Project
 from lemmata.service.reading import terms
 from lemmata.service.statements import publishing

@@ -175,5 +175,5 @@ def _publish(project: Project, job: PublishJob) -> tuple[Module, bool] | None:
             compiled = checker.modules.compile(module, content.decode(), Trace())
         if job.kind == "problem" and compiled.about.name != draft.name:
             raise reject("unstable_name", draft.name)
-        with project.database.write_lock:
-            return register(project, draft, compiled) if is_current() else None
+        with project.database.writing() as session:
+            return register(project, session, draft, compiled) if is_current() else None

@@ -13,8 +13,7 @@ from lemmata.layout import DEFINITION_PREFIX, PREFIXES, STATEMENT_PREFIX, decode
 from lemmata.lean.checker import Checker
 from lemmata.lean.verdict import Rejection
 from lemmata.service.core import meanings
-from lemmata.service.core.ledger import digest_of
-from lemmata.service.core.lockfile import DefinitionLine
+from lemmata.service.core.lockfile import DefinitionLine, digest_of
 from lemmata.service.core.project import Project
 from lemmata.service.core.runner import Runner
 from lemmata.service.proofs import submitting

@@ -14,8 +14,7 @@ from lemmata.lean.names import joined
 from lemmata.lean.verdict import reject
 from lemmata.service.core import evidence, staleness
 from lemmata.service.core.events import announce
-from lemmata.service.core.ledger import digest_of
-from lemmata.service.core.lockfile import DefinitionLine
+from lemmata.service.core.lockfile import DefinitionLine, digest_of
 from lemmata.service.core.project import Project
 from lemmata.service.reading import terms
 from lemmata.service.team import missions
@@ -83,21 +82,22 @@ def _free_uid(session: Session, module: Module) -> None:
             module.uid = new_uid()
 
 
-def register(project: Project, draft: Draft, compiled: Compiled, is_rechecked: bool = False) -> tuple[Module, bool]:
-    """Says whether the module is new. The caller holds the write lock.
+def register(
+    project: Project, session: Session, draft: Draft, compiled: Compiled, is_rechecked: bool = False
+) -> tuple[Module, bool]:
+    """Returns the module, and whether it is new. Only a file that `is_rechecked` may differ in meaning from the lock.
 
-    Only a file that `is_rechecked` may mean something other than the lock records.
+    For a first version the session must be unused so far, since a file that was set aside is brought back first.
     """
     registered = compiled.registered
     if not draft.replaces:
         project.ledger.revive(registered.sha256)
-    with project.database.reading() as session:
-        # Another job may have taken the place while this one compiled.
-        if same := admit(project, session, draft, registered.module):
-            if draft.replaces:
-                raise reject("name_taken", same.name)
-            return same, False
-        is_held = change_queries.is_held(session, registered.module)
+    # Another job may have taken the place while this one compiled.
+    if same := admit(project, session, draft, registered.module):
+        if draft.replaces:
+            raise reject("name_taken", same.name)
+        return same, False
+    is_held = change_queries.is_held(session, registered.module)
     module = Module(
         kind=draft.kind,
         name=draft.name,
@@ -121,55 +121,53 @@ def register(project: Project, draft: Draft, compiled: Compiled, is_rechecked: b
             module.author_id = project.owner.id
     # One that the lock lists was probed where it was first registered.
     module.awaits_probe = project.settings.probes and draft.kind == "problem" and line is None
-    changed, stale = [module], []
-    with project.database.writing() as session:
-        queries.keep_content(session, draft.content)
-        queries.keep_content(session, compiled.terms)
-        change_queries.clear_pending(session, registered.module)
-        module.environment_id = evidence.environment_id(session, compiled.environment)
-        if draft.replaces:
-            changed.append(old := session.get_one(Module, draft.replaces.id))
-            if old.replaced_by or old.withdrawn_at:
-                raise reject("name_taken", old.name)
-            old.replaced_by, module.version = module.module, old.version + 1
-            module.sqlmodel_update({key: getattr(module, key) or getattr(old, key) for key in _CARRIED_TO_NEXT_VERSION})
-        module.outdated = bool(module.replaced_by or staleness.outdated_among(session, module.imports))
-        _free_uid(session, module)
-        session.add(module)
-        session.flush()
-        if draft.replaces:
-            stale = draft.on_replace(session, old, module)
-        if draft.kind == "problem":
-            GraphStore(session).add_theorem(module.id)
-        terms.index_module(session, module)
-        # After a restore, the earlier version is marked as replaced before `sync` brings this one.
-        if module.version > 1 and (earlier := queries.predecessor_of(session, module.module)):
-            missions.follow_restatement(session, earlier, project.latest(session, module))
-            team_queries.drop_claims(session, [earlier.id])
-            announce(session, "changed", earlier)
-        actor = draft.actor or session.get_one(User, draft.author_id)
-        announce(session, "registered", module, username=actor.username)
+    queries.keep_content(session, draft.content)
+    queries.keep_content(session, compiled.terms)
+    change_queries.clear_pending(session, registered.module)
+    module.environment_id = evidence.environment_id(session, compiled.environment)
     if draft.replaces:
-        project.lean.forget(draft.replaces.module)
-    project.ledger.enter(changed)
-    if stale:
-        project.enter(stale)
+        old = session.get_one(Module, draft.replaces.id)
+        if old.replaced_by or old.withdrawn_at:
+            raise reject("name_taken", old.name)
+        old.replaced_by, module.version = module.module, old.version + 1
+        module.sqlmodel_update({key: getattr(module, key) or getattr(old, key) for key in _CARRIED_TO_NEXT_VERSION})
+    module.outdated = bool(module.replaced_by or staleness.outdated_among(session, module.imports))
+    _free_uid(session, module)
+    session.add(module)
+    session.flush()
+    if draft.replaces:
+        stale = draft.on_replace(session, old, module)
+    if draft.kind == "problem":
+        GraphStore(session).add_theorem(module.id)
+    terms.index_module(session, module)
+    # After a restore, the earlier version is marked as replaced before `sync` brings this one.
+    if module.version > 1 and (earlier := queries.predecessor_of(session, module.module)):
+        missions.follow_restatement(session, earlier, project.latest(session, module))
+        team_queries.drop_claims(session, [earlier.id])
+        announce(session, "changed", earlier)
+    actor = draft.actor or session.get_one(User, draft.author_id)
+    announce(session, "registered", module, username=actor.username)
+    if draft.replaces:
+        project.forget(session, old.module)
+        project.ledger.enter(session, module, old)
+        project.ledger.enter_submissions(session, stale)
+    else:
+        project.ledger.enter(session, module)
     return module, True
 
 
-def take_meaning(project: Project, id: int, compiled: Compiled) -> None:
-    """Records a registered module as it elaborates now. The caller holds the write lock."""
-    with project.database.writing() as session:
-        module = session.get_one(Module, id)
-        if module.withdrawn_at:
-            return
-        changed = compiled.registered.meaning != module.meaning or change_queries.is_held(session, module.module)
-        change_queries.clear_pending(session, module.module)
-        module.meaning = queries.keep_content(session, compiled.terms)
-        take_note(module, compiled.about)
-        terms.index_module(session, module)
-        module.environment_id = evidence.environment_id(session, compiled.environment)
-        module.verified &= not changed
+def take_meaning(project: Project, session: Session, id: int, compiled: Compiled) -> None:
+    """Records a registered module as it elaborates now."""
+    module = session.get_one(Module, id)
+    if module.withdrawn_at:
+        return
+    changed = compiled.registered.meaning != module.meaning or change_queries.is_held(session, module.module)
+    change_queries.clear_pending(session, module.module)
+    module.meaning = queries.keep_content(session, compiled.terms)
+    take_note(module, compiled.about)
+    terms.index_module(session, module)
+    module.environment_id = evidence.environment_id(session, compiled.environment)
+    module.verified &= not changed
     if changed:
-        project.lean.forget(module.module)
-        project.ledger.enter([module])
+        project.forget(session, module.module)
+        project.ledger.enter(session, module)

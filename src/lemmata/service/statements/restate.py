@@ -12,13 +12,14 @@ from lemmata.layout import decode, path_of, without_bom
 from lemmata.lean.verdict import Rejection
 from lemmata.service.core import staleness
 from lemmata.service.core.events import announce
-from lemmata.service.core.ledger import digest_of
+from lemmata.service.core.lockfile import digest_of
 from lemmata.service.core.project import Project
 from lemmata.service.core.runner import Runner
 from lemmata.service.statements import dependents, registration
 from lemmata.service.statements.registration import Draft
 from lemmata.service.team import reliance, rights
 from lemmata.store import bulk, queries, team_queries
+from lemmata.store.database import on_commit
 from lemmata.store.graph import GraphStore
 from lemmata.store.tables import Module, User, now
 from lemmata.store.team_tables import Restatement
@@ -37,12 +38,11 @@ def _replace(project: Project, author: User, old: Module, text: str) -> None:
         compiled, is_current = dependents.compile_next(project, old, text)
         name = compiled.about.name or old.name
         draft = Draft(old.kind, name, text.encode(), author.id, replaces=old, on_replace=reach_all)
-        with project.database.write_lock:
+        with project.database.writing() as session:
             if is_current():
-                with project.database.reading() as session:
-                    affected = staleness.affected_by(session, old)
-                    rights.require_may_restate(project, session, author, old, affected)
-                registration.register(project, draft, compiled)
+                affected = staleness.affected_by(session, old)
+                rights.require_may_restate(project, session, author, old, affected)
+                registration.register(project, session, draft, compiled)
                 return
 
 
@@ -95,24 +95,25 @@ def _require_unused(session: Session, module: Module, ignoring: set[int]) -> Non
 
 def withdraw(project: Project, user: User, reference: str) -> wire.Withdrawn:
     """Frees the name. The row stays, for the rejected submissions that refer to it. A probe's proofs go with it."""
-    with project.database.write_lock:
-        with project.database.writing() as session:
-            module = project.module(session, reference)
-            reliance.require_unnamed(project, module)
-            rights.require_may_remove(session, user, module, "withdraw")
-            name, imported = module.name, module.module
-            accepted = session.exec(queries.submissions_of(module.id, wire.ACCEPTING)).all()
-            probes = [proof for proof in accepted if rights.is_probes(session, proof)]
-            _require_unused(session, module, ignoring={proof.id for proof in probes})
-            team_queries.relink_milestones(session, module.id, None)
-            team_queries.drop_claims(session, [module.id])
-            announce(session, "withdrawn", module, username=user.username)
-            module.withdrawn_at = now()
-            module.module = module.folded = f"withdrawn {module.uid}"
-            GraphStore(session).remove_theorem(module.id)
-            for proof in probes:
-                session.delete(proof)
-        project.lean.forget(imported)
+    with project.database.writing() as session:
+        module = project.module(session, reference)
+        reliance.require_unnamed(project, module)
+        rights.require_may_remove(session, user, module, "withdraw")
+        name, imported = module.name, module.module
+        accepted = session.exec(queries.submissions_of(module.id, wire.ACCEPTING)).all()
+        probes = [proof for proof in accepted if rights.is_probes(session, proof)]
+        _require_unused(session, module, ignoring={proof.id for proof in probes})
+        team_queries.relink_milestones(session, module.id, None)
+        team_queries.drop_claims(session, [module.id])
+        announce(session, "withdrawn", module, username=user.username)
+        module.withdrawn_at = now()
+        module.module = module.folded = f"withdrawn {module.uid}"
+        GraphStore(session).remove_theorem(module.id)
+        for proof in probes:
+            session.delete(proof)
+        project.forget(session, imported)
         for path in {str(proof.path) for proof in probes}:
-            project.ledger.remove(path)
-        return wire.Withdrawn(name, project.ledger.remove(path_of(imported)))
+            on_commit(session, project.ledger.remove, path)
+        kept: list[str] = []
+        on_commit(session, lambda: kept.append(project.ledger.remove(path_of(imported))))
+    return wire.Withdrawn(name, kept[0])

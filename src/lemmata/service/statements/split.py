@@ -108,21 +108,22 @@ def _record(
     new = [part for part in plan.parts if not part.row]
     # Only a sketch with no new statement can repeat an earlier one. Finding that out may run Lean.
     submission = None if new else submitting.enqueue(project, author.id, sketch, None)[0]
-    with project.database.write_lock:
+    with project.database.write_lock:  # over several transactions, so that no other writer comes between them
         if submission is None:
             if not judged.is_current() or any(_is_overtaken(project, part) for part in new):
                 return None
             for part in new:
                 assert part.compiled
                 draft = registration.Draft("problem", part.name, part.text.encode(), author.id)
-                registration.register(project, draft, part.compiled)
+                with project.database.writing() as session:
+                    registration.register(project, session, draft, part.compiled)
             with project.database.writing() as session:
                 submission = submitting.add(project, session, author.id, sketch, None)
-        if is_current := judged.is_current():
-            with project.database.reading() as session:
+        with project.database.writing() as session:
+            if is_current := judged.is_current():
                 judged.children = queries.modules_named(session, plan.accepted.children)
-            judged.verdict = replace(verdict, status="SKETCH_ACCEPTED")
-            submitting.record(project, submission.id, sketch, judged)
+                judged.verdict = replace(verdict, status="SKETCH_ACCEPTED")
+                submitting.record(project, session, submission.id, sketch, judged)
     if not is_current:
         submitting.run(project, submission, Trace())
     return _recorded(project, submission, plan, verdict)

@@ -15,6 +15,7 @@ from lemmata.files import write_atomically
 from lemmata.service.core.project import Project
 from lemmata.service.team.rights import PROBE
 from lemmata.store import team_queries
+from lemmata.store.database import on_commit
 from lemmata.store.tables import User, now
 from lemmata.store.team_tables import ApiKey
 
@@ -80,14 +81,13 @@ class Accounts:
         if request.name == self._project.owner.username and request.role != "admin":
             raise BadInput(f"`{request.name}` is the workspace's own admin. Give an agent another name.")
         api_key = "lemmata_" + secrets.token_urlsafe(32)
-        with self._database.write_lock:
-            with self._database.writing() as session:
-                session.add(user := team_queries.user_named(session, request.name) or User(username=request.name))
-                if user.parent_id or request.name == PROBE:
-                    raise BadInput(f"`{request.name}` is the name of an agent or of the probes. Choose another.")
-                session.flush()
-                session.add(key := ApiKey(user_id=user.id, role=request.role, sha256=_hash(api_key)))
-            self._load()
+        with self._database.writing() as session:
+            session.add(user := team_queries.user_named(session, request.name) or User(username=request.name))
+            if user.parent_id or request.name == PROBE:
+                raise BadInput(f"`{request.name}` is the name of an agent or of the probes. Choose another.")
+            session.flush()
+            session.add(key := ApiKey(user_id=user.id, role=request.role, sha256=_hash(api_key)))
+            on_commit(session, self._load)
         return wire.CreatedKey(**asdict(_shown(key, user)), api_key=api_key)
 
     def keys(self) -> wire.Keys:
@@ -95,12 +95,11 @@ class Accounts:
             return wire.Keys([_shown(key, user) for key, user in team_queries.keys(session)])
 
     def revoke(self, reference: str) -> wire.Keys:
-        with self._database.write_lock:
-            with self._database.writing() as session:
-                found = [(k, user) for k, user in team_queries.keys(session) if reference in (k.uid, user.username)]
-                if not found:
-                    raise NotFound(f"There is no key with the name or id `{reference[:200]}`.")
-                for key, _ in found:
-                    key.revoked_at = key.revoked_at or now()
-            self._load()
+        with self._database.writing() as session:
+            found = [(k, user) for k, user in team_queries.keys(session) if reference in (k.uid, user.username)]
+            if not found:
+                raise NotFound(f"There is no key with the name or id `{reference[:200]}`.")
+            for key, _ in found:
+                key.revoked_at = key.revoked_at or now()
+            on_commit(session, self._load)
         return wire.Keys([_shown(key, user) for key, user in found])

@@ -10,7 +10,7 @@ from sqlmodel import Session
 
 from lemmata.layout import PROOFS, without_bom
 from lemmata.service.core import lockfile
-from lemmata.service.core.ledger import module_line, proof_line
+from lemmata.service.core.entries import module_line, proof_line
 from lemmata.service.core.lockfile import DefinitionLine, Line, ProofLine
 from lemmata.service.core.project import Project
 from lemmata.store import file_queries, queries
