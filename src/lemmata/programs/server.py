@@ -35,6 +35,8 @@ from lemmata.service.upkeep import automatic_backups, setup
 from lemmata.settings import NO_SANDBOX, Settings, launch_signature, named_url, sandbox_is_off
 
 _BACKLOG = 1024
+_OBJECTS_PER_COLLECTION = 10_000
+"""At Python's 700, the collector looks through every request that is under way several times."""
 _AGAIN = "--again"
 
 log = logging.getLogger("lemmata.server")
@@ -133,6 +135,7 @@ async def _serve(project: Project, tcp: socket.socket | None = None, as_json: bo
     start_backups(project)
     upgraded = installation.watch_for_upgrade("lemmata.programs.server")
     gc.freeze()
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
     while not (server.should_stop() or signals.draining or automatic_backups.is_deleted(project)):
         if upgraded.is_set() and tcp:
             project.workspace.socket.unlink(missing_ok=True)  # as for a pause

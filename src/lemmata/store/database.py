@@ -11,19 +11,22 @@ from typing import Any, Self, TypeVarTuple
 
 from sqlalchemy import URL, Connection, Engine, event, exc, text
 from sqlalchemy.engine import ExceptionContext
-from sqlmodel import Session
+from sqlmodel import Session, select
 
 from lemmata.errors import LemmataError
 from lemmata.store import schema, sqlite
 from lemmata.store.faults import Unavailable, explain
 from lemmata.store.location import is_postgres, shown
+from lemmata.store.prepared import Prepared
+from lemmata.store.shared_tables import Home
 from lemmata.store.storable import make_text_storable
 
 Arguments = TypeVarTuple("Arguments")
 SERVER_CONNECTIONS, VISITOR_CONNECTIONS = 24, 6
 _TURN_SECONDS = 5
-_EPOCH = "SELECT epoch FROM home"
-_ON_COMMIT = "on_commit"
+_EPOCH = Prepared(select(Home.epoch))
+_LOCKED_EPOCH = Prepared(select(Home.epoch).with_for_update())
+_ON_BEGIN, _ON_COMMIT = "on_begin", "on_commit"
 _ONE_OPENER = text("SELECT pg_advisory_xact_lock(hashtext('lemmata'), hashtext(current_schema()))")
 
 log = logging.getLogger(__name__)
@@ -106,6 +109,12 @@ class _PooledSession(Session):
             raise Unavailable("The database is not available: all connections to it are busy.") from None
 
 
+@event.listens_for(_PooledSession, "after_begin")
+def _after_begin(session: Session, _transaction: object, connection: Connection) -> None:
+    if check := session.info.get(_ON_BEGIN):
+        check(connection)
+
+
 class Database:
     def __init__(
         self, url: URL, visiting: bool = False, prepare: Callable[[Connection], str | None] = schema.migrate
@@ -155,22 +164,19 @@ class Database:
             with self._session(snapshot=False) as session:
                 actions = session.info[_ON_COMMIT] = [partial(self.after_commit, session)]
                 if self.epoch:
-                    event.listen(session, "after_begin", self._take_home)
+                    session.info[_ON_BEGIN] = partial(self._require_epoch, _LOCKED_EPOCH)
                 yield session
                 session.commit()
             for action in actions:
                 action()
 
-    def _take_home(self, _session: Session, _transaction: object, connection: Connection) -> None:
-        self._require_epoch(connection, f"{_EPOCH} FOR UPDATE")
-
     def require_home(self) -> None:
         """Raises if another server has taken the database. Every write checks this by itself."""
         with self.reading() as session:
-            self._require_epoch(session.connection(), _EPOCH)
+            self._require_epoch(_EPOCH, session.connection())
 
-    def _require_epoch(self, connection: Connection, query: str) -> None:
-        if connection.exec_driver_sql(query).scalar() != self.epoch:
+    def _require_epoch(self, query: Prepared, connection: Connection) -> None:
+        if query.value(connection) != self.epoch:
             message = f"Another server has taken over {shown(self.engine.url)}, so this one stops."
             log.error(message)
             self.is_displaced = True

@@ -11,6 +11,7 @@ from lemmata.graph import GraphEditor, Outcome, SketchState, Status, TheoremStat
 from lemmata.store.graph_source import IS_LEAF, TableSource, edges, leaf_counts, nodes, reaches, sketches
 from lemmata.store.graph_tables import ClosureMember
 from lemmata.store.graph_writer import WritableSource
+from lemmata.store.prepared import Prepared
 
 
 class Leaf(NamedTuple):
@@ -55,6 +56,7 @@ _WATCHED_LEAVES = (
     .limit(bindparam("limit"))
     .offset(bindparam("offset"))
 )
+_IS_LIVE = Prepared(select(sketches.c.live).where(sketches.c.id == bindparam("id")))
 _STATUS_COUNTS = select(nodes.c.status, func.count()).group_by(nodes.c.status)
 _CONFLICTS = select(nodes.c.id).where(nodes.c.conflict == true()).order_by(nodes.c.id)
 
@@ -123,7 +125,7 @@ class GraphStore:
         return root in self._source().roots_above(root)
 
     def is_live(self, sketch: int) -> bool:
-        return bool(self._session.connection().scalar(select(sketches.c.live).where(sketches.c.id == sketch)))
+        return bool(_IS_LIVE.value(self._session, id=sketch))
 
     def leaves(self, root: int, limit: int, offset: int = 0) -> tuple[list[Leaf], int]:
         """A page of the open leaves under a theorem, best first, and how many there are in all."""

@@ -1,37 +1,30 @@
-"""Reads the graph tables into the objects that the graph algorithms work on.
-
-These queries run many times in each verdict, so they are Core statements built once.
-"""
+"""Reads the graph tables into the objects that the graph algorithms work on."""
 
 from collections.abc import Collection, Sequence
 from itertools import groupby
 from operator import itemgetter
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Executable, bindparam, select
-from sqlmodel import SQLModel
+from sqlalchemy import ColumnElement, Connection, bindparam, select
 
 from lemmata.graph import SketchState, Status, TheoremState
 from lemmata.store.graph_tables import CircleLink, ClosureMember, Edge, LeafCount, Node, Reach, Sketch
+from lemmata.store.prepared import OneOf, Prepared, table_of
 
-nodes, sketches, edges, closure_members, circle_links, reaches, leaf_counts = (
-    SQLModel.metadata.tables[str(model.__tablename__)]
-    for model in (Node, Sketch, Edge, ClosureMember, CircleLink, Reach, LeafCount)
+nodes, sketches, edges, closure_members, circle_links, reaches, leaf_counts = map(
+    table_of, (Node, Sketch, Edge, ClosureMember, CircleLink, Reach, LeafCount)
 )
 
 IS_LEAF = (nodes.c.live_sketches == 0) & (nodes.c.status == Status.OPEN)
 
 _Rows = Sequence[Any]
 
-# Both databases limit the number of parameters in a statement.
-_IDS_PER_QUERY = 5000
 _ID = bindparam("id", type_=nodes.c.id.type)
-_IDS = bindparam("ids", type_=nodes.c.id.type, expanding=True)
 
 
-def _select_sketches(condition: ColumnElement[bool]) -> Executable:
+def _select_sketches(condition: ColumnElement[Any]) -> Prepared:
     """One row for each child, in the order of `SketchState`'s fields."""
-    return (
+    return Prepared(
         select(sketches.c.id, sketches.c.parent, edges.c.child)
         .add_columns(*sketches.c["disproof", "order", "deprecated", "stale"])
         .add_columns(*sketches.c["unproved_children", "live", "circular"])
@@ -41,18 +34,20 @@ def _select_sketches(condition: ColumnElement[bool]) -> Executable:
     )
 
 
-_THEOREMS = select(*nodes.c["id", "closure", "closure_size", "status", "conflict", "live_sketches", "level"]).where(
-    nodes.c.id.in_(_IDS)
+_THEOREMS = Prepared(
+    select(*nodes.c["id", "closure", "closure_size", "status", "conflict", "live_sketches", "level"])
+    .where(OneOf(nodes.c.id, "ids"))
+    .order_by(nodes.c.id)
 )
-_SKETCHES = _select_sketches(sketches.c.id.in_(_IDS))
+_SKETCHES = _select_sketches(OneOf(sketches.c.id, "ids"))
 _SKETCHES_OF = _select_sketches(sketches.c.parent == _ID)
-_SKETCHES_OF_EACH = _select_sketches(sketches.c.parent.in_(_IDS))
+_SKETCHES_OF_EACH = _select_sketches(OneOf(sketches.c.parent, "ids"))
 _uses = edges.alias("uses")
 _SKETCHES_USING = _select_sketches(sketches.c.id.in_(select(_uses.c.sketch).where(_uses.c.child == _ID)))
-_CLOSURE_OWNER = select(nodes.c.id).where(nodes.c.closure == _ID)
-_CLOSURES_HOLDING = select(closure_members.c.closure).where(closure_members.c.theorem == _ID)
-_BLOCKED_BY = select(circle_links.c.blocked).where(circle_links.c.sketch == _ID)
-_ROOTS_ABOVE = select(reaches.c.root, reaches.c.uses).where(reaches.c.theorem == _ID)
+_CLOSURE_OWNER = Prepared(select(nodes.c.id).where(nodes.c.closure == _ID))
+_CLOSURES_HOLDING = Prepared(select(closure_members.c.closure).where(closure_members.c.theorem == _ID))
+_BLOCKED_BY = Prepared(select(circle_links.c.blocked).where(circle_links.c.sketch == _ID))
+_ROOTS_ABOVE = Prepared(select(reaches.c.root, reaches.c.uses).where(reaches.c.theorem == _ID))
 
 
 class TableSource:
@@ -62,7 +57,7 @@ class TableSource:
         self._connection = connection
 
     def theorems(self, ids: Collection[int]) -> list[TheoremState]:
-        rows = sorted(self._rows_for_each(_THEOREMS, ids), key=itemgetter(0))
+        rows = self._rows_for_each(_THEOREMS, ids)
         found = [
             TheoremState(
                 id=id,
@@ -104,15 +99,11 @@ class TableSource:
     def roots_above(self, theorem: int) -> dict[int, int]:
         return dict(self._rows(_ROOTS_ABOVE, theorem))
 
-    def _rows(self, query: Executable, id: int) -> _Rows:
-        return self._connection.execute(query, {"id": id}).all()
+    def _rows(self, query: Prepared, id: int) -> _Rows:
+        return query.run(self._connection, id=id)
 
-    def _rows_for_each(self, query: Executable, ids: Collection[int]) -> _Rows:
-        ordered = sorted(set(ids))
-        rows: list[Any] = []
-        for start in range(0, len(ordered), _IDS_PER_QUERY):
-            rows += self._connection.execute(query, {"ids": ordered[start : start + _IDS_PER_QUERY]}).all()
-        return rows
+    def _rows_for_each(self, query: Prepared, ids: Collection[int]) -> _Rows:
+        return query.run(self._connection, ids=list(ids)) if ids else []
 
 
 def _as_sketches(rows: _Rows) -> list[SketchState]:

@@ -6,7 +6,7 @@ from itertools import islice
 from operator import attrgetter
 from typing import Any
 
-from sqlalchemy import Connection, Executable, Table, bindparam, case, delete, insert, select, update
+from sqlalchemy import Connection, Table, bindparam, case, delete, insert, select, update
 
 from lemmata.graph import SketchState, TheoremState, View
 from lemmata.store.graph_source import (
@@ -20,6 +20,7 @@ from lemmata.store.graph_source import (
     reaches,
     sketches,
 )
+from lemmata.store.prepared import Prepared
 
 _Values = tuple[Any, ...]
 # Some rows of one table: the values of the other columns, by primary key.
@@ -36,9 +37,9 @@ class _TableWriter:
         # In an update, a parameter named after a column would be taken as a value to set.
         self._key_parameters = [f"key_{name}" for name in keys]
         same_key = [table.c[name] == bindparam(f"key_{name}") for name in keys]
-        self._insert = insert(table)
-        self._update = update(table).where(*same_key)
-        self._delete = delete(table).where(*same_key)
+        self._insert = Prepared(insert(table), self._all_columns)
+        self._update = Prepared(update(table).where(*same_key), self.columns)
+        self._delete = Prepared(delete(table).where(*same_key))
 
     def write(self, connection: Connection, old: _Rows, new: _Rows) -> tuple[list[_Values], list[_Values]]:
         """Turn the old rows into the new ones. Returns the rows that were added, and those changed."""
@@ -59,10 +60,11 @@ _CIRCLE_LINKS = _TableWriter(circle_links)
 _REACHES = _TableWriter(reaches, skip=["priority"])
 
 _priority = select(case((IS_LEAF, -nodes.c.closability))).where(nodes.c.id == reaches.c.theorem)
-_REFRESH_PRIORITY = (
+_REFRESH_PRIORITY = Prepared(
     update(reaches).where(reaches.c.theorem == bindparam("id")).values(priority=_priority.scalar_subquery())
 )
-_COUNT_LEAVES = (
+_WATCH = Prepared(insert(leaf_counts), ["root", "leaves"])
+_COUNT_LEAVES = Prepared(
     update(leaf_counts)
     .where(leaf_counts.c.root == bindparam("id"))
     .values(leaves=leaf_counts.c.leaves + bindparam("change"))
@@ -134,7 +136,7 @@ class WritableSource(TableSource):
                 changes.update(dict.fromkeys(view.roots_above[id], int(theorem.is_leaf)))
         changes.subtract(root for theorem, root in self._reaches if theorem in self._leaves)
         watched = [(id, 0) for id, roots in view.roots_above.items() if id in roots and (id, id) not in self._reaches]
-        _execute_many(self._connection, insert(leaf_counts), ["root", "leaves"], watched)
+        _execute_many(self._connection, _WATCH, ["root", "leaves"], watched)
         _execute_many(self._connection, _COUNT_LEAVES, ["id", "change"], (item for item in changes.items() if item[1]))
 
     def _remember(self, found: list[SketchState]) -> list[SketchState]:
@@ -159,7 +161,7 @@ def _reach_rows(roots: Mapping[int, dict[int, int]]) -> _Rows:
     return {(theorem, root): (uses,) for theorem in roots for root, uses in roots[theorem].items()}
 
 
-def _execute_many(connection: Connection, statement: Executable, names: list[str], rows: Iterable[_Values]) -> None:
+def _execute_many(connection: Connection, statement: Prepared, names: list[str], rows: Iterable[_Values]) -> None:
     remaining = iter(rows)
     while batch := [dict(zip(names, row, strict=True)) for row in islice(remaining, _ROWS_PER_BATCH)]:
-        connection.execute(statement, batch)
+        statement.run_each(connection, batch)

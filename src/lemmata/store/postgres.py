@@ -1,7 +1,12 @@
 """Connects to PostgreSQL, and has it answer as SQLite does."""
 
+import select
+import time
+from collections.abc import Callable
 from typing import Any
+from weakref import WeakKeyDictionary
 
+import msgspec
 from sqlalchemy import URL, Connection, Engine, create_engine, event, text
 from sqlalchemy.dialects.postgresql.psycopg import PGCompiler_psycopg
 
@@ -9,6 +14,7 @@ from lemmata.errors import BadInput
 from lemmata.store.location import for_libpq, shown
 from lemmata.store.storable import as_json
 
+_PING_SECONDS = 1
 _SESSION = {
     "TimeZone": "UTC",
     "DateStyle": "ISO",
@@ -48,6 +54,22 @@ class _Compiler(PGCompiler_psycopg):
         return super().limit_clause(select, **options).replace("::INTEGER", "::BIGINT")  # type: ignore[no-untyped-call]
 
 
+def _sparing(ping: Callable[[Any], bool]) -> Callable[[Any], bool]:
+    """Skips the ping of a connection that has just answered one, unless the server has closed it since."""
+    pinged: WeakKeyDictionary[Any, float] = WeakKeyDictionary()
+
+    def is_alive(connection: Any) -> bool:
+        if not connection.closed and time.monotonic() - pinged.get(connection, 0) < _PING_SECONDS:
+            poller = select.poll()
+            poller.register(connection, select.POLLIN)
+            if not poller.poll(0):
+                return True
+        pinged[connection] = time.monotonic()
+        return ping(connection)
+
+    return is_alive
+
+
 def connect(url: URL, connections: int) -> Engine:
     conninfo = for_libpq(url)
     engine = create_engine(
@@ -58,9 +80,11 @@ def connect(url: URL, connections: int) -> Engine:
         pool_use_lifo=True,
         isolation_level="READ COMMITTED",
         json_serializer=as_json,
+        json_deserializer=msgspec.json.decode,
         hide_parameters=True,
     )
     engine.dialect.statement_compiler = _Compiler
+    engine.dialect.do_ping = _sparing(engine.dialect.do_ping)  # type: ignore[method-assign, assignment]
 
     @event.listens_for(engine, "do_connect")
     def dial(dialect: Any, _: object, __: object, parameters: dict[str, Any]) -> Any:

@@ -8,13 +8,17 @@ from itertools import islice
 from typing import Any, TypeVar
 
 import sqlalchemy
-from sqlalchemy import ColumnElement, String, bindparam, cast, exists, func, or_
+from sqlalchemy import BindParameter, ColumnElement, String, bindparam, cast, exists, func, or_
+from sqlalchemy.exc import NoResultFound
+from sqlalchemy.orm.attributes import set_committed_value
+from sqlalchemy.orm.util import identity_key
 from sqlmodel import Session, SQLModel, col, select
 from sqlmodel.sql.expression import SelectOfScalar
 
 from lemmata.graph import AcceptedSketch, Status
 from lemmata.layout import STATEMENT_PREFIX, Kind, path_of, slug_of
 from lemmata.store.graph_tables import Edge, Node, Sketch
+from lemmata.store.prepared import OneOf, Prepared, PreparedRows, insert_row, table_of
 from lemmata.store.tables import AWAITS_PROBE, Content, EnvironmentRow, Module, PublishJob, Row, Submission, User
 from lemmata.wire import JobStatus, Sort, Verdict
 
@@ -25,11 +29,30 @@ _NOT_WITHDRAWN = col(Module.withdrawn_at).is_(None)
 _LATEST = col(Module.replaced_by).is_(None)
 _STANDING = select(Module).where(_NOT_WITHDRAWN)
 HAS_FILE = col(Submission.path).is_not(None) & (Submission.stale_reason != "superseded")
-_HAS_CONTENT = select(Content.sha256).where(Content.sha256 == bindparam("sha256"))
-_CONTENT = select(Content.data).where(Content.sha256 == bindparam("sha256"))
-_LATEST_NAMED = _STANDING.where(Module.name == bindparam("name")).order_by(
-    col(Module.replaced_by).is_not(None), col(Module.kind).desc(), col(Module.version).desc()
+_HAS_CONTENT = Prepared(select(Content.sha256).where(Content.sha256 == bindparam("sha256")))
+_CONTENT = Prepared(select(Content.data).where(Content.sha256 == bindparam("sha256")))
+_LATEST_NAMED = PreparedRows(
+    Module,
+    _STANDING.where(Module.name == bindparam("name")).order_by(
+        col(Module.replaced_by).is_not(None), col(Module.kind).desc(), col(Module.version).desc()
+    ),
 )
+_WITH_ID_OR_MODULE = PreparedRows(
+    Module, _STANDING.where((Module.uid == bindparam("name")) | (Module.module == bindparam("name")))
+)
+_LABELS = Prepared(
+    select(Module.id, Module.uid, Module.name, Node.status)
+    .join(Node, col(Node.id) == Module.id)
+    .where(OneOf(Module.id, "ids"))
+)
+_SAME_BYTES = PreparedRows(
+    Submission,
+    select(Submission)
+    .where(Submission.theorem_id == bindparam("theorem"), Submission.sha256 == bindparam("sha256"))
+    .where(Submission.stale_reason != "set_aside")
+    .order_by(col(Submission.id)),
+)
+_ORDER = Prepared(select(Sketch.order).where(Sketch.id == bindparam("id")))
 
 
 def chunks(items: Collection[T]) -> list[list[T]]:
@@ -44,20 +67,27 @@ def among(session: Session, query: SelectOfScalar[T], column: Any, values: Colle
 
 
 @cache
-def _select_by(table: type[M], column: str) -> tuple[SelectOfScalar[M], SelectOfScalar[M]]:
-    """For one value and for many. A verdict runs a dozen of these, and building one costs more than running it."""
+def _select_by(table: type[M], column: str) -> tuple[PreparedRows[M], PreparedRows[M]]:
+    """The queries for one value of a column and for many."""
     key = getattr(table, column)
-    many = select(table).where(key.in_(bindparam("values", expanding=True))).order_by(key)
-    return select(table).where(key == bindparam("value")), many
+    one, many = select(table).where(key == bindparam("value")), select(table).where(OneOf(key, "values")).order_by(key)
+    return PreparedRows(table, one), PreparedRows(table, many)
 
 
 def _one_by(session: Session, table: type[M], column: str, value: object) -> M | None:
-    return session.exec(_select_by(table, column)[0], params={"value": value}).first()
+    return _select_by(table, column)[0].first(session, value=value)
 
 
 def _all_by(session: Session, table: type[M], column: str, values: Collection[Any]) -> list[M]:
-    query = _select_by(table, column)[1]
-    return [row for chunk in chunks(values) for row in session.exec(query, params={"values": chunk})]
+    return _select_by(table, column)[1].all(session, values=list(values)) if values else []
+
+
+def by_id(session: Session, table: type[R], id: int) -> R:
+    """As `session.get_one`, by a prepared statement."""
+    row: R | None = session.identity_map.get(identity_key(table, id)) or _one_by(session, table, "id", id)
+    if row is None:
+        raise NoResultFound(f"{table.__name__} {id}")
+    return row
 
 
 def by_uid(session: Session, table: type[R], uid: str) -> R | None:
@@ -98,14 +128,13 @@ def count_unprobed(session: Session) -> int:
 
 def keep_content(session: Session, data: bytes) -> str:
     sha256 = hashlib.sha256(data).hexdigest()
-    if session.exec(_HAS_CONTENT, params={"sha256": sha256}).first() is None:
-        session.add(Content(sha256=sha256, data=data))
-        session.flush()
+    if _HAS_CONTENT.value(session, sha256=sha256) is None:
+        insert_row(session, Content, sha256=sha256, data=data)
     return sha256
 
 
 def content(session: Session, sha256: str) -> bytes:
-    return session.exec(_CONTENT, params={"sha256": sha256}).one()
+    return bytes(_CONTENT.value(session, sha256=sha256))
 
 
 def module_named(session: Session, module: str) -> Module | None:
@@ -118,9 +147,7 @@ def module_folded(session: Session, folded: str) -> Module | None:
 
 def find_module(session: Session, reference: str) -> Module | None:
     """By Lean name, id, module or slug. A name or slug means the latest version, and a statement first."""
-    if found := session.exec(_LATEST_NAMED, params={"name": reference}).first():
-        return found
-    if found := session.exec(_STANDING.where((Module.uid == reference) | (Module.module == reference))).first():
+    if found := _LATEST_NAMED.first(session, name=reference) or _WITH_ID_OR_MODULE.first(session, name=reference):
         return found
     found = module_named(session, STATEMENT_PREFIX + reference) if reference == slug_of(reference) else None
     return found and find_module(session, found.name)
@@ -225,14 +252,18 @@ def submissions_by(author: int) -> SelectOfScalar[Submission]:
     return select(Submission).where(Submission.author_id == author).order_by(col(Submission.id).desc())
 
 
-def is_under(author: Any, account: int) -> ColumnElement[bool]:
+def is_under(author: Any, account: int | BindParameter[int]) -> ColumnElement[bool]:
     """Whether the author is this account, or one of its named agents."""
-    return col(author).in_(select(User.id).where((User.id == account) | (User.parent_id == account)))
+    return col(author).in_(select(User.id).where((col(User.id) == account) | (col(User.parent_id) == account)))
+
+
+_COUNT_PENDING = Prepared(
+    select(func.count()).where(is_under(Submission.author_id, bindparam("account")), Submission.status == "PENDING")
+)
 
 
 def count_pending(session: Session, account: int) -> int:
-    theirs = is_under(Submission.author_id, account)
-    return session.exec(select(func.count()).where(theirs, Submission.status == "PENDING")).one()
+    return int(_COUNT_PENDING.value(session, account=account))
 
 
 def jobs_by(
@@ -249,14 +280,13 @@ def jobs_by(
 
 def labels(session: Session, theorems: Collection[int]) -> dict[int, tuple[str, str, Status]]:
     """Each one's UUID, name and status."""
-    query = select(Module.id, Module.uid, Module.name, Node.status).join(Node, col(Node.id) == Module.id)
-    rows = (row for chunk in chunks(theorems) for row in session.exec(query.where(col(Module.id).in_(chunk))))
+    rows = _LABELS.run(session, ids=list(theorems)) if theorems else []
     return {id: (uid, name, Status(status)) for id, uid, name, status in rows}
 
 
 def same_bytes(session: Session, theorem: int, sha256: str) -> Sequence[Submission]:
     """Oldest first."""
-    return session.exec(submissions_of(theorem).where(Submission.sha256 == sha256)).all()[::-1]
+    return _SAME_BYTES.all(session, theorem=theorem, sha256=sha256)
 
 
 def awaiting_verdict(session: Session, theorems: Collection[int]) -> set[int]:
@@ -281,10 +311,22 @@ def count_verdicts(session: Session, author: int | None = None) -> dict[Verdict,
     return {status: left for status, count in session.exec(query) if (left := count - aside.get(status, 0))}
 
 
+@cache
+def _update_of(table: type[Row], columns: tuple[str, ...]) -> Prepared:
+    return Prepared(sqlalchemy.update(table_of(table)).where(OneOf(table_of(table).c.id, "ids")), list(columns))
+
+
 def update(session: Session, table: type[Row], ids: Collection[int], **values: object) -> None:
     """Rows that the session has loaded are not refreshed."""
-    for chunk in chunks(ids):
-        session.connection().execute(sqlalchemy.update(table).where(col(table.id).in_(chunk)).values(values))
+    if ids:
+        _update_of(table, tuple(values)).run(session, ids=list(ids), **values)
+
+
+def change(session: Session, row: Row, **values: object) -> None:
+    """Sets columns in the database and in the object, which is cheaper than assigning them and flushing."""
+    update(session, type(row), [row.id], **values)
+    for column, value in values.items():
+        set_committed_value(row, column, value)
 
 
 def last_order(session: Session) -> int:
@@ -292,7 +334,7 @@ def last_order(session: Session) -> int:
 
 
 def order_of(session: Session, sketch: int) -> int:
-    return session.exec(select(Sketch.order).where(Sketch.id == sketch)).one()
+    return int(_ORDER.value(session, id=sketch))
 
 
 def modules_named(session: Session, modules: list[str], missing_ok: bool = False) -> list[Module]:

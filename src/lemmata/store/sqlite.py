@@ -6,6 +6,7 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+import msgspec
 from sqlalchemy import URL, Connection, Engine, create_engine, event
 from sqlalchemy.exc import DBAPIError
 
@@ -18,7 +19,13 @@ _DURABLE = ("journal_mode = WAL", "synchronous = FULL", "foreign_keys = ON")
 
 def connect(url: URL, pragmas: tuple[str, ...] = _DURABLE) -> Engine:
     engine = create_engine(
-        url, connect_args={"timeout": 60}, pool_size=8, max_overflow=-1, json_serializer=as_json, hide_parameters=True
+        url,
+        connect_args={"timeout": 60},
+        pool_size=8,
+        max_overflow=-1,
+        json_serializer=as_json,
+        json_deserializer=msgspec.json.decode,
+        hide_parameters=True,
     )
 
     @event.listens_for(engine, "connect")
@@ -28,10 +35,8 @@ def connect(url: URL, pragmas: tuple[str, ...] = _DURABLE) -> Engine:
         for pragma in pragmas:
             connection.execute(f"PRAGMA {pragma}")
 
-    @event.listens_for(engine, "begin")
-    def begin(connection: Connection) -> None:
-        connection.exec_driver_sql("BEGIN")
-
+    # A listener for "begin" would make every use of a connection go through the events.
+    engine.dialect.do_begin = lambda connection: connection.execute("BEGIN")  # type: ignore[method-assign, assignment]
     return engine
 
 

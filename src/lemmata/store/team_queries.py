@@ -10,7 +10,8 @@ from sqlmodel.sql.expression import SelectOfScalar
 from lemmata.graph import Status
 from lemmata.store import text_index
 from lemmata.store.graph_tables import Node, Reach
-from lemmata.store.queries import among, chunks, has_tag, has_words
+from lemmata.store.prepared import OneOf, Prepared
+from lemmata.store.queries import among, has_tag, has_words
 from lemmata.store.tables import Module, User, now
 from lemmata.store.team_tables import ApiKey, Comment, LeafClaim, Mention, Milestone, Mission, Review
 
@@ -132,6 +133,9 @@ def held_claims(author: int | None = None) -> SelectOfScalar[LeafClaim]:
     return query if author is None else query.where(LeafClaim.author_id == author)
 
 
+_DROP_CLAIMS = Prepared(delete(LeafClaim).where(OneOf(LeafClaim.theorem_id, "theorems")))
+
+
 def drop_claims(session: Session, theorems: Collection[int]) -> None:
-    for chunk in chunks(theorems):
-        session.connection().execute(delete(LeafClaim).where(col(LeafClaim.theorem_id).in_(chunk)))
+    if theorems:
+        _DROP_CLAIMS.run(session, theorems=list(theorems))

@@ -9,7 +9,7 @@ from sqlmodel import Session, col, select
 from lemmata.graph import Status
 from lemmata.store.graph import GraphStore
 from lemmata.store.graph_tables import Node
-from lemmata.store.queries import among, count_verdicts
+from lemmata.store.queries import among, count_verdicts, modules_named
 from lemmata.store.tables import OUTDATED, Module, Submission
 from lemmata.store.team_tables import Restatement
 from lemmata.wire import Verdict
@@ -22,7 +22,7 @@ def outdated_modules(session: Session) -> set[str]:
 
 
 def outdated_among(session: Session, modules: Collection[str]) -> list[Module]:
-    return among(session, select(Module).where(col(Module.outdated)), Module.module, modules)
+    return [module for module in modules_named(session, sorted(set(modules)), missing_ok=True) if module.outdated]
 
 
 def awaiting_restatement(session: Session, limit: int) -> Sequence[str]:

@@ -54,5 +54,5 @@ def entry_of(session: Session, row: Module | Submission) -> Entry:
     content = without_bom(queries.content(session, row.sha256))
     if isinstance(row, Module):
         return Entry((Module, row.id), module_line(row), content)
-    target, order = session.get_one(Module, row.theorem_id).module, queries.order_of(session, row.id)
+    target, order = queries.by_id(session, Module, row.theorem_id).module, queries.order_of(session, row.id)
     return Entry((Submission, row.id), proof_line(row, content, target, order), content)

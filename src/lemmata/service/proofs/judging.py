@@ -163,7 +163,8 @@ def judge(
         if old := _old_versions(project, attempt, [child.module for child in children if child.outdated]):
             raise old
         # It is sound as it is, so an old import that it does not rest on is only pointed out.
-        if old := _old_versions(project, attempt, _imports(project, attempt, judged)):
+        others = [module for module in _imports(project, attempt, judged) if module not in accepted.children]
+        if old := _old_versions(project, attempt, others):
             warnings.append(old.text)
         judged.children = children
         verdict = replace(

@@ -1,9 +1,11 @@
 """Takes in submissions, and records their verdicts and what follows in the graph."""
 
+import hashlib
 import logging
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Any
 
 import msgspec
 from sqlmodel import Session
@@ -21,6 +23,7 @@ from lemmata.service.proofs.judging import Attempt, Judged, judge, rejected
 from lemmata.store import aside_queries, queries, team_queries
 from lemmata.store.database import on_commit
 from lemmata.store.graph import GraphStore
+from lemmata.store.prepared import insert_row
 from lemmata.store.tables import Module, Submission, User, now
 
 MAX_PENDING = 100
@@ -52,7 +55,7 @@ def _answers(earlier: Submission, claim: wire.Claim) -> bool:
 def _announce(
     session: Session, type: wire.EventType, submission: Submission, attempt: Attempt, actor: User | None = None
 ) -> None:
-    username = (actor or session.get_one(User, submission.author_id)).username
+    username = (actor or queries.by_id(session, User, submission.author_id)).username
     announce(session, type, attempt.theorem, subject_id=submission.uid, status=submission.status, username=username)
 
 
@@ -81,7 +84,9 @@ def add(
     explanation: str | None,
     resent: Resent = _FRESH,
 ) -> Submission:
-    submission = Submission(
+    submission = insert_row(
+        session,
+        Submission,
         theorem_id=attempt.theorem.id,
         author_id=author_id,
         sha256=queries.keep_content(session, attempt.content),
@@ -91,7 +96,6 @@ def add(
         explanation=explanation,
         deprecated_at=resent.deprecated_at,
     )
-    session.add(submission)
     share(project, session, submission, attempt)
     _announce(session, "submitted", submission, attempt, resent.actor)
     return submission
@@ -106,11 +110,10 @@ def enqueue(
     resent: Resent = _FRESH,
 ) -> tuple[Submission, bool]:
     """Stores a submission, or finds the one that it repeats. Says whether it is new."""
-    present = None
+    present, sha256 = None, hashlib.sha256(attempt.content).hexdigest()
     project.ledger.welcome([attempt.content])
     while True:
         with project.database.writing() as session:
-            sha256 = queries.keep_content(session, attempt.content)
             earlier = [s for s in queries.same_bytes(session, attempt.theorem.id, sha256) if _answers(s, attempt.claim)]
             for first in earlier:
                 then = (first.fingerprint, "" if first.fingerprint else first.error_message)
@@ -127,7 +130,10 @@ def enqueue(
 
 
 def attempt_of(session: Session, submission: Submission) -> Attempt:
-    theorem, content = session.get_one(Module, submission.theorem_id), queries.content(session, submission.sha256)
+    theorem, content = (
+        queries.by_id(session, Module, submission.theorem_id),
+        queries.content(session, submission.sha256),
+    )
     return Attempt(theorem, content, submission.claim, submission.engine)
 
 
@@ -151,12 +157,12 @@ def resubmit(
 
 def _is_back(session: Session, attempt: Attempt) -> bool:
     """Whether a target that had been set aside has returned since."""
-    return bool(attempt.theorem.withdrawn_at) and not session.get_one(Module, attempt.theorem.id).withdrawn_at
+    return bool(attempt.theorem.withdrawn_at) and not queries.by_id(session, Module, attempt.theorem.id).withdrawn_at
 
 
 def _awaited(session: Session, submission: Submission, judged: Judged) -> int | None:
     """The module, if any, that a checkout took away while this waited."""
-    if session.get_one(Module, submission.theorem_id).withdrawn_at:
+    if queries.by_id(session, Module, submission.theorem_id).withdrawn_at:
         return submission.theorem_id
     path = path_of(judged.unknown_import)
     return aside_queries.module_set_aside_since(session, path, submission.created_at) if judged.unknown_import else None
@@ -166,7 +172,7 @@ def take_up_deferred(project: Project) -> bool:
     """Makes pending again the submissions whose awaited module is back. Says whether there were any."""
     with project.database.writing() as session:
         deferred = aside_queries.deferred(session)
-        ready = [row for row in deferred if not session.get_one(Module, row.details["awaits"]).withdrawn_at]
+        ready = [row for row in deferred if not queries.by_id(session, Module, row.details["awaits"]).withdrawn_at]
         for submission in ready:
             submission.sqlmodel_update({"status": "PENDING", "reason": "", "error_message": "", "retryable": False})
             share(project, session, submission, attempt_of(session, submission))
@@ -197,25 +203,26 @@ def record(project: Project, session: Session, id: int, attempt: Attempt, judged
     """Stores the verdict of a submission that is still pending, with all that follows from it in the graph."""
     verdict = judged.verdict
     line = project.ledger.line_for(attempt.path(verdict.proof_type)) if verdict.status in wire.ACCEPTING else None
-    submission = session.get_one(Submission, id)
+    submission = queries.by_id(session, Submission, id)
     if project.queue:
         project.queue.remove(session.connection(), submission.uid)
     if submission.status != "PENDING":
         return
     if awaited := None if verdict.status in wire.ACCEPTING else _awaited(session, submission, judged):
         verdict = rejected(verdict, reject("set_aside"))
-    submission.sqlmodel_update({key: getattr(verdict, key) for key in _COLUMNS})
-    submission.details = {key: msgspec.to_builtins(getattr(verdict, key)) for key in _DETAILS}
+    details = {key: msgspec.to_builtins(getattr(verdict, key)) for key in _DETAILS}
     if awaited:
-        submission.details |= {"awaits": awaited}
-    submission.toolchain, submission.updated_at = judged.toolchain, now()
+        details["awaits"] = awaited
+    values = {key: getattr(verdict, key) for key in _COLUMNS}
+    values |= {"details": details, "toolchain": judged.toolchain, "updated_at": now()}
     if judged.candidate:
-        submission.fingerprint = judged.candidate.fingerprint
-        submission.environment_id = evidence.environment_id(session, judged.candidate.environment)
+        values["fingerprint"] = judged.candidate.fingerprint
+        values["environment_id"] = evidence.environment_id(session, judged.candidate.environment)
     if verdict.status in wire.ACCEPTING:
-        submission.path = attempt.path(verdict.proof_type)
-        _enter_sketch(project, session, submission, judged, line if isinstance(line, ProofLine) else None)
-        session.refresh(submission, ["status"])
+        values["path"] = attempt.path(verdict.proof_type)
+        _enter_sketch(project, session, submission, judged, values, line if isinstance(line, ProofLine) else None)
+    else:
+        queries.change(session, submission, **values)
     _announce(session, "verdict", submission, attempt)
     project.ledger.enter(session, submission)
     on_commit(session, _report, submission, attempt, judged)
@@ -228,38 +235,56 @@ def _report(submission: Submission, attempt: Attempt, judged: Judged) -> None:
     log.info("verdict", extra=about | outcome)
 
 
+def _inherited(
+    project: Project, session: Session, submission: Submission, line: ProofLine, earlier: Sequence[int]
+) -> dict[str, Any]:
+    """The columns that a proof takes from the lock and from its last submission, since its sender did not write it."""
+    last = queries.by_id(session, Submission, earlier[-1]) if earlier else None
+    return {
+        "deprecated_at": submission.deprecated_at or (now() if line.deprecated else None),
+        "author_id": last.author_id if last else project.owner.id,
+        "audited": bool(last and last.audited and not last.stale_reason),
+    }
+
+
 def _enter_sketch(
-    project: Project, session: Session, submission: Submission, judged: Judged, line: ProofLine | None
+    project: Project,
+    session: Session,
+    submission: Submission,
+    judged: Judged,
+    values: dict[str, Any],
+    line: ProofLine | None,
 ) -> None:
-    """A proof that the lock already lists keeps its place and its marks, so that a clone gets the same graph."""
+    """Adds an accepted submission to the graph, and stores it with these values of its columns.
+
+    A proof that the lock already lists keeps its place and its marks, so that a clone gets the same graph.
+    """
     assert judged.candidate
-    graph, disproof = GraphStore(session), submission.proof_type == "disprove"
+    graph, disproof = GraphStore(session), values["proof_type"] == "disprove"
     earlier = queries.others_at(session, line.path, submission.id) if line else []
     if line:
-        submission.deprecated_at = submission.deprecated_at or (now() if line.deprecated else None)
-        # Whoever happens to sync a clone, or to send a stale proof again, has not written it.
-        last = session.get_one(Submission, earlier[-1]) if earlier else None
-        submission.author_id = last.author_id if last else project.owner.id
-        submission.audited = bool(last and last.audited and not last.stale_reason)
+        values |= _inherited(project, session, submission, line, earlier)
     order = line.order if line else project.ledger.next_order()
     outcome = graph.add_sketch(
         submission.id, submission.theorem_id, [c.id for c in judged.children], disproof=disproof, order=order
     )
-    closed = queries.by_ids(session, Module, outcome.closed)
-    submission.details = submission.details | {
-        "closed": [closed[id].name for id in outcome.closed],
+    closed = queries.labels(session, outcome.closed)
+    values["details"] |= {
+        "closed": [closed[id][1] for id in outcome.closed],
         "child_modules": [child.module for child in judged.children],
         "imports": list(judged.candidate.header.imports),
     }
-    session.flush()
+    if submission.id in outcome.completed:
+        values["status"] = "ACCEPTED"
+    queries.change(session, submission, **values)
     evidence.apply_outcome(session, outcome)
     evidence.set_stale(session, earlier, "superseded")  # only now, so that its theorem does not reopen
     if judged.children and not disproof and graph.is_live(submission.id):
         team_queries.drop_claims(session, [submission.theorem_id])
     if submission.deprecated_at:
         graph.set_deprecated(submission.id, True)
-    theorem = session.get_one(Module, submission.theorem_id)
+    theorem = queries.by_id(session, Module, submission.theorem_id)
     is_outdated = not theorem.replaced_by and any(module.outdated for module in (theorem, *judged.children))
     if is_outdated or (line and line.stale == "restated" and not earlier):
-        submission.stale_reason = "restated"
         evidence.set_stale(session, [submission.id], "restated")
+        session.refresh(submission, ["status", "stale_reason"])

@@ -1,0 +1,194 @@
+"""Statements that SQLAlchemy compiles once, and that then go straight to the driver.
+
+A verdict runs some forty small statements, and SQLAlchemy's general path costs ten times what the database does for
+each. Types, errors, transactions and the session's identity map work as they do on that path. Use these for what runs
+on every verdict, and an ordinary `select` for a query whose shape varies.
+"""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cache, lru_cache
+from typing import Any, Generic, NamedTuple, TypeVar
+
+from sqlalchemy import ARRAY, JSON, Connection, Dialect, Select, Table, UpdateBase, bindparam, insert, inspect
+from sqlalchemy.ext.compiler import compiles
+from sqlalchemy.orm.attributes import instance_state
+from sqlalchemy.sql.compiler import SQLCompiler
+from sqlalchemy.sql.functions import FunctionElement
+from sqlmodel import Session, SQLModel
+
+M = TypeVar("M", bound=SQLModel)
+_Converter = Callable[[Any], Any]
+_Statement = Select[*tuple[Any, ...]] | UpdateBase
+_REQUIRED = object()
+
+
+class OneOf(FunctionElement[Any]):
+    """The condition that a column's value is in a list. The list is one parameter, so it may have any length."""
+
+    inherit_cache = True
+
+    def __init__(self, column: Any, parameter: str) -> None:
+        super().__init__(column, bindparam(parameter, type_=JSON().with_variant(ARRAY(column.type), "postgresql")))
+
+
+@compiles(OneOf, "sqlite")
+def _in_json_array(condition: OneOf, compiler: SQLCompiler, **options: Any) -> str:
+    column, values = (compiler.process(clause, **options) for clause in condition.clauses)
+    return f"{column} IN (SELECT value FROM json_each({values}))"
+
+
+@compiles(OneOf)
+def _in_array(condition: OneOf, compiler: SQLCompiler, **options: Any) -> str:
+    column, values = (compiler.process(clause, **options) for clause in condition.clauses)
+    return f"{column} = ANY({values})"
+
+
+class _Compiled(NamedTuple):
+    sql: str
+    parameters: list[tuple[str, Any, _Converter | None]]
+    """For each: its name, the value that the statement gives it, and its type's conversion for the driver."""
+    is_positional: bool
+    results: list[tuple[int, _Converter]]
+    """The columns whose values need converting."""
+
+    def bound(self, given: Mapping[str, Any]) -> Any:
+        values = []
+        for name, constant, convert in self.parameters:
+            value = given[name] if constant is _REQUIRED else constant
+            values.append(convert(value) if convert else value)
+        if self.is_positional:
+            return values
+        return {name: value for (name, _, _), value in zip(self.parameters, values, strict=True)}
+
+    def converted(self, row: Sequence[Any]) -> list[Any]:
+        values = list(row)
+        for index, convert in self.results:
+            values[index] = convert(values[index])
+        return values
+
+
+@lru_cache(maxsize=1024)
+def _compile(prepared: "Prepared", dialect: Dialect) -> _Compiled:
+    compiled = prepared.statement.compile(dialect=dialect, column_keys=prepared.columns)
+    assert isinstance(compiled, SQLCompiler)
+    if compiled.post_compile_params or compiled.literal_execute_params or compiled.prefetch:
+        raise ValueError(f"A prepared statement takes `OneOf` for `in_`, and a value for each default: {compiled}")
+    parameters: list[tuple[str, Any, Any]] = []
+    for name in compiled.positiontup or dict.fromkeys(compiled.bind_names.values()):
+        bind = compiled.binds[name]
+        constant = _REQUIRED if bind.required else bind.effective_value
+        parameters.append((name, constant, bind.type.dialect_impl(dialect).bind_processor(dialect)))
+    types = (column.type.dialect_impl(dialect) for column in prepared.statement.exported_columns)
+    converters: list[Any] = [type.result_processor(dialect, None) for type in types]
+    results = [(index, convert) for index, convert in enumerate(converters) if convert]
+    return _Compiled(compiled.string, parameters, dialect.positional, results)
+
+
+def _connection_of(source: Session | Connection) -> Connection:
+    if isinstance(source, Session):
+        source.flush()
+        return source.connection()
+    if not source.in_transaction():
+        source.begin()
+    return source
+
+
+class Prepared:
+    """A statement whose `bindparam`s are given by keyword. `columns` are those that an insert or an update sets."""
+
+    def __init__(self, statement: _Statement, columns: list[str] | None = None) -> None:
+        self.statement, self.columns = statement, columns
+
+    def run(self, source: Session | Connection, /, **parameters: Any) -> list[Any]:
+        """Returns the rows, if the statement has any."""
+        return self.run_each(source, [parameters])
+
+    def value(self, source: Session | Connection, /, **parameters: Any) -> Any:
+        """Returns the first value of the first row, or None."""
+        rows = self.run_each(source, [parameters])
+        return rows[0][0] if rows else None
+
+    def run_each(self, source: Session | Connection, parameters: Sequence[Mapping[str, Any]]) -> list[Any]:
+        connection = _connection_of(source)
+        compiled, pooled, cursor = _compile(self, connection.dialect), connection.connection, None
+        bound = [compiled.bound(each) for each in parameters]
+        try:
+            cursor = pooled.cursor()
+            if len(bound) == 1:
+                cursor.execute(compiled.sql, bound[0])
+            else:
+                cursor.executemany(compiled.sql, bound)
+            rows = cursor.fetchall() if self.statement.exported_columns else []
+            cursor.close()
+        except BaseException as error:
+            # This drops a lost connection, tells the `handle_error` listeners, and raises what `execute` would.
+            connection._handle_dbapi_exception(error, compiled.sql, None, cursor, None)
+        return [compiled.converted(row) for row in rows] if compiled.results else list(rows)
+
+
+class _Mapping(Generic[M]):
+    """Makes the session's objects from the values of a table's columns."""
+
+    def __init__(self, model: type[M]) -> None:
+        self._mapper: Any = inspect(model)
+        self._mapper.registry.configure()
+        self.table: Table = self._mapper.local_table
+        self._names = self.table.c.keys()
+        self._key = [self._names.index(column.name) for column in self.table.primary_key]
+
+    def object_for(self, session: Session, values: Sequence[Any]) -> M:
+        """One that the session has already is returned as it is."""
+        key = self._mapper.identity_key_from_primary_key([values[index] for index in self._key])
+        if (row := session.identity_map.get(key)) is None:
+            row = self._mapper.class_manager.new_instance()
+            row.__dict__.update(zip(self._names, values, strict=True))
+            state = instance_state(row)
+            state.key, state.session_id = key, session.hash_key
+            session.identity_map.add(state)
+        return row  # type: ignore[no-any-return]
+
+
+_mapping: Callable[[type[M]], _Mapping[M]] = cache(_Mapping)
+
+
+def table_of(model: Any) -> Table:
+    return SQLModel.metadata.tables[str(model.__tablename__)]
+
+
+class PreparedRows(Generic[M]):
+    """A query for whole rows of one table, which gives them as objects of the session."""
+
+    def __init__(self, model: type[M], query: Select[*tuple[Any, ...]]) -> None:
+        self._model, self._prepared = model, Prepared(query.with_only_columns(*table_of(model).c))
+
+    def all(self, session: Session, /, **parameters: Any) -> list[M]:
+        return _objects(session, self._model, self._prepared.run(session, **parameters))
+
+    def first(self, session: Session, /, **parameters: Any) -> M | None:
+        return next(iter(_objects(session, self._model, self._prepared.run(session, **parameters)[:1])), None)
+
+
+def _objects(session: Session, model: type[M], rows: Iterable[Sequence[Any]]) -> list[M]:
+    mapping = _mapping(model)
+    return [mapping.object_for(session, values) for values in rows]
+
+
+@cache
+def _insert_into(table: Table) -> Prepared:
+    columns = [column.name for column in table.c if column is not table.autoincrement_column]
+    return Prepared(insert(table).returning(*table.primary_key), columns)
+
+
+def insert_row(session: Session, model: type[M], **given: Any) -> M:
+    """Does what `session.add(model(**given))` and a flush would, and returns the object."""
+    table = table_of(model)
+    values = {column.name: _default_of(column) for column in table.c if column.name not in given} | given
+    [key] = _insert_into(table).run(session, **values)
+    values.update(zip(table.primary_key.columns.keys(), key, strict=True))
+    return _mapping(model).object_for(session, [values[column.name] for column in table.c])
+
+
+def _default_of(column: Any) -> Any:
+    if column.default is None:
+        return None
+    return column.default.arg(None) if column.default.is_callable else column.default.arg
