@@ -30,6 +30,7 @@ parser.add_argument("--imports", nargs="*", default=["Lean"], metavar="MODULE", 
 parser.add_argument("--lists", nargs="+", default=PARTS_OF_LEAN, metavar="MODULE", help="modules within those imports")
 parser.add_argument("--repl", type=Path, help="the Lean REPL's executable")
 parser.add_argument("--comparator", type=Path, help="comparator's executable")
+parser.add_argument("--baseline", type=Path, help="for `queue`: another checkout of Lemmata, to time beside this one")
 parser.add_argument("--fraction", type=float, default=1, help="shrink every size, for a quick look")
 parser.add_argument("--cpu", action="store_true", help="for `survey` on a busy machine: CPU time, less that of Lean")
 options = parser.parse_args()

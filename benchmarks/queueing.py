@@ -3,6 +3,7 @@
 import json
 import os
 import random
+import re
 import subprocess
 import sys
 import tempfile
@@ -20,6 +21,7 @@ from tests.faults import storm
 from tests.postgres import Postgres
 
 _AGENTS = 16
+_CPU_ROW = "The server's processor time for it"
 
 
 @contextmanager
@@ -69,13 +71,29 @@ def _cost(options, database):
         return milliseconds(run, range(count)) / count, (_cpu_ms(server) - before) / count
 
 
+def _baseline_cpu(options):
+    """Runs this suite in the other checkout, and returns its processor times for PostgreSQL and for SQLite."""
+    checkout = options.baseline.resolve()
+    own_python = checkout / ".venv/bin/python"
+    python = own_python if own_python.exists() else sys.executable
+    command = [python, "-m", "benchmarks", "queue", "--fraction", str(options.fraction)]
+    environment = os.environ | {"PYTHONPATH": str(checkout / "src")}
+    table = subprocess.run(command, cwd=checkout, env=environment, stdout=subprocess.PIPE, text=True, check=True).stdout
+    [row] = [line for line in table.splitlines() if _CPU_ROW in line]
+    return [float(figure.replace(",", "")) for figure in re.findall(r"([\d.,]+) ms", row)]
+
+
 def queue(options):
     alone, alone_cpu = _cost(options, None)
     with closing(Postgres(durable=True)) as postgres:
         shared, shared_cpu = _cost(options, postgres.new_database())
     rates = f"{1000 / shared:.0f} a second", f"{1000 / alone:.0f} a second"
     yield Row(f"A verdict without Lean, through PostgreSQL: {rates[0]}", shared, f"SQLite: {rates[1]}", alone, None)
-    yield Row("The server's processor time for it", shared_cpu, "SQLite", alone_cpu, None)
+    yield Row(_CPU_ROW, shared_cpu, "SQLite", alone_cpu, None)
+    if options.baseline:
+        shared_before, alone_before = _baseline_cpu(options)
+        yield Row("That time, on PostgreSQL", shared_cpu, "The baseline checkout", shared_before, None)
+        yield Row("That time, on SQLite", alone_cpu, "The baseline checkout", alone_before, None)
 
 
 def faults(options):

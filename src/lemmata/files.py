@@ -21,18 +21,29 @@ def write_atomically(path: Path, content: bytes, sole_writer: bool = False, dura
 
     Without `durably`, a power cut may leave the file empty. That is for copies, which can be had again.
     """
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".lemmata-{'partial' if sole_writer else os.urandom(6).hex()}.tmp")
+    folder = os.path.dirname(path)  # this runs for each verdict, and `Path`'s methods cost more than the system's calls
+    partial = os.path.join(folder, f".lemmata-{'partial' if sole_writer else os.urandom(6).hex()}.tmp")
     try:
-        partial.unlink(missing_ok=True)
-        with partial.open("xb") as file:
+        with open(partial, "xb", opener=_open_afresh) as file:
             file.write(content)
             if durably:
                 file.flush()
                 os.fsync(file.fileno())
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+        os.replace(partial, path)
+    except BaseException:
+        Path(partial).unlink(missing_ok=True)
+        raise
+
+
+def _open_afresh(path: str, flags: int) -> int:
+    """Creates a file, making its folder or removing a leftover if need be."""
+    try:
+        return os.open(path, flags, 0o666)
+    except FileExistsError:
+        os.unlink(path)
+    except FileNotFoundError:
+        Path(path).parent.mkdir(parents=True, exist_ok=True)
+    return os.open(path, flags, 0o666)
 
 
 def flush_to_disk(path: Path) -> None:

@@ -64,7 +64,9 @@ def _fault(fault: dict[str, Any]) -> str:
     return f"`{'.'.join(map(str, fault['loc'][1:]))[:200] or 'body'}`: {cause}"
 
 
-async def _follow_git(request: Request) -> None:
+async def _before_any_route(request: Request) -> None:
+    """Refuses stray parameters, and follows a checkout. One dependency does both, since each has a cost."""
+    await be_strict(request)
     if (ledger := request.app.state.server.project.ledger).has_news:
         await run_in_threadpool(ledger.look)
 
@@ -76,7 +78,7 @@ def create_app(server: Server) -> FastAPI:
         version=__version__,
         docs_url=None,
         redoc_url=None,
-        dependencies=[Depends(be_strict), Depends(_follow_git)],
+        dependencies=[Depends(_before_any_route)],
         responses={"4XX": {"model": Error, "description": "The request is refused, and this says why."}},
     )
     app.state.server = server

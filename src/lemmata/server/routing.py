@@ -1,7 +1,7 @@
 """Builds a route when it is first asked for. Building them all would take a fifth of the server's start."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import lru_cache, partial
 from re import Pattern
 from typing import Any
 
@@ -11,7 +11,7 @@ from starlette.types import Receive, Scope, Send
 
 
 class Routes(APIRouter):
-    """It only takes note of its routes, for `LazyAPI.offer`."""
+    """A router that records its routes without building them. `LazyAPI.offer` takes them from it."""
 
     def __init__(self, *, tags: list[str], prefix: str = "") -> None:
         super().__init__(prefix=prefix, tags=[*tags])
@@ -26,6 +26,7 @@ class LazyAPI(FastAPI):
         super().__init__(**options)
         self._unbuilt: dict[int, tuple[Pattern[str], Callable[[], None]]] = {}
         self._ranks: dict[int, int] = {}
+        self._build_for = lru_cache(maxsize=128)(self._build_matching)
 
     def offer(self, router: APIRouter, prefix: str) -> None:
         if not isinstance(router, Routes):
@@ -45,7 +46,10 @@ class LazyAPI(FastAPI):
         self._build(list(self._unbuilt))
         return super().openapi()
 
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        paths = {scope["path"], scope["path"].rstrip("/")}  # the first is redirected to the second
+    def _build_matching(self, path: str) -> None:
+        paths = {path, path.rstrip("/")}  # the first is redirected to the second
         self._build([rank for rank, (pattern, _) in self._unbuilt.items() if any(map(pattern.match, paths))])
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        self._build_for(scope["path"])
         await super().__call__(scope, receive, send)

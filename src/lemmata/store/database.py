@@ -17,7 +17,7 @@ from lemmata.errors import LemmataError
 from lemmata.store import schema, sqlite
 from lemmata.store.faults import Unavailable, explain
 from lemmata.store.location import is_postgres, shown
-from lemmata.store.prepared import Prepared
+from lemmata.store.prepared import Prepared, keep_rows
 from lemmata.store.shared_tables import Home
 from lemmata.store.storable import make_text_storable
 
@@ -163,6 +163,7 @@ class Database:
         with self.write_lock:
             with self._session(snapshot=False) as session:
                 actions = session.info[_ON_COMMIT] = [partial(self.after_commit, session)]
+                keep_rows(session)
                 if self.epoch:
                     session.info[_ON_BEGIN] = partial(self._require_epoch, _LOCKED_EPOCH)
                 yield session

@@ -5,7 +5,7 @@ each. Types, errors, transactions and the session's identity map work as they do
 on every verdict, and an ordinary `select` for a query whose shape varies.
 """
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache, lru_cache
 from typing import Any, Generic, NamedTuple, TypeVar
 
@@ -20,6 +20,7 @@ M = TypeVar("M", bound=SQLModel)
 _Converter = Callable[[Any], Any]
 _Statement = Select[*tuple[Any, ...]] | UpdateBase
 _REQUIRED = object()
+_KEPT = "kept"
 
 
 class OneOf(FunctionElement[Any]):
@@ -48,6 +49,7 @@ class _Compiled(NamedTuple):
     parameters: list[tuple[str, Any, _Converter | None]]
     """For each: its name, the value that the statement gives it, and its type's conversion for the driver."""
     is_positional: bool
+    has_rows: bool
     results: list[tuple[int, _Converter]]
     """The columns whose values need converting."""
 
@@ -63,7 +65,8 @@ class _Compiled(NamedTuple):
     def converted(self, row: Sequence[Any]) -> list[Any]:
         values = list(row)
         for index, convert in self.results:
-            values[index] = convert(values[index])
+            if (value := values[index]) is not None:
+                values[index] = convert(value)
         return values
 
 
@@ -81,7 +84,7 @@ def _compile(prepared: "Prepared", dialect: Dialect) -> _Compiled:
     types = (column.type.dialect_impl(dialect) for column in prepared.statement.exported_columns)
     converters: list[Any] = [type.result_processor(dialect, None) for type in types]
     results = [(index, convert) for index, convert in enumerate(converters) if convert]
-    return _Compiled(compiled.string, parameters, dialect.positional, results)
+    return _Compiled(compiled.string, parameters, dialect.positional, bool(converters), results)
 
 
 def _connection_of(source: Session | Connection) -> Connection:
@@ -110,20 +113,25 @@ class Prepared:
 
     def run_each(self, source: Session | Connection, parameters: Sequence[Mapping[str, Any]]) -> list[Any]:
         connection = _connection_of(source)
-        compiled, pooled, cursor = _compile(self, connection.dialect), connection.connection, None
-        bound = [compiled.bound(each) for each in parameters]
+        compiled, driver = _compile(self, connection.dialect), connection.connection.dbapi_connection
+        assert driver
+        bound, cursor = list(map(compiled.bound, parameters)), None
         try:
-            cursor = pooled.cursor()
+            cursor = driver.cursor()
             if len(bound) == 1:
                 cursor.execute(compiled.sql, bound[0])
             else:
                 cursor.executemany(compiled.sql, bound)
-            rows = cursor.fetchall() if self.statement.exported_columns else []
-            cursor.close()
+            rows = cursor.fetchall() if compiled.has_rows else []
         except BaseException as error:
             # This drops a lost connection, tells the `handle_error` listeners, and raises what `execute` would.
             connection._handle_dbapi_exception(error, compiled.sql, None, cursor, None)
-        return [compiled.converted(row) for row in rows] if compiled.results else list(rows)
+        return list(map(compiled.converted, rows)) if compiled.results else list(rows)
+
+
+def keep_rows(session: Session) -> None:
+    """Has a short-lived session hold the objects that it loads. By itself it drops one that nobody refers to."""
+    session.info[_KEPT] = []
 
 
 class _Mapping(Generic[M]):
@@ -145,6 +153,8 @@ class _Mapping(Generic[M]):
             state = instance_state(row)
             state.key, state.session_id = key, session.hash_key
             session.identity_map.add(state)
+            if (kept := session.info.get(_KEPT)) is not None:
+                kept.append(row)
         return row  # type: ignore[no-any-return]
 
 
@@ -162,15 +172,12 @@ class PreparedRows(Generic[M]):
         self._model, self._prepared = model, Prepared(query.with_only_columns(*table_of(model).c))
 
     def all(self, session: Session, /, **parameters: Any) -> list[M]:
-        return _objects(session, self._model, self._prepared.run(session, **parameters))
+        mapping = _mapping(self._model)
+        return [mapping.object_for(session, values) for values in self._prepared.run(session, **parameters)]
 
     def first(self, session: Session, /, **parameters: Any) -> M | None:
-        return next(iter(_objects(session, self._model, self._prepared.run(session, **parameters)[:1])), None)
-
-
-def _objects(session: Session, model: type[M], rows: Iterable[Sequence[Any]]) -> list[M]:
-    mapping = _mapping(model)
-    return [mapping.object_for(session, values) for values in rows]
+        rows = self._prepared.run(session, **parameters)
+        return _mapping(self._model).object_for(session, rows[0]) if rows else None
 
 
 @cache
@@ -180,7 +187,7 @@ def _insert_into(table: Table) -> Prepared:
 
 
 def insert_row(session: Session, model: type[M], **given: Any) -> M:
-    """Does what `session.add(model(**given))` and a flush would, and returns the object."""
+    """Stores a new row, with the defaults of the columns that are not given, and returns its object."""
     table = table_of(model)
     values = {column.name: _default_of(column) for column in table.c if column.name not in given} | given
     [key] = _insert_into(table).run(session, **values)

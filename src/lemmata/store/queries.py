@@ -11,7 +11,6 @@ import sqlalchemy
 from sqlalchemy import BindParameter, ColumnElement, String, bindparam, cast, exists, func, or_
 from sqlalchemy.exc import NoResultFound
 from sqlalchemy.orm.attributes import set_committed_value
-from sqlalchemy.orm.util import identity_key
 from sqlmodel import Session, SQLModel, col, select
 from sqlmodel.sql.expression import SelectOfScalar
 
@@ -19,6 +18,7 @@ from lemmata.graph import AcceptedSketch, Status
 from lemmata.layout import STATEMENT_PREFIX, Kind, path_of, slug_of
 from lemmata.store.graph_tables import Edge, Node, Sketch
 from lemmata.store.prepared import OneOf, Prepared, PreparedRows, insert_row, table_of
+from lemmata.store.storable import storable
 from lemmata.store.tables import AWAITS_PROBE, Content, EnvironmentRow, Module, PublishJob, Row, Submission, User
 from lemmata.wire import JobStatus, Sort, Verdict
 
@@ -82,12 +82,15 @@ def _all_by(session: Session, table: type[M], column: str, values: Collection[An
     return _select_by(table, column)[1].all(session, values=list(values)) if values else []
 
 
+def _loaded(session: Session, table: type[R], id: int) -> R | None:
+    return session.identity_map.get((table, (id,), None))
+
+
 def by_id(session: Session, table: type[R], id: int) -> R:
     """As `session.get_one`, by a prepared statement."""
-    row: R | None = session.identity_map.get(identity_key(table, id)) or _one_by(session, table, "id", id)
-    if row is None:
-        raise NoResultFound(f"{table.__name__} {id}")
-    return row
+    if row := _loaded(session, table, id) or _one_by(session, table, "id", id):
+        return row
+    raise NoResultFound(f"{table.__name__} {id}")
 
 
 def by_uid(session: Session, table: type[R], uid: str) -> R | None:
@@ -99,7 +102,11 @@ def by_uids(session: Session, table: type[R], uids: Collection[str]) -> list[R]:
 
 
 def by_ids(session: Session, table: type[R], ids: Collection[int]) -> dict[int, R]:
-    return {row.id: row for row in _all_by(session, table, "id", ids)}
+    """Returns those that exist, in the order of their ids."""
+    rows = {id: _loaded(session, table, id) for id in sorted(ids)}
+    missing = [id for id, row in rows.items() if row is None]
+    rows.update((row.id, row) for row in _all_by(session, table, "id", missing))
+    return {id: row for id, row in rows.items() if row}
 
 
 def page(session: Session, query: SelectOfScalar[T], limit: int, offset: int) -> tuple[Sequence[T], int]:
@@ -317,16 +324,13 @@ def _update_of(table: type[Row], columns: tuple[str, ...]) -> Prepared:
 
 
 def update(session: Session, table: type[Row], ids: Collection[int], **values: object) -> None:
-    """Rows that the session has loaded are not refreshed."""
+    """Sets columns in the database, and in those of the rows that the session has loaded."""
     if ids:
         _update_of(table, tuple(values)).run(session, ids=list(ids), **values)
-
-
-def change(session: Session, row: Row, **values: object) -> None:
-    """Sets columns in the database and in the object, which is cheaper than assigning them and flushing."""
-    update(session, type(row), [row.id], **values)
-    for column, value in values.items():
-        set_committed_value(row, column, value)
+    for id in ids:
+        if row := _loaded(session, table, id):
+            for column, value in values.items():
+                set_committed_value(row, column, storable(value))
 
 
 def last_order(session: Session) -> int:

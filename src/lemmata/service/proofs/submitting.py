@@ -222,7 +222,7 @@ def record(project: Project, session: Session, id: int, attempt: Attempt, judged
         values["path"] = attempt.path(verdict.proof_type)
         _enter_sketch(project, session, submission, judged, values, line if isinstance(line, ProofLine) else None)
     else:
-        queries.change(session, submission, **values)
+        queries.update(session, Submission, [submission.id], **values)
     _announce(session, "verdict", submission, attempt)
     project.ledger.enter(session, submission)
     on_commit(session, _report, submission, attempt, judged)
@@ -274,9 +274,7 @@ def _enter_sketch(
         "child_modules": [child.module for child in judged.children],
         "imports": list(judged.candidate.header.imports),
     }
-    if submission.id in outcome.completed:
-        values["status"] = "ACCEPTED"
-    queries.change(session, submission, **values)
+    queries.update(session, Submission, [submission.id], **values)
     evidence.apply_outcome(session, outcome)
     evidence.set_stale(session, earlier, "superseded")  # only now, so that its theorem does not reopen
     if judged.children and not disproof and graph.is_live(submission.id):
@@ -287,4 +285,3 @@ def _enter_sketch(
     is_outdated = not theorem.replaced_by and any(module.outdated for module in (theorem, *judged.children))
     if is_outdated or (line and line.stale == "restated" and not earlier):
         evidence.set_stale(session, [submission.id], "restated")
-        session.refresh(submission, ["status", "stale_reason"])

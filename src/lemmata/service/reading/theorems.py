@@ -165,7 +165,7 @@ def environments(project: Project) -> wire.Environments:
 def submissions(session: Session, rows: Sequence[Submission]) -> list[wire.Submission]:
     targets = queries.by_ids(session, Module, {row.theorem_id for row in rows})
     authors = queries.by_ids(session, User, {row.author_id for row in rows})
-    environments = queries.by_ids(session, EnvironmentRow, {row.environment_id or 0 for row in rows})
+    environments = queries.by_ids(session, EnvironmentRow, {row.environment_id for row in rows if row.environment_id})
 
     def shown(row: Submission) -> wire.Submission:
         target, author, environment = (
@@ -176,7 +176,7 @@ def submissions(session: Session, rows: Sequence[Submission]) -> list[wire.Submi
         stale_reason = row.stale_reason or ("restated" if row.path and target.replaced_by else "")
         # The row's own columns have the protocol's names. Its numbers give way to UUIDs.
         return msgspec.convert(
-            dict(row)
+            vars(row)
             | row.details
             | {"id": row.uid, "submission_id": row.uid, "theorem_id": target.uid, "theorem_name": target.name}
             | {
