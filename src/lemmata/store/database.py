@@ -134,7 +134,9 @@ class Database:
         """Set once another server has taken the database. This one should then stop."""
         self.epoch: str | None = None
         self.closed = threading.Event()
+        self._snapshots = self._statements = self.engine
         if self.is_shared:
+            self._statements = self.engine.execution_options(isolation_level="AUTOCOMMIT")
             self._snapshots = self.engine.execution_options(isolation_level="REPEATABLE READ")
             self._turns = _Turns(connections // 3, self.is_writer)
         try:
@@ -144,14 +146,12 @@ class Database:
             self.close()
             raise
 
-    def _session(self, snapshot: bool) -> Session:
-        if self.is_shared:
-            return _PooledSession(self._snapshots if snapshot else self.engine, self._turns)
-        return Session(self.engine, expire_on_commit=False)
+    def _session(self, engine: Engine) -> Session:
+        return _PooledSession(engine, self._turns) if self.is_shared else Session(engine, expire_on_commit=False)
 
-    def reading(self) -> Session:
-        """All of its queries see the database as the first did."""
-        return self._session(snapshot=True)
+    def reading(self, snapshot: bool = True) -> Session:
+        """With `snapshot`, all of its queries see the database as the first did. That costs two more round trips."""
+        return self._session(self._snapshots if snapshot else self._statements)
 
     @contextmanager
     def writing(self) -> Iterator[Session]:
@@ -161,7 +161,7 @@ class Database:
         its own, such as a ticket, which follows git. What it learns from those holds until the block ends.
         """
         with self.write_lock:
-            with self._session(snapshot=False) as session:
+            with self._session(self.engine) as session:
                 actions = session.info[_ON_COMMIT] = [partial(self.after_commit, session)]
                 keep_rows(session)
                 if self.epoch:

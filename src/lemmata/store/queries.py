@@ -8,7 +8,7 @@ from itertools import islice
 from typing import Any, TypeVar
 
 import sqlalchemy
-from sqlalchemy import BindParameter, ColumnElement, String, bindparam, cast, exists, func, or_
+from sqlalchemy import BindParameter, ColumnElement, LargeBinary, String, bindparam, cast, exists, func, or_
 from sqlalchemy.exc import NoResultFound
 from sqlalchemy.orm.attributes import set_committed_value
 from sqlmodel import Session, SQLModel, col, select
@@ -17,7 +17,7 @@ from sqlmodel.sql.expression import SelectOfScalar
 from lemmata.graph import AcceptedSketch, Status
 from lemmata.layout import STATEMENT_PREFIX, Kind, path_of, slug_of
 from lemmata.store.graph_tables import Edge, Node, Sketch
-from lemmata.store.prepared import OneOf, Prepared, PreparedRows, insert_row, table_of
+from lemmata.store.prepared import OneOf, Prepared, PreparedRows, table_of
 from lemmata.store.storable import storable
 from lemmata.store.tables import AWAITS_PROBE, Content, EnvironmentRow, Module, PublishJob, Row, Submission, User
 from lemmata.wire import JobStatus, Sort, Verdict
@@ -29,7 +29,13 @@ _NOT_WITHDRAWN = col(Module.withdrawn_at).is_(None)
 _LATEST = col(Module.replaced_by).is_(None)
 _STANDING = select(Module).where(_NOT_WITHDRAWN)
 HAS_FILE = col(Submission.path).is_not(None) & (Submission.stale_reason != "superseded")
-_HAS_CONTENT = Prepared(select(Content.sha256).where(Content.sha256 == bindparam("sha256")))
+_SHA256 = bindparam("sha256", type_=String)
+_KEEP_CONTENT = Prepared(
+    sqlalchemy.insert(Content).from_select(
+        ["sha256", "data"],
+        select(_SHA256, bindparam("data", type_=LargeBinary)).where(~exists().where(col(Content.sha256) == _SHA256)),
+    )
+)
 _CONTENT = Prepared(select(Content.data).where(Content.sha256 == bindparam("sha256")))
 _LATEST_NAMED = PreparedRows(
     Module,
@@ -135,8 +141,7 @@ def count_unprobed(session: Session) -> int:
 
 def keep_content(session: Session, data: bytes) -> str:
     sha256 = hashlib.sha256(data).hexdigest()
-    if _HAS_CONTENT.value(session, sha256=sha256) is None:
-        insert_row(session, Content, sha256=sha256, data=data)
+    _KEEP_CONTENT.run(session, sha256=sha256, data=data)
     return sha256
 
 

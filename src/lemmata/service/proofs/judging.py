@@ -71,7 +71,7 @@ class Judged:
 def prepare(project: Project, theorem: str, content: bytes, claim: wire.Claim, engine: Engine | None) -> Attempt:
     project.require_size(content, "The file")
     decode(content, "The file")
-    with project.database.reading() as session:
+    with project.database.reading(snapshot=False) as session:
         return Attempt(project.theorem(session, theorem), content, claim, engine or project.settings.engine)
 
 
@@ -87,7 +87,7 @@ def _old_versions(project: Project, attempt: Attempt, modules: Sequence[str]) ->
     """Says what to use in place of those that are outdated."""
     if not modules:
         return None
-    with project.database.reading() as session:
+    with project.database.reading(snapshot=False) as session:
         outdated = staleness.outdated_among(session, modules)
         return staleness.refusal(session, outdated) if outdated and not _is_pinned(project, session, attempt) else None
 
@@ -156,7 +156,7 @@ def judge(
             raise old
         accepted = project.lean.insist(examine)()
         proof_type = "disprove" if accepted.disproof else "prove"
-        with project.database.reading() as session:
+        with project.database.reading(snapshot=False) as session:
             children = queries.modules_named(session, accepted.children, missing_ok=True)
         if withdrawn := set(accepted.children).difference(child.module for child in children):
             raise reject("unknown_import", min(withdrawn))

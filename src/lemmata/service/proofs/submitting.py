@@ -20,6 +20,7 @@ from lemmata.service.core.events import announce
 from lemmata.service.core.lockfile import ProofLine
 from lemmata.service.core.project import Project
 from lemmata.service.proofs.judging import Attempt, Judged, judge, rejected
+from lemmata.service.reading import theorems
 from lemmata.store import aside_queries, queries, team_queries
 from lemmata.store.database import on_commit
 from lemmata.store.graph import GraphStore
@@ -179,18 +180,22 @@ def take_up_deferred(project: Project) -> bool:
     return bool(ready)
 
 
-def run(project: Project, submission: Submission, trace: Trace, result: worker_messages.Result | None = None) -> None:
-    """Judges a pending submission, unless a worker has, and records its verdict."""
+def run(
+    project: Project, submission: Submission, trace: Trace, result: worker_messages.Result | None = None
+) -> wire.Submission:
+    """Judges a pending submission, unless a worker has, and records its verdict. Returns it as the API shows it."""
     while True:
         configuration = project.readiness.require()
-        with project.database.reading() as session:
+        with project.database.reading(snapshot=False) as session:
             attempt = attempt_of(session, submission)
         judged = judge(project, attempt, trace, result=result)
         if judged.verdict.status == "ERROR" and project.readiness.require(after_error=True) != configuration:
             continue
         with project.database.writing() as session:
             if judged.is_current() and not _is_back(session, attempt):
-                return record(project, session, submission.id, attempt, judged)
+                record(project, session, submission.id, attempt, judged)
+                # The session has all the rows by now, so whoever waits for the verdict is spared reading them again.
+                return theorems.submissions(session, [queries.by_id(session, Submission, submission.id)])[0]
 
 
 def give_up(project: Project, submission: Submission) -> None:
