@@ -18,6 +18,7 @@ from lemmata.store import schema, sqlite
 from lemmata.store.faults import Unavailable, explain
 from lemmata.store.location import is_postgres, shown
 from lemmata.store.prepared import Prepared, keep_rows
+from lemmata.store.row_cache import RowCache
 from lemmata.store.shared_tables import Home
 from lemmata.store.storable import make_text_storable
 
@@ -126,6 +127,7 @@ class Database:
         self.is_shared = is_postgres(url)
         connections = VISITOR_CONNECTIONS if visiting else SERVER_CONNECTIONS
         self.engine = connect(url, connections)
+        self._cache = None if visiting else RowCache(self.engine)
         self.write_lock = threading.RLock()
         self.is_writer: Callable[[], bool] = self.write_lock._is_owned  # type: ignore[attr-defined]
         """Whether this thread holds the write lock."""
@@ -146,12 +148,15 @@ class Database:
             self.close()
             raise
 
-    def _session(self, engine: Engine) -> Session:
-        return _PooledSession(engine, self._turns) if self.is_shared else Session(engine, expire_on_commit=False)
+    def _session(self, engine: Engine, snapshot: bool = False) -> Session:
+        session = _PooledSession(engine, self._turns) if self.is_shared else Session(engine, expire_on_commit=False)
+        if self._cache and not snapshot:
+            self._cache.serve(session)
+        return session
 
     def reading(self, snapshot: bool = True) -> Session:
-        """With `snapshot`, all of its queries see the database as the first did. That costs two more round trips."""
-        return self._session(self._snapshots if snapshot else self._statements)
+        """With `snapshot`, all of its queries see the database as the first did. Without, they cost less."""
+        return self._session(self._snapshots if snapshot else self._statements, snapshot)
 
     @contextmanager
     def writing(self) -> Iterator[Session]:
@@ -161,13 +166,17 @@ class Database:
         its own, such as a ticket, which follows git. What it learns from those holds until the block ends.
         """
         with self.write_lock:
-            with self._session(self.engine) as session:
-                actions = session.info[_ON_COMMIT] = [partial(self.after_commit, session)]
-                keep_rows(session)
-                if self.epoch:
-                    session.info[_ON_BEGIN] = partial(self._require_epoch, _LOCKED_EPOCH)
-                yield session
-                session.commit()
+            try:
+                with self._session(self.engine) as session:
+                    actions = session.info[_ON_COMMIT] = [partial(self.after_commit, session)]
+                    keep_rows(session)
+                    if self.epoch:
+                        session.info[_ON_BEGIN] = partial(self._require_epoch, _LOCKED_EPOCH)
+                    yield session
+                    session.commit()
+            finally:
+                if self._cache:
+                    self._cache.resume()
             for action in actions:
                 action()
 

@@ -125,7 +125,8 @@ class WritableSource(TableSource):
         _CLOSURE_MEMBERS.write(connection, self._closure_members, _pair_rows(view.closures_holding))
         _CIRCLE_LINKS.write(connection, self._circle_links, _pair_rows(view.blocked_by))
         added_reaches, _ = _REACHES.write(connection, self._reaches, _reach_rows(view.roots_above))
-        reranked = {row[:1] for row in changed_nodes + added_reaches}
+        unwatched = {id for id, roots in view.roots_above.items() if not roots}
+        reranked = {row[:1] for row in changed_nodes + added_reaches if row[0] not in unwatched}
         _execute_many(connection, _REFRESH_PRIORITY, ["id"], reranked)
 
     def _count_leaves(self, view: View) -> None:

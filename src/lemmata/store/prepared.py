@@ -9,18 +9,36 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import cache, lru_cache
 from typing import Any, Generic, NamedTuple, TypeVar
 
-from sqlalchemy import ARRAY, JSON, Connection, Dialect, Select, Table, UpdateBase, bindparam, insert, inspect
+from sqlalchemy import (
+    ARRAY,
+    JSON,
+    Connection,
+    Dialect,
+    LargeBinary,
+    Select,
+    Table,
+    UpdateBase,
+    bindparam,
+    func,
+    insert,
+    inspect,
+    select,
+)
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.orm.attributes import instance_state
 from sqlalchemy.sql.compiler import SQLCompiler
 from sqlalchemy.sql.functions import FunctionElement
 from sqlmodel import Session, SQLModel
 
+from lemmata.store import row_cache
+
 M = TypeVar("M", bound=SQLModel)
 _Converter = Callable[[Any], Any]
 _Statement = Select[*tuple[Any, ...]] | UpdateBase
 _REQUIRED = object()
 _KEPT = "kept"
+_FEW_ROWS = 4
+"""Up to this many are sent one by one, which costs less than setting up a batch."""
 
 
 class OneOf(FunctionElement[Any]):
@@ -50,6 +68,9 @@ class _Compiled(NamedTuple):
     """For each: its name, the value that the statement gives it, and its type's conversion for the driver."""
     is_positional: bool
     has_rows: bool
+    has_bytes: bool
+    writes: str
+    """The table that it changes, if any."""
     results: list[tuple[int, _Converter]]
     """The columns whose values need converting."""
 
@@ -72,7 +93,8 @@ class _Compiled(NamedTuple):
 
 @lru_cache(maxsize=1024)
 def _compile(prepared: "Prepared", dialect: Dialect) -> _Compiled:
-    compiled = prepared.statement.compile(dialect=dialect, column_keys=prepared.columns)
+    statement = prepared.statement
+    compiled = statement.compile(dialect=dialect, column_keys=prepared.columns)
     assert isinstance(compiled, SQLCompiler)
     if compiled.post_compile_params or compiled.literal_execute_params or compiled.prefetch:
         raise ValueError(f"A prepared statement takes `OneOf` for `in_`, and a value for each default: {compiled}")
@@ -81,10 +103,17 @@ def _compile(prepared: "Prepared", dialect: Dialect) -> _Compiled:
         bind = compiled.binds[name]
         constant = _REQUIRED if bind.required else bind.effective_value
         parameters.append((name, constant, bind.type.dialect_impl(dialect).bind_processor(dialect)))
-    types = (column.type.dialect_impl(dialect) for column in prepared.statement.exported_columns)
+    types = [column.type.dialect_impl(dialect) for column in statement.exported_columns]
     converters: list[Any] = [type.result_processor(dialect, None) for type in types]
-    results = [(index, convert) for index, convert in enumerate(converters) if convert]
-    return _Compiled(compiled.string, parameters, dialect.positional, bool(converters), results)
+    return _Compiled(
+        sql=compiled.string,
+        parameters=parameters,
+        is_positional=dialect.positional,
+        has_rows=bool(types),
+        has_bytes=any(isinstance(type, LargeBinary) for type in [*types, *(bind.type for bind in compiled.bind_names)]),
+        writes=statement.entity_description["table"].name if isinstance(statement, UpdateBase) else "",
+        results=[(index, convert) for index, convert in enumerate(converters) if convert],
+    )
 
 
 def _connection_of(source: Session | Connection) -> Connection:
@@ -113,20 +142,26 @@ class Prepared:
 
     def run_each(self, source: Session | Connection, parameters: Sequence[Mapping[str, Any]]) -> list[Any]:
         connection = _connection_of(source)
-        compiled, driver = _compile(self, connection.dialect), connection.connection.dbapi_connection
-        assert driver
-        bound, cursor = list(map(compiled.bound, parameters)), None
+        compiled, pooled = _compile(self, connection.dialect), connection.connection
+        if compiled.writes:
+            row_cache.note_write(connection, compiled.writes)
+        bound, cursor = list(map(compiled.bound, parameters)), pooled.info.pop(self, None)
+        rows: Sequence[Any] = []
         try:
-            cursor = driver.cursor()
-            if len(bound) == 1:
-                cursor.execute(compiled.sql, bound[0])
-            else:
+            cursor = cursor or pooled.cursor()
+            if len(bound) > _FEW_ROWS:
                 cursor.executemany(compiled.sql, bound)
-            rows = cursor.fetchall() if compiled.has_rows else []
+            else:
+                for values in bound:
+                    cursor.execute(compiled.sql, values)
+                    rows = cursor.fetchall() if compiled.has_rows else []
         except BaseException as error:
             # This drops a lost connection, tells the `handle_error` listeners, and raises what `execute` would.
             connection._handle_dbapi_exception(error, compiled.sql, None, cursor, None)
-        return list(map(compiled.converted, rows)) if compiled.results else list(rows)
+        # A cursor that is used again knows its types already. It also holds on to its last values, however large.
+        if len(rows) <= _FEW_ROWS and not compiled.has_bytes:
+            pooled.info[self] = cursor
+        return list(map(compiled.converted, rows) if compiled.results else rows)
 
 
 def keep_rows(session: Session) -> None:
@@ -176,22 +211,31 @@ class PreparedRows(Generic[M]):
         return [mapping.object_for(session, values) for values in self._prepared.run(session, **parameters)]
 
     def first(self, session: Session, /, **parameters: Any) -> M | None:
-        rows = self._prepared.run(session, **parameters)
-        return _mapping(self._model).object_for(session, rows[0]) if rows else None
+        """Its parameters must be hashable, and it may read no other table, since the row may be remembered."""
+        mapping, key = _mapping(self._model), (self, *parameters.items())
+        if (values := row_cache.recall(session, key)) is None:
+            if not (rows := self._prepared.run(session, **parameters)):
+                return None
+            values = rows[0]
+            if mapping.table.name in row_cache.TABLES:
+                row_cache.remember(session, key, values)
+        return mapping.object_for(session, values)
+
+
+_LAST_ID = Prepared(select(func.last_insert_rowid()))
 
 
 @cache
-def _insert_into(table: Table) -> Prepared:
-    columns = [column.name for column in table.c if column is not table.autoincrement_column]
-    return Prepared(insert(table).returning(*table.primary_key), columns)
+def _insert_into(table: Table, returning: bool) -> Prepared:
+    statement = insert(table).returning(table.c.id) if returning else insert(table)
+    return Prepared(statement, [column.name for column in table.c if not column.primary_key])
 
 
 def insert_row(session: Session, model: type[M], **given: Any) -> M:
-    """Stores a new row, with the defaults of the columns that are not given, and returns its object."""
-    table = table_of(model)
+    """Stores a row with a new `id`, and the defaults of the columns that are not given. Returns its object."""
+    table, has_returning = table_of(model), session.get_bind().dialect.insert_returning  # SQLite has it from 3.35
     values = {column.name: _default_of(column) for column in table.c if column.name not in given} | given
-    [key] = _insert_into(table).run(session, **values)
-    values.update(zip(table.primary_key.columns.keys(), key, strict=True))
+    values["id"] = _insert_into(table, has_returning).value(session, **values) or _LAST_ID.value(session)
     return _mapping(model).object_for(session, [values[column.name] for column in table.c])
 
 

@@ -16,6 +16,7 @@ from sqlmodel.sql.expression import SelectOfScalar
 
 from lemmata.graph import AcceptedSketch, Status
 from lemmata.layout import STATEMENT_PREFIX, Kind, path_of, slug_of
+from lemmata.store import row_cache
 from lemmata.store.graph_tables import Edge, Node, Sketch
 from lemmata.store.prepared import OneOf, Prepared, PreparedRows, table_of
 from lemmata.store.storable import storable
@@ -25,6 +26,8 @@ from lemmata.wire import JobStatus, Sort, Verdict
 R = TypeVar("R", bound=Row)
 M = TypeVar("M", bound=SQLModel)
 T = TypeVar("T")
+_SHORT_FILE_BYTES = 2**14
+_FEW_MODULES = 8
 _NOT_WITHDRAWN = col(Module.withdrawn_at).is_(None)
 _LATEST = col(Module.replaced_by).is_(None)
 _STANDING = select(Module).where(_NOT_WITHDRAWN)
@@ -142,11 +145,13 @@ def count_unprobed(session: Session) -> int:
 def keep_content(session: Session, data: bytes) -> str:
     sha256 = hashlib.sha256(data).hexdigest()
     _KEEP_CONTENT.run(session, sha256=sha256, data=data)
+    if len(data) <= _SHORT_FILE_BYTES:  # it is about to be judged
+        row_cache.remember(session, sha256, data)
     return sha256
 
 
 def content(session: Session, sha256: str) -> bytes:
-    return bytes(_CONTENT.value(session, sha256=sha256))
+    return bytes(row_cache.recall(session, sha256) or _CONTENT.value(session, sha256=sha256))
 
 
 def module_named(session: Session, module: str) -> Module | None:
@@ -347,7 +352,11 @@ def order_of(session: Session, sketch: int) -> int:
 
 
 def modules_named(session: Session, modules: list[str], missing_ok: bool = False) -> list[Module]:
-    found = {row.module: row for row in _all_by(session, Module, "module", modules)}
+    if len(modules) <= _FEW_MODULES:  # one by one they are found in the cache
+        rows = [row for module in modules if (row := module_named(session, module))]
+    else:
+        rows = _all_by(session, Module, "module", modules)
+    found = {row.module: row for row in rows}
     return [found[module] for module in modules if module in found or not missing_ok]
 
 
