@@ -11,6 +11,7 @@ from lemmata import wire
 from lemmata.errors import TooMany
 from lemmata.server.context import Caller, Limit, Offset, Server, Serving, Wait
 from lemmata.server.routing import Routes
+from lemmata.service.core.project import Project
 from lemmata.service.jobs import kinds
 from lemmata.service.jobs.job import Job
 from lemmata.service.proofs import judging, submitting
@@ -22,14 +23,22 @@ T = TypeVar("T")
 router = Routes(tags=["submissions"])
 
 
-def _attempt(
-    server: Serving,
+async def _upload(
     theorem_id: Annotated[str, Form(description="An id, or a Lean name.")],
     file: UploadFile,
     proof_type: Annotated[wire.Claim, Form()] = "prove",
     engine: Annotated[Engine | None, Form()] = None,
-) -> judging.Attempt:
-    return judging.prepare(server.project, theorem_id, file.file.read(), proof_type, engine)
+) -> Callable[[Project], judging.Attempt]:
+    """Returns what makes an attempt of the form. That reads the database, so it is called in a thread."""
+    content = await file.read()
+    return lambda project: judging.prepare(project, theorem_id, content, proof_type, engine)
+
+
+Upload = Annotated[Callable[[Project], judging.Attempt], Depends(_upload)]
+
+
+def _attempt(server: Serving, upload: Upload) -> judging.Attempt:
+    return upload(server.project)
 
 
 Attempt = Annotated[judging.Attempt, Depends(_attempt)]
@@ -71,13 +80,14 @@ async def in_turn(server: Server, caller: Caller, work: Job | Callable[[Trace], 
 async def submit(
     server: Serving,
     caller: Caller,
-    attempt: Attempt,
+    upload: Upload,
     explanation: Annotated[str | None, Form(max_length=50_000)] = None,
     wait: Wait = 0,
 ) -> wire.Submission:
     """Stores a file for judging. The same file, sent again, gets the first submission."""
 
     def enqueue() -> tuple[str, bool, wire.Submission | None]:
+        attempt = upload(server.project)
         submission, is_new = submitting.enqueue(
             server.project, caller.id, attempt, explanation, _is_limited(server, caller)
         )
@@ -102,7 +112,10 @@ async def check(server: Serving, caller: Caller, attempt: Attempt) -> wire.Check
 @router.get("/verify")
 @router.get("/submissions/{submission_id}")
 async def verdict(server: Serving, submission_id: str, wait: Wait = 0) -> wire.Submission:
+    job = server.dispatcher.find(submission_id)
     await server.dispatcher.wait([submission_id], wait)
+    if job and isinstance(job.result, wire.Submission):
+        return job.result
     return await run_in_threadpool(lambda: _in_queue(server, theorems.submission(server.project, submission_id)))
 
 

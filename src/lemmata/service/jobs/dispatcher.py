@@ -105,6 +105,10 @@ class Dispatcher:
         job = Job("restate", user, lambda _: work(), uid=old.uid, fail=lambda _: give_up())
         self.start(job)
 
+    def find(self, uid: str) -> Job | None:
+        """Returns the unfinished job with this id."""
+        return self._jobs.get(uid)
+
     def unfinished(self) -> list[Job]:
         """Oldest first."""
         with self._changed:
