@@ -8,7 +8,7 @@ from itertools import islice
 from typing import Any, TypeVar
 
 import sqlalchemy
-from sqlalchemy import BindParameter, ColumnElement, LargeBinary, String, bindparam, cast, exists, func, or_
+from sqlalchemy import ColumnElement, LargeBinary, String, bindparam, cast, exists, func, or_
 from sqlalchemy.exc import NoResultFound
 from sqlalchemy.orm.attributes import set_committed_value
 from sqlmodel import Session, SQLModel, col, select
@@ -267,20 +267,6 @@ def first_accepted(session: Session, theorem: int) -> Sequence[Submission]:
 
 def submissions_by(author: int) -> SelectOfScalar[Submission]:
     return select(Submission).where(Submission.author_id == author).order_by(col(Submission.id).desc())
-
-
-def is_under(author: Any, account: int | BindParameter[int]) -> ColumnElement[bool]:
-    """Whether the author is this account, or one of its named agents."""
-    return col(author).in_(select(User.id).where((col(User.id) == account) | (col(User.parent_id) == account)))
-
-
-_COUNT_PENDING = Prepared(
-    select(func.count()).where(is_under(Submission.author_id, bindparam("account")), Submission.status == "PENDING")
-)
-
-
-def count_pending(session: Session, account: int) -> int:
-    return int(_COUNT_PENDING.value(session, account=account))
 
 
 def jobs_by(

@@ -2,7 +2,7 @@
 
 import hashlib
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -10,8 +10,7 @@ from typing import Any
 import msgspec
 from sqlmodel import Session
 
-from lemmata import wire
-from lemmata.errors import TooMany
+from lemmata import cancellation, wire
 from lemmata.layout import decode, path_of
 from lemmata.lean.elaboration import Trace
 from lemmata.lean.verdict import Rejection, reject
@@ -27,7 +26,6 @@ from lemmata.store.graph import GraphStore
 from lemmata.store.prepared import insert_row
 from lemmata.store.tables import Module, Submission, User, now
 
-MAX_PENDING = 100
 _COLUMNS = ("status", "reason", "retryable", "error_message", "proof_type", "engine")
 _DETAILS = ("messages", "goals", "children", "unused_imports", "warnings", "timings_ms", "cold_start")
 
@@ -98,6 +96,7 @@ def add(
         deprecated_at=resent.deprecated_at,
     )
     share(project, session, submission, attempt)
+    cancellation.note_stored(submission.uid)
     _announce(session, "submitted", submission, attempt, resent.actor)
     return submission
 
@@ -107,10 +106,10 @@ def enqueue(
     author_id: int,
     attempt: Attempt,
     explanation: str | None,
-    limited: bool = False,
+    admit: Callable[[], None] = lambda: None,
     resent: Resent = _FRESH,
 ) -> tuple[Submission, bool]:
-    """Stores a submission, or finds the one that it repeats. Says whether it is new."""
+    """Stores a submission, or finds the one that it repeats. Says whether it is new. `admit` may refuse a new one."""
     present, sha256 = None, hashlib.sha256(attempt.content).hexdigest()
     project.ledger.welcome([attempt.content])
     while True:
@@ -121,10 +120,7 @@ def enqueue(
                 if first.status == "PENDING" or present == then:
                     return first, False
             if present or not earlier:
-                if limited and queries.count_pending(session, project.agents.share_of(author_id)) >= MAX_PENDING:
-                    raise TooMany(
-                        f"You have {MAX_PENDING} submissions pending. Wait for a verdict, then send this again."
-                    )
+                admit()
                 return add(project, session, author_id, attempt, explanation, resent), True
         # Lean is needed only for bytes seen before, and is not run inside the transaction.
         present = _circumstances(project, attempt)
@@ -146,6 +142,7 @@ def resubmit(
     actor: User | None = None,
 ) -> Submission:
     """An accepted file once more, under its author's name, perhaps with other imports or for another theorem."""
+    cancellation.check()
     with project.database.reading() as session:
         attempt = attempt_of(session, old)
     content = attempt.content
@@ -163,6 +160,8 @@ def _is_back(session: Session, attempt: Attempt) -> bool:
 
 def _awaited(session: Session, submission: Submission, judged: Judged) -> int | None:
     """The module, if any, that a checkout took away while this waited."""
+    if judged.verdict.reason == "cancelled":
+        return None
     if queries.by_id(session, Module, submission.theorem_id).withdrawn_at:
         return submission.theorem_id
     path = path_of(judged.unknown_import)

@@ -13,12 +13,14 @@ from sqlmodel import Session
 
 from lemmata import wire
 from lemmata.activity import doing
+from lemmata.cancellation import Cancelled
 from lemmata.errors import Forbidden
 from lemmata.layout import path_of
 from lemmata.lean.elaboration import Trace
 from lemmata.lean.modules import Compiled
 from lemmata.lean.verdict import Rejection
 from lemmata.service.core import staleness
+from lemmata.service.core.events import announce
 from lemmata.service.core.outages import Postponed
 from lemmata.service.core.project import Project
 from lemmata.service.core.runner import Runner
@@ -163,6 +165,7 @@ def _carry(project: Project, runner: Runner, actor: User, restated: Module) -> w
         with project.database.writing() as session:
             _require_replaced(session, restated)
             version_queries.finish(session, restated.id)
+            announce(session, "changed", restated, username=actor.username)  # a waiting `next` looks again
     with project.database.reading() as session:
         versions, reopened = _versions(session, restated, affected), _reopened(session, affected)
     return wire.Restated(versions, not_carried, carried, stale, reopened)
@@ -172,6 +175,7 @@ def _give_up(project: Project, restated: Module) -> None:
     """Leaves stale what has not been carried. The same file, sent again, carries it."""
     with project.database.writing() as session:
         version_queries.finish(session, restated.id)
+        announce(session, "changed", restated)  # a waiting `next` looks again
 
 
 def _carry_in_background(project: Project, runner: Runner, actor: User, restated: Module) -> None:
@@ -180,9 +184,12 @@ def _carry_in_background(project: Project, runner: Runner, actor: User, restated
 
 
 def finish(project: Project, runner: Runner, actor: User, restated: Module) -> wire.Restated:
-    """If this fails, as on a full disk, the server goes on trying."""
+    """Carries what rested on the old version. If that fails, as on a full disk, the server goes on trying."""
     try:
         return _carry(project, runner, actor, restated)
+    except Cancelled:
+        _give_up(project, restated)
+        raise
     except Exception:
         _carry_in_background(project, runner, actor, restated)
         raise
