@@ -99,8 +99,9 @@ class Checker:
     def redirect_imports(self, text: str, moves: Mapping[str, str]) -> str:
         return redirect_imports(self.machinery.pool, text, moves)
 
-    def candidate(self, text: str, target: str) -> Candidate:
-        header = self.header(text)
+    def candidate(self, text: str, target: str, header: Header | None = None) -> Candidate:
+        """`header` is the text's, if Lean has read it already."""
+        header = header or self.header(text)
         if target in header.imports:
             raise reject("imports_target", target)
         scope, target_scope = self.modules.scope(header.imports), self.modules.scope((target,))

@@ -1,5 +1,6 @@
 """Has Lean read the headers of files."""
 
+import os
 from collections.abc import Mapping
 
 import msgspec
@@ -37,7 +38,10 @@ class _Parsed(msgspec.Struct, rename="camel"):
 
 def _parse(pool: Pool, content: bytes) -> _Parsed:
     with pool.worker(_READER, Timings()) as worker:
-        (worker.scratch / "source").write_bytes(content)
+        # Emptying the last file first would make ext4 write this one to disk at once.
+        with open(os.open(f"{worker.scratch}/source", os.O_WRONLY | os.O_CREAT, 0o666), "wb") as source:
+            source.write(content)
+            source.truncate()
         return worker.call("header", _Parsed, _LIMITS).value
 
 

@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import IO, NoReturn
 
 import uvicorn
+import uvloop
 from starlette.types import ASGIApp
 
 from lemmata import installation
@@ -172,7 +173,7 @@ def _on_demand(workspace: Workspace) -> None:
                     f"This folder is a client of {url}, as its lemmata.toml says. It has no server of its own."
                 )
             logs.keep_warnings_in(workspace.log, only_there=True)
-            asyncio.run(_serve(_open(workspace, Settings.load(workspace))))
+            uvloop.run(_serve(_open(workspace, Settings.load(workspace))))
 
 
 @naming_access_errors()
@@ -196,7 +197,7 @@ def _in_the_foreground(workspace: Workspace, host: str, port: int, as_json: bool
         settings = Settings.load(workspace)
         logs.start(settings.log_level)
         logs.keep_warnings_in(workspace.log)
-        asyncio.run(_serve(_open(workspace, settings, is_served=True), tcp, as_json))
+        uvloop.run(_serve(_open(workspace, settings, is_served=True), tcp, as_json))
 
 
 def main(root: str, *serve: str) -> int:

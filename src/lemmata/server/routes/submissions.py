@@ -86,7 +86,7 @@ async def verdict(server: Serving, submission_id: str, wait: Wait = 0) -> wire.S
     job = server.dispatcher.find(submission_id)
     await server.dispatcher.wait([submission_id], wait)
     if job and isinstance(job.result, wire.Submission):
-        return job.result
+        return theorems.with_ledger_warnings(server.project, job.result)
     return await run_in_threadpool(lambda: _in_queue(server, theorems.submission(server.project, submission_id)))
 
 

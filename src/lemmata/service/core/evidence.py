@@ -16,9 +16,14 @@ from lemmata.store.tables import EnvironmentRow, Module, Submission, now
 from lemmata.wire import EventType, StaleReason
 
 
+def completion() -> dict[str, object]:
+    """Returns the columns of a submission whose children have all become Proved."""
+    return {"status": "ACCEPTED", "updated_at": now(), "accepted_at": now()}
+
+
 def apply_outcome(session: Session, outcome: Outcome) -> None:
     """A sketch is `ACCEPTED` for just as long as all its children are Proved."""
-    queries.update(session, Submission, outcome.completed, status="ACCEPTED", updated_at=now(), accepted_at=now())
+    queries.update(session, Submission, outcome.completed, **completion())
     queries.update(
         session, Submission, outcome.uncompleted, status="SKETCH_ACCEPTED", updated_at=now(), accepted_at=None
     )

@@ -9,6 +9,7 @@ from lemmata import __version__, installation
 from lemmata.lean.checker import Accepted, Candidate, Checker
 from lemmata.lean.elaboration import Trace, elaborate
 from lemmata.lean.engine import Elaborated
+from lemmata.lean.imports import Header
 from lemmata.lean.machinery import Machinery
 from lemmata.lean.scope import Scope, digest
 from lemmata.lean.verdict import Rejection
@@ -32,6 +33,8 @@ class Result(msgspec.Struct):
     """As in its request."""
     trace: tuple[str, str, dict[str, float]] = ("", "", {})
     rejection: Rejection | None = None
+    header: Header | None = None
+    """Of the proof, so that the server need not have Lean read it again."""
     accepted: Accepted | None = None
     elaborated: Elaborated | None = None
 
@@ -74,7 +77,7 @@ class JudgeRequest(msgspec.Struct, tag="judge"):
     def carry_out(self, checker: Checker, trace: Trace, result: Result) -> None:
         with trace.timings.phase("header"):
             candidate = checker.candidate(self.text, self.target)
-        result.basis = basis_of_proof(candidate)
+        result.basis, result.header = basis_of_proof(candidate), candidate.header
         result.accepted = replace(
             checker.judge_proof(candidate, self.claim, self.engine, trace, self.goals), export=b""
         )

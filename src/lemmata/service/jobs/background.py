@@ -93,6 +93,7 @@ async def _follow_theorems(project: Project, notifier: Notifier) -> None:
         if any(event.type in ("closed", "reopened", "registered", "withdrawn", "reset") for event in batch):
             with suppress(*OUTAGES):
                 await asyncio.to_thread(project.tasks.catch_up)
+        if batch:  # so that a run of verdicts does not wake this for each
             await asyncio.sleep(0.2)
 
 

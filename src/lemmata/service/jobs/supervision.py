@@ -2,10 +2,11 @@
 
 import errno
 import logging
+import os
 import shutil
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 
@@ -101,13 +102,16 @@ class Marks:
     def _running(self, job: Job) -> Iterator[None]:
         if self.is_draining:
             raise Suspended
-        self._folder.mkdir(exist_ok=True)
-        mark = self._folder / job.uid
+        if not os.path.isdir(self._folder):
+            self._folder.mkdir(exist_ok=True)
+        mark = f"{self._folder}/{job.uid}"
         try:
-            mark.write_bytes(bytes(job.deaths + 1))
+            with open(mark, "ab", buffering=0) as file:
+                file.truncate(job.deaths + 1)  # which needs no block of the disk
             yield
         finally:
-            mark.unlink(missing_ok=True)
+            with suppress(FileNotFoundError):
+                os.unlink(mark)
 
     def forgive(self) -> None:
         """Removes all marks, since the server is ending because it was told to."""

@@ -134,7 +134,7 @@ def _workers_word(result: Result, attempt: Attempt, basis: str, environment: Env
 def judge(
     project: Project, attempt: Attempt, trace: Trace, goals: bool = False, result: Result | None = None
 ) -> Judged:
-    """With a worker's `result`, only the header is read here."""
+    """Returns the verdict on an attempt. Given a worker's `result`, it only checks that the result still applies."""
     theorem = attempt.theorem
     verdict = replace(attempt.blank(wire.Check), status="SKETCH_ACCEPTED")
     judged, warnings = Judged(verdict), list[str]()
@@ -145,7 +145,8 @@ def judge(
             ticket = project.lean.ticket(checker)
             judged.toolchain, judged.is_current = checker.machinery.runtime.toolchain.pin, ticket
             with trace.timings.phase("header"):
-                judged.candidate = candidate = checker.candidate(attempt.text, theorem.module)
+                header = result.header if result else None
+                judged.candidate = candidate = checker.candidate(attempt.text, theorem.module, header)
             judged.is_current = partial(ticket, candidate.scope.names + candidate.target_scope.names)
             seen = dict.fromkeys([theorem.module, *candidate.header.imports])
             warnings[:] = [drift.message for drift in project.ledger.drift(map(path_of, seen))]

@@ -3,7 +3,7 @@
 import hashlib
 import logging
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
 
@@ -280,10 +280,13 @@ def _enter_sketch(
         "child_modules": [child.module for child in judged.children],
         "imports": list(judged.candidate.header.imports),
     }
+    if submission.id in outcome.completed:  # one update of this row, where `apply_outcome` would make a second
+        values |= evidence.completion()
+        outcome = replace(outcome, completed=tuple(id for id in outcome.completed if id != submission.id))
     queries.update(session, Submission, [submission.id], **values)
     evidence.apply_outcome(session, outcome)
     evidence.set_stale(session, earlier, "superseded")  # only now, so that its theorem does not reopen
-    if judged.children and not disproof and graph.is_live(submission.id):
+    if submission.status != "ACCEPTED" and not disproof and graph.is_live(submission.id):
         team_queries.drop_claims(session, [submission.theorem_id])
     if submission.deprecated_at:
         graph.set_deprecated(submission.id, True)

@@ -196,6 +196,11 @@ def submissions(session: Session, rows: Sequence[Submission]) -> list[wire.Submi
 def submission(project: Project, uid: str) -> wire.Submission:
     with project.reading() as session:
         [shown] = submissions(session, [require(session, Submission, uid, "submission")])
+    return with_ledger_warnings(project, shown)
+
+
+def with_ledger_warnings(project: Project, shown: wire.Submission) -> wire.Submission:
+    """Tells the author of an accepted proof if the workspace's files cannot be written."""
     if project.ledger.warnings and shown.status in wire.ACCEPTING:
         return replace(shown, warnings=[*shown.warnings, *project.ledger.warnings])
     return shown
