@@ -7,7 +7,7 @@ import json
 import pytest
 from fastapi import APIRouter, FastAPI
 
-from lemmata.server.routing import LazyAPI, Routes
+from lemmata.server.lazy_routes import LazyAPI, Routes
 
 ANSWERS = {
     ("GET", "/api/files/latest"): (200, b'"latest"'),

@@ -13,17 +13,18 @@ from lemmata.errors import LemmataError, access_error
 from lemmata.server.context import Server
 from lemmata.server.docs import add_docs
 from lemmata.server.guard import NO_ROUTE, PUBLIC, error_response
+from lemmata.server.lazy_routes import LazyAPI
 from lemmata.server.pages.access import Pages
 from lemmata.server.routes import (
     accounts,
     definitions,
     discussion,
     history,
-    importing,
+    imports,
     jobs,
     missions,
     pages,
-    publishing,
+    registration,
     split,
     submissions,
     tactics,
@@ -32,7 +33,6 @@ from lemmata.server.routes import (
     work,
     workspace,
 )
-from lemmata.server.routing import LazyAPI
 from lemmata.server.strictness import be_strict
 from lemmata.wire import API
 
@@ -91,12 +91,12 @@ def create_app(server: Server) -> FastAPI:
         jobs,
         work,
         theorems,
-        publishing,
+        registration,
         discussion,
         missions,
         definitions,
         history,
-        importing,
+        imports,
         tactics,
         tasks,
         accounts,

@@ -13,7 +13,7 @@ from lemmata import wire
 from lemmata.cancellation import Cancelled
 from lemmata.errors import LemmataError, Refused, access_error
 from lemmata.server.context import Server
-from lemmata.server.waiting import while_connected
+from lemmata.server.streams import while_connected
 from lemmata.service.jobs import control
 from lemmata.service.jobs.job import Job
 from lemmata.service.proofs import judging

@@ -8,8 +8,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 _MODULES = (
-    *("common", "verdicts", "claims", "theorems", "accounts", "discussion", "briefs", "publishing", "workspace"),
-    *("history", "missions", "problems", "sources", "events", "audits", "importing", "tactics", "splitting", "drafts"),
+    *("common", "verdicts", "claims", "theorems", "accounts", "discussion", "briefs", "registration", "workspace"),
+    *("history", "missions", "problems", "sources", "events", "audits", "imports", "tactics", "split", "drafts"),
     *("tasks", "jobs"),
 )
 
@@ -23,13 +23,13 @@ if TYPE_CHECKING:
     from lemmata.wire.drafts import *  # noqa: F403
     from lemmata.wire.events import *  # noqa: F403
     from lemmata.wire.history import *  # noqa: F403
-    from lemmata.wire.importing import *  # noqa: F403
+    from lemmata.wire.imports import *  # noqa: F403
     from lemmata.wire.jobs import *  # noqa: F403
     from lemmata.wire.missions import *  # noqa: F403
     from lemmata.wire.problems import *  # noqa: F403
-    from lemmata.wire.publishing import *  # noqa: F403
+    from lemmata.wire.registration import *  # noqa: F403
     from lemmata.wire.sources import *  # noqa: F403
-    from lemmata.wire.splitting import *  # noqa: F403
+    from lemmata.wire.split import *  # noqa: F403
     from lemmata.wire.tactics import *  # noqa: F403
     from lemmata.wire.tasks import *  # noqa: F403
     from lemmata.wire.theorems import *  # noqa: F403

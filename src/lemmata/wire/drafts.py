@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from lemmata.wire.common import Claim, Strict
-from lemmata.wire.publishing import Upload
+from lemmata.wire.registration import Upload
 from lemmata.wire.verdicts import Check
 
 MAX_DRAFTS = 200

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from lemmata.wire.common import Strict, TaskState, TheoremStatus, Verdict
-from lemmata.wire.publishing import Drift
+from lemmata.wire.registration import Drift
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from lemmata import wire
 from lemmata.errors import BadInput, Forbidden, LemmataError, Unauthorized
-from lemmata.server import waiting
+from lemmata.server import streams
 from lemmata.server.context import Server, Serving, Words
 from lemmata.server.pages.access import cookie_in
 from lemmata.server.pages.links import Links
@@ -91,7 +91,7 @@ router = APIRouter()
 def overview(visit: Visit) -> Response:
     with reading(visit.project) as reader:
         page = reader.overview()
-        positions = {waiting.id: visit.server.dispatcher.position(waiting.id) for waiting in page.queue}
+        positions = {streams.id: visit.server.dispatcher.position(streams.id) for streams in page.queue}
         return visit.page("overview", reader, page=page, positions=positions)
 
 
@@ -203,9 +203,9 @@ async def live(visit: Visit, after: Annotated[int, Query(ge=0)]) -> Response:
                     return
                 if batch:
                     after = batch[-1].id
-                    yield waiting.event(after)
+                    yield streams.event(after)
 
-    return waiting.stream(follow(after))
+    return streams.stream(follow(after))
 
 
 @router.get("/login")

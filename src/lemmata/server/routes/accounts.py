@@ -2,7 +2,7 @@ from fastapi.concurrency import run_in_threadpool
 
 from lemmata import wire
 from lemmata.server.context import ADMIN, Caller, Serving
-from lemmata.server.routing import Routes
+from lemmata.server.lazy_routes import Routes
 from lemmata.service.jobs import control
 
 router = Routes(tags=["accounts"])

@@ -3,9 +3,9 @@ from fastapi.concurrency import run_in_threadpool
 
 from lemmata import wire
 from lemmata.server.context import Caller, Serving
+from lemmata.server.lazy_routes import Routes
 from lemmata.server.routes.history import change_theorem
 from lemmata.server.routes.theorems import Wanted
-from lemmata.server.routing import Routes
 from lemmata.service.reading import search, theorems
 
 router = Routes(prefix="/definitions", tags=["definitions"])

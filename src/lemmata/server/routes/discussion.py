@@ -1,6 +1,6 @@
 from lemmata import wire
 from lemmata.server.context import Caller, Limit, Offset, Serving, Words
-from lemmata.server.routing import Routes
+from lemmata.server.lazy_routes import Routes
 from lemmata.service.team import discussion
 
 router = Routes(tags=["discussion"])

@@ -6,7 +6,7 @@ from fastapi.concurrency import run_in_threadpool
 from lemmata import wire
 from lemmata.server import jobs
 from lemmata.server.context import ADMIN, Caller, Serving, cleared
-from lemmata.server.routing import Routes
+from lemmata.server.lazy_routes import Routes
 from lemmata.service.proofs import verification
 from lemmata.service.statements import edits, recheck, restate
 from lemmata.service.upkeep import snapshot

@@ -5,7 +5,7 @@ from lemmata import wire
 from lemmata.errors import NotFound
 from lemmata.server import jobs
 from lemmata.server.context import Caller, Limit, Offset, Serving, Wait
-from lemmata.server.routing import Routes
+from lemmata.server.lazy_routes import Routes
 from lemmata.service.jobs import control
 
 router = Routes(tags=["queue"])

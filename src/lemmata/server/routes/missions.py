@@ -3,7 +3,7 @@ from fastapi.concurrency import run_in_threadpool
 
 from lemmata import wire
 from lemmata.server.context import Caller, Limit, Offset, Serving, Words, cleared
-from lemmata.server.routing import Routes
+from lemmata.server.lazy_routes import Routes
 from lemmata.service.team import missions
 
 router = Routes(tags=["missions"])

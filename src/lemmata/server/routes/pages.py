@@ -4,10 +4,10 @@ import msgspec
 from fastapi import Request, Response
 from fastapi.responses import StreamingResponse
 
-from lemmata.server import waiting
+from lemmata.server import streams
 from lemmata.server.context import Caller, Serving
 from lemmata.server.guard import token_in
-from lemmata.server.routing import Routes
+from lemmata.server.lazy_routes import Routes
 from lemmata.service.core.limits import EXPORTS
 from lemmata.service.pages import labels
 from lemmata.service.team import rights
@@ -33,7 +33,7 @@ def export_graph(server: Serving, caller: Caller, theorem_id: str | None = None)
     return Response(msgspec.json.encode(labels.whole_graph(server.project, theorem_id)), media_type="application/json")
 
 
-@router.get("/export/site", response_class=StreamingResponse, responses=waiting.STREAM)
+@router.get("/export/site", response_class=StreamingResponse, responses=streams.STREAM)
 def export_site(
     server: Serving, caller: Caller, theorem_id: str | None = None, attempts: bool = False, discussion: bool = False
 ) -> Response:
@@ -43,4 +43,4 @@ def export_site(
     server.project.limits.spend(caller, {EXPORTS: 1})
     parts = site(server.project, theorem_id, Extras(attempts, discussion))
     first = next(parts)  # while a refusal can still be the answer
-    return waiting.stream(map(waiting.event, chain([first], parts)))
+    return streams.stream(map(streams.event, chain([first], parts)))

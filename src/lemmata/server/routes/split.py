@@ -6,8 +6,8 @@ from fastapi import Query, Request
 from lemmata import wire
 from lemmata.server import jobs
 from lemmata.server.context import Caller, Serving
+from lemmata.server.lazy_routes import Routes
 from lemmata.server.routes.submissions import Attempt
-from lemmata.server.routing import Routes
 from lemmata.service.jobs.job import Job
 from lemmata.service.statements import drafts, split
 

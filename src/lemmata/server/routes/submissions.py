@@ -8,7 +8,7 @@ from fastapi.concurrency import run_in_threadpool
 from lemmata import wire
 from lemmata.server import jobs
 from lemmata.server.context import Caller, Limit, Offset, Server, Serving, Wait
-from lemmata.server.routing import Routes
+from lemmata.server.lazy_routes import Routes
 from lemmata.service.core.project import Project
 from lemmata.service.jobs import kinds
 from lemmata.service.proofs import judging, submitting

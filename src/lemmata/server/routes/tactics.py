@@ -3,7 +3,7 @@ from fastapi import Request
 from lemmata import wire
 from lemmata.server import jobs
 from lemmata.server.context import Caller, Serving
-from lemmata.server.routing import Routes
+from lemmata.server.lazy_routes import Routes
 from lemmata.service.jobs.job import Job
 from lemmata.service.proofs import tactics
 

@@ -6,7 +6,7 @@ from fastapi.concurrency import run_in_threadpool
 
 from lemmata import wire
 from lemmata.server.context import ADMIN, Caller, Limit, Offset, Server, Serving, Wait, Words
-from lemmata.server.routing import Routes
+from lemmata.server.lazy_routes import Routes
 from lemmata.service.jobs import kinds
 from lemmata.service.tasks import contracts, frontier, revisions, submissions, views
 from lemmata.service.team import claims, discussion

@@ -5,8 +5,8 @@ from fastapi.concurrency import run_in_threadpool
 
 from lemmata import wire
 from lemmata.server.context import ADMIN, Caller, Limit, Offset, Serving, Wait, Words
-from lemmata.server.routing import Routes
-from lemmata.server.waiting import while_connected
+from lemmata.server.lazy_routes import Routes
+from lemmata.server.streams import while_connected
 from lemmata.service.reading import graph, search, statement_text, theorems
 from lemmata.service.statements import edits
 

@@ -9,9 +9,9 @@ from fastapi.responses import StreamingResponse
 from sse_starlette import ServerSentEvent
 
 from lemmata import wire
-from lemmata.server import waiting
+from lemmata.server import streams
 from lemmata.server.context import Caller, Limit, Offset, Server, Serving, Wait, Words
-from lemmata.server.routing import Routes
+from lemmata.server.lazy_routes import Routes
 from lemmata.service.frontier import brief
 from lemmata.service.reading import search, terms
 from lemmata.service.team import claims
@@ -39,7 +39,7 @@ async def pick(
     """Picks a leaf and claims it, in one step. With `wait`, waits while every leaf is claimed."""
     body, deadline = body or wire.NextRequest(), time.monotonic() + wait
     found = await run_in_threadpool(server.picker.next, caller, body)
-    async with waiting.while_connected(request):
+    async with streams.while_connected(request):
         while found.outcome == "busy" and await _await_free_leaf(server, body, deadline):
             found = await run_in_threadpool(server.picker.next, caller, body)
     if found.theorem_id:
@@ -91,7 +91,7 @@ def find(
     return search.search(server.project, q, constant, status, limit, offset)
 
 
-@router.get("/events", response_class=StreamingResponse, responses=waiting.STREAM)
+@router.get("/events", response_class=StreamingResponse, responses=streams.STREAM)
 async def events(
     server: Serving,
     request: Request,
@@ -103,11 +103,11 @@ async def events(
     start = next(id for id in (last_event_id, after, server.project.events.last_id) if id is not None)
 
     async def follow() -> AsyncIterator[ServerSentEvent]:
-        duration = min(waiting.token_seconds(server, request), math.inf if seconds is None else seconds)
+        duration = min(streams.token_seconds(server, request), math.inf if seconds is None else seconds)
         async for batch in server.notifier.follow(start, duration):
-            if not waiting.token_seconds(server, request):
+            if not streams.token_seconds(server, request):
                 return
             for event in batch:
-                yield waiting.event(event, event.id)
+                yield streams.event(event, event.id)
 
-    return waiting.stream(follow())
+    return streams.stream(follow())

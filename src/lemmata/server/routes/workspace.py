@@ -6,9 +6,9 @@ from fastapi.responses import PlainTextResponse
 from sse_starlette import ServerSentEvent
 
 from lemmata import __version__, wire
-from lemmata.server import waiting
+from lemmata.server import streams
 from lemmata.server.context import ADMIN, Serving
-from lemmata.server.routing import Routes
+from lemmata.server.lazy_routes import Routes
 from lemmata.service.jobs import notifier
 from lemmata.service.reading import theorems
 from lemmata.service.tasks.views import tally
@@ -32,7 +32,7 @@ def status(server: Serving) -> wire.ProjectStatus:
     return replace(theorems.status(server.project), tasks=tally(server.project))
 
 
-@router.get("/activity", response_model=list[wire.Progress], responses=waiting.STREAM)
+@router.get("/activity", response_model=list[wire.Progress], responses=streams.STREAM)
 async def progress(server: Serving, request: Request) -> list[wire.Progress] | Response:
     """The long work under way, such as installing Lean or importing a library.
 
@@ -42,12 +42,12 @@ async def progress(server: Serving, request: Request) -> list[wire.Progress] | R
         return notifier.progress()
 
     async def follow() -> AsyncIterator[ServerSentEvent]:
-        async for current in server.notifier.follow_progress(waiting.token_seconds(server, request)):
-            if not waiting.token_seconds(server, request):
+        async for current in server.notifier.follow_progress(streams.token_seconds(server, request)):
+            if not streams.token_seconds(server, request):
                 return
-            yield waiting.event(current)
+            yield streams.event(current)
 
-    return waiting.stream(follow())
+    return streams.stream(follow())
 
 
 @router.get("/metrics", response_class=PlainTextResponse)

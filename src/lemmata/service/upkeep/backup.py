@@ -18,7 +18,7 @@ from lemmata.files import is_locked
 from lemmata.layout import PROOFS, Workspace
 from lemmata.service.upkeep import archive, backup_folder
 from lemmata.service.upkeep.maintenance import chosen_database, connected, dated, workbench
-from lemmata.store import copying, file_queries, home, location, schema, sqlite
+from lemmata.store import file_queries, home, location, schema, sqlite, transfer
 from lemmata.wire.upkeep import Upkept
 
 _CLOCK_TICK = 0.05
@@ -60,7 +60,7 @@ def write(workspace: Workspace, source: Engine | None, bench: Path, file: Path, 
             else:
                 options = {"isolation_level": "REPEATABLE READ"} if location.is_postgres(source.url) else {}
                 with source.execution_options(**options).begin() as reading:
-                    manifest.rows = copying.copy(reading, snapshot)
+                    manifest.rows = transfer.copy(reading, snapshot)
         with doing("Writing the backup"), archive.writing(file, manifest) as members:
             for name, path in parts.items():
                 if path.exists():

@@ -8,7 +8,7 @@ from lemmata.errors import BadInput
 from lemmata.layout import Workspace
 from lemmata.service.upkeep import automatic_backups, maintenance
 from lemmata.settings import Settings
-from lemmata.store import copying, home, location, schema
+from lemmata.store import home, location, schema, transfer
 from lemmata.store.database import Database, altering
 from lemmata.wire.upkeep import Upkept
 
@@ -52,7 +52,7 @@ def move(workspace: Workspace, given: str) -> Upkept:
                 if not _is_done(workspace, target):
                     automatic_backups.before_opening(workspace, Settings())
                     with closing(Database(location.sqlite_url(workspace))) as old, old.engine.begin() as source:
-                        rows = copying.copy(source, target)
+                        rows = transfer.copy(source, target)
                     home.claim(workspace, target, _UNUSED)
             home.remember(workspace, url)
             if given:

@@ -16,7 +16,7 @@ from lemmata.service.core import evidence, lockfile
 from lemmata.service.core.lockfile import DefinitionLine, Line, ProofLine
 from lemmata.service.upkeep import archive, backup, backup_folder, maintenance
 from lemmata.service.upkeep.consistency import stored_files
-from lemmata.store import copying, file_queries, home, location, queries, schema, sqlite, team_queries
+from lemmata.store import file_queries, home, location, queries, schema, sqlite, team_queries, transfer
 from lemmata.store.database import Database, altering
 from lemmata.store.faults import Damaged
 from lemmata.wire.upkeep import Upkept
@@ -117,7 +117,7 @@ class _Restore:
         workspace = self._workspace
         if location.is_postgres(target.url):
             with self.staged.engine.begin() as source, altering(target) as connection:
-                copying.copy(source, connection)
+                transfer.copy(source, connection)
                 home.claim(workspace, connection)
             home.remember(workspace, target.url)
             self.set_aside += maintenance.set_sqlite_aside(workspace)

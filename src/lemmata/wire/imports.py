@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from lemmata.wire.common import Strict
-from lemmata.wire.publishing import Upload
+from lemmata.wire.registration import Upload
 
 Outcome = Literal["proved", "disproved", "sketch", "leaf", "definition", "omitted", "lost"]
 """`omitted` has no place in a workspace, as an `example` has none. `lost` could not be carried over."""

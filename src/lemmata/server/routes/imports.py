@@ -5,7 +5,7 @@ from fastapi import Request
 from lemmata import wire
 from lemmata.server import jobs
 from lemmata.server.context import ADMIN, Caller, Serving
-from lemmata.server.routing import Routes
+from lemmata.server.lazy_routes import Routes
 from lemmata.service.importing import importer
 from lemmata.service.jobs.job import Job
 

@@ -7,7 +7,7 @@ from fastapi.concurrency import run_in_threadpool
 from lemmata import wire
 from lemmata.layout import Kind
 from lemmata.server.context import ADMIN, Caller, Limit, Offset, Server, Serving, Wait
-from lemmata.server.routing import Routes
+from lemmata.server.lazy_routes import Routes
 from lemmata.service.reading import sources, theorems
 from lemmata.service.statements import namesakes, problems, publishing
 
