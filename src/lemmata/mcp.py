@@ -42,7 +42,7 @@ _job_id: ContextVar[str | None] = ContextVar("job_id", default=None)
 _CALLS, _CANCELS = ThreadPoolExecutor(100), ThreadPoolExecutor(4)
 
 
-def _claim(disprove: bool) -> wire.Claim:
+def _claim(disprove: bool) -> wire.Intent:
     return "disprove" if disprove else "prove"
 
 

@@ -87,7 +87,7 @@ def costs(project, size):
         work()
         return steps[0]
 
-    project.review()
+    project.refresh()
     event.listen(project.database.engine, "checkout", lambda connection, *_: connection.set_progress_handler(count, 10))
     found = {"next, with no mission": cost(lambda: picker.next(owner, wire.NextRequest()))}
     missions.create(project, owner, wire.NewMission("all", "t1"))

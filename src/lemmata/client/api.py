@@ -59,7 +59,7 @@ class Client(WorkCalls, DiscussionCalls, MissionCalls, AccountCalls, TaskCalls, 
 
         return cls(RemoteTransport(url, api_key or os.environ.get(API_KEY, ""), from_file=not named))
 
-    def _attempt(self, theorem: str, file: str | bytes, claim: wire.Claim, **fields: str | None) -> Body:
+    def _attempt(self, theorem: str, file: str | bytes, claim: wire.Intent, **fields: str | None) -> Body:
         content = file.encode() if isinstance(file, str) else file
         return Body.form({"theorem_id": theorem, "proof_type": claim, **fields}, content)
 
@@ -67,7 +67,7 @@ class Client(WorkCalls, DiscussionCalls, MissionCalls, AccountCalls, TaskCalls, 
         self,
         theorem: str,
         file: str | bytes,
-        claim: wire.Claim = "prove",
+        claim: wire.Intent = "prove",
         *,
         engine: Engine | None = None,
         explanation: str | None = None,
@@ -88,7 +88,7 @@ class Client(WorkCalls, DiscussionCalls, MissionCalls, AccountCalls, TaskCalls, 
         self,
         theorem: str,
         file: str | bytes,
-        claim: wire.Claim = "prove",
+        claim: wire.Intent = "prove",
         *,
         engine: Engine | None = None,
         job_id: str | None = None,
@@ -101,7 +101,7 @@ class Client(WorkCalls, DiscussionCalls, MissionCalls, AccountCalls, TaskCalls, 
         self,
         theorem: str,
         file: str | bytes,
-        claim: wire.Claim = "prove",
+        claim: wire.Intent = "prove",
         *,
         preview: bool = False,
         job_id: str | None = None,
@@ -111,7 +111,7 @@ class Client(WorkCalls, DiscussionCalls, MissionCalls, AccountCalls, TaskCalls, 
         return self.transport.call("POST", "/split", wire.Split, body, preview=preview, job_id=job_id)
 
     def check_drafts(
-        self, theorem: str, file: str, drafts: dict[str, str], claim: wire.Claim = "prove"
+        self, theorem: str, file: str, drafts: dict[str, str], claim: wire.Intent = "prove"
     ) -> wire.DraftCheck:
         """As `check`, over statements and definitions that are not registered. `drafts` has their paths and texts."""
         request = wire.DraftCheckRequest(theorem, file, [wire.Upload(*draft) for draft in drafts.items()], claim)

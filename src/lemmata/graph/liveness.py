@@ -16,10 +16,10 @@ from lemmata.graph.view import View
 
 def update_liveness(view: View, sketches: Iterable[SketchState]) -> set[int]:
     """Correct these sketches' flags and all that follow. Returns the theorems that lost a live sketch."""
-    return _Review(view, sketches).run()
+    return _Update(view, sketches).run()
 
 
-class _Review:
+class _Update:
     """Goes through sketches by seniority, since one can only affect those junior to it."""
 
     def __init__(self, view: View, sketches: Iterable[SketchState]) -> None:
@@ -29,15 +29,15 @@ class _Review:
         self._lost_a_sketch: set[int] = set()
 
     def run(self) -> set[int]:
-        reviewed = None
+        updated = None
         while self._queue:
             _, id = heappop(self._queue)
-            if id != reviewed:
-                self._review(self._view.sketches[id])
-                reviewed = id
+            if id != updated:
+                self._update(self._view.sketches[id])
+                updated = id
         return self._lost_a_sketch
 
-    def _review(self, sketch: SketchState) -> None:
+    def _update(self, sketch: SketchState) -> None:
         if not self._is_eligible(sketch):
             sketch.circular = False
             self._set_live(sketch, False)

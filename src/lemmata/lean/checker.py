@@ -26,9 +26,9 @@ from lemmata.lean.scope import Registry, Scope, digest
 from lemmata.lean.verdict import Rejection, reject
 from lemmata.lean.warm_engine import best_base
 from lemmata.settings import Engine
-from lemmata.wire import Claim, Message
+from lemmata.wire import Intent, Message
 
-_NEGATIONS: dict[Claim, list[bool]] = {"prove": [False], "disprove": [True], "either": [False, True]}
+_NEGATIONS: dict[Intent, list[bool]] = {"prove": [False], "disprove": [True], "either": [False, True]}
 
 
 @dataclass(frozen=True)
@@ -118,7 +118,7 @@ class Checker:
             machinery.pool.prepare(best_base(machinery, job))
 
     def judge_proof(
-        self, candidate: Candidate, claim: Claim, engine: Engine, trace: Trace, goals: bool = False
+        self, candidate: Candidate, claim: Intent, engine: Engine, trace: Trace, goals: bool = False
     ) -> Accepted:
         """Raises a `Rejection` for any other verdict."""
         machinery = self.machinery

@@ -12,18 +12,18 @@ from lemmata.service.audit.auditor import Auditor
 from lemmata.service.audit.release import require_empty, write_release
 
 
-def _audit(order: wire.AuditOrder) -> wire.Certificate:
-    workspace = Workspace(Path(order.root))
-    if order.release:
-        require_empty(Path(order.release))
-    auditor = Auditor(workspace, order.theorem, order.partial)
-    with auditor.run(order.fresh) as proven:
-        if proven and order.release:
+def _audit(request: wire.AuditRequest) -> wire.Certificate:
+    workspace = Workspace(Path(request.root))
+    if request.release:
+        require_empty(Path(request.release))
+    auditor = Auditor(workspace, request.theorem, request.partial)
+    with auditor.run(request.fresh) as proven:
+        if proven and request.release:
             with activity.doing("Writing the release"):
-                write_release(Path(order.release), workspace.root, proven, auditor.certificate)
-            auditor.certificate.release = order.release
+                write_release(Path(request.release), workspace.root, proven, auditor.certificate)
+            auditor.certificate.release = request.release
     return auditor.certificate
 
 
 if __name__ == "__main__":
-    pipe.run(wire.AuditOrder, _audit)
+    pipe.run(wire.AuditRequest, _audit)

@@ -10,8 +10,8 @@ import msgspec
 from lemmata.errors import LemmataError
 from lemmata.service.core.project import Project
 from lemmata.service.upkeep import automatic_backups
-from lemmata.wire import ErrandEvent
-from lemmata.wire.upkeep import UpkeepOrder
+from lemmata.wire import ProgramEvent
+from lemmata.wire.upkeep import UpkeepRequest
 
 _LOOK_SECONDS, _RETRY_SECONDS = 60, 3600
 
@@ -20,10 +20,10 @@ log = logging.getLogger(__name__)
 
 def _back_up(project: Project) -> None:
     """In a process of its own, so that no verdict waits for it."""
-    order = msgspec.json.encode(UpkeepOrder("daily", str(project.workspace.root)))
+    request = msgspec.json.encode(UpkeepRequest("daily", str(project.workspace.root)))
     command = [sys.executable, "-P", "-Xutf8", "-m", "lemmata.programs.upkeep"]
-    said = subprocess.run(command, input=order, stdout=subprocess.PIPE).stdout.splitlines()
-    if not said or not (outcome := msgspec.json.decode(said[-1], type=ErrandEvent)).result:
+    said = subprocess.run(command, input=request, stdout=subprocess.PIPE).stdout.splitlines()
+    if not said or not (outcome := msgspec.json.decode(said[-1], type=ProgramEvent)).result:
         raise LemmataError((said and outcome.error) or "Its process ended without a result.")
 
 

@@ -11,12 +11,12 @@ import msgspec
 
 from lemmata import activity
 from lemmata.errors import BadInput, LemmataError, access_error
-from lemmata.wire import ErrandEvent, Progress
+from lemmata.wire import ProgramEvent, Progress
 
 T = TypeVar("T")
 
 
-def _emit(event: ErrandEvent) -> None:
+def _emit(event: ProgramEvent) -> None:
     sys.stdout.buffer.write(msgspec.json.encode(event) + b"\n")
     sys.stdout.flush()
 
@@ -26,9 +26,9 @@ def run(kind: type[T], carry_out: Callable[[T], object]) -> NoReturn:
     work = ThreadPoolExecutor().submit(carry_out, msgspec.json.decode(sys.stdin.buffer.read(), type=kind))
     with suppress(BrokenPipeError):
         while not wait([work], timeout=0.25).done:
-            _emit(ErrandEvent([Progress(each.text, each.done, each.total) for each in activity.running()]))
+            _emit(ProgramEvent([Progress(each.text, each.done, each.total) for each in activity.running()]))
         try:
-            _emit(ErrandEvent(result=work.result()))
+            _emit(ProgramEvent(result=work.result()))
         except (LemmataError, OSError) as error:
-            _emit(ErrandEvent(error=str(access_error(error) or error), bad_input=isinstance(error, BadInput)))
+            _emit(ProgramEvent(error=str(access_error(error) or error), bad_input=isinstance(error, BadInput)))
     os._exit(0)

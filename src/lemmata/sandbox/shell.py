@@ -20,7 +20,7 @@ from lemmata.files import remove_tree
 from lemmata.sandbox import confinement, seccomp
 from lemmata.sandbox.availability import require_sandbox
 from lemmata.sandbox.channel import frame
-from lemmata.sandbox.shell_main import Order
+from lemmata.sandbox.shell_main import CommandRequest
 from lemmata.sandbox.watchdog import MAX_SCRATCH_BYTES, Limits, Watchdog
 from lemmata.settings import TASK_TOOLS, sandbox_is_off
 
@@ -76,7 +76,9 @@ class Cell:
         """Without the folder's own name, which means nothing once it is gone."""
         return output.replace(os.fsencode(self.scratch) + b"/", b"").replace(os.fsencode(self.folder) + b"/", b"")
 
-    def _order(self, command: str, cwd: Path, variables: Mapping[str, str], network: bool, limits: Limits) -> Order:
+    def _request(
+        self, command: str, cwd: Path, variables: Mapping[str, str], network: bool, limits: Limits
+    ) -> CommandRequest:
         path = [*(f"{folder}/bin" for folder in self.tools), "/usr/local/bin", "/usr/bin", "/bin"]
         environment = {
             "PATH": ":".join(path),
@@ -100,11 +102,11 @@ class Cell:
                 closed_ports=list(self.closed_ports) if network else [],
             )
         calls = _kept_calls() if policy else {}
-        return Order([*_SHELL, command], str(cwd), str(self.scratch), environment, policy, calls)
+        return CommandRequest([*_SHELL, command], str(cwd), str(self.scratch), environment, policy, calls)
 
     def run(self, command: str, cwd: Path, variables: Mapping[str, str], network: bool, limits: Limits) -> Ended:
         """Whatever it leaves running is killed."""
-        order, started = self._order(command, cwd, variables, network, limits), time.monotonic()
+        request, started = self._request(command, cwd, variables, network, limits), time.monotonic()
         with subprocess.Popen(
             [sys.executable, "-P", "-m", f"{__package__}.shell_main"],
             stdin=subprocess.PIPE,
@@ -115,7 +117,7 @@ class Cell:
             assert keeper.stdin and keeper.stdout
             _groups.add(keeper.pid)
             try:
-                keeper.stdin.write(frame(order))
+                keeper.stdin.write(frame(request))
                 keeper.stdin.flush()
                 output, breach = self._watch(keeper.pid, keeper.stdout.fileno(), limits)
             finally:

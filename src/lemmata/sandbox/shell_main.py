@@ -27,7 +27,7 @@ _CURRENT_FOLDER, _NO_FOLLOW = -100, 0x100
 _NOW, _UNCHANGED = 2**30 - 1, 2**30 - 2
 
 
-class Order(msgspec.Struct, frozen=True):
+class CommandRequest(msgspec.Struct, frozen=True):
     command: list[str]
     cwd: str
     scratch: str
@@ -94,31 +94,31 @@ def _answer(listener: int, calls: dict[int, str], scratch: str) -> None:
         fcntl.ioctl(listener, _RESPOND, bytearray(_RESPONSE.pack(id, 0, -fault, 0)))
 
 
-def _become(order: Order, keeper: socket.socket) -> NoReturn:
+def _become(request: CommandRequest, keeper: socket.socket) -> NoReturn:
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     for number in (signal.SIGPIPE, signal.SIGXFSZ):  # which Python ignores
         signal.signal(number, signal.SIG_DFL)
-    listeners = [confinement.enter(order.policy, order.scratch)] if order.policy else []
+    listeners = [confinement.enter(request.policy, request.scratch)] if request.policy else []
     socket.send_fds(keeper, [b"!"], listeners)
     for listener in listeners:
         os.close(listener)
     try:
-        os.chdir(order.cwd)
+        os.chdir(request.cwd)
     except OSError as error:  # an earlier check's doing
         print(error, flush=True)
         os._exit(1)
-    os.execve(order.command[0], [word.encode() for word in order.command], order.environment)
+    os.execve(request.command[0], [word.encode() for word in request.command], request.environment)
 
 
-def _keep(order: Order) -> NoReturn:
+def _keep(request: CommandRequest) -> NoReturn:
     (ours, theirs), (woken, wake) = socket.socketpair(), os.pipe()
     os.set_blocking(wake, False)
     signal.signal(signal.SIGCHLD, lambda *_: None)
     signal.set_wakeup_fd(wake, warn_on_full_buffer=False)
-    if order.policy:
+    if request.policy:
         confinement.adopt_orphans()
     if (child := os.fork()) == 0:
-        _become(order, theirs)
+        _become(request, theirs)
     theirs.close()
     is_confined, listeners, *_ = socket.recv_fds(ours, 1, 1)
     if not is_confined:
@@ -137,14 +137,14 @@ def _keep(order: Order) -> NoReturn:
                         code = os.waitstatus_to_exitcode(ended[1])
                         os._exit(code if code >= 0 else 128 - code)
             elif event & select.POLLIN:
-                _answer(descriptor, order.calls, order.scratch)
+                _answer(descriptor, request.calls, request.scratch)
 
 
 def main() -> None:
     """Exits as the command did. Any fault of its own kills it, so that none is taken for the command's."""
     group = os.getpid()
     try:
-        _keep(receive(sys.stdin.buffer, Order))
+        _keep(receive(sys.stdin.buffer, CommandRequest))
     except BaseException:
         sys.excepthook(*sys.exc_info())
     finally:

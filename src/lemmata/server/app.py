@@ -68,7 +68,7 @@ def _fault(fault: dict[str, Any]) -> str:
 async def _before_any_route(request: Request) -> None:
     """Refuses stray parameters, and follows a checkout. One dependency does both, since each has a cost."""
     await be_strict(request)
-    if (ledger := request.app.state.server.project.ledger).has_news:
+    if (ledger := request.app.state.server.project.ledger).lock_has_changed:
         await run_in_threadpool(ledger.look)
 
 

@@ -105,7 +105,7 @@ def require_right_place(workspace: Workspace, connection: Connection) -> None:
         require_not_elsewhere(workspace, "an empty database")
 
 
-def claim(workspace: Workspace, connection: Connection, epoch: str = "") -> str:
+def start_epoch(workspace: Workspace, connection: Connection, epoch: str = "") -> str:
     """Starts a new epoch. It waits for a write that an older server has under way, and fences out the rest."""
     values = {"folder": _name(workspace), "epoch": epoch or secrets.token_hex(16)}
     if not connection.execute(update(_homes).values(values)).rowcount:
@@ -124,9 +124,9 @@ def remember(workspace: Workspace, url: URL) -> None:
 def _move_in(workspace: Workspace, connection: Connection) -> str:
     require_right_place(workspace, connection)
     if find(connection):  # before the tables change under an older server
-        claim(workspace, connection)
+        start_epoch(workspace, connection)
     schema.migrate(connection)
-    return claim(workspace, connection)
+    return start_epoch(workspace, connection)
 
 
 def _watch(database: Database) -> None:

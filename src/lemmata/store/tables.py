@@ -12,7 +12,7 @@ from sqlmodel import Field, SQLModel
 
 from lemmata.layout import Kind
 from lemmata.settings import Engine
-from lemmata.wire import Claim, JobStatus, ProofType, StaleReason, Verdict
+from lemmata.wire import Intent, JobStatus, ProofType, StaleReason, Verdict
 
 AWAITS_PROBE = text("awaits_probe")
 OUTDATED = text("outdated")
@@ -156,7 +156,7 @@ class Submission(Row, table=True):
     theorem_id: int = Field(foreign_key="module.id")
     author_id: int = Field(foreign_key="account.id")
     sha256: str = Field(foreign_key="content.sha256")
-    claim: Claim = Field(sa_type=String)
+    claim: Intent = Field(sa_type=String)
     proof_type: ProofType = Field(sa_type=String)
     engine: Engine = Field(sa_type=String)
     explanation: str | None = None

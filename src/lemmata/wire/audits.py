@@ -64,7 +64,7 @@ class AuditRecorded:
 
 
 @dataclass(frozen=True)
-class AuditOrder:
+class AuditRequest:
     """What the CLI asks of the process that audits."""
 
     root: str

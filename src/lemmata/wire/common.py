@@ -23,7 +23,7 @@ ModuleStatus = Literal[TheoremStatus, "Definition"]
 State = Literal["open", "submitted", "conditional", "ready-for-verification", "verified", "stale"]
 TaskState = Literal[State, "pinned"]
 ProofType = Literal["prove", "disprove"]
-Claim = Literal["prove", "disprove", "either"]
+Intent = Literal["prove", "disprove", "either"]
 StaleReason = Literal["", "environment", "broken", "superseded", "restated", "set_aside"]
 """Why an accepted submission is no longer evidence. docs/changes.md explains each."""
 ProbeKind = Literal["counterexample", "contradictory", "trivial"]
@@ -44,7 +44,7 @@ class Progress:
 
 
 @dataclass(frozen=True)
-class ErrandEvent:
+class ProgramEvent:
     """A line of the output of a process that the CLI has started for long work."""
 
     progress: list[Progress] = field(default_factory=list)

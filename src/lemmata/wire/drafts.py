@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from lemmata.wire.common import Claim, Strict
+from lemmata.wire.common import Intent, Strict
 from lemmata.wire.registration import Upload
 from lemmata.wire.verdicts import Check
 
@@ -16,7 +16,7 @@ class DraftCheckRequest(Strict):
     content: str
     drafts: list[Upload] = field(metadata={"max_length": MAX_DRAFTS})
     """Each with the path that it is to have. One that is registered already is ignored."""
-    proof_type: Claim = "prove"
+    proof_type: Intent = "prove"
 
 
 @dataclass(frozen=True, kw_only=True)

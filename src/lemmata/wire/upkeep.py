@@ -5,7 +5,7 @@ from typing import Literal
 
 
 @dataclass(frozen=True)
-class UpkeepOrder:
+class UpkeepRequest:
     work: Literal["backup", "daily", "restore", "move", "take-over", "rebuild", "new"]
     root: str
     file: str = ""
@@ -16,7 +16,7 @@ class UpkeepOrder:
 
 
 @dataclass(frozen=True)
-class Upkept:
+class UpkeepResult:
     database: str
     rows: dict[str, int] = field(default_factory=dict)
     """How many of each table were copied."""

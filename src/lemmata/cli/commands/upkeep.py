@@ -15,7 +15,7 @@ from lemmata.client.workspace.upkeep import carry_out
 from lemmata.errors import BadInput
 from lemmata.layout import Workspace
 from lemmata.settings import remote_url
-from lemmata.wire.upkeep import UpkeepOrder, Upkept
+from lemmata.wire.upkeep import UpkeepRequest, UpkeepResult
 
 database = typer.Typer(
     no_args_is_help=True, help="Move the database to PostgreSQL, take it over, rebuild its graph, or start a new one."
@@ -26,7 +26,7 @@ DatabaseUrl = Annotated[
 
 
 @group()
-def _shown(headline: str, done: Upkept) -> Iterator[Text]:
+def _shown(headline: str, done: UpkeepResult) -> Iterator[Text]:
     yield plain(headline.format_map(vars(done)), "bold green")
     if done.rows:
         nouns = {"module": "registered file", "submission": "submission"}
@@ -39,11 +39,11 @@ def _shown(headline: str, done: Upkept) -> Iterator[Text]:
         yield plain("Run `lemmata sync` to take the newer files in again.")
 
 
-def _run(context: typer.Context, order: UpkeepOrder, headline: str) -> None:
+def _run(context: typer.Context, request: UpkeepRequest, headline: str) -> None:
     session: Session = context.obj
     if session.url or remote_url():
         raise BadInput("This works on the server's own folder, and not through --url or LEMMATA_URL.")
-    done = carry_out(order, session.show_activity)
+    done = carry_out(request, session.show_activity)
     session.print(done, lambda _: _shown(headline, done))
 
 
@@ -59,8 +59,8 @@ def backup(
     json: Json = False,
 ) -> None:
     """Write the database and the workspace's files into one file. The server goes on running."""
-    order = UpkeepOrder("backup", _root(), str(file.resolve()) if file else "")
-    _run(context, order, "Backed up to {file}")
+    request = UpkeepRequest("backup", _root(), str(file.resolve()) if file else "")
+    _run(context, request, "Backed up to {file}")
 
 
 def restore(
@@ -78,29 +78,31 @@ def restore(
 ) -> None:
     """Bring back a backup. What it replaces is kept in .lemmata/set-aside."""
     workspace = (None if folder else Workspace.find()) or Workspace((folder or Path()).resolve())
-    order = UpkeepOrder("restore", str(workspace.root), str(file.resolve()) if file else "", database, exact, take_over)
-    _run(context, order, "Restored the backup of {created_at} into {database}")
+    request = UpkeepRequest(
+        "restore", str(workspace.root), str(file.resolve()) if file else "", database, exact, take_over
+    )
+    _run(context, request, "Restored the backup of {created_at} into {database}")
 
 
 @database.command()
 def move(context: typer.Context, url: DatabaseUrl = "", json: Json = False) -> None:
     """Move this workspace from SQLite to an empty PostgreSQL database."""
-    _run(context, UpkeepOrder("move", _root(), database=url), "This workspace's data is now in {database}")
+    _run(context, UpkeepRequest("move", _root(), database=url), "This workspace's data is now in {database}")
 
 
 @database.command("take-over")
 def take_over(context: typer.Context, url: DatabaseUrl = "", json: Json = False) -> None:
     """Make this folder the server of a PostgreSQL database. Its present server stops."""
-    _run(context, UpkeepOrder("take-over", _root(), database=url), "This folder is now the server of {database}")
+    _run(context, UpkeepRequest("take-over", _root(), database=url), "This folder is now the server of {database}")
 
 
 @database.command()
 def rebuild(context: typer.Context, json: Json = False) -> None:
     """Make the graph's tables and the lock anew from the accepted submissions."""
-    _run(context, UpkeepOrder("rebuild", _root()), "Rebuilt. Values that were wrong: {mended}")
+    _run(context, UpkeepRequest("rebuild", _root()), "Rebuilt. Values that were wrong: {mended}")
 
 
 @database.command()
 def new(context: typer.Context, json: Json = False) -> None:
     """Start an empty database where one is missing, instead of restoring the last backup."""
-    _run(context, UpkeepOrder("new", _root()), "Made {database}. `lemmata sync` rebuilds the graph.")
+    _run(context, UpkeepRequest("new", _root()), "Made {database}. `lemmata sync` rebuilds the graph.")

@@ -45,14 +45,14 @@ def find_root(folder: Path) -> Path | None:
     return folder if _has_layout(folder) and not has_others else None
 
 
-def _provenance(text: str) -> tuple[str, wire.Claim]:
+def _provenance(text: str) -> tuple[str, wire.Intent]:
     """The theorem and the claim in a snapshot's comment. They only say what to try: the judge decides."""
     lines = list(takewhile(lambda line: line.startswith("--"), text[:4096].splitlines()))
     if not lines or not lines[0].startswith(_HEADER):
         return "", "either"
     status = next((line for line in lines if line.startswith("-- status")), "")
-    claim: wire.Claim = "disprove" if "(disprove)" in status else "prove" if "(prove)" in status else "either"
-    return lines[0].partition(" for ")[2].strip(), claim
+    intent: wire.Intent = "disprove" if "(disprove)" in status else "prove" if "(prove)" in status else "either"
+    return lines[0].partition(" for ")[2].strip(), intent
 
 
 class Importer(Folder):
@@ -145,9 +145,9 @@ class Importer(Folder):
     def _send(self, path: Path) -> wire.Submission | None:
         if (text := self.read(path)) is None:
             return None
-        name, claim = _provenance(text)
+        name, intent = _provenance(text)
         try:
-            submission = self.client.submit(name or self._targets[path], text, claim, wait=False)
+            submission = self.client.submit(name or self._targets[path], text, intent, wait=False)
         except BadInput as error:
             self._lose(path, "bad_input", str(error))
             return None

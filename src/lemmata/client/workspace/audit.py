@@ -19,8 +19,8 @@ def audit(
     release: Path | None = None,
     report: program.Report = lambda _: None,
 ) -> wire.Certificate:
-    order = wire.AuditOrder(str(workspace.root), theorem, partial, fresh, str(release.resolve()) if release else "")
-    return program.run("lemmata.programs.audit", order, wire.Certificate, report)
+    request = wire.AuditRequest(str(workspace.root), theorem, partial, fresh, str(release.resolve()) if release else "")
+    return program.run("lemmata.programs.audit", request, wire.Certificate, report)
 
 
 def server_to_tell(workspace: Workspace) -> Client | None:

@@ -8,20 +8,20 @@ from typing import TypeVar
 import msgspec
 
 from lemmata.errors import BadInput, LemmataError
-from lemmata.wire import ErrandEvent, Progress
+from lemmata.wire import ProgramEvent, Progress
 
 T = TypeVar("T")
 Report = Callable[[list[Progress]], None]
 
 
-def run(module: str, order: object, kind: type[T], report: Report) -> T:
+def run(module: str, request: object, kind: type[T], report: Report) -> T:
     """The order goes by stdin, since it may hold a password."""
     command = [sys.executable, "-P", "-Xutf8", "-m", module]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True) as process:
         assert process.stdin and process.stdout
         with process.stdin:
-            process.stdin.write(msgspec.json.encode(order))
-        for event in map(msgspec.json.Decoder(ErrandEvent).decode, process.stdout):
+            process.stdin.write(msgspec.json.encode(request))
+        for event in map(msgspec.json.Decoder(ProgramEvent).decode, process.stdout):
             if event.error:
                 raise (BadInput if event.bad_input else LemmataError)(event.error)
             if event.result:

@@ -91,7 +91,7 @@ router = APIRouter()
 def overview(visit: Visit) -> Response:
     with reading(visit.project) as reader:
         page = reader.overview()
-        positions = {streams.id: visit.server.dispatcher.position(streams.id) for streams in page.queue}
+        positions = {waiting.id: visit.server.dispatcher.position(waiting.id) for waiting in page.queue}
         return visit.page("overview", reader, page=page, positions=positions)
 
 

@@ -45,7 +45,7 @@ def upload(server: Serving, caller: Caller, body: wire.Uploads) -> wire.PublishJ
     """Queues statement and definition files, which may import each other in any order."""
     with server.dispatcher.limit.admission(caller, len(body.files)) as admit:
         admit()
-        jobs = publishing.enqueue(server.project, caller, [publishing.Order.of(file) for file in body.files])
+        jobs = publishing.enqueue(server.project, caller, [publishing.SentFile.of(file) for file in body.files])
         uids = [job.uid for job in jobs]
         server.dispatcher.publish(jobs)
     return _in_queue(server, theorems.publish_jobs(server.project, uids))

@@ -21,7 +21,7 @@ router = Routes(tags=["submissions"])
 async def _upload(
     theorem_id: Annotated[str, Form(description="An id, or a Lean name.")],
     file: UploadFile,
-    proof_type: Annotated[wire.Claim, Form()] = "prove",
+    proof_type: Annotated[wire.Intent, Form()] = "prove",
     engine: Annotated[Engine | None, Form()] = None,
 ) -> Callable[[Project], judging.Attempt]:
     """Returns what makes an attempt of the form. That reads the database, so it is called in a thread."""

@@ -57,10 +57,10 @@ class RemoteBuilder:
         return built
 
     def _ask(self, request: worker_messages.BuildRequest) -> Elaborated | None:
-        uid, news = new_uid(), threading.Event()
+        uid, answered = new_uid(), threading.Event()
         self._queue.put(None, uid, self._owner, _SHARE, worker_messages.pack(request))
-        self._collector.expect(uid, news.set)
-        while self._has_workers and not news.wait(self._queue.stall_seconds):
+        self._collector.expect(uid, answered.set)
+        while self._has_workers and not answered.wait(self._queue.stall_seconds):
             self._has_workers = self._queue.workers() > 0
         packed, _ = self._queue.answer(uid) or (None, None)
         self._queue.remove(None, uid)

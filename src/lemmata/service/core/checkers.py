@@ -66,7 +66,7 @@ class Ticket(Protocol):
         """Under the write lock: whether what was judged over these modules, or any, may still be recorded."""
 
 
-class LeanAccess:
+class Checkers:
     def __init__(
         self,
         root: Path,

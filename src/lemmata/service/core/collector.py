@@ -22,10 +22,10 @@ class Collector:
         listening = [owner, self._announce, self._tick]
         threading.Thread(target=queue.listen, args=listening, name="collector", daemon=True).start()
 
-    def expect(self, uid: str, on_news: Callable[[], object]) -> None:
+    def expect(self, uid: str, on_result: Callable[[], object]) -> None:
         """Calls `on_news` once, when a job that has been queued may have a result, or has gone from the queue."""
         with self._lock:
-            self._expected[uid] = on_news
+            self._expected[uid] = on_result
             is_early = uid in self._early
         if is_early:
             self._announce(uid)
@@ -36,12 +36,12 @@ class Collector:
 
     def _announce(self, uid: str) -> None:
         with self._lock:
-            if on_news := self._expected.pop(uid, None):
+            if on_result := self._expected.pop(uid, None):
                 self._early.discard(uid)
             else:
                 self._early.add(uid)
-        if on_news:
-            on_news()
+        if on_result:
+            on_result()
 
     def _tick(self, seconds_in_reach: float) -> None:
         with self._lock:

@@ -76,7 +76,7 @@ def holds(checker: Checker, row: EnvironmentRow) -> bool:
     return checker.machinery.environment(library).digest == row.digest
 
 
-def review(
+def refresh(
     database: Database, holds: Callable[[EnvironmentRow], bool], enter: Callable[[Session, list[int]], None]
 ) -> None:
     """Sets aside the evidence for environments that are gone, and takes back that for any that return.

@@ -86,12 +86,12 @@ class Ledger:
         """What an admin must decide before the graph or the tree changes again."""
 
     @property
-    def has_news(self) -> bool:
+    def lock_has_changed(self) -> bool:
         return stamp(self._lock_file) not in (self._lock_stamp, self._looked_at)
 
     def look(self) -> None:
         """Follows a checkout, if there has been one. A lock that cannot be read leaves the graph as it is."""
-        if self.has_news:
+        if self.lock_has_changed:
             found = stamp(self._lock_file)
             try:
                 if self._is_loaded or _bytes_of(self._lock_file) != _bytes_of(self._written_file):

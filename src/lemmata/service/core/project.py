@@ -17,7 +17,7 @@ from lemmata.lean.releases import pin_for, version_in
 from lemmata.lean.toolchain import pin_of
 from lemmata.service.core import evidence, meanings, staleness
 from lemmata.service.core.agents import Agents
-from lemmata.service.core.checkers import LeanAccess
+from lemmata.service.core.checkers import Checkers
 from lemmata.service.core.events import Events
 from lemmata.service.core.ledger import Ledger
 from lemmata.service.core.limits import Limits
@@ -48,8 +48,13 @@ class Project:
         self.events = Events()
         self.database.after_commit = self.events.send
         self.ledger = Ledger(workspace, self.database, lambda module: self.lean.forget(module), is_served)
-        self.lean: LeanAccess = LeanAccess(
-            workspace.root, workspace.state, settings, self.database, self._review_evidence, self.ledger.require_settled
+        self.lean: Checkers = Checkers(
+            workspace.root,
+            workspace.state,
+            settings,
+            self.database,
+            self._refresh_evidence,
+            self.ledger.require_settled,
         )
         self.readiness = Readiness(workspace.root, self.ledger)
         self.queue: SharedQueue | None = None
@@ -60,7 +65,7 @@ class Project:
         self.in_doubt = False
         """Whether the database has failed. A commit that seemed to fail may have been made."""
         event.listen(self.database.engine, "handle_error", lambda _: setattr(self, "in_doubt", True), insert=True)
-        self.tasks = Tasks(self.database, self.events, self.review)
+        self.tasks = Tasks(self.database, self.events, self.refresh)
         with self.database.writing() as session:
             self.owner = queries.account(session, "owner", is_admin=True)
             """Whoever can reach the workspace's own socket."""
@@ -69,10 +74,10 @@ class Project:
 
     def reading(self) -> Session:
         """A session that shows statuses as they stand for the present toolchain and library."""
-        self.review()
+        self.refresh()
         return self.database.reading()
 
-    def review(self) -> None:
+    def refresh(self) -> None:
         """Brings the statuses in line with the tree, toolchain and library. Not to be called inside a transaction."""
         if not self.database.is_writer():
             self.ledger.look()
@@ -85,7 +90,7 @@ class Project:
         except LemmataError:
             # With no Lean to be had, only the pin can be compared.
             pin = pin_for(version_in(pin_of(self.workspace.root)))
-            evidence.review(
+            evidence.refresh(
                 self.database, lambda row: row.current and row.toolchain == pin, self.ledger.enter_submissions
             )
 
@@ -93,9 +98,9 @@ class Project:
         with self.database.reading() as session:
             return bool(queries.environments(session))
 
-    def _review_evidence(self, checker: Checker) -> None:
+    def _refresh_evidence(self, checker: Checker) -> None:
         meanings.recover_once(self.workspace, self.database, checker.machinery)
-        evidence.review(self.database, partial(evidence.holds, checker), self.ledger.enter_submissions)
+        evidence.refresh(self.database, partial(evidence.holds, checker), self.ledger.enter_submissions)
 
     def set_stale(self, submissions: list[int], reason: StaleReason) -> None:
         with self.database.writing() as session:

@@ -28,7 +28,7 @@ class Version:
     mock: str | None
 
 
-class Book:
+class TaskIndex:
     """One who has it has the only hold on it. A row is entered in the transaction that writes it."""
 
     def __init__(self, session: Session) -> None:
@@ -120,63 +120,63 @@ class Book:
 
 
 class Tasks:
-    def __init__(self, database: Database, events: Events, review: Callable[[], None]) -> None:
-        self._database, self._events, self._review = database, events, review
+    def __init__(self, database: Database, events: Events, refresh: Callable[[], None]) -> None:
+        self._database, self._events, self._refresh = database, events, refresh
         self._lock = threading.Lock()
-        self._book: Book | None = None
+        self._index: TaskIndex | None = None
         self._last_event = events.last_id
         self._follows_theorems = False
 
-    def _open(self, session: Session) -> Book:
+    def _open(self, session: Session) -> TaskIndex:
         """Theorems know nothing of tasks, so it is the book that looks for what has become of them."""
-        book, news = self._book, self._events.since(self._last_event)
-        self._book, self._last_event = None, news[-1].id if news else self._last_event
-        if book is None:
-            book = Book(session)
+        index, events = self._index, self._events.since(self._last_event)
+        self._index, self._last_event = None, events[-1].id if events else self._last_event
+        if index is None:
+            index = TaskIndex(session)
         else:
-            book.session = session
-            if book.statements and any(event.theorem_id or event.type == "reset" for event in news):
-                book.read_theorems(list(book.statements))
-                book.settle()
+            index.session = session
+            if index.statements and any(event.theorem_id or event.type == "reset" for event in events):
+                index.read_theorems(list(index.statements))
+                index.settle()
                 self._events.send(session)
-        self._book, self._follows_theorems = book, bool(book.statements)
-        return book
+        self._index, self._follows_theorems = index, bool(index.statements)
+        return index
 
-    def _review_theorems(self) -> None:
-        if self._book is None:
+    def _refresh_theorems(self) -> None:
+        if self._index is None:
             self.catch_up()
         if self._follows_theorems:
-            self._review()
+            self._refresh()
 
     def forget(self) -> None:
         with self._lock:
-            self._book = None
+            self._index = None
 
     def catch_up(self) -> None:
-        if self._book is None or self._follows_theorems:
+        if self._index is None or self._follows_theorems:
             with self.as_recorded():
                 pass
 
     @contextmanager
-    def as_recorded(self) -> Iterator[Book]:
+    def as_recorded(self) -> Iterator[TaskIndex]:
         """Starts no Lean to review the theorems' statuses, so it may be used under the write lock."""
         # The session may wait for a connection, so it comes before the lock. It sees nothing until it is used.
         with self._database.reading() as session, self._lock:
             yield self._open(session)
 
-    def reading(self) -> AbstractContextManager[Book]:
-        self._review_theorems()
+    def reading(self) -> AbstractContextManager[TaskIndex]:
+        self._refresh_theorems()
         return self.as_recorded()
 
     @contextmanager
-    def writing(self) -> Iterator[Book]:
-        self._review_theorems()
+    def writing(self) -> Iterator[TaskIndex]:
+        self._refresh_theorems()
         with self._database.write_lock, self._lock:
             try:
                 with self._database.writing() as session:
-                    yield (book := self._open(session))
-                    book.settle()
-                book.is_ahead, self._follows_theorems = False, bool(book.statements)
+                    yield (index := self._open(session))
+                    index.settle()
+                index.is_ahead, self._follows_theorems = False, bool(index.statements)
             finally:
-                if self._book and self._book.is_ahead:
-                    self._book = None
+                if self._index and self._index.is_ahead:
+                    self._index = None

@@ -15,7 +15,7 @@ from lemmata.lean.scope import Scope, digest
 from lemmata.lean.verdict import Rejection
 from lemmata.sandbox.watchdog import Limits
 from lemmata.settings import Engine
-from lemmata.wire import Claim
+from lemmata.wire import Intent
 
 T = TypeVar("T")
 SERVER = "lemmata_server"
@@ -67,7 +67,7 @@ class JudgeRequest(msgspec.Struct, tag="judge"):
 
     text: str
     target: str
-    claim: Claim
+    claim: Intent
     engine: Engine
     limits: Limits
     goals: bool

@@ -67,7 +67,7 @@ class Picker:
             return _why_busy(session, frontier) is not None
 
     def _next_theorem(self, user: User, request: wire.NextRequest) -> wire.Next:
-        self._project.review()
+        self._project.refresh()
         with self._project.database.writing() as session:
             roots, graph = self._roots(session, request.root), GraphStore(session)
             for root in roots:

@@ -38,7 +38,7 @@ class Registrar:
 
     def publish(self, module: str, text: str) -> Module:
         (job,) = publishing.enqueue(
-            self._project, self._author, [publishing.Order.of(wire.Upload(path_of(module), text))]
+            self._project, self._author, [publishing.SentFile.of(wire.Upload(path_of(module), text))]
         )
         if not (published := publishing.run(self._project, job, may_wait=False)):
             messages = msgspec.convert(job.messages, list[wire.Message])

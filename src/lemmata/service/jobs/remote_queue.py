@@ -77,7 +77,7 @@ class RemoteQueue:
             time.sleep(self._shared.stall_seconds / 5)
             try:
                 self._shared.drop_orphans(worker_messages.SERVER, self._unstored.copy())
-                self._project.review()  # workers compare their libraries with what this finds
+                self._project.refresh()  # workers compare their libraries with what this finds
             except Exception as error:
                 if not isinstance(error, OUTAGES):
                     log.exception("the queue could not be tended")

@@ -20,7 +20,7 @@ from lemmata.lean.elaboration import Trace
 from lemmata.lean.verdict import Rejection
 from lemmata.sandbox.availability import require_sandbox
 from lemmata.service.core import evidence, worker_messages
-from lemmata.service.core.checkers import LeanAccess
+from lemmata.service.core.checkers import Checkers
 from lemmata.service.core.outages import OUTAGES, cause_of
 from lemmata.service.core.worker_messages import Result
 from lemmata.service.jobs import supervision
@@ -39,7 +39,7 @@ log = logging.getLogger(__name__)
 
 
 class Worker:
-    def __init__(self, shared: SharedQueue, local: LocalQueue, lean: LeanAccess, refusal: str | None = None) -> None:
+    def __init__(self, shared: SharedQueue, local: LocalQueue, lean: Checkers, refusal: str | None = None) -> None:
         self.name = f"{socket.gethostname()}:{os.getpid()}"
         self._shared, self._local, self._lean, self._refusal = shared, local, lean, refusal
         self._lock = threading.RLock()
@@ -61,7 +61,7 @@ class Worker:
         require_sandbox()
         database = Database(locate(workspace, settings), visiting=True)
         # Each request brings the server's limits. Of the worker's own, only a backstop on processor time is used.
-        lean = LeanAccess(workspace.root, state, replace(settings, timeout_seconds=24 * 3600), database)
+        lean = Checkers(workspace.root, state, replace(settings, timeout_seconds=24 * 3600), database)
         local = LocalQueue(settings.workers, partial(has_spare_memory, settings))
         worker = cls(SharedQueue(database, settings.stall_seconds), local, lean, refusal="It is starting.")
         threading.Thread(target=worker._compare_forever, args=[database, settings.workers], daemon=True).start()

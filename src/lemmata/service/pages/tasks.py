@@ -42,32 +42,32 @@ def listing(project: Project, number: int, state: wire.TaskState | None = None) 
 
 
 def task_page(project: Project, reference: str, limit: int) -> TaskPage:
-    with project.tasks.reading() as book:
-        task = views.whole(book, book.task(reference).name, limit)
-        comments = book.session.exec(team_queries.comments(targets=[task.task_id]).limit(limit + 1)).all()
-        return TaskPage(task, discussion.shown(book.session, comments))
+    with project.tasks.reading() as index:
+        task = views.whole(index, index.task(reference).name, limit)
+        comments = index.session.exec(team_queries.comments(targets=[task.task_id]).limit(limit + 1)).all()
+        return TaskPage(task, discussion.shown(index.session, comments))
 
 
 def graph_start(project: Project, root: str | None) -> list[str]:
     """The id of `root`, if that is a task. With no root, those of the first tasks that no other depends on."""
-    with project.tasks.reading() as book:
+    with project.tasks.reading() as index:
         if root:
-            return [task.uid] if (task := book.find(root)) and not queries.find_module(book.session, root) else []
-        return [task.uid for name, task in book.tasks.items() if not book.board.parents[name]][:_ROOTS_DRAWN]
+            return [task.uid] if (task := index.find(root)) and not queries.find_module(index.session, root) else []
+        return [task.uid for name, task in index.tasks.items() if not index.board.parents[name]][:_ROOTS_DRAWN]
 
 
 def vertices(project: Project, uids: Collection[str] | None) -> list[TaskVertex]:
     """Those of these that are tasks, or all that there are."""
-    with project.tasks.reading() as book:
-        names = list(book.tasks) if uids is None else [task.name for uid in uids if (task := book.find(uid))]
+    with project.tasks.reading() as index:
+        names = list(index.tasks) if uids is None else [task.name for uid in uids if (task := index.find(uid))]
         return [
             TaskVertex(
                 summary,
-                book.version(terms).contract.produces,
-                [book.tasks[name].uid for name in terms.depends]
-                + [book.statements[id].theorem_id for id in terms.theorems],
-                [book.tasks[name].uid for name in sorted(book.board.parents[terms.task])],
+                index.version(terms).contract.produces,
+                [index.tasks[name].uid for name in terms.depends]
+                + [index.statements[id].theorem_id for id in terms.theorems],
+                [index.tasks[name].uid for name in sorted(index.board.parents[terms.task])],
             )
-            for summary in views.summaries(book, names)
-            for terms in [book.board.latest[summary.task_name]]
+            for summary in views.summaries(index, names)
+            for terms in [index.board.latest[summary.task_name]]
         ]

@@ -33,7 +33,7 @@ V = TypeVar("V", bound=wire.Check)
 class Attempt:
     theorem: Module
     content: bytes
-    claim: wire.Claim
+    claim: wire.Intent
     engine: Engine
 
     @property
@@ -73,7 +73,7 @@ class Judged:
     unknown_import: str = ""
 
 
-def prepare(project: Project, theorem: str, content: bytes, claim: wire.Claim, engine: Engine | None) -> Attempt:
+def prepare(project: Project, theorem: str, content: bytes, claim: wire.Intent, engine: Engine | None) -> Attempt:
     project.require_size(content, "The file")
     decode(content, "The file")
     with project.database.reading(snapshot=False) as session:

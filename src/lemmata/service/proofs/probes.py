@@ -31,8 +31,8 @@ def _leads(project: Project, statement: Module) -> list[Lead]:
 
 
 def _follow(project: Project, runner: Runner, statement: Module, lead: Lead) -> wire.ProbeFinding | None:
-    claim: wire.Claim = "disprove" if lead.kind == "counterexample" else "prove"
-    attempt = judging.Attempt(statement, lead.text.encode(), claim, project.settings.engine)
+    intent: wire.Intent = "disprove" if lead.kind == "counterexample" else "prove"
+    attempt = judging.Attempt(statement, lead.text.encode(), intent, project.settings.engine)
     # A guess that fails is not an attempt for others to learn from, so it is not kept.
     if judging.check(project, attempt, Trace()).status != "ACCEPTED":
         return None

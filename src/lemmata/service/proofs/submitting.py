@@ -43,12 +43,12 @@ class Resent:
 _FRESH = Resent()
 
 
-def _answers(earlier: Submission, claim: wire.Claim) -> bool:
+def _answers(earlier: Submission, intent: wire.Intent) -> bool:
     if earlier.status == "ERROR" or earlier.stale_reason in ("superseded", "restated"):
         return False
     if earlier.status in ("PENDING", "WA"):  # the only two for which it matters what was tried
-        return claim == earlier.claim
-    return claim in ("either", earlier.proof_type)
+        return intent == earlier.claim
+    return intent in ("either", earlier.proof_type)
 
 
 def _announce(

@@ -127,8 +127,10 @@ class Acceptance:
             if finding.subject.is_registered:
                 registration.take_meaning(self._project, session, module.id, finding.compiled)
             else:
-                draft = registration.Draft(module.kind, module.name, finding.subject.text.encode(), self._user.id)
-                registration.register(self._project, session, draft, finding.compiled, is_rechecked=True)
+                new_module = registration.NewModule(
+                    module.kind, module.name, finding.subject.text.encode(), self._user.id
+                )
+                registration.register(self._project, session, new_module, finding.compiled, is_rechecked=True)
         self._adopted.add(module.module)
 
 

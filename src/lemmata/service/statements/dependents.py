@@ -28,7 +28,7 @@ from lemmata.service.core.staleness import Affected
 from lemmata.service.proofs import submitting
 from lemmata.service.reading import theorems
 from lemmata.service.statements import registration
-from lemmata.service.statements.registration import Draft
+from lemmata.service.statements.registration import NewModule
 from lemmata.service.team import rights
 from lemmata.store import queries, team_queries, version_queries
 from lemmata.store.graph import GraphStore
@@ -79,11 +79,13 @@ def _carry_module(project: Project, actor: User, id: int) -> None:
             text = checker.redirect_imports(project.lean.registry.text_of(old.module), moves)
         compiled, is_current = compile_next(project, old, text)
         name = compiled.about.name or old.name
-        draft = Draft(old.kind, name, text.encode(), old.author_id, replaces=old, actor=actor, on_replace=keep_marks)
+        new_module = NewModule(
+            old.kind, name, text.encode(), old.author_id, replaces=old, actor=actor, on_replace=keep_marks
+        )
         with project.database.writing() as session:
             if is_current():
                 rights.require_may_replace(project, session, actor, old)
-                registration.register(project, session, draft, compiled)
+                registration.register(project, session, new_module, compiled)
                 return
 
 
@@ -133,10 +135,10 @@ def _versions(session: Session, restated: Module, affected: Affected) -> list[wi
     """The one that was asked for, and those that followed it."""
     olds = queries.by_ids(session, Module, [module.id for module in affected.modules]).values()
     previous = {old.replaced_by: old.module for old in olds if old.replaced_by}
-    news = sorted(queries.modules_named(session, list(previous), missing_ok=True), key=lambda new: new.id)
+    successors = sorted(queries.modules_named(session, list(previous), missing_ok=True), key=lambda new: new.id)
     return [
         wire.Version(new.name, new.uid, new.version, new.module, path_of(new.module), previous[new.module])
-        for new in dropwhile(lambda new: previous[new.module] != restated.module, news)
+        for new in dropwhile(lambda new: previous[new.module] != restated.module, successors)
     ]
 
 

@@ -28,7 +28,7 @@ def _is_ours(module: str) -> bool:
 
 class _DraftCheck:
     def __init__(self, project: Project, request: wire.DraftCheckRequest, trace: Trace) -> None:
-        self._project, self._claim, self._trace = project, request.proof_type, trace
+        self._project, self._intent, self._trace = project, request.proof_type, trace
         self._text = _text(project, request.content, "The file")
         self._drafts: dict[str, str] = {}
         for draft in request.drafts:
@@ -43,7 +43,7 @@ class _DraftCheck:
         self.verdict = wire.DraftCheck(
             theorem_id=known.uid if known else "",
             theorem_name=known.name if known else request.theorem_id,
-            proof_type="disprove" if self._claim == "disprove" else "prove",
+            proof_type="disprove" if self._intent == "disprove" else "prove",
             status="SKETCH_ACCEPTED",
         )
 
@@ -90,7 +90,7 @@ class _DraftCheck:
             names[module] = compiled.about.name
         self._blame(None)
         candidate = checker.candidate(self._text, self._target)
-        accepted = checker.judge_proof(candidate, self._claim, settings.engine, self._trace, goals=True)
+        accepted = checker.judge_proof(candidate, self._intent, settings.engine, self._trace, goals=True)
         with self._project.database.reading() as session:
             names |= {row.module: row.name for row in queries.modules_named(session, accepted.children, True)}
         self.verdict = replace(

@@ -62,14 +62,14 @@ class Finding:
 
 def _waves(subjects: Mapping[str, Subject]) -> Iterator[list[Subject]]:
     """Each module after those that it imports."""
-    order = TopologicalSorter({name: [i for i in s.module.imports if i in subjects] for name, s in subjects.items()})
+    sorter = TopologicalSorter({name: [i for i in s.module.imports if i in subjects] for name, s in subjects.items()})
     try:
-        order.prepare()
+        sorter.prepare()
     except CycleError as error:
         raise BadInput(f"lemmata.lock lists files that import each other: {', '.join(error.args[1])}.") from None
-    while wave := order.get_ready():
+    while wave := sorter.get_ready():
         yield [subjects[name] for name in wave]
-        order.done(*wave)
+        sorter.done(*wave)
 
 
 class Examination:

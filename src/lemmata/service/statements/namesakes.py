@@ -36,7 +36,7 @@ def _renamed(text: str, names: Mapping[str, str]) -> str:
     return re.sub(pattern, lambda found: words.get(found[0], found[0]), text)
 
 
-class _Keeper:
+class _Renamer:
     def __init__(self, project: Project, runner: Runner, user: User) -> None:
         self._project, self._runner, self._user = project, runner, user
         with project.database.reading() as session:
@@ -78,7 +78,7 @@ class _Keeper:
         if line and line.sha256 == lockfile.decode(record.line).sha256:
             self._project.ledger.remove(record.path)
 
-    def _order(self, old: Module, text: str) -> publishing.Order:
+    def _renamed_file(self, old: Module, text: str) -> publishing.SentFile:
         """Under the first name that is free, or that an interrupted run has given it."""
         for number in count(1 if old.version == 1 else 2):
             suffix = f"_{number}" if number > 1 else ""
@@ -89,7 +89,7 @@ class _Keeper:
             if is_free(self._project, module) or (line and line.sha256 == lockfile.digest_of(content.encode())):
                 break
         about = {"theorem_title": old.title, "natural_language_statement": old.prose, "source": old.source}
-        return publishing.Order(old.kind, path_of(module), content, about | {"tags": old.tags})
+        return publishing.SentFile(old.kind, path_of(module), content, about | {"tags": old.tags})
 
     def _copy_module(self, record: SetAside) -> str:
         project = self._project
@@ -99,7 +99,7 @@ class _Keeper:
         text = self._text(record, old.sha256)
         if record.path not in self._theirs:  # the other side may have registered the same text
             self._clear_place(record)
-        [job] = publishing.enqueue(project, author, [self._order(old, text)])
+        [job] = publishing.enqueue(project, author, [self._renamed_file(old, text)])
         if not next(self._runner.each(self._user.id, lambda job: publishing.run(project, job, False), [job])):
             raise Refused(job.error_message)
         with project.database.writing() as session:
@@ -148,8 +148,8 @@ def keep_both(project: Project, runner: Runner, user: User, proofs: bool) -> wir
     """
     project.ledger.require_settled()
     project.ledger.restore()
-    keeper = _Keeper(project, runner, user)
-    renamed = [keeper.copy(record) for record in project.ledger.set_aside() if proofs or record.module_id]
+    renamer = _Renamer(project, runner, user)
+    renamed = [renamer.copy(record) for record in project.ledger.set_aside() if proofs or record.module_id]
     if renamed:
         project.ledger.catch_up()
     return wire.Renamings(renamed)

@@ -21,7 +21,7 @@ def _require_here(project: Project, request: wire.Described) -> None:
     project.require_environment(request.env)
 
 
-def _order(project: Project, kind: Kind, name: str, text: str, request: wire.Described) -> publishing.Order:
+def _file(project: Project, kind: Kind, name: str, text: str, request: wire.Described) -> publishing.SentFile:
     module = (STATEMENT_PREFIX if kind == "problem" else DEFINITION_PREFIX) + slug_of(
         name.replace("«", "").replace("»", "")
     )
@@ -29,21 +29,21 @@ def _order(project: Project, kind: Kind, name: str, text: str, request: wire.Des
         raise BadInput(f"No file can be named after `{name[:200]}`. Choose a shorter, plainer name.")
     project.require_size(text.encode(), f"`{name}`")
     echo = msgspec.to_builtins(request) | {"tags": terms.tags_of(request.tags or [])}
-    return publishing.Order(kind, path_of(module).partition("/")[2], text, echo)
+    return publishing.SentFile(kind, path_of(module).partition("/")[2], text, echo)
 
 
-def _problem_order(project: Project, problem: wire.Problem) -> publishing.Order:
+def _problem_file(project: Project, problem: wire.Problem) -> publishing.SentFile:
     for key in ("theorem_name", "formal_statement"):
         if not getattr(problem, key).strip():
             raise BadInput(f"`{key}` is required.")
     preamble = problem.preamble or ""
     text = preamble + ("\n" if preamble and not preamble.endswith("\n") else "") + problem.formal_statement
-    order = _order(project, "problem", problem.theorem_name, text, problem)
+    sent = _file(project, "problem", problem.theorem_name, text, problem)
     with project.database.reading() as session:
         rival = queries.module_folded(session, fold(STATEMENT_PREFIX + slug_of(problem.theorem_name)))
     if rival and rival.name == problem.theorem_name and rival.sha256 != digest_of(text.encode()):
         raise BadInput(f"A theorem named `{rival.name}` already exists, and registered statements do not change.")
-    return order
+    return sent
 
 
 def submit_problems(
@@ -57,15 +57,15 @@ def submit_problems(
         raise BadInput("Send one problem, or `problems`. Only `env` may stand beside `problems`.")
     if not (batch or (request.theorem_name and request.formal_statement)):
         raise BadInput("Send `theorem_name` and `formal_statement`, or a list of `problems` that have them.")
-    orders, errors = [], []
+    files, errors = [], []
     for number, problem in enumerate(batch or [request]):
         try:
-            orders.append(_problem_order(project, problem))
+            files.append(_problem_file(project, problem))
         except BadInput as error:
             if batch is None and error.http_status == 413:
                 raise
             errors.append(f"problems[{number}]: {error}")
-    jobs = publishing.enqueue(project, author, orders)
+    jobs = publishing.enqueue(project, author, files)
     queued = [wire.QueuedProblem(job.uid, job.request["theorem_name"]) for job in jobs]
     message = f"{len(jobs)} of {len(jobs) + len(errors)} queued. GET /publish-jobs/<job_id>?wait=60 gives the result."
     return jobs, wire.QueuedProblems(queued, errors, message)
@@ -75,4 +75,4 @@ def submit_definition(project: Project, author: User, request: wire.NewDefinitio
     _require_here(project, request)
     if (name := request.definition_name) != slug_of(name):
         raise BadInput(f"`definition_name` is part of a file's name. Use `{slug_of(name)}`.")
-    return publishing.enqueue(project, author, [_order(project, "definition", name, request.definition, request)])[0]
+    return publishing.enqueue(project, author, [_file(project, "definition", name, request.definition, request)])[0]

@@ -18,7 +18,7 @@ from lemmata.service.core.limits import BYTES, STATEMENTS
 from lemmata.service.core.lockfile import DefinitionLine, digest_of
 from lemmata.service.core.project import Project
 from lemmata.service.core.staleness import refuse_old_imports
-from lemmata.service.statements.registration import Draft, admit, is_usable, module_for, register
+from lemmata.service.statements.registration import NewModule, admit, is_usable, module_for, register
 from lemmata.store import queries
 from lemmata.store.tables import Module, PublishJob, User
 
@@ -45,47 +45,45 @@ def _module_suggested_by(file: str, kind: Kind) -> str:
 
 
 @dataclass(frozen=True)
-class Order:
+class SentFile:
     kind: Kind
     file: str
     text: str
     request: dict[str, Any] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, upload: wire.Upload) -> "Order":
+    def of(cls, upload: wire.Upload) -> "SentFile":
         return cls(_kind_of(upload.path), upload.path, upload.content)
 
 
-def _awaits_sync(project: Project, order: Order, content: bytes) -> bool:
+def _awaits_sync(project: Project, sent: SentFile, content: bytes) -> bool:
     """Returns whether the lock lists this file and the database lacks it, as in a new clone. It is not new work."""
     with suppress(LemmataError):  # a lock that cannot be read is reported by the job
-        if (line := project.ledger.line_for(order.file)) and line.sha256 == digest_of(content):
-            return not project.is_registered(module_at(order.file))
+        if (line := project.ledger.line_for(sent.file)) and line.sha256 == digest_of(content):
+            return not project.is_registered(module_at(sent.file))
     return False
 
 
-def enqueue(project: Project, author: User, orders: list[Order]) -> list[PublishJob]:
-    contents = [without_bom(order.text.encode()) for order in orders]
-    for order, content in zip(orders, contents, strict=True):
-        project.require_size(content, order.file)
+def enqueue(project: Project, author: User, files: list[SentFile]) -> list[PublishJob]:
+    contents = [without_bom(sent.text.encode()) for sent in files]
+    for sent, content in zip(files, contents, strict=True):
+        project.require_size(content, sent.file)
     if not author.is_admin:
         new = [
-            content
-            for order, content in zip(orders, contents, strict=True)
-            if not _awaits_sync(project, order, content)
+            content for sent, content in zip(files, contents, strict=True) if not _awaits_sync(project, sent, content)
         ]
         project.limits.spend(author, {STATEMENTS: len(new), BYTES: sum(map(len, new))})
     project.ledger.welcome(contents)
     with project.database.writing() as session:
         jobs = [
             PublishJob(
-                kind=order.kind,
-                file=order.file,
+                kind=sent.kind,
+                file=sent.file,
                 sha256=queries.keep_content(session, content),
                 author_id=author.id,
-                request=order.request,
+                request=sent.request,
             )
-            for order, content in zip(orders, contents, strict=True)
+            for sent, content in zip(files, contents, strict=True)
         ]
         session.add_all(jobs)
         cancellation.note_stored(*(job.uid for job in jobs))
@@ -170,7 +168,9 @@ def _publish(project: Project, job: PublishJob) -> tuple[Module, bool] | None:
         _require_name(job, rival.name)
         return rival, False
     description = _description(job.request, content.decode())
-    draft = Draft(job.kind, module.removeprefix(PREFIXES[job.kind]), content, job.author_id, description=description)
+    new_module = NewModule(
+        job.kind, module.removeprefix(PREFIXES[job.kind]), content, job.author_id, description=description
+    )
     with project.lean.judging() as checker:
         is_current, compiled = project.lean.ticket(checker), None
         line = project.ledger.line_for(path_of(module))
@@ -180,25 +180,25 @@ def _publish(project: Project, job: PublishJob) -> tuple[Module, bool] | None:
                 refuse_old_imports(session, imports)
         # A later version keeps its name and has a module of its own, which only the lock can tell.
         if isinstance(line, DefinitionLine) and line.version > 1 and line.sha256 == job.sha256:
-            draft = replace(draft, name=line.name)
+            new_module = replace(new_module, name=line.name)
         elif job.kind == "problem":
             # The file's name is only a guess at the slug. Lean has the last word.
             guess = module if not rival and is_usable(module) else STATEMENT_PREFIX + job.sha256[:16]
             compiled = checker.modules.compile(guess, content.decode(), Trace())
             _require_name(job, compiled.about.name)
-            module, draft = module_for(compiled.about), replace(draft, name=compiled.about.name)
+            module, new_module = module_for(compiled.about), replace(new_module, name=compiled.about.name)
         elif not is_usable(module):
-            raise reject("unusable_name", draft.name[:200])
+            raise reject("unusable_name", new_module.name[:200])
         with project.database.reading() as session:
-            same = admit(project, session, draft, module)
+            same = admit(project, session, new_module, module)
         if in_place and job.file != path_of(module):
             raise reject("misnamed", path_of(module))
         if same:
             return same, False
         if compiled is None or compiled.registered.module != module:
             compiled = checker.modules.compile(module, content.decode(), Trace())
-        if job.kind == "problem" and compiled.about.name != draft.name:
-            raise reject("unstable_name", draft.name)
+        if job.kind == "problem" and compiled.about.name != new_module.name:
+            raise reject("unstable_name", new_module.name)
         with project.database.writing() as session:
             cancellation.check()
-            return register(project, session, draft, compiled) if is_current() else None
+            return register(project, session, new_module, compiled) if is_current() else None

@@ -26,7 +26,7 @@ _CARRIED_TO_NEXT_VERSION = ("title", "prose", "source", "tags")
 
 
 @dataclass(frozen=True)
-class Draft:
+class NewModule:
     kind: Kind
     name: str
     content: bytes
@@ -56,12 +56,12 @@ def module_for(statement: About) -> str:
     return module
 
 
-def admit(project: Project, session: Session, draft: Draft, module: str) -> Module | None:
+def admit(project: Project, session: Session, new_module: NewModule, module: str) -> Module | None:
     """Refuses a file that cannot have this place. Gives the module there if that is this very file."""
-    path, sha256 = path_of(module), digest_of(draft.content)
+    path, sha256 = path_of(module), digest_of(new_module.content)
     if rival := queries.module_folded(session, fold(module)):
         if rival.sha256 != sha256:
-            raise reject("name_taken" if rival.name == draft.name else "slug_taken", rival.name)
+            raise reject("name_taken" if rival.name == new_module.name else "slug_taken", rival.name)
         return rival
     if (line := project.ledger.line_for(path)) and line.sha256 != sha256:
         raise reject("differs_from_lock", path)
@@ -83,24 +83,24 @@ def _free_uid(session: Session, module: Module) -> None:
 
 
 def register(
-    project: Project, session: Session, draft: Draft, compiled: Compiled, is_rechecked: bool = False
+    project: Project, session: Session, new_module: NewModule, compiled: Compiled, is_rechecked: bool = False
 ) -> tuple[Module, bool]:
     """Returns the module, and whether it is new. Only a file that `is_rechecked` may differ in meaning from the lock.
 
     For a first version the session must be unused so far, since a file that was set aside is brought back first.
     """
     registered = compiled.registered
-    if not draft.replaces:
+    if not new_module.replaces:
         project.ledger.revive(registered.sha256)
     # Another job may have taken the place while this one compiled.
-    if same := admit(project, session, draft, registered.module):
-        if draft.replaces:
+    if same := admit(project, session, new_module, registered.module):
+        if new_module.replaces:
             raise reject("name_taken", same.name)
         return same, False
     is_held = change_queries.is_held(session, registered.module)
     module = Module(
-        kind=draft.kind,
-        name=draft.name,
+        kind=new_module.kind,
+        name=new_module.name,
         module=registered.module,
         folded=fold(registered.module),
         sha256=registered.sha256,
@@ -108,25 +108,25 @@ def register(
         imports=list(registered.imports),
         preamble_length=compiled.about.span[0] if compiled.about.span else 0,
         prose=compiled.about.doc,
-        author_id=draft.author_id,
+        author_id=new_module.author_id,
     )
     take_note(module, compiled.about)
-    module.sqlmodel_update(draft.description)
+    module.sqlmodel_update(new_module.description)
     if isinstance(line := project.ledger.line_for(path_of(registered.module)), DefinitionLine):
         if not is_rechecked and (is_held or line.meaning != registered.meaning):
             raise reject("meaning_changed", line.path)
         module.uid, module.version, module.replaced_by = line.id, line.version, line.replaced_by
         module.deprecated_at = now() if line.deprecated else None
-        if not draft.replaces:  # whoever happens to sync a clone has not written it
+        if not new_module.replaces:  # whoever happens to sync a clone has not written it
             module.author_id = project.owner.id
     # One that the lock lists was probed where it was first registered.
-    module.awaits_probe = project.settings.probes and draft.kind == "problem" and line is None
-    queries.keep_content(session, draft.content)
+    module.awaits_probe = project.settings.probes and new_module.kind == "problem" and line is None
+    queries.keep_content(session, new_module.content)
     queries.keep_content(session, compiled.terms)
     change_queries.clear_pending(session, registered.module)
     module.environment_id = evidence.environment_id(session, compiled.environment)
-    if draft.replaces:
-        old = session.get_one(Module, draft.replaces.id)
+    if new_module.replaces:
+        old = session.get_one(Module, new_module.replaces.id)
         if old.replaced_by or old.withdrawn_at:
             raise reject("name_taken", old.name)
         old.replaced_by, module.version = module.module, old.version + 1
@@ -135,9 +135,9 @@ def register(
     _free_uid(session, module)
     session.add(module)
     session.flush()
-    if draft.replaces:
-        stale = draft.on_replace(session, old, module)
-    if draft.kind == "problem":
+    if new_module.replaces:
+        stale = new_module.on_replace(session, old, module)
+    if new_module.kind == "problem":
         GraphStore(session).add_theorem(module.id)
     terms.index_module(session, module)
     # After a restore, the earlier version is marked as replaced before `sync` brings this one.
@@ -145,9 +145,9 @@ def register(
         missions.follow_restatement(session, earlier, project.latest(session, module))
         team_queries.drop_claims(session, [earlier.id])
         announce(session, "changed", earlier)
-    actor = draft.actor or session.get_one(User, draft.author_id)
+    actor = new_module.actor or session.get_one(User, new_module.author_id)
     announce(session, "registered", module, username=actor.username)
-    if draft.replaces:
+    if new_module.replaces:
         project.forget(session, old.module)
         project.ledger.enter(session, module, old)
         project.ledger.enter_submissions(session, stale)

@@ -17,7 +17,7 @@ from lemmata.service.core.lockfile import digest_of
 from lemmata.service.core.project import Project
 from lemmata.service.core.runner import Runner
 from lemmata.service.statements import dependents, registration
-from lemmata.service.statements.registration import Draft
+from lemmata.service.statements.registration import NewModule
 from lemmata.service.team import reliance, rights
 from lemmata.store import bulk, queries, team_queries
 from lemmata.store.database import on_commit
@@ -38,13 +38,13 @@ def _replace(project: Project, author: User, old: Module, text: str) -> None:
     while True:
         compiled, is_current = dependents.compile_next(project, old, text)
         name = compiled.about.name or old.name
-        draft = Draft(old.kind, name, text.encode(), author.id, replaces=old, on_replace=reach_all)
+        new_module = NewModule(old.kind, name, text.encode(), author.id, replaces=old, on_replace=reach_all)
         with project.database.writing() as session:
             cancellation.check()
             if is_current():
                 affected = staleness.affected_by(session, old)
                 rights.require_may_restate(project, session, author, old, affected)
-                registration.register(project, session, draft, compiled)
+                registration.register(project, session, new_module, compiled)
                 return
 
 

@@ -109,9 +109,9 @@ def _record(
             project.limits.spend(author, {STATEMENTS: len(new)})
             for part in new:
                 assert part.compiled
-                draft = registration.Draft("problem", part.name, part.text.encode(), author.id)
+                new_module = registration.NewModule("problem", part.name, part.text.encode(), author.id)
                 with project.database.writing() as session:
-                    registration.register(project, session, draft, part.compiled)
+                    registration.register(project, session, new_module, part.compiled)
             with project.database.writing() as session:
                 submission = submitting.add(project, session, author.id, sketch, None)
         with project.database.writing() as session:

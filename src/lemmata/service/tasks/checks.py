@@ -104,15 +104,15 @@ def _lay_out(
 
 def check(project: Project, uid: str) -> Evidence:
     """Runs a submission's checks in one checkout, up to the first that fails."""
-    with project.tasks.reading() as book:
-        row = require(book.session, TaskSubmission, uid, "task submission")
+    with project.tasks.reading() as index:
+        row = require(index.session, TaskSubmission, uid, "task submission")
         if row.result != "PENDING":  # since it was asked for again
             return Evidence([])
-        contract = book.versions[book.board.runs[row.id].task][row.version].contract
-        inputs = submissions.inputs_of(book, row)
+        contract = index.versions[index.board.runs[row.id].task][row.version].contract
+        inputs = submissions.inputs_of(index, row)
         # A run on any mock verifies nothing, and defers the integration checks, which may be what reads the rest.
         used = [] if any(each.mock for each in inputs.dependencies) else inputs.dependencies
-        real = {each.task_name: book.versions[each.task_name][each.version] for each in used}
+        real = {each.task_name: index.versions[each.task_name][each.version] for each in used}
     evidence, settings = Evidence(msgspec.convert(row.checks, list[wire.CheckResult])), project.settings
     seconds = {check.name: check.seconds or settings.timeout_seconds for check in contract.checks}
     try:
@@ -149,14 +149,14 @@ def fail(project: Project, uid: str, rejection: Rejection) -> None:
 
 
 def record(project: Project, uid: str, evidence: Evidence) -> None:
-    with project.tasks.writing() as book:
-        if (row := require(book.session, TaskSubmission, uid, "task submission")).result != "PENDING":
+    with project.tasks.writing() as index:
+        if (row := require(index.session, TaskSubmission, uid, "task submission")).result != "PENDING":
             return
         values = msgspec.to_builtins(evidence)
         row.sqlmodel_update(values | {"checks": values["checks"] or row.checks, "finished_at": now()})
-        book.enter_submission(row)
-        task, author = book.tasks[book.board.runs[row.id].task], book.session.get_one(User, row.author_id)
-        announce(book.session, "task_submission", task, subject_id=uid, status=row.result, username=author.username)
-        book.settle()
-        if evidence.result == "PASSED" and book.board.summary(task.name).needs != "work":
-            task_queries.drop_claim(book.session, task.id)
+        index.enter_submission(row)
+        task, author = index.tasks[index.board.runs[row.id].task], index.session.get_one(User, row.author_id)
+        announce(index.session, "task_submission", task, subject_id=uid, status=row.result, username=author.username)
+        index.settle()
+        if evidence.result == "PASSED" and index.board.summary(task.name).needs != "work":
+            task_queries.drop_claim(index.session, task.id)

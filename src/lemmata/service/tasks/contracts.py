@@ -17,7 +17,7 @@ from lemmata.git_objects import Object
 from lemmata.graph.tasks import reached
 from lemmata.service.core.events import announce
 from lemmata.service.core.project import Project
-from lemmata.service.core.task_board import Book, Version
+from lemmata.service.core.task_board import TaskIndex, Version
 from lemmata.service.tasks import revisions
 from lemmata.store import task_queries
 from lemmata.store.tables import User
@@ -28,7 +28,7 @@ _LEVELS = get_args(wire.CheckLevel)
 
 
 @dataclass(frozen=True)
-class _Draft:
+class _Parsed:
     path: str
     version: Version
     objects: dict[str, Object]
@@ -93,7 +93,7 @@ def parse(text: str) -> wire.Contract:
     return replace(contract, checks=sorted(contract.checks, key=lambda check: _LEVELS.index(check.level)))
 
 
-def _draft(upload: wire.ContractUpload) -> _Draft:
+def _parse_upload(upload: wire.ContractUpload) -> _Parsed:
     try:
         contract = parse(upload.content)
         files = {
@@ -109,35 +109,35 @@ def _draft(upload: wire.ContractUpload) -> _Draft:
         git_objects.listing(tree, load)
     except LemmataError as error:
         raise type(error)(f"{upload.path}: {error}") from None
-    return _Draft(upload.path, Version(contract, tree, git_objects.folder_in(tree, _MOCK, load)), objects)
+    return _Parsed(upload.path, Version(contract, tree, git_objects.folder_in(tree, _MOCK, load)), objects)
 
 
-def _is_new(book: Book, draft: _Draft) -> bool:
-    name, number = draft.version.contract.name, draft.version.contract.version
-    known = book.versions.get(name, {})
-    if known.get(number) == draft.version:
+def _is_new(index: TaskIndex, parsed: _Parsed) -> bool:
+    name, number = parsed.version.contract.name, parsed.version.contract.version
+    known = index.versions.get(name, {})
+    if known.get(number) == parsed.version:
         return False
     if known and number <= max(known):
-        what = "other files" if number in known and known[number].contract == draft.version.contract else "other terms"
+        what = "other files" if number in known and known[number].contract == parsed.version.contract else "other terms"
         raise Refused(
-            f"{draft.path}: `{name}` is at version {max(known)}, and this has {what}. A version never changes: "
+            f"{parsed.path}: `{name}` is at version {max(known)}, and this has {what}. A version never changes: "
             f"set `version = {max(known) + 1}`."
         )
     return True
 
 
-def _require_order(book: Book, new: dict[str, _Draft]) -> None:
+def _require_dependencies(index: TaskIndex, new: dict[str, _Parsed]) -> None:
     def depends(name: str) -> list[str] | tuple[str, ...]:
-        return new[name].version.contract.depends if name in new else book.board.latest[name].depends
+        return new[name].version.contract.depends if name in new else index.board.latest[name].depends
 
-    for name, draft in new.items():
-        if unknown := [other for other in depends(name) if other not in new and other not in book.tasks]:
+    for name, parsed in new.items():
+        if unknown := [other for other in depends(name) if other not in new and other not in index.tasks]:
             raise BadInput(
-                f"{draft.path}: it depends on `{unknown[0][:200]}`, and there is no such task. Add its contract too. "
+                f"{parsed.path}: it depends on `{unknown[0][:200]}`, and there is no such task. Add its contract too. "
                 "A theorem goes under `theorems`."
             )
     # No contract that stays can name a new task, so a circle is among the new or goes through a changed one.
-    within = {*new, *reached(new.keys() & book.tasks.keys(), depends)}
+    within = {*new, *reached(new.keys() & index.tasks.keys(), depends)}
     try:
         graphlib.TopologicalSorter({name: depends(name) for name in within}).prepare()
     except graphlib.CycleError as error:
@@ -145,45 +145,45 @@ def _require_order(book: Book, new: dict[str, _Draft]) -> None:
         raise Refused(f"These contracts would depend on each other in a circle: {circle[:1000]}.") from None
 
 
-def _register(project: Project, book: Book, user: User, draft: _Draft) -> None:
-    session, contract = book.session, draft.version.contract
+def _register(project: Project, index: TaskIndex, user: User, parsed: _Parsed) -> None:
+    session, contract = index.session, parsed.version.contract
     try:
         theorems = [project.theorem(session, name).id for name in contract.theorems]
     except BadInput as error:
-        raise BadInput(f"{draft.path}: {error}") from None
+        raise BadInput(f"{parsed.path}: {error}") from None
     row = TaskContract(
-        task_id=book.tasks[contract.name].id,
+        task_id=index.tasks[contract.name].id,
         version=contract.version,
         author_id=user.id,
         terms=msgspec.to_builtins(contract),
         theorem_ids=theorems,
-        files=draft.version.files,
-        mock=draft.version.mock,
+        files=parsed.version.files,
+        mock=parsed.version.mock,
     )
     session.add(row)
-    book.enter_contract(row)
-    announce(session, "contract", book.tasks[contract.name], status=f"v{contract.version}", username=user.username)
+    index.enter_contract(row)
+    announce(session, "contract", index.tasks[contract.name], status=f"v{contract.version}", username=user.username)
 
 
 def add(project: Project, user: User, uploads: list[wire.ContractUpload]) -> wire.AddedContracts:
-    drafts: dict[str, _Draft] = {}
-    for draft in map(_draft, uploads):
-        if (first := drafts.setdefault(name := draft.version.contract.name, draft)).version != draft.version:
-            raise BadInput(f"{first.path} and {draft.path} are both contracts for `{name}`. Add one at a time.")
-    with project.tasks.writing() as book:
-        new = {name: draft for name, draft in drafts.items() if _is_new(book, draft)}
-        if module := task_queries.module_called(book.session, new.keys() - book.tasks.keys()):
+    batch: dict[str, _Parsed] = {}
+    for parsed in map(_parse_upload, uploads):
+        if (first := batch.setdefault(name := parsed.version.contract.name, parsed)).version != parsed.version:
+            raise BadInput(f"{first.path} and {parsed.path} are both contracts for `{name}`. Add one at a time.")
+    with project.tasks.writing() as index:
+        new = {name: parsed for name, parsed in batch.items() if _is_new(index, parsed)}
+        if module := task_queries.module_called(index.session, new.keys() - index.tasks.keys()):
             raise Refused(f"`{module.name}` is the name of {module.module}. Give the task another.")
-        _require_order(book, new)
-        task_queries.keep_objects(book.session, {id: it for d in new.values() for id, it in d.objects.items()})
-        book.session.add_all(tasks := [Task(name=name) for name in new if name not in book.tasks])
-        book.session.flush()
+        _require_dependencies(index, new)
+        task_queries.keep_objects(index.session, {id: it for d in new.values() for id, it in d.objects.items()})
+        index.session.add_all(tasks := [Task(name=name) for name in new if name not in index.tasks])
+        index.session.flush()
         for task in tasks:
-            book.enter_task(task)
-        for draft in new.values():
-            _register(project, book, user, draft)
+            index.enter_task(task)
+        for parsed in new.values():
+            _register(project, index, user, parsed)
         added = [
-            wire.AddedContract(book.tasks[name].uid, name, draft.version.contract.version, name not in new)
-            for name, draft in drafts.items()
+            wire.AddedContract(index.tasks[name].uid, name, parsed.version.contract.version, name not in new)
+            for name, parsed in batch.items()
         ]
-        return wire.AddedContracts(added, [name for name, state in book.settle().items() if state == "stale"])
+        return wire.AddedContracts(added, [name for name, state in index.settle().items() if state == "stale"])

@@ -9,7 +9,7 @@ import msgspec
 from lemmata import wire
 from lemmata.graph.tasks import Run, reached
 from lemmata.service.core.project import Project
-from lemmata.service.core.task_board import Book
+from lemmata.service.core.task_board import TaskIndex
 from lemmata.service.reading.theorems import authors, require
 from lemmata.service.team import claims
 from lemmata.store import task_queries
@@ -19,23 +19,23 @@ _LISTED, _PARENTS_LISTED = 10, 50
 _OUTPUT_LISTED = 2000
 
 
-def open_reviews(book: Book, run: Run) -> list[str]:
+def open_reviews(index: TaskIndex, run: Run) -> list[str]:
     """A sign-off does not carry over to another submission, so none is taken for one that must be checked again."""
-    terms, pins = book.board.terms[run.task, run.version], book.board.behind(run.pins)
-    is_current = terms is book.board.wanted(run.task, pins) and run.ground == book.board.ground(terms, pins)
+    terms, pins = index.board.terms[run.task, run.version], index.board.behind(run.pins)
+    is_current = terms is index.board.wanted(run.task, pins) and run.ground == index.board.ground(terms, pins)
     return list(terms.reviews) if run.result == "PASSED" and run.final and is_current else []
 
 
-def submissions(book: Book, rows: Sequence[TaskSubmission]) -> list[wire.TaskSubmission]:
-    decisions = task_queries.sign_offs(book.session, [row.id for row in rows])
-    people, signed = authors(book.session, [*rows, *decisions]), defaultdict[int, list[wire.SignOff]](list)
+def submissions(index: TaskIndex, rows: Sequence[TaskSubmission]) -> list[wire.TaskSubmission]:
+    decisions = task_queries.sign_offs(index.session, [row.id for row in rows])
+    people, signed = authors(index.session, [*rows, *decisions]), defaultdict[int, list[wire.SignOff]](list)
     for it in decisions:
         signer = people[it.author_id].username
         signed[it.submission_id].append(wire.SignOff(it.check_name, it.approve, it.comment, signer, it.created_at))
     return [
         wire.TaskSubmission(
             id=row.uid,
-            task_id=book.tasks[run.task].uid,
+            task_id=index.tasks[run.task].uid,
             task_name=run.task,
             version=row.version,
             revision=row.revision,
@@ -45,18 +45,18 @@ def submissions(book: Book, rows: Sequence[TaskSubmission]) -> list[wire.TaskSub
             result=row.result,
             reason=row.reason,
             error_message=row.error_message,
-            **book.board.standing(run)._asdict(),
+            **index.board.standing(run)._asdict(),
             pins=row.pins,
             dependencies=msgspec.convert(row.dependencies, list[wire.UsedTask]),
             theorems=msgspec.convert(row.theorems, list[wire.UsedTheorem]),
             checks=msgspec.convert(row.checks, list[wire.CheckResult]),
-            reviews=open_reviews(book, run),
+            reviews=open_reviews(index, run),
             sign_offs=signed[row.id],
             created_at=row.created_at,
             finished_at=row.finished_at,
         )
         for row in rows
-        for run in [book.board.runs[row.id]]
+        for run in [index.board.runs[row.id]]
     ]
 
 
@@ -67,54 +67,56 @@ def _with_ends_of_output(shown: wire.TaskSubmission) -> wire.TaskSubmission:
     return replace(shown, checks=[replace(check, output=end(check.output)) for check in shown.checks])
 
 
-def _pinned(book: Book, name: str) -> list[str]:
-    runs = (run for run in book.board.runs_of[name].values() if run.pins and book.board.standing(run).state == "pinned")
+def _pinned(index: TaskIndex, name: str) -> list[str]:
+    runs = (
+        run for run in index.board.runs_of[name].values() if run.pins and index.board.standing(run).state == "pinned"
+    )
     return [
-        f"{task}@{version}" for task, version in sorted({pin for run in runs for pin in book.board.behind(run.pins)})
+        f"{task}@{version}" for task, version in sorted({pin for run in runs for pin in index.board.behind(run.pins)})
     ]
 
 
-def summaries(book: Book, names: Sequence[str]) -> list[wire.TaskSummary]:
-    rows = task_queries.claims_on(book.session, [book.tasks[name].id for name in names])
-    held = {claim.task_name: claim for claim in claims.shown(book.session, rows)}
+def summaries(index: TaskIndex, names: Sequence[str]) -> list[wire.TaskSummary]:
+    rows = task_queries.claims_on(index.session, [index.tasks[name].id for name in names])
+    held = {claim.task_name: claim for claim in claims.shown(index.session, rows)}
     return [
         wire.TaskSummary(
-            task_id=book.tasks[name].uid,
+            task_id=index.tasks[name].uid,
             task_name=name,
             title=contract.title,
             version=contract.version,
             state=summary.state,
             needs=summary.needs,
             why=summary.why,
-            pinned=[] if summary.state == "verified" else _pinned(book, name),
+            pinned=[] if summary.state == "verified" else _pinned(index, name),
             claim=held.get(name),
         )
         for name in names
-        for summary, contract in [(book.board.summary(name), book.version(book.board.latest[name]).contract)]
+        for summary, contract in [(index.board.summary(name), index.version(index.board.latest[name]).contract)]
     ]
 
 
-def _submissions_of(book: Book, name: str, limit: int, offset: int) -> wire.TaskSubmissions:
-    query = task_queries.submissions_of(book.tasks[name].id).limit(limit).offset(offset)
-    shown = submissions(book, book.session.exec(query).all())
-    return wire.TaskSubmissions(list(map(_with_ends_of_output, shown)), len(book.board.runs_of[name]))
+def _submissions_of(index: TaskIndex, name: str, limit: int, offset: int) -> wire.TaskSubmissions:
+    query = task_queries.submissions_of(index.tasks[name].id).limit(limit).offset(offset)
+    shown = submissions(index, index.session.exec(query).all())
+    return wire.TaskSubmissions(list(map(_with_ends_of_output, shown)), len(index.board.runs_of[name]))
 
 
-def whole(book: Book, name: str, limit: int = _LISTED) -> wire.Task:
-    terms, parents, lead = book.board.latest[name], sorted(book.board.parents[name]), book.board.summary(name).lead
-    this, *near = summaries(book, [name, *terms.depends, *parents[:_PARENTS_LISTED]])
-    latest = _submissions_of(book, name, limit, 0)
-    leading = book.session.get_one(TaskSubmission, lead.id) if lead else None
+def whole(index: TaskIndex, name: str, limit: int = _LISTED) -> wire.Task:
+    terms, parents, lead = index.board.latest[name], sorted(index.board.parents[name]), index.board.summary(name).lead
+    this, *near = summaries(index, [name, *terms.depends, *parents[:_PARENTS_LISTED]])
+    latest = _submissions_of(index, name, limit, 0)
+    leading = index.session.get_one(TaskSubmission, lead.id) if lead else None
     if leading and all(listed.id != leading.uid for listed in latest.submissions):
-        latest.submissions.extend(map(_with_ends_of_output, submissions(book, [leading])))
+        latest.submissions.extend(map(_with_ends_of_output, submissions(index, [leading])))
     return wire.Task(
         **vars(this),
-        contract=book.version(terms).contract,
-        versions=list(book.versions[name]),
+        contract=index.version(terms).contract,
+        versions=list(index.versions[name]),
         has_mock=terms.has_mock,
         submission_id=leading.uid if leading else None,
         dependencies=near[: len(terms.depends)],
-        theorems=[book.statements[id] for id in terms.theorems],
+        theorems=[index.statements[id] for id in terms.theorems],
         parents=near[len(terms.depends) :],
         total_parents=len(parents),
         submissions=latest.submissions,
@@ -123,37 +125,37 @@ def whole(book: Book, name: str, limit: int = _LISTED) -> wire.Task:
 
 
 def task(project: Project, reference: str) -> wire.Task:
-    with project.tasks.reading() as book:
-        return whole(book, book.task(reference).name)
+    with project.tasks.reading() as index:
+        return whole(index, index.task(reference).name)
 
 
 def submission(project: Project, uid: str) -> wire.TaskSubmission:
-    with project.tasks.reading() as book:
-        return submissions(book, [require(book.session, TaskSubmission, uid, "task submission")])[0]
+    with project.tasks.reading() as index:
+        return submissions(index, [require(index.session, TaskSubmission, uid, "task submission")])[0]
 
 
 def submissions_of(project: Project, reference: str, limit: int, offset: int) -> wire.TaskSubmissions:
-    with project.tasks.reading() as book:
-        return _submissions_of(book, book.task(reference).name, limit, offset)
+    with project.tasks.reading() as index:
+        return _submissions_of(index, index.task(reference).name, limit, offset)
 
 
 def listing(
     project: Project, limit: int, offset: int, state: wire.TaskState | None = None, words: str = "", under: str = ""
 ) -> wire.Tasks:
     """Oldest first or, `under` a task, nearest first."""
-    with project.tasks.reading() as book:
-        latest, wanted = book.board.latest, words.casefold().split()
+    with project.tasks.reading() as index:
+        latest, wanted = index.board.latest, words.casefold().split()
 
         def has_words(contract: wire.Contract) -> bool:
             text = f"{contract.name} {contract.title} {contract.produces}".casefold()
             return all(word in text for word in wanted)
 
-        names = reached([book.task(under).name], lambda name: latest[name].depends) if under else list(latest)
-        names = [name for name in names if book.board.summary(name).state == state] if state else names
-        names = [name for name in names if has_words(book.version(latest[name]).contract)] if wanted else names
-        return wire.Tasks(summaries(book, names[offset : offset + limit]), len(names))
+        names = reached([index.task(under).name], lambda name: latest[name].depends) if under else list(latest)
+        names = [name for name in names if index.board.summary(name).state == state] if state else names
+        names = [name for name in names if has_words(index.version(latest[name]).contract)] if wanted else names
+        return wire.Tasks(summaries(index, names[offset : offset + limit]), len(names))
 
 
 def tally(project: Project) -> dict[wire.TaskState, int]:
-    with project.tasks.reading() as book:
-        return dict(Counter(book.board.summary(name).state for name in book.tasks))
+    with project.tasks.reading() as index:
+        return dict(Counter(index.board.summary(name).state for name in index.tasks))

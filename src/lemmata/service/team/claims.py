@@ -88,7 +88,7 @@ def take(
 
 
 def claim(project: Project, user: User, reference: str, request: wire.ClaimRequest) -> wire.LeafClaim:
-    project.review()
+    project.refresh()
     with project.database.writing() as session:
         if not isinstance(found := project.node(session, reference), Task):
             theorem = found if found.kind == "problem" else project.theorem(session, reference)

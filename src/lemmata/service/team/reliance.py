@@ -12,10 +12,10 @@ from lemmata.store.tables import Module
 
 def named(project: Project) -> dict[str, str]:
     """Maps the module of each theorem that a contract names to one task with such a contract."""
-    with project.tasks.as_recorded() as book:
-        board = book.board
+    with project.tasks.as_recorded() as index:
+        board = index.board
         tasks = {board.theorems[id].id: task for task, terms in board.latest.items() for id in terms.theorems}
-        return {row.module: tasks[id] for id, row in queries.by_ids(book.session, Module, tasks).items()}
+        return {row.module: tasks[id] for id, row in queries.by_ids(index.session, Module, tasks).items()}
 
 
 def task_relying_on(project: Project, module: Module) -> str | None:

@@ -12,7 +12,7 @@ from lemmata.service.core.project import Project
 from lemmata.service.upkeep import archive, backup, backup_folder, maintenance
 from lemmata.settings import Settings
 from lemmata.store import home, location, schema, sqlite
-from lemmata.wire.upkeep import Upkept
+from lemmata.wire.upkeep import UpkeepResult
 
 DAY_SECONDS = 86_400
 _FIRST_AFTER_SECONDS = 300
@@ -46,19 +46,19 @@ def before_opening(workspace: Workspace, settings: Settings) -> None:
     elif revision in schema.REVISIONS[:-1]:
         try:
             with maintenance.connected(url) as engine:
-                backup.to_shelf(workspace, engine, "before-migration", live=False)
+                backup.to_default_folder(workspace, engine, "before-migration", live=False)
         except OSError as error:
             raise LemmataError(f"The database is not migrated, since it could not be backed up: {error}") from None
 
 
-def start_anew(workspace: Workspace) -> Upkept:
+def start_anew(workspace: Workspace) -> UpkeepResult:
     """Turns the offer down."""
     settings = Settings.load(workspace)
-    with maintenance.workbench(workspace):
+    with maintenance.work_folder(workspace):
         if _revision(workspace, url := location.locate(workspace, settings)) is not None:
             raise BadInput(f"This workspace has a database, {location.shown(url)}. Nothing has been changed.")
         with maintenance.paused(workspace), closing(home.open_as_server(workspace, settings)):
-            return Upkept(location.shown(url))
+            return UpkeepResult(location.shown(url))
 
 
 def _has_data(project: Project) -> bool:
@@ -81,5 +81,5 @@ def is_deleted(project: Project) -> bool:
 def rescue(project: Project) -> Path | None:
     """A server's open connections can still read a file that has been deleted, as by `git clean`."""
     if project.workspace.root.exists() and _has_data(project):
-        return backup.to_shelf(project.workspace, project.database.engine, "rescued", live=False)[0]
+        return backup.to_default_folder(project.workspace, project.database.engine, "rescued", live=False)[0]
     return None

@@ -17,9 +17,9 @@ from lemmata.errors import BadInput
 from lemmata.files import is_locked
 from lemmata.layout import PROOFS, Workspace
 from lemmata.service.upkeep import archive, backup_folder
-from lemmata.service.upkeep.maintenance import chosen_database, connected, dated, workbench
+from lemmata.service.upkeep.maintenance import chosen_database, connected, dated, work_folder
 from lemmata.store import file_queries, home, location, schema, sqlite, transfer
-from lemmata.wire.upkeep import Upkept
+from lemmata.wire.upkeep import UpkeepResult
 
 _CLOCK_TICK = 0.05
 
@@ -41,16 +41,16 @@ def _unstored_files(root: Path, snapshot: Connection, taken_at: float) -> Iterat
                 yield path, content
 
 
-def write(workspace: Workspace, source: Engine | None, bench: Path, file: Path, live: bool) -> archive.Manifest:
+def write(workspace: Workspace, source: Engine | None, scratch: Path, file: Path, live: bool) -> archive.Manifest:
     """Leaves the snapshot in `bench`. With no `source`, the backup has the files and empty tables.
 
     The database is written before the lock, and copied after it, so the lock's copy lists nothing later than the
     snapshot. If a server is `live`, the proofs that it accepts from here on are left out too.
     """
-    bench.mkdir(exist_ok=True)
-    parts = {archive.DATABASE: bench / archive.DATABASE, archive.SECRET: workspace.token_secret}
+    scratch.mkdir(exist_ok=True)
+    parts = {archive.DATABASE: scratch / archive.DATABASE, archive.SECRET: workspace.token_secret}
     with suppress(FileNotFoundError):
-        parts[archive.LOCK] = shutil.copyfile(workspace.lock_file, bench / archive.LOCK)
+        parts[archive.LOCK] = shutil.copyfile(workspace.lock_file, scratch / archive.LOCK)
     taken_at = time.time() - _CLOCK_TICK if live else float("inf")
     manifest = archive.Manifest(archive.FORMAT, __version__, datetime.now(UTC).isoformat(timespec="seconds"), {})
     with sqlite.scratch(parts[archive.DATABASE]) as snapshot:
@@ -70,11 +70,11 @@ def write(workspace: Workspace, source: Engine | None, bench: Path, file: Path, 
     return manifest
 
 
-def to_shelf(
+def to_default_folder(
     workspace: Workspace, source: Engine, occasion: backup_folder.Occasion, live: bool
 ) -> tuple[Path, archive.Manifest]:
-    with backup_folder.place(workspace, occasion) as (bench, file):
-        return file, write(workspace, source, bench, file, live)
+    with backup_folder.place(workspace, occasion) as (scratch, file):
+        return file, write(workspace, source, scratch, file, live)
 
 
 def _require_database(workspace: Workspace, engine: Engine) -> None:
@@ -87,7 +87,7 @@ def _require_database(workspace: Workspace, engine: Engine) -> None:
     raise BadInput("This folder has no database to back up. Run `lemmata backup` in the server's own folder.")
 
 
-def backup(workspace: Workspace, file: Path | None, occasion: backup_folder.Occasion = "manual") -> Upkept:
+def backup(workspace: Workspace, file: Path | None, occasion: backup_folder.Occasion = "manual") -> UpkeepResult:
     url = chosen_database(workspace, "")
     with connected(url) as engine:
         _require_database(workspace, engine)
@@ -95,10 +95,10 @@ def backup(workspace: Workspace, file: Path | None, occasion: backup_folder.Occa
             file = dated(file, "lemmata-{}.zip") if file.is_dir() else file
             archive.require_replaceable(file)
         engine.dispose()  # a restore that has the workbench may be about to replace the file
-        with workbench(workspace) as bench:
+        with work_folder(workspace) as scratch:
             live = is_locked(workspace.server_lock)
             if file:
-                manifest = write(workspace, engine, bench, file, live)
+                manifest = write(workspace, engine, scratch, file, live)
             else:
-                file, manifest = to_shelf(workspace, engine, occasion, live)
-    return Upkept(location.shown(url), manifest.rows, str(file), manifest.created_at)
+                file, manifest = to_default_folder(workspace, engine, occasion, live)
+    return UpkeepResult(location.shown(url), manifest.rows, str(file), manifest.created_at)

@@ -50,13 +50,13 @@ def place(workspace: Workspace, occasion: Occasion) -> Iterator[tuple[Path, Path
     """A folder to work in, and the new backup's path. The oldest goes only once the new one is whole."""
     folder = _writable_folder(workspace)
     with locked(folder / ".lock"):
-        remove_tree(bench := folder / ".bench")
+        remove_tree(scratch := folder / ".bench")
         for partial in folder.glob(".*.partial"):  # of a backup that was cut short
             partial.unlink()
         try:
-            yield bench, (new := dated(folder, f"lemmata-{{}}-{occasion}.zip"))
+            yield scratch, (new := dated(folder, f"lemmata-{{}}-{occasion}.zip"))
         finally:
-            remove_tree(bench)
+            remove_tree(scratch)
         if occasion != "manual":
             for old in sorted(set(folder.glob(f"lemmata-*-{occasion}.zip")) - {new}, reverse=True)[KEPT - 1 :]:
                 old.unlink()

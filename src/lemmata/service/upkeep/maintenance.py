@@ -24,7 +24,7 @@ _VARIABLE, _SQLITE = "LEMMATA_DATABASE", "sqlite"
 
 
 @contextmanager
-def workbench(workspace: Workspace) -> Iterator[Path]:
+def work_folder(workspace: Workspace) -> Iterator[Path]:
     """An empty folder on the workspace's disk. One piece of upkeep has it at a time."""
     require_local_disk(workspace)
     workspace.make_state()

@@ -10,7 +10,7 @@ from lemmata.service.upkeep import automatic_backups, maintenance
 from lemmata.settings import Settings
 from lemmata.store import home, location, schema, transfer
 from lemmata.store.database import Database, altering
-from lemmata.wire.upkeep import Upkept
+from lemmata.wire.upkeep import UpkeepResult
 
 _UNUSED = "moved"
 """The epoch of a copy that no server has yet run on, and that a repeated move may therefore replace."""
@@ -41,10 +41,10 @@ def _is_done(workspace: Workspace, target: Connection) -> bool:
     return False
 
 
-def move(workspace: Workspace, given: str) -> Upkept:
+def move(workspace: Workspace, given: str) -> UpkeepResult:
     """Until the SQLite file is set aside it has the data, and the copy counts for nothing."""
     url, rows = _postgres(workspace, given), {}
-    with maintenance.workbench(workspace), maintenance.connected(url) as engine:
+    with maintenance.work_folder(workspace), maintenance.connected(url) as engine:
         with engine.connect() as target:  # before the server is disturbed
             _is_done(workspace, target)
         with maintenance.paused(workspace):
@@ -53,17 +53,17 @@ def move(workspace: Workspace, given: str) -> Upkept:
                     automatic_backups.before_opening(workspace, Settings())
                     with closing(Database(location.sqlite_url(workspace))) as old, old.engine.begin() as source:
                         rows = transfer.copy(source, target)
-                    home.claim(workspace, target, _UNUSED)
+                    home.start_epoch(workspace, target, _UNUSED)
             home.remember(workspace, url)
             if given:
                 maintenance.name_in_settings(workspace, url)
-            return Upkept(location.shown(url), rows, set_aside=maintenance.set_sqlite_aside(workspace))
+            return UpkeepResult(location.shown(url), rows, set_aside=maintenance.set_sqlite_aside(workspace))
 
 
-def take_over(workspace: Workspace, given: str) -> Upkept:
+def take_over(workspace: Workspace, given: str) -> UpkeepResult:
     url = _postgres(workspace, given)
     home.require_no_sqlite_data(workspace, url)
-    with maintenance.workbench(workspace), maintenance.connected(url) as engine:
+    with maintenance.work_folder(workspace), maintenance.connected(url) as engine:
         with engine.connect() as connection:
             if not home.find(connection):
                 raise BadInput(f"No server has used {location.shown(url)}, so there is nothing to take over.")
@@ -72,8 +72,8 @@ def take_over(workspace: Workspace, given: str) -> Upkept:
             workspace.ask_first.touch()
             workspace.written_lines.unlink(missing_ok=True)
             with altering(engine) as connection:
-                home.claim(workspace, connection)
+                home.start_epoch(workspace, connection)
             home.remember(workspace, url)
             if given:
                 maintenance.name_in_settings(workspace, url)
-    return Upkept(location.shown(url))
+    return UpkeepResult(location.shown(url))

@@ -12,13 +12,13 @@ from lemmata.service.upkeep.consistency import agrees, orders_in, stored_files
 from lemmata.settings import Settings
 from lemmata.store import home, location
 from lemmata.store.graph_check import Recomputed
-from lemmata.wire.upkeep import Upkept
+from lemmata.wire.upkeep import UpkeepResult
 
 
-def rebuild(workspace: Workspace) -> Upkept:
+def rebuild(workspace: Workspace) -> UpkeepResult:
     automatic_backups.before_opening(workspace, Settings.load(workspace))
     with (
-        maintenance.workbench(workspace),
+        maintenance.work_folder(workspace),
         maintenance.paused(workspace),
         closing(home.open_as_server(workspace, Settings.load(workspace))) as database,
         doing("Rebuilding the graph"),
@@ -36,4 +36,4 @@ def rebuild(workspace: Workspace) -> Upkept:
         if wrong:
             kept = [str(workspace.root / workspace.set_aside(workspace.lock_file.name))] if lines else []
             write_atomically(workspace.lock_file, lockfile.encode(list((lines | wrong).values())))
-    return Upkept(location.shown(database.engine.url), set_aside=kept, mended=mended + len(wrong))
+    return UpkeepResult(location.shown(database.engine.url), set_aside=kept, mended=mended + len(wrong))

@@ -19,7 +19,7 @@ from lemmata.service.upkeep.consistency import stored_files
 from lemmata.store import file_queries, home, location, queries, schema, sqlite, team_queries, transfer
 from lemmata.store.database import Database, altering
 from lemmata.store.faults import Damaged
-from lemmata.wire.upkeep import Upkept
+from lemmata.wire.upkeep import UpkeepResult
 
 
 def _open_staged(file: Path, staged: Path) -> Database:
@@ -55,15 +55,15 @@ def _follow_restatements(session: Session, present: dict[str, Line], newer: dict
 
 
 class _Restore:
-    def __init__(self, workspace: Workspace, bench: Path, file: Path, exact: bool) -> None:
-        self._workspace, self._root, self._bench, self._file, self._exact = (
+    def __init__(self, workspace: Workspace, scratch: Path, file: Path, exact: bool) -> None:
+        self._workspace, self._root, self._scratch, self._file, self._exact = (
             workspace,
             workspace.root,
-            bench,
+            scratch,
             file,
             exact,
         )
-        self._unpacked = bench / "backup"
+        self._unpacked = scratch / "backup"
         with doing("Checking the backup"):
             self.manifest = archive.unpack(file, self._unpacked)
             self._staged_file = self._unpacked / archive.DATABASE
@@ -83,7 +83,7 @@ class _Restore:
 
     def keep_the_present(self, target: Engine) -> None:
         """As a backup, so that restoring that one undoes this."""
-        workspace, bench = self._workspace, self._bench / "present"
+        workspace, scratch = self._workspace, self._scratch / "present"
         self._present = lockfile.read_lock(workspace.lock_file, lenient=True)
         file = maintenance.dated(workspace.state / "set-aside", "before-restore-{}.zip")
         source = None
@@ -91,19 +91,19 @@ class _Restore:
             if location.is_postgres(target.url) or workspace.database.exists():
                 with target.connect() as connection:
                     source = target if schema.revision_of(connection) else None
-            shutil.rmtree(bench, ignore_errors=True)
+            shutil.rmtree(scratch, ignore_errors=True)
             if not source and self.set_aside:  # the files are there already
                 return
             if not (source or workspace.lock_file.exists() or any(backup.workspace_files(self._root))):
                 return
-            backup.write(workspace, source, bench, file, live=False)
+            backup.write(workspace, source, scratch, file, live=False)
         except Damaged:
             target.dispose()
             self.set_aside += maintenance.set_sqlite_aside(workspace)
-            shutil.rmtree(bench, ignore_errors=True)
-            backup.write(workspace, None, bench, file, live=False)
+            shutil.rmtree(scratch, ignore_errors=True)
+            backup.write(workspace, None, scratch, file, live=False)
         self.set_aside.append(str(file))
-        _keep_revocations(self.staged, bench / archive.DATABASE)
+        _keep_revocations(self.staged, scratch / archive.DATABASE)
 
     def keep_what_is_newer(self) -> None:
         if not self._exact:
@@ -118,7 +118,7 @@ class _Restore:
         if location.is_postgres(target.url):
             with self.staged.engine.begin() as source, altering(target) as connection:
                 transfer.copy(source, connection)
-                home.claim(workspace, connection)
+                home.start_epoch(workspace, connection)
             home.remember(workspace, target.url)
             self.set_aside += maintenance.set_sqlite_aside(workspace)
             return self.staged
@@ -200,7 +200,7 @@ def _fence(workspace: Workspace, target: Engine) -> None:
     if location.is_postgres(target.url):
         with altering(target) as connection:
             if home.find(connection):
-                home.claim(workspace, connection)
+                home.start_epoch(workspace, connection)
 
 
 @contextmanager
@@ -222,7 +222,7 @@ def _last_backup(workspace: Workspace) -> Path:
     raise BadInput(f"There is no backup of {workspace.root} in the default place. Give the backup's file.")
 
 
-def restore(workspace: Workspace, file: Path | None, database: str, exact: bool, take_over: bool) -> Upkept:
+def restore(workspace: Workspace, file: Path | None, database: str, exact: bool, take_over: bool) -> UpkeepResult:
     url = maintenance.chosen_database(workspace, database)
     is_lost = not (location.is_postgres(url) or workspace.database.exists())
     # The last backup may be from another branch, and then must not undo the checkout.
@@ -234,9 +234,13 @@ def restore(workspace: Workspace, file: Path | None, database: str, exact: bool,
             f"This workspace's data is in {workspace.last_database.read_text()}, which the settings do not name. "
             "Say where to restore to, with `--database URL` or `--database sqlite`."
         )
-    with _leaving_no_trace(workspace), maintenance.workbench(workspace) as bench, maintenance.connected(url) as target:
+    with (
+        _leaving_no_trace(workspace),
+        maintenance.work_folder(workspace) as scratch,
+        maintenance.connected(url) as target,
+    ):
         _require_ours(workspace, target, take_over)
-        work = _Restore(workspace, bench, file, exact)
+        work = _Restore(workspace, scratch, file, exact)
         with closing(work.staged), maintenance.paused(workspace):
             _fence(workspace, target)
             if location.shown(former := maintenance.chosen_database(workspace, "")) != location.shown(url):
@@ -253,4 +257,4 @@ def restore(workspace: Workspace, file: Path | None, database: str, exact: bool,
             if database:
                 maintenance.name_in_settings(workspace, url)
     rows, created_at = work.manifest.rows, work.manifest.created_at
-    return Upkept(location.shown(url), rows, str(file), created_at, work.set_aside, list(work.newer), work.kept)
+    return UpkeepResult(location.shown(url), rows, str(file), created_at, work.set_aside, list(work.newer), work.kept)
