@@ -24,7 +24,7 @@ _running: list[Activity] = []
 listeners: set[Callable[[], object]] = set()
 """Each is called, on the thread that does the work, when an activity starts, moves on or ends."""
 step_aside: ContextVar[Callable[[], AbstractContextManager[None]]] = ContextVar("step_aside", default=nullcontext)
-"""Set by a queue for its jobs. Inside that block a job only waits, and another may have its core."""
+"""A queue sets this for its jobs. Inside that block a job only waits, and another may have its core."""
 
 
 def _changed() -> None:

@@ -4,7 +4,7 @@ import ipaddress
 
 
 def is_this_machine(host: str) -> bool:
-    """By how it is written. A name is not looked up, since the answer may be another next time."""
+    """Returns whether a host is this machine. A name is not looked up, since the answer may be another next time."""
     try:
         address = ipaddress.ip_address(host)
     except ValueError:

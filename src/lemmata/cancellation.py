@@ -10,12 +10,12 @@ class Cancelled(BaseException):
 
 
 class Scope:
-    """Whether a job has been cancelled. A part of a job is also cancelled with the whole."""
+    """Records whether a job has been cancelled. A part of a job is also cancelled with the whole."""
 
     def __init__(self, whole: "Scope | None" = None) -> None:
         self.root: Scope = whole.root if whole else self
         self.job_id: str = whole.job_id if whole else ""
-        """Of the whole job."""
+        """The id of the whole job."""
         self.stored: list[str] = whole.stored if whole else []
         """The ids of the submissions and publish jobs that the whole job has stored."""
         self._is_cancelled = False

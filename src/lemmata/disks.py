@@ -20,7 +20,7 @@ _SHARED = """
 
 
 def _file_system(path: Path) -> str:
-    """The type of the one that has the path, or that would have it. Empty if the system does not say."""
+    """Returns the type of the one that has the path, or that would have it. Empty if the system does not say."""
     with suppress(OSError):
         device = next(place for place in (path, *path.parents) if place.exists()).stat().st_dev
         for line in MOUNTS.read_text(errors="replace").splitlines():

@@ -24,7 +24,7 @@ except ModuleNotFoundError as error:
 
 
 def _checkout(commit: Commit, state: Path) -> Path:
-    """LeanDojo copies a repository's whole folder, and a workspace's has a database, builds and a live socket."""
+    """Returns a clean checkout of a commit. LeanDojo copies the whole folder, so it must not get the workspace."""
     checkout = state / "dojo" / commit.hash / commit.repository.name
     with locked(state / "dojo.lock"):
         if not checkout.exists():
@@ -43,7 +43,7 @@ def _checkout(commit: Commit, state: Path) -> Path:
 def open_leaves(
     theorem: str, limit: int = sys.maxsize, *, client: Client | None = None, folder: Path | None = None
 ) -> list[Theorem]:
-    """The open leaves under a theorem, best first. Each is in its statement's file, at the workspace's `HEAD`."""
+    """Returns the open leaves under a theorem, best first. Each is in its statement's file, at git's `HEAD`."""
     workspace = require_workspace(folder)
     client = client or Client.connect(folder=folder)
     leaves = [client.theorem(leaf.theorem_id) for leaf in client.leaves(theorem, limit).open_leaves]

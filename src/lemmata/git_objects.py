@@ -26,7 +26,7 @@ class Object(NamedTuple):
 
 
 Load = Callable[[Collection[str]], Iterable[tuple[str, Object]]]
-"""Gives each of some objects once, with its id, or raises."""
+"""Returns each of some objects once, with its id, or raises."""
 
 
 class Entry(NamedTuple):
@@ -75,7 +75,7 @@ def folder_in(tree: str, path: str, load: Load) -> str | None:
 
 
 def _require_inside(link: Entry, target: bytes) -> None:
-    """A `..` that follows a name could climb out through another link, so they must all come first."""
+    """Refuses a link that may lead outside. A `..` after a name could climb through another link, so all come first."""
     parts = [part for part in target.split(b"/") if part not in (b"", b".")]
     climbs = parts.count(b"..")
     is_plain = 0 < len(target) <= _MAX_PATH and b"\0" not in target and not target.startswith(b"/")
@@ -84,7 +84,7 @@ def _require_inside(link: Entry, target: bytes) -> None:
 
 
 def listing(tree: str, load: Load) -> list[Entry]:
-    """Everything under a tree, a folder before what it holds. Refuses one that could not be written out safely."""
+    """Lists a tree, each folder before what it holds. Refuses one that could not be written out safely."""
     found: list[Entry] = []
     folders = [Entry(b"", FOLDER, tree)]
     while folders:
@@ -116,7 +116,7 @@ def blobs(entries: Iterable[Entry]) -> dict[str, list[Entry]]:
 
 
 def write_out(tree: str, folder: Path, load: Load) -> None:
-    """Into a new folder. Every folder is made before any link, and nothing that exists is opened."""
+    """Writes a tree into a new folder. Every folder is made before any link, and nothing that exists is opened."""
     entries, root = listing(tree, load), os.fsencode(folder)
     folder.mkdir(parents=True)
     for entry in entries:
@@ -134,7 +134,7 @@ def write_out(tree: str, folder: Path, load: Load) -> None:
 
 
 def objects_for(files: Mapping[bytes, tuple[bytes, bytes]], depth: int = 0) -> Iterator[Object]:
-    """For paths with their modes and contents, the objects that git would make. The whole tree comes last."""
+    """Yields the objects that git would make for these paths, modes and contents. The whole tree comes last."""
     entries: dict[bytes, tuple[bytes, Object]] = {}
     folders: dict[bytes, dict[bytes, tuple[bytes, bytes]]] = {}
     for path, (mode, content) in files.items():

@@ -29,7 +29,7 @@ def _paths(folder: str) -> Iterator[str]:
 
 
 def digest(folder: str = FOLDER) -> str:
-    """Of the package in that folder as it is now. Empty if it cannot be read, as in the middle of an upgrade."""
+    """Returns a hash of the package in a folder. It is empty if that cannot be read, as during an upgrade."""
     stamps, known = _seen.get(folder, ({}, ""))
     if known and all(stamp(path) == was for path, was in stamps.items()):
         return known
@@ -46,7 +46,7 @@ def digest(folder: str = FOLDER) -> str:
 
 
 RUNNING = digest()
-"""Of the code that this process has loaded."""
+"""The digest of the code that this process has loaded."""
 
 
 def _loads(module: str) -> bool:
@@ -54,7 +54,7 @@ def _loads(module: str) -> bool:
 
 
 def watch_for_upgrade(module: str) -> threading.Event:
-    """Set once other code has taken the place of ours, has stopped changing, and can load `module`."""
+    """Returns an event that is set once other code has replaced ours, has stopped changing, and can load `module`."""
     upgraded = threading.Event()
 
     def watch() -> None:

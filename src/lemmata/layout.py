@@ -31,7 +31,7 @@ def slug_of(name: str) -> str:
 
 
 def path_of(module: str) -> str:
-    """A module's source file, relative to the workspace."""
+    """Returns a module's source file, relative to the workspace."""
     return module.replace(".", "/") + ".lean"
 
 
@@ -40,7 +40,7 @@ def module_at(path: str) -> str:
 
 
 def fold(module: str) -> str:
-    """As a file system that ignores case would see it."""
+    """Returns a module's name as a file system that ignores case would see it."""
     return unicodedata.normalize("NFC", module).casefold()
 
 
@@ -52,7 +52,7 @@ def read_file(path: Path) -> bytes:
 
 
 def without_bom(content: bytes) -> bytes:
-    """Lean cannot read a byte order mark."""
+    """Removes a byte order mark, which Lean cannot read."""
     return content.removeprefix(codecs.BOM_UTF8)
 
 
@@ -67,7 +67,7 @@ def decode(content: bytes, name: str) -> str:
 
 
 def data_folder() -> Path:
-    """For what must outlive a checkout, and what no clone may bring along."""
+    """Returns the user's folder for what must outlive a checkout, and what no clone may bring along."""
     given = os.environ.get("XDG_DATA_HOME", "")
     return Path(given if os.path.isabs(given) else os.path.expanduser("~/.local/share"), "lemmata")
 
@@ -101,7 +101,7 @@ class Workspace:
 
     @property
     def ask_first(self) -> Path:
-        """While this exists, nothing is set aside until an admin agrees."""
+        """A marker file. While it exists, nothing is set aside until an admin agrees."""
         return self.state / "ask-first"
 
     @property
@@ -114,12 +114,12 @@ class Workspace:
 
     @property
     def serve_lock(self) -> Path:
-        """Held by `lemmata serve`, and not by a server that was started on demand."""
+        """The lock that `lemmata serve` holds, and a server that was started on demand does not."""
         return self.state / "serve.lock"
 
     @property
     def pause_lock(self) -> Path:
-        """Held by work that needs the database to itself, such as a restore."""
+        """The lock for work that needs the database to itself, such as a restore."""
         return self.state / "pause.lock"
 
     @property
@@ -132,7 +132,7 @@ class Workspace:
 
     @property
     def folder_name(self) -> Path:
-        """By which a PostgreSQL database knows the folder of its server."""
+        """The file with the name by which a PostgreSQL database knows the folder of its server."""
         return self.state / "folder.name"
 
     @property
@@ -158,13 +158,13 @@ class Workspace:
         return self.state / "server.log"
 
     def make_state(self) -> None:
-        """Only its owner may enter the folder: whoever reaches the socket in it is an admin."""
+        """Makes `.lemmata`. Only its owner may enter it, since whoever reaches the socket there is an admin."""
         self.state.mkdir(mode=0o700, exist_ok=True)
         (self.state / ".gitignore").write_text("*\n")
         self.state.chmod(0o700)
 
     def set_aside(self, path: str) -> str:
-        """Copies a file that is about to be replaced. Gives where the copy is."""
+        """Copies a file that is about to be replaced. Returns where the copy is."""
         import hashlib  # slow to import, and the CLI seldom needs it
 
         self.make_state()

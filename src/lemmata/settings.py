@@ -54,7 +54,7 @@ def _refuse_password(url: object) -> None:
 
 @dataclass(frozen=True)
 class Settings:
-    """docs/workspace.md explains each key."""
+    """A workspace's settings. docs/workspace.md explains each key."""
 
     url: str = ""
     database: str = ""
@@ -91,23 +91,23 @@ class Settings:
 
 
 def launch_signature(settings: Settings) -> str:
-    """Differs when a running server was started in a way that this command would not start it."""
+    """Returns a value that differs when a running server was started otherwise than this command would start it."""
     machine = [os.environ.get(name) for name in (NO_SANDBOX, LEAN_PREFIX, LEAN_SOURCE, TASK_TOOLS, NETWORK_DISK)]
     return str(zlib.crc32(ascii([settings, machine, __version__]).encode()))
 
 
 def remote_url() -> str:
-    """The one setting that works outside a workspace."""
+    """Returns the one setting that works outside a workspace."""
     return os.environ.get("LEMMATA_URL", "")
 
 
 def named_url(workspace: Workspace) -> str:
-    """The server that the workspace itself names, whatever the environment says."""
+    """Returns the server that the workspace itself names, whatever the environment says."""
     return str(_written_in(workspace).get("url", ""))
 
 
 def is_public(workspace: Workspace) -> bool:
-    """As the settings are now, and not as the server found them. Settings that cannot be read open nothing."""
+    """Reads the setting `public` afresh. Settings that cannot be read open nothing."""
     try:
         return Settings.load(workspace).public
     except (BadInput, OSError):

@@ -79,7 +79,7 @@ def _difference(found: wire.Difference) -> Iterator[Text]:
 
 
 def _change(change: wire.ChangedStatement) -> Iterator[Text]:
-    """Nothing is left out, since what is shown here can be accepted."""
+    """Yields the lines of one change. Nothing is left out, since what is shown here can be accepted."""
     word = ("accepted ", "bold green") if change.accepted else ("changed ", "bold yellow")
     yield Text.assemble(word, plain(change.name, "bold"), plain(f"  {change.path}  {change.change_id}", "dim"))
     if change.note:

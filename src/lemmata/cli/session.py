@@ -72,11 +72,11 @@ class Session:
             self.say(view(views))
 
     def print_team(self, value: object, view: Callable[[ModuleType], RenderableType]) -> None:
-        """As `print`, with the module `team_views`."""
+        """Prints as `print` does, with the module `team_views`."""
         self.print(value, lambda _: view(import_module(f"{__package__}.team_views")))
 
     def print_task(self, value: object, view: Callable[[ModuleType], RenderableType]) -> None:
-        """As `print`, with the module `task_views`."""
+        """Prints as `print` does, with the module `task_views`."""
         self.print(value, lambda _: view(import_module(f"{__package__}.task_views")))
 
     def print_json(self, value: object) -> None:

@@ -40,7 +40,7 @@ def badge(status: str) -> Text:
 
 
 def task_state(state: str) -> Text:
-    """Green is for proofs."""
+    """Returns a task's state in colour. It is never green, which is for proofs."""
     styles = {"verified": "blue", "open": "yellow", "stale": "yellow", "failed": "red", "pinned": "magenta"}
     return plain("verified by tests" if state == "verified" else state, f"bold {styles.get(state, 'cyan')}")
 

@@ -61,7 +61,7 @@ class _Project(Folder):
         return wire.Imported.of(self.items + done.items)
 
     def _own_files(self, folder: Path) -> Iterator[Path]:
-        """The project may be a workspace itself."""
+        """Yields a folder's Lean files, except a workspace's own, since the project may be a workspace itself."""
         return (path for path in lean_files(folder) if path.relative_to(self.root).parts[0] not in _WORKSPACE_FOLDERS)
 
     def _files_for(self, module: str) -> list[Path]:

@@ -19,12 +19,12 @@ class Cascade:
         self.disproofs: dict[int, int] = {}
 
     def introduce(self, sketch: SketchState) -> None:
-        """Take a new sketch as evidence."""
+        """Takes a new sketch as evidence."""
         self._was_complete[sketch.id] = False
         self.establish([sketch])
 
     def establish(self, sketches: Iterable[SketchState]) -> None:
-        """Close the parents of those sketches that are complete, and all that follows."""
+        """Closes the parents of those sketches that are complete, and all that follows."""
         ready: list[tuple[bool, int, int]] = []
 
         def offer(sketch: SketchState) -> None:
@@ -42,7 +42,7 @@ class Cascade:
                     offer(completed)
 
     def retract(self, sketches: Iterable[SketchState]) -> None:
-        """Reopen what rested on sketches that have gone stale.
+        """Reopens what rested on sketches that have gone stale.
 
         Theorems on a cycle would vouch for each other, so everything that might rest on those
         sketches is withdrawn first, and then what has other evidence is established again.
@@ -57,7 +57,7 @@ class Cascade:
         self.establish(sketch for theorem in withdrawn for sketch in self._view.sketches_of[theorem])
 
     def changes(self) -> list[tuple[TheoremState, Status]]:
-        """Each theorem whose status is now different, with its old status."""
+        """Returns each theorem whose status is now different, with its old status."""
         touched = ((self._view.theorems[id], old) for id, old in self._old_status.items())
         return [(theorem, old) for theorem, old in touched if theorem.status is not old]
 
@@ -73,12 +73,12 @@ class Cascade:
         )
 
     def _holds(self, sketch: SketchState) -> bool:
-        """Whether what the sketch argues for is established, by it or by a rival."""
+        """Returns whether what the sketch argues for is established, by it or by a rival."""
         parent = self._view.parent(sketch)
         return parent.disproved if sketch.disproof else parent.proved
 
     def _conclude(self, sketch: SketchState, *, holds: bool) -> list[SketchState]:
-        """Flip what the sketch argues for, and return the sketches whose completeness flips too."""
+        """Flips what the sketch argues for, and returns the sketches whose completeness flips too."""
         parent = self._view.parent(sketch)
         status = parent.status
         if sketch.disproof:

@@ -41,7 +41,7 @@ class Closures:
             self._release(theorem)
 
     def weakened(self, sketches: Iterable[SketchState]) -> None:
-        """These sketches prove less than they did, so the closures that may rest on them start again."""
+        """Empties the closures that may rest on these sketches, which prove less than they did."""
         for sketch in sketches:
             for closure in list(self._view.closures_holding[sketch.parent]):
                 owner = self._owner(closure)
@@ -49,7 +49,7 @@ class Closures:
                 self._possible_leaves.add(owner.id)
 
     def settle(self, sketches: Iterable[SketchState], possible_leaves: Iterable[int]) -> None:
-        """Give each new leaf a closure, and grow the closures through these sketches."""
+        """Returns each new leaf a closure, and grows the closures through these sketches."""
         self._try_later(sketches)
         for id in self._possible_leaves.union(possible_leaves):
             theorem = self._view.theorem(id)
@@ -82,7 +82,7 @@ class Closures:
         return closures
 
     def _take_over(self, heir: TheoremState, former_leaf: TheoremState) -> None:
-        """Merge the former leaf's closure into the heir's, moving the members of the smaller one."""
+        """Merges the former leaf's closure into the heir's, moving the members of the smaller one."""
         if former_leaf.closure_size > heir.closure_size:
             members = self._release(heir)
             heir.closure, former_leaf.closure = former_leaf.closure, heir.closure
@@ -103,7 +103,7 @@ class Closures:
             self._try_later(self._view.sketches_using[member.id])
 
     def _release(self, owner: TheoremState) -> list[TheoremState]:
-        """Empty a closure and return its members. Each is above another, down to the owner."""
+        """Empties a closure and returns its members. Each is above another, down to the owner."""
         members = []
         pending = [owner]
         while pending:

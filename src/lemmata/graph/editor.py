@@ -43,11 +43,11 @@ class GraphEditor:
         return self._settle(cascade, edited)
 
     def watch(self, root: int) -> None:
-        """From now on, keep track of which theorems are under this one."""
+        """Keeps track, from now on, of which theorems are under this one."""
         reach.watch(self._view, root)
 
     def _settle(self, cascade: Cascade, edited: list[SketchState]) -> Outcome:
-        """Bring liveness and then closability in line with the statuses."""
+        """Brings liveness and then closability in line with the statuses."""
         changes = cascade.changes()
         affected = list(edited)
         for theorem, _ in changes:

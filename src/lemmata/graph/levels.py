@@ -22,7 +22,7 @@ _Steps = Callable[[int], Iterator[tuple[SketchState, int]]]
 
 
 def place_or_find_circle(view: View, sketch: SketchState) -> list[SketchState] | None:
-    """Make the levels agree with the sketch, or return the live sketches on a circle that it closes."""
+    """Makes the levels agree with the sketch, or returns the live sketches on a circle that it closes."""
     if sketch.parent in sketch.children:
         return []
 
@@ -68,7 +68,7 @@ class _Shift:
             self._push_past(furthest_anchor, mover)
 
     def take_turn(self) -> bool:
-        """Plan a little more. True once the plan is whole or has run into an anchor."""
+        """Plans a little more. Returns True once the plan is whole or has run into an anchor."""
         budget = _STEPS_PER_TURN
         while self._queue and budget > 0:
             _, theorem = heappop(self._queue)

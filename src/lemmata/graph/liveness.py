@@ -15,7 +15,7 @@ from lemmata.graph.view import View
 
 
 def update_liveness(view: View, sketches: Iterable[SketchState]) -> set[int]:
-    """Correct these sketches' flags and all that follow. Returns the theorems that lost a live sketch."""
+    """Corrects these sketches' flags and all that follow. Returns the theorems that lost a live sketch."""
     return _Update(view, sketches).run()
 
 
@@ -53,7 +53,7 @@ class _Update:
         )
 
     def _make_way_for(self, sketch: SketchState) -> bool:
-        """Break each circle that the sketch would close, unless it is the most junior on one."""
+        """Breaks each circle that the sketch would close. Returns False if it is the most junior on one."""
         while (circle := place_or_find_circle(self._view, sketch)) is not None:
             junior = max([sketch, *circle], key=lambda member: member.seniority)
             if junior is sketch:

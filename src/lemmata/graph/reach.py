@@ -16,7 +16,7 @@ def watch(view: View, root: int) -> None:
 
 
 def follow(view: View, sketch: SketchState) -> None:
-    """Account for a sketch that has just become live, or stopped being live."""
+    """Accounts for a sketch that has just become live, or stopped being live."""
     for root in view.roots_above[sketch.parent]:
         _count_uses(view, root, sketch.children, 1 if sketch.live else -1)
 

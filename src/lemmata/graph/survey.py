@@ -11,7 +11,7 @@ from lemmata.graph.view import View
 
 
 class Survey:
-    """Nothing here depends on the order in which the theorems and sketches are listed."""
+    """The statuses and proofs of a whole graph. They do not depend on the order of the theorems and sketches."""
 
     def __init__(self, theorems: Iterable[int], sketches: Iterable[AcceptedSketch]) -> None:
         self._view = View()
@@ -34,14 +34,14 @@ class Survey:
         """One sketch for each theorem that is Disproved or in conflict. Its children are in `proofs`."""
 
     def in_full(self, roots: Iterable[int]) -> View:
-        """With closability too, and with these roots watched."""
+        """Returns the whole graph, with closability worked out and these roots watched."""
         Closures(self._view).settle(sketches=[], possible_leaves=self._view.theorems)
         for root in roots:
             reach.watch(self._view, root)
         return self._view
 
     def open_leaves(self, root: int) -> list[int]:
-        """The open leaves under a theorem, by id."""
+        """Returns the open leaves under a theorem, by id."""
         reach.watch(self._view, root)
         theorems = self._view.theorems.values()
         return [leaf.id for leaf in theorems if leaf.is_leaf and root in self._view.roots_above[leaf.id]]

@@ -35,7 +35,7 @@ class Terms:
     reviews: tuple[str, ...] = ()
     has_mock: bool = False
     has_own_checks: bool = True
-    """At the levels `build` or `unit`, which can run on a mock."""
+    """Whether it has checks at the levels `build` or `unit`, which can run on a mock."""
 
 
 class Theorem(NamedTuple):
@@ -51,7 +51,7 @@ class Use(NamedTuple):
     version: int
     seal: str
     run: int | None
-    """None for a mock."""
+    """The id of the run that was used, or None for a mock."""
 
 
 @dataclass(frozen=True)
@@ -110,7 +110,7 @@ def _listed(names: Iterable[str], most: int = 5) -> str:
 
 
 def _from_below(start: K, below: Callable[[K], Iterable[K]], value: Callable[[K], V], memo: dict[K, V]) -> V:
-    """Recursion with no limit on depth. In a circle, `value` finds one of those below it missing from `memo`."""
+    """Memoizes `value` from the bottom up, at any depth. In a circle, one of those below is missing from `memo`."""
     stack, entered = [start], set[K]()
     while stack:
         if (key := stack[-1]) in memo:
@@ -124,7 +124,7 @@ def _from_below(start: K, below: Callable[[K], Iterable[K]], value: Callable[[K]
 
 
 def reached(start: Iterable[K], onward: Callable[[K], Iterable[K]]) -> list[K]:
-    """Nearest first."""
+    """Returns all that can be reached from `start`, nearest first."""
     seen = set(found := list(dict.fromkeys(start)))
     for key in found:
         for other in onward(key):
@@ -142,7 +142,7 @@ class Board:
         self.terms: dict[tuple[str, int], Terms] = {}
         self.runs: dict[int, Run] = {}
         self.runs_of: defaultdict[str, dict[int, Run]] = defaultdict(dict)
-        """Oldest first."""
+        """Each task's runs, oldest first."""
         self.theorems: dict[int, Theorem] = {}
         self.parents: defaultdict[str, set[str]] = defaultdict(set)
         self._ever_above: defaultdict[str | int, set[str]] = defaultdict(set)
@@ -155,7 +155,7 @@ class Board:
         self._touched_from: set[str] = set()
 
     def add_terms(self, terms: Terms) -> None:
-        """A task's versions come in order."""
+        """Adds a version of a contract. A task's versions must come in order."""
         if earlier := self.latest.get(terms.task):
             self._misfits.clear()
             for child in earlier.depends:
@@ -176,7 +176,7 @@ class Board:
                 self._misfits.clear()
 
     def put_run(self, run: Run) -> None:
-        """A new one, or the same with its result or another decision."""
+        """Adds a run, or replaces it with one that has its result or another decision."""
         self.runs[run.id] = self.runs_of[run.task][run.id] = run
         for task, _ in run.pins:
             self._ever_above[task].add(run.task)
@@ -189,7 +189,7 @@ class Board:
             self._touched |= self.parents[run.task]
 
     def settle(self) -> set[str]:
-        """To be called between a change and the next question. Gives the tasks whose state may have changed."""
+        """Returns the tasks whose state may have changed. Call it between a change and the next question."""
         touched = self._touched.union(reached(self._touched_from, lambda task: self._ever_above.get(task, ())))
         for task in touched:
             self._summaries.pop(task, None)
@@ -205,7 +205,7 @@ class Board:
         return frozenset((task, version) for task, version in pins if version != self.latest[task].version)
 
     def misfit(self, run: Run, pins: Pins) -> str:
-        """Something that the run is built on, however far down, and that is not the version wanted."""
+        """Describes something that the run is built on, however far down, and that is not the version wanted."""
         memo = self._misfits[pins]
 
         def value(id: int) -> str:
@@ -227,14 +227,14 @@ class Board:
         return tuple(head.seal for head in heads if head), tuple(theorem.id for theorem in theorems)
 
     def ground(self, terms: Terms, pins: Pins) -> Ground | None:
-        """What a run must stand on to verify this contract, once all of that has landed."""
+        """Returns what a run must stand on to verify this contract, once all of that has landed."""
         return self._ground(terms, lambda task: self.head(task, pins))
 
     def unsigned(self, run: Run) -> list[str]:
         return [name for name in self.terms[run.task, run.version].reviews if name not in run.decisions]
 
     def head(self, task: str, pins: Pins = LATEST) -> Run | None:
-        """The newest run that verifies the task. Its artifact is the real one."""
+        """Returns the newest run that verifies the task. Its artifact is the real one."""
         memo = self._heads[pins]
 
         def value(name: str) -> Run | None:
@@ -250,13 +250,13 @@ class Board:
         return _from_below(task, lambda name: self.wanted(name, pins).depends, value, memo)
 
     def _is_refuted(self, run: Run, ground: Ground | None) -> bool:
-        """Whether its revision has failed on what has landed."""
+        """Returns whether its revision has failed on what has landed."""
         if ground is None or (run.final and run.ground == ground):
             return False
         return run.revision in self._failures.get((run.task, run.version, ground), {}).values()
 
     def provider(self, task: str, pins: Pins) -> Run | None:
-        """The run whose artifact a parent gets: the verified one, or else the newest that may become so."""
+        """Returns the run whose artifact a parent gets: the verified one, or else the newest that may become so."""
         if head := self.head(task, pins):
             return head
         ground = self.ground(self.wanted(task, pins), pins)
@@ -264,7 +264,7 @@ class Board:
         return next((run for run in fitting if not self.misfit(run, pins) and not self._is_refuted(run, ground)), None)
 
     def awaited(self, terms: Terms, pins: Pins) -> str:
-        """In words, what has yet to land."""
+        """Says in words what has yet to land."""
 
         def named(task: str) -> str:
             is_pinned = any(run.has_passed and self.behind(run.pins) - pins for run in self.runs_of[task].values())
@@ -320,7 +320,7 @@ class Board:
         for run in reversed(self.runs_of[terms.task].values()):
             standing = self.standing(run)
             refuted |= run.has_passed and standing.state == "failed"
-            # When the latest work fails on what has landed, it needs mending. The drafts before it do not take over.
+            # When the latest work fails on what has landed, it needs mending. Earlier work does not take over.
             is_unchecked = standing.state != "pinned" and standing.needs in ("verification", "dependencies")
             if not (is_unchecked and refuted):
                 best.setdefault(standing.state, (run, standing))
@@ -339,7 +339,7 @@ class Board:
         return Summary("open", "work", "No submission for it holds." if best else "Nothing has been submitted.")
 
     def to_verify(self, task: str) -> Run | None:
-        """The run that gives the task its state, unless newer work is ready."""
+        """Returns the run that gives the task its state, unless newer work is ready."""
         lead = self.summary(task).lead
         later = (run for run in reversed(self.runs_of[task].values()) if lead and run.id > lead.id)
         return next(
@@ -347,7 +347,7 @@ class Board:
         )
 
     def unfinished(self, root: str | None) -> list[str]:
-        """The tasks that are not verified, under one or anywhere."""
+        """Returns the tasks that are not verified, under one or anywhere."""
 
         def below(task: str) -> Collection[str]:
             return () if self.head(task) else self.latest[task].depends
@@ -355,5 +355,5 @@ class Board:
         return [task for task in (reached([root], below) if root else self.latest) if not self.head(task)]
 
     def leaves(self, root: str | None) -> list[str]:
-        """Those that an agent can get further."""
+        """Returns the tasks that an agent can get further."""
         return [task for task in self.unfinished(root) if self.summary(task).needs in ("work", "verification")]

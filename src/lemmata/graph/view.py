@@ -54,7 +54,7 @@ class _SketchIndex(dict[int, list[SketchState]]):
 
 
 class View:
-    """The algorithms change these objects in place, and whoever supplied the source saves them.
+    """Part of a graph. The algorithms change it in place, and whoever supplied the source saves it.
 
     With no source, the view is the whole graph. An unknown id raises `LookupError`.
     """

@@ -19,7 +19,7 @@ log = logging.getLogger(__name__)
 
 
 def _back_up(project: Project) -> None:
-    """In a process of its own, so that no verdict waits for it."""
+    """Makes the daily backup, in a process of its own so that no verdict waits for it."""
     request = msgspec.json.encode(UpkeepRequest("daily", str(project.workspace.root)))
     command = [sys.executable, "-P", "-Xutf8", "-m", "lemmata.programs.upkeep"]
     said = subprocess.run(command, input=request, stdout=subprocess.PIPE).stdout.splitlines()

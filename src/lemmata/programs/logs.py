@@ -17,7 +17,7 @@ _FORMAT = JsonFormatter(
 
 
 def start(level: LogLevel = "warning") -> None:
-    """On stderr. Libraries are heard only when they warn."""
+    """Starts logging to stderr. Libraries are heard only when they warn."""
     handler = logging.StreamHandler()
     handler.setFormatter(_FORMAT)
     logging.basicConfig(level=max(logging.WARNING, getattr(logging, level.upper())), handlers=[handler], force=True)

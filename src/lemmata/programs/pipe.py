@@ -1,4 +1,4 @@
-"""Long work that the CLI has done by a process of its own: an order on stdin, and a line of JSON for each event."""
+"""Long work that the CLI has done by a process of its own: a request on stdin, and a line of JSON for each event."""
 
 import os
 import sys
@@ -22,7 +22,7 @@ def _emit(event: ProgramEvent) -> None:
 
 
 def run(kind: type[T], carry_out: Callable[[T], object]) -> NoReturn:
-    """Without the CLI it ends at once, so the work must be safe to cut short and repeat."""
+    """Carries out the request on stdin. It exits at once if the CLI goes, so the work must be safe to cut short."""
     work = ThreadPoolExecutor().submit(carry_out, msgspec.json.decode(sys.stdin.buffer.read(), type=kind))
     with suppress(BrokenPipeError):
         while not wait([work], timeout=0.25).done:

@@ -14,7 +14,7 @@ from lemmata.files import remove_tree
 
 
 class Signals:
-    """The first SIGTERM or SIGINT asks for work under way to be finished, within a limit. A second does not wait."""
+    """Handles SIGTERM and SIGINT. The first lets running work finish, within a limit, and a second does not wait."""
 
     def __init__(self, drain_seconds: float) -> None:
         self._drain_seconds = drain_seconds
@@ -35,7 +35,7 @@ class Signals:
 
 
 def end(scratch: Path | None, successor: Sequence[str] = (), code: int = 0) -> NoReturn:
-    """A `successor` is a command that takes this process's place."""
+    """Kills this process's children and exits, or runs `successor` in its place."""
     for process in psutil.Process().children(recursive=True):
         with suppress(psutil.Error):
             process.kill()

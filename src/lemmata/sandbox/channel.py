@@ -10,7 +10,7 @@ from lemmata.sandbox.confinement import Policy
 T = TypeVar("T")
 LENGTH = struct.Struct("<Q")
 PYTHON_NEEDS = ("LD_LIBRARY_PATH", "PYTHONHOME")
-"""Some builds of Python do not start without these variables."""
+"""The variables without which some builds of Python do not start."""
 
 
 class Start(msgspec.Struct, frozen=True, tag=True):
@@ -24,7 +24,7 @@ class Start(msgspec.Struct, frozen=True, tag=True):
 
 
 class Fork(msgspec.Struct, frozen=True, tag=True):
-    """For the launcher or a host. It comes with the new process's channel and output pipe, and gives its id."""
+    """Asks the launcher or a host for a process, and its id. It comes with that process's channel and output pipe."""
 
     scratch: str
     policy: Policy | None
@@ -45,7 +45,7 @@ class Collect(msgspec.Struct, frozen=True, tag=True):
 
 
 class Settle(msgspec.Struct, frozen=True, tag=True):
-    """Makes a host of a worker that has imported its header."""
+    """Makes a host of a fork that has imported its header."""
 
 
 class Park(msgspec.Struct, frozen=True, tag=True):

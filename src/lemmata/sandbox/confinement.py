@@ -34,7 +34,7 @@ class Policy(msgspec.Struct, frozen=True):
     seccomp_filter: bytes
     file_bytes: int
     cpu_seconds: int
-    """Only a backstop, for a process whose supervisor was killed."""
+    """A backstop on processor time, for a process whose supervisor was killed."""
     for_commands: bool = False
     """A task's command may also make links and pipes in its scratch folder, and run what it has built there."""
     closed_ports: list[int] = []
@@ -73,7 +73,7 @@ def why_unavailable() -> str | None:
 
 
 def confines_signals() -> bool:
-    """Since Linux 6.12, Landlock can keep a signal inside the sandbox."""
+    """Returns whether Landlock can keep a signal inside the sandbox, as it can since Linux 6.12."""
     return landlock_version() >= 6
 
 
@@ -86,7 +86,7 @@ def die_with_parent() -> None:
 
 
 def fork_sibling() -> int:
-    """As `os.fork`, but the copy is a child of this process's parent. The process must have one thread."""
+    """Forks as `os.fork` does, but the copy is a child of this process's parent. The process must have one thread."""
     return _syscall(_CLONE[os.uname().machine], _AS_SIBLING | signal.SIGCHLD, 0, 0, 0, 0)
 
 
@@ -123,7 +123,7 @@ def _lower_limit(limit: int, value: int) -> None:
 
 
 def enter(policy: Policy, scratch: str) -> int:
-    """There is no way back. The process must have one thread, since others would stay free.
+    """Confines this process for good. It must have one thread, since others would stay free.
 
     For commands, gives the descriptor on which the filter hands calls over.
     """
@@ -147,6 +147,6 @@ def enter(policy: Policy, scratch: str) -> int:
 
 
 def narrow(policy: Policy, scratch: str) -> None:
-    """For the fork of a process in the sandbox: of its parent's scratch folder, it keeps only `scratch`."""
+    """Confines a fork of a sandboxed process further: of its parent's scratch folder, it keeps only `scratch`."""
     die_with_parent()
     _restrict_files(policy, scratch)

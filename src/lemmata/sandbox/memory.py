@@ -16,7 +16,7 @@ _LONG_RUN = re.compile(rb"[\x80-\xff]{32,}")
 
 
 def members(groups: Collection[int]) -> Iterator[tuple[int, int]]:
-    """Each process of these groups, with its group."""
+    """Yields each process of these groups, with its group."""
     for pid in psutil.pids():
         with suppress(OSError):
             if (group := os.getpgid(pid)) in groups:
@@ -24,7 +24,7 @@ def members(groups: Collection[int]) -> Iterator[tuple[int, int]]:
 
 
 def memory_of_groups(groups: Collection[int]) -> Counter[int]:
-    """Anonymous memory, with each page that forks share counted once, and page tables."""
+    """Returns each group's anonymous memory and page tables. A page that forks share is counted once."""
     memory: Counter[int] = Counter()
     for pid, group in members(groups):
         with suppress(OSError):
@@ -34,7 +34,7 @@ def memory_of_groups(groups: Collection[int]) -> Counter[int]:
 
 
 def heap_ranges(group: int) -> list[tuple[int, int]]:
-    """The address and size of each long stretch of heap that is in memory, for a group of one living process."""
+    """Returns the address and size of each long stretch of heap in memory, for a group of one living process."""
     ranges = []
     for pid, _ in members([group]):
         with suppress(OSError), open(f"/proc/{pid}/pagemap", "rb", buffering=0) as pages:

@@ -23,7 +23,7 @@ def _checked(result: int) -> int:
 
 @contextmanager
 def noting_opened(files: Iterable[Path]) -> Iterator[set[Path]]:
-    """The set is filled at the end. Off Linux, where there is no sandbox either, every file counts as opened."""
+    """Yields a set that has the opened files when the block ends. Off Linux, every file counts as opened."""
     if not (watched := set(files)) or not hasattr(_libc, "inotify_init1"):
         yield watched
         return

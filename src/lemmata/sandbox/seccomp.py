@@ -63,7 +63,7 @@ def _return_if(value: int, result: int) -> bytes:
 
 
 def _by_argument(index: int, values: list[int], result: int, mask: int = 0xFFFFFFFF) -> bytes:
-    """Gives `result` if the argument's masked low word is among `values`, and the opposite if not."""
+    """Returns `result` if the argument's masked low word is among `values`, and the opposite if not."""
     tests = b"".join(_return_if(value, result) for value in values)
     opposite = _REFUSE if result == _ALLOW else _ALLOW
     return _step(_LOAD, 16 + 8 * index) + _step(_AND, mask) + tests + _step(_RETURN, opposite)
@@ -132,7 +132,7 @@ def build_filter() -> bytes:
 
 
 def build_command_filter(network: bool, signals: bool) -> bytes:
-    """`signals` is safe only where Landlock keeps them inside the sandbox."""
+    """Returns the filter for a task's command. `signals` is safe only where Landlock keeps them inside the sandbox."""
     return _assemble(_rules() | _command_rules(network, signals))
 
 

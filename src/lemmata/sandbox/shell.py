@@ -38,7 +38,7 @@ _SETTINGS = """
 _filter = cache(seccomp.build_command_filter)
 _kept_calls = cache(lambda: seccomp.numbers(seccomp.KEPT_CALLS))
 _groups: set[int] = set()
-"""Of the commands that are running."""
+"""The process groups of the commands that are running."""
 
 
 def _end(group: int) -> None:
@@ -73,7 +73,7 @@ class Cell:
         return self.folder / "scratch"
 
     def shortened(self, output: bytes) -> bytes:
-        """Without the folder's own name, which means nothing once it is gone."""
+        """Removes the folder's own name from output, since it means nothing once the folder is gone."""
         return output.replace(os.fsencode(self.scratch) + b"/", b"").replace(os.fsencode(self.folder) + b"/", b"")
 
     def _request(
@@ -105,7 +105,7 @@ class Cell:
         return CommandRequest([*_SHELL, command], str(cwd), str(self.scratch), environment, policy, calls)
 
     def run(self, command: str, cwd: Path, variables: Mapping[str, str], network: bool, limits: Limits) -> Ended:
-        """Whatever it leaves running is killed."""
+        """Runs a command within the limits, and kills whatever it leaves running."""
         request, started = self._request(command, cwd, variables, network, limits), time.monotonic()
         with subprocess.Popen(
             [sys.executable, "-P", "-m", f"{__package__}.shell_main"],
@@ -159,7 +159,7 @@ def _tools(private: Path) -> list[str]:
 
 
 def remove_cells(register: Path) -> None:
-    """Those that a server has left behind."""
+    """Removes the cells that a server has left behind."""
     for link in register.glob("*"):
         with suppress(FileNotFoundError):
             remove_tree(link.readlink())
@@ -168,7 +168,7 @@ def remove_cells(register: Path) -> None:
 
 @contextmanager
 def new_cell(register: Path, closed_ports: Sequence[int] = ()) -> Iterator[Cell]:
-    """Not even a command with the network reaches `closed_ports`.
+    """Yields a new cell, and removes it afterwards. Not even a command with the network reaches `closed_ports`.
 
     A cell is outside the workspace, since many tools look for settings in the folders above. `register` links to it.
     """

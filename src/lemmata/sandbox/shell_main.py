@@ -34,7 +34,7 @@ class CommandRequest(msgspec.Struct, frozen=True):
     environment: dict[str, str]
     policy: confinement.Policy | None
     calls: dict[int, str]
-    """Those that the filter hands over, by number."""
+    """The calls that the filter hands over, by number."""
 
 
 def _read(pid: int, address: int, size: int) -> bytes:
@@ -43,7 +43,7 @@ def _read(pid: int, address: int, size: int) -> bytes:
 
 
 def _path(pid: int, folder: int, address: int) -> bytes:
-    """What the caller means by a descriptor and a path, as this process can open it."""
+    """Returns what the caller means by a descriptor and a path, as this process can open it."""
     descriptor = struct.unpack("i", struct.pack("I", folder & 0xFFFFFFFF))[0]
     start = b"/proc/%d/cwd" % pid if descriptor == _CURRENT_FOLDER else b"/proc/%d/fd/%d" % (pid, descriptor)
     path = _read(pid, address, 4096).partition(b"\0")[0] if address else b""

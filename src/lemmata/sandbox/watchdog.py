@@ -26,7 +26,7 @@ class Limits:
     processes: int = MAX_PROCESSES
     files: int = MAX_SCRATCH_FILES
     counts_links: bool = False
-    """A Lean file can make none, and the server makes many for it."""
+    """Whether links count as files. A Lean file can make none, and the server makes many for it."""
 
     @classmethod
     def of(cls, settings: Settings) -> "Limits":
@@ -34,7 +34,7 @@ class Limits:
 
 
 def private_memory(process: psutil.Process) -> int:
-    """Leaves out the mapped `.olean` files, which all processes share."""
+    """Returns a process's memory without the mapped `.olean` files, which all processes share."""
     memory = process.memory_info()
     return int(memory.rss - getattr(memory, "shared", 0))
 
@@ -68,14 +68,14 @@ class Watchdog:
     def __init__(
         self, group: int, scratch: Path, limits: Limits, others: Callable[[], Collection[str]] = tuple
     ) -> None:
-        """`others` gives the folders in `scratch` that have watchdogs of their own."""
+        """Watches a process group. `others` gives the folders in `scratch` that have watchdogs of their own."""
         self._others = others
         self._group, self._scratch, self._limits = group, scratch, limits
         self._written_before: int | None = None
         self._next_scan = 0.0
 
     def breach(self) -> str | None:
-        """The reason code of a limit that is exceeded."""
+        """Returns the reason code of a limit that is exceeded."""
         processes = threads = memory = written = 0
         for pid, _ in members([self._group]):
             with suppress(psutil.Error, OSError):

@@ -23,7 +23,7 @@ _DRAIN_SECONDS = 5
 
 class Server:
     def __init__(self, project: Project, signature: str | None) -> None:
-        """To be made on the event loop. With no `signature` this is `serve`, which stops only when it is told to."""
+        """Must run on the event loop. With no `signature` this is `serve`, which stops only when it is told to."""
         self.project, self.signature = project, signature
         self.accounts = Accounts(project)
         self.logins = Logins(project, self.accounts)

@@ -43,13 +43,13 @@ class Guard:
     """Finds the caller, limits the size of a body, turns away a client with other settings, and counts requests."""
 
     def __init__(self, app: ASGIApp, server: Server, on_socket: bool) -> None:
-        """Each listener has a guard of its own, so nothing in a request can claim to have come by the socket."""
+        """Guards one listener, so that nothing in a request can pretend that it came by the socket."""
         self._app, self._server, self._on_socket = app, server, on_socket
         self._source_mb = server.project.settings.source_mb
         self._too_large = f"The request is too large. A file may have {self._source_mb} MiB (`source_mb`)."
 
     def _holder(self, path: str, headers: Headers) -> User | None:
-        """Of the key, the login or the socket."""
+        """Returns the holder of the request's key or login, or the owner if it came by the socket."""
         if self._on_socket:
             return self._server.project.owner
         if is_page(path):  # the pages decide what someone who is not logged in may see

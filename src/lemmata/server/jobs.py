@@ -70,7 +70,7 @@ async def run(server: Server, request: Request, job: Job, kind: type[T], job_id:
 
 
 async def run_check(server: Server, request: Request, job: Job, blank: V, job_id: str | None = None) -> V:
-    """As `run`, for a job that gives a verdict. If it is cancelled, the verdict is ERROR."""
+    """Runs a job that gives a verdict, as `run` does. If it is cancelled, the verdict is ERROR."""
     try:
         return await run(server, request, job, type(blank), job_id)
     except _WasCancelled:

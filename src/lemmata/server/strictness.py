@@ -10,7 +10,7 @@ from fastapi.params import Form
 from lemmata.errors import BadInput
 
 _LEAN_TEXT = "content"
-"""Is stored as bytes, so it may hold anything that is UTF-8."""
+"""The key whose value is stored as bytes, so that it may hold anything that is UTF-8."""
 
 
 def _dependants(dependant: Dependant) -> Iterator[Dependant]:
@@ -20,7 +20,7 @@ def _dependants(dependant: Dependant) -> Iterator[Dependant]:
 
 
 def _refuse_unknown(given: Collection[str], known: Collection[str], noun: str) -> None:
-    """A parameter that is silently ignored gives a wrong answer that looks right."""
+    """Refuses an unknown parameter. One that is silently ignored gives a wrong answer that looks right."""
     if unknown := sorted(set(given).difference(known)):
         raise BadInput(f"Unknown {noun} `{unknown[0][:200]}`. This route takes: {', '.join(sorted(known)) or 'none'}.")
 

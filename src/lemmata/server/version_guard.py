@@ -12,7 +12,7 @@ from lemmata.wire import PACKAGE_HEADER
 
 
 class SameCode:
-    """For the workspace's socket. A client names its package's folder once, and the server does the comparing."""
+    """Refuses, on the workspace's socket, a client whose package differs. A client names its folder once."""
 
     def __init__(self, app: ASGIApp, on_demand: bool) -> None:
         self._app, self._on_demand = app, on_demand

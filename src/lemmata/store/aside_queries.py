@@ -27,7 +27,7 @@ def proof_marks(session: Session) -> Sequence[Any]:
 
 
 def sketch_uses(session: Session) -> Sequence[Any]:
-    """Each accepted submission, superseded or not, with its theorem, its imports and its children's modules."""
+    """Returns each accepted submission, superseded or not, with its theorem, its imports and its children's modules."""
     details = submissions.c.details
     query = select_columns(*submissions.c["id", "theorem_id"], details["imports"], details["child_modules"])
     return session.connection().execute(query.where(submissions.c.path.is_not(None))).all()
@@ -38,7 +38,7 @@ def set_order(session: Session, sketch: int, order: int) -> None:
 
 
 def set_aside(session: Session) -> Sequence[SetAside]:
-    """Each comes after the modules that it needs."""
+    """Returns what is set aside, each record after the modules that it needs."""
     return session.exec(select(SetAside).order_by(col(SetAside.module_id).nulls_last(), col(SetAside.id))).all()
 
 
@@ -57,7 +57,7 @@ def pending_hashes(session: Session) -> set[str]:
 
 
 def deferred(session: Session) -> Sequence[Submission]:
-    """Those that were waiting for a verdict when something that they need was set aside."""
+    """Returns the submissions that were waiting for a verdict when something that they need was set aside."""
     query = select(Submission).where(Submission.status == "ERROR", Submission.reason == "set_aside")
     return session.exec(query.order_by(col(Submission.id))).all()
 

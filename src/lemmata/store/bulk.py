@@ -30,14 +30,14 @@ def module_texts(session: Session, names: Collection[str], longest: int) -> dict
 
 
 def proof_uses(session: Session) -> Sequence[Any]:
-    """For each file in `Proofs/`: its submission, theorem, path, imports, and its children's modules."""
+    """Returns, for each file in `Proofs/`, its submission, theorem, path, imports, and its children's modules."""
     details = submissions.c.details
     query = select(*submissions.c["id", "theorem_id", "path"], details["imports"], details["child_modules"])
     return session.connection().execute(query.where(HAS_FILE).order_by(submissions.c.id)).all()
 
 
 def evidence(session: Session) -> Sequence[Any]:
-    """The files in `Proofs/` that are neither stale nor deprecated."""
+    """Returns the files in `Proofs/` that are neither stale nor deprecated."""
     query = (
         select(*submissions.c["uid", "proof_type", "path", "status"], *modules.c["name", "module"])
         .add_columns(submissions.c.details["child_modules"].label("children"))
@@ -48,6 +48,6 @@ def evidence(session: Session) -> Sequence[Any]:
 
 
 def awaiting_recheck(session: Session) -> list[str]:
-    """The files in `Proofs/` that were judged for another toolchain or library."""
+    """Returns the files in `Proofs/` that were judged for another toolchain or library."""
     query = select(submissions.c.path).where(submissions.c.stale_reason == "environment")
     return list(session.connection().scalars(query))

@@ -12,7 +12,7 @@ _LACKS_TERMS = ~exists().where(col(Content.sha256) == Module.meaning)
 
 
 def modules_to_examine(session: Session) -> Sequence[Module]:
-    """Those of a past environment, with a pending change, or whose terms have yet to be kept."""
+    """Returns the modules of a past environment, with a pending change, or whose terms have yet to be kept."""
     is_pending = exists().where(col(PendingChange.module) == Module.module)
     wanted = ~col(EnvironmentRow.current) | is_pending | _LACKS_TERMS
     return session.exec(_STANDING.join(EnvironmentRow).where(wanted)).all()
@@ -31,14 +31,14 @@ def pending_changes(session: Session) -> dict[str, PendingChange]:
 
 
 def pending_change(session: Session, module: str) -> PendingChange:
-    """Made on first use."""
+    """Returns a module's pending change, making it on first use."""
     if (row := session.get(PendingChange, module)) is None:
         session.add(row := PendingChange(module=module))
     return row
 
 
 def is_held(session: Session, module: str) -> bool:
-    """Whether it rests on an accepted change, and has not been accepted itself."""
+    """Returns whether it rests on an accepted change, and has not been accepted itself."""
     row = session.get(PendingChange, module)
     return bool(row and row.beneath)
 

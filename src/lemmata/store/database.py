@@ -34,7 +34,7 @@ log = logging.getLogger(__name__)
 
 
 def connect(url: URL, connections: int = VISITOR_CONNECTIONS) -> Engine:
-    """Nothing is written, and the tables may be of any version that is not newer than ours."""
+    """Returns an engine. Nothing is written, and the tables may be of any version that is not newer than ours."""
     if is_postgres(url):
         from lemmata.store import postgres
 
@@ -53,7 +53,7 @@ def connect(url: URL, connections: int = VISITOR_CONNECTIONS) -> Engine:
 
 @contextmanager
 def altering(engine: Engine) -> Iterator[Connection]:
-    """A transaction that may change the schema or the home, which two must not do at once."""
+    """Yields a transaction that may change the schema or the home, which two must not do at once."""
     with engine.begin() as connection:
         if is_postgres(engine.url):
             connection.execute(_ONE_OPENER)
@@ -120,7 +120,7 @@ class Database:
     def __init__(
         self, url: URL, visiting: bool = False, prepare: Callable[[Connection], str | None] = schema.migrate
     ) -> None:
-        """One who is `visiting`, as a worker is, leaves the schema as it is.
+        """Opens a database and migrates it, unless the caller is `visiting`, as a worker is.
 
         For a server, `prepare` gives the epoch in which it may write: see `home`.
         """
@@ -133,7 +133,7 @@ class Database:
         """Whether this thread holds the write lock."""
         self.after_commit: Callable[[Session], None] = lambda _: None
         self.is_displaced = False
-        """Set once another server has taken the database. This one should then stop."""
+        """Whether another server has taken the database. This one should then stop."""
         self.epoch: str | None = None
         self.closed = threading.Event()
         self._snapshots = self._statements = self.engine
@@ -155,12 +155,12 @@ class Database:
         return session
 
     def reading(self, snapshot: bool = True) -> Session:
-        """With `snapshot`, all of its queries see the database as the first did. Without, they cost less."""
+        """Returns a session. With `snapshot` all its queries see one moment, and without they cost less."""
         return self._session(self._snapshots if snapshot else self._statements, snapshot)
 
     @contextmanager
     def writing(self) -> Iterator[Session]:
-        """The one way to change a workspace: takes the write lock, commits the block, then runs `on_commit`'s actions.
+        """Takes the write lock, commits the block, then runs `on_commit`'s actions. Every change goes through this.
 
         The transaction begins when the session is first used. Until then the block may call what has transactions of
         its own, such as a ticket, which follows git. What it learns from those holds until the block ends.

@@ -28,7 +28,7 @@ class Damaged(LemmataError):
 
 
 def explain(error: BaseException, url: URL) -> LemmataError | None:
-    """For an error of a driver's, unless the fault is in our own SQL."""
+    """Returns a driver's error in plain words, or None if the fault is in our own SQL."""
     cause = str(error).strip().partition("\n")[0].rstrip(".")
     if isinstance(error, sqlite3.Error):
         name = getattr(error, "sqlite_errorname", "").removeprefix("SQLITE_")

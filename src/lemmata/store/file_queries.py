@@ -23,7 +23,7 @@ def modules(session: Session) -> Iterable[tuple[Module, bytes]]:
 
 
 def proofs(session: Session) -> Iterable[tuple[Submission, bytes, str, int]]:
-    """Each with its content, its target's module and its order."""
+    """Returns the proofs that have a file, each with its content, its target's module and its order."""
     query = (
         select(Submission, Content.data, Module.module, func.coalesce(Sketch.order, 0))
         .join(Content, col(Content.sha256) == Submission.sha256)
@@ -34,13 +34,13 @@ def proofs(session: Session) -> Iterable[tuple[Submission, bytes, str, int]]:
 
 
 def withdrawn(session: Session) -> set[str]:
-    """On purpose, and not by a checkout."""
+    """Returns the UUIDs of the modules that were withdrawn on purpose, and not by a checkout."""
     is_set_aside = col(Module.id).in_(select(SetAside.module_id).where(col(SetAside.module_id).is_not(None)))
     return set(session.exec(select(Module.uid).where(col(Module.withdrawn_at).is_not(None), ~is_set_aside)))
 
 
 def is_stored(sqlite: Connection, path: str, sha256: str) -> bool:
-    """Whether the tables, of any version, have this very file. It is asked of each file, so it skips SQLAlchemy."""
+    """Returns whether tables of any version have this very file. It runs for each file, so it skips SQLAlchemy."""
     values = {"path": path, "module": path.removesuffix(".lean").replace("/", "."), "sha256": sha256}
     return bool(sqlite.connection.cursor().execute(_IS_STORED, values).fetchone()[0])
 

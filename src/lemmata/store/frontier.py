@@ -56,7 +56,7 @@ def _is_free(theorem: Any) -> list[Any]:
 
 
 def _pages(query: Select[Any, Any], level: Any, lower: Any, later: Any) -> tuple[Executable, Executable, Executable]:
-    """The first page, the rest of one closability, and what is below it. Each is one range of an index."""
+    """Returns the first page, the rest of one closability, and what is below it. Each is one range of an index."""
     query = query.limit(bindparam("limit"))
     return query, query.where(level, later), query.where(lower)
 
@@ -108,7 +108,7 @@ _USES = select(sketches.c.id, sketches.c.live, _is_under_root, *nodes.c["id", "l
 
 
 def _select_stranded() -> Select[Any]:
-    """It starts from the deprecated statements, which are few and have an index."""
+    """Builds the query for `stranded`. It starts from the deprecated statements, which are few and have an index."""
     child, parent = nodes.alias(), sketches.c.parent
     is_open = select(child.c.status).where(child.c.id == modules.c.id).scalar_subquery() == Status.OPEN
     given_up = select(modules.c.id).where(modules.c.deprecated_at.is_not(None), is_open)
@@ -134,7 +134,7 @@ class Frontier:
         self._connection, self.root = session.connection(), root
 
     def free(self, limit: int, after: Place | None = None) -> list[Place]:
-        """By closability, those that are not claimed, deprecated or outdated."""
+        """Returns the leaves that are not claimed, deprecated or outdated, by closability."""
         first, *rest = _ANYWHERE if self.root is None else _UNDER_ROOT
         values: dict[str, Any] = {"root": self.root, "now": now()}
         values |= {"id": after.theorem, "closability": after.closability} if after else {}
@@ -144,12 +144,12 @@ class Frontier:
         return found
 
     def stranded(self, limit: int, moment: datetime | None = None) -> list[Place]:
-        """The free theorems whose live sketches all wait for a deprecated statement. Each needs another sketch."""
+        """Returns the free theorems whose live sketches all wait for a deprecated statement. Each needs another."""
         values = {"root": self.root, "anywhere": self.root is None, "now": moment or now(), "limit": limit}
         return [Place(id, 0) for id in self._connection.scalars(_STRANDED, values)]
 
     def has_work(self) -> bool:
-        """Whether some theorem is free, or will be when its claim ends."""
+        """Returns whether some theorem is free, or will be when its claim ends."""
         query = (_ANYWHERE if self.root is None else _UNDER_ROOT)[0]
         leaves = self._connection.execute(query, {"root": self.root, "now": _END_OF_TIME, "limit": 1}).all()
         return bool(leaves or self.stranded(1, _END_OF_TIME))
@@ -162,6 +162,6 @@ class Frontier:
         }
 
     def uses(self, theorem: int) -> list[Use]:
-        """`USES_READ` at most."""
+        """Returns at most `USES_READ` of the sketches that have this theorem as a child."""
         rows = self._connection.execute(_USES, {"id": theorem, "root": self.root})
         return [Use(id, live and (under or self.root is None), *parent) for id, live, under, *parent in sorted(rows)]

@@ -72,7 +72,7 @@ class GraphStore:
 
     @contextmanager
     def editing(self) -> Iterator[GraphEditor]:
-        """Make any number of changes in memory and write them together, unless the block raises.
+        """Yields an editor, whose changes are made in memory and written together, unless the block raises.
 
         Until the block ends, use only the editor: the tables do not yet show its changes.
         """
@@ -86,7 +86,7 @@ class GraphStore:
             graph.add_theorem(id)
 
     def remove_theorem(self, id: int) -> None:
-        """With its sketches. It must be no sketch's child."""
+        """Removes a theorem with its sketches. It must be no sketch's child."""
         own = [sketch.id for sketch in self.sketches_of(id)]
         self.set_stale(own, True)
         self._session.connection().execute(delete(edges).where(edges.c.sketch.in_(own)))
@@ -96,12 +96,12 @@ class GraphStore:
             self._session.connection().execute(delete(table).where(table.c[column] == id))
 
     def closed_with(self, revived: Collection[int]) -> list[int]:
-        """The Open theorems that would close if these stale sketches counted. Nothing is written."""
+        """Returns the Open theorems that would close if these stale sketches counted. Nothing is written."""
         view = View(self._source())
         return list(GraphEditor(view).set_stale(revived, False).closed)
 
     def outcome_without(self, lost: Collection[int]) -> Outcome:
-        """What would follow if these sketches went stale. Nothing is written."""
+        """Returns what would follow if these sketches went stale. Nothing is written."""
         return GraphEditor(View(self._source())).set_stale(lost, True)
 
     def add_sketch(self, id: int, parent: int, children: Sequence[int], *, disproof: bool, order: int) -> Outcome:
@@ -117,7 +117,7 @@ class GraphStore:
             return graph.set_stale(sketches, stale)
 
     def watch(self, root: int) -> None:
-        """Keep this root's leaves in an index from now on, at a small cost to each verdict under it."""
+        """Keeps this root's leaves in an index from now on, at a small cost to each verdict under it."""
         with self.editing() as graph:
             graph.watch(root)
 
@@ -128,7 +128,7 @@ class GraphStore:
         return bool(_IS_LIVE.value(self._session, id=sketch))
 
     def leaves(self, root: int, limit: int, offset: int = 0) -> tuple[list[Leaf], int]:
-        """A page of the open leaves under a theorem, best first, and how many there are in all."""
+        """Returns a page of the open leaves under a theorem, best first, and how many there are in all."""
         connection = self._session.connection()
         if self.is_watched(root):
             page = connection.execute(_WATCHED_LEAVES, {"root": root, "limit": limit, "offset": offset}).all()
@@ -139,7 +139,7 @@ class GraphStore:
         return [Leaf(*row) for row in page], total
 
     def descendants(self, root: int, depth: int, limit: int) -> Descendants:
-        """At most `limit` sketches of any kind under a theorem. Depth 1 is the theorem's own."""
+        """Returns at most `limit` sketches of any kind under a theorem. Depth 1 is the theorem's own."""
         source = self._source()
         found: list[SketchState] = []
         seen = {root}
@@ -156,7 +156,7 @@ class GraphStore:
         return Descendants(found, cut=False)
 
     def sketches_of(self, theorem: int) -> list[SketchState]:
-        """All of a theorem's sketches, earliest first."""
+        """Returns all of a theorem's sketches, earliest first."""
         return _by_parent(self._source().sketches_of(theorem))
 
     def theorems(self, ids: Collection[int]) -> dict[int, TheoremState]:
@@ -168,7 +168,7 @@ class GraphStore:
         return Counts(by_status, conflicts=len(self.conflicts()))
 
     def conflicts(self) -> list[int]:
-        """The theorems that have both a proof and a disproof. Their status is Proved."""
+        """Returns the theorems that have both a proof and a disproof. Their status is Proved."""
         return list(self._session.connection().scalars(_CONFLICTS))
 
     def _source(self) -> TableSource:

@@ -44,10 +44,10 @@ def _by_column(names: tuple[str, ...], stored: Any, due: Any) -> Iterator[tuple[
 
 
 class Recomputed:
-    """Of the graph's own tables it believes only the order of the sketches, and which roots are watched."""
+    """The graph, worked out afresh. It takes from the graph's tables only the sketches' order and the watched roots."""
 
     def __init__(self, session: Session, orders: Mapping[str, int]) -> None:
-        """`orders` gives, by its file, the place of a sketch that the tables lack."""
+        """Works the graph out. `orders` gives, by its file, the place of a sketch that the tables lack."""
         self._session, self._rows = session, session.connection().execute
         standing = modules.c.kind == "problem", modules.c.withdrawn_at.is_(None)
         self._ids: dict[str, int] = dict(self._rows(select(modules.c.module, modules.c.id).where(*standing)).all())
@@ -78,7 +78,7 @@ class Recomputed:
                 yield AcceptedSketch(id, theorem, below, proof_type == "disprove", order, bool(deprecated), bool(stale))
 
     def _due_status(self, submission: int) -> str:
-        """One with no whole record of its acceptance must be judged again."""
+        """Returns the status that a submission should have. With no whole record of its acceptance, it is PENDING."""
         sketch = self._view.sketches.get(submission)
         return "PENDING" if sketch is None else "ACCEPTED" if sketch.complete else "SKETCH_ACCEPTED"
 
@@ -121,7 +121,7 @@ class Recomputed:
             yield Difference(root, "number of open leaves", *values)
 
     def _of_bookkeeping(self) -> Iterator[Difference]:
-        """This depends on the graph's history, so only what must hold of it is checked."""
+        """Checks closures, circles and levels. They depend on history, so only what must hold is checked."""
         theorems, stored = self._view.theorems, self._stored(nodes, ("closure", "level"))
         leaves = {stored[id][0]: id for id, theorem in theorems.items() if theorem.is_leaf and id in stored}
         members, due = ({id: set[int]() for id in leaves.values()} for _ in range(2))

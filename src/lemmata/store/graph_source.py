@@ -23,7 +23,7 @@ _ID = bindparam("id", type_=nodes.c.id.type)
 
 
 def _select_sketches(condition: ColumnElement[Any]) -> Prepared:
-    """One row for each child, in the order of `SketchState`'s fields."""
+    """Builds a query with one row for each child, in the order of `SketchState`'s fields."""
     return Prepared(
         select(sketches.c.id, sketches.c.parent, edges.c.child)
         .add_columns(*sketches.c["disproof", "order", "deprecated", "stale"])

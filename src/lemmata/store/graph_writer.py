@@ -42,7 +42,7 @@ class _TableWriter:
         self._delete = Prepared(delete(table).where(*same_key))
 
     def write(self, connection: Connection, old: _Rows, new: _Rows) -> tuple[list[_Values], list[_Values]]:
-        """Turn the old rows into the new ones. Returns the rows that were added, and those changed."""
+        """Turns the old rows into the new ones. Returns the rows that were added, and those changed."""
         added = [key + values for key, values in new.items() if key not in old]
         changed = [key + values for key, values in new.items() if old.get(key, values) != values]
         removed = [key for key in old if key not in new]
@@ -130,7 +130,7 @@ class WritableSource(TableSource):
         _execute_many(connection, _REFRESH_PRIORITY, ["id"], reranked)
 
     def _count_leaves(self, view: View) -> None:
-        """A theorem that has come under a root, or left it, has been loaded. So has one that changed."""
+        """Updates the watched roots' counts of leaves. Every theorem that can affect them has been loaded."""
         changes: Counter[int] = Counter()
         for id, theorem in view.theorems.items():
             if theorem.is_leaf != (id in self._leaves) or id in view.roots_above:

@@ -28,7 +28,7 @@ _LOOK_SECONDS = 1
 
 
 def _name(workspace: Workspace) -> str:
-    """With the path, so that a copy of the folder is another."""
+    """Returns the folder's name. It includes the path, so that a copy of the folder has another."""
     if not workspace.folder_name.exists():
         workspace.make_state()
         write_atomically(workspace.folder_name, secrets.token_hex(16).encode())
@@ -36,7 +36,7 @@ def _name(workspace: Workspace) -> str:
 
 
 def find(connection: Connection) -> Row[str, str] | None:
-    """The folder and the epoch."""
+    """Returns the folder and the epoch of the database's server, or None if it has had none."""
     if schema.revision_of(connection) is None or not inspect(connection).has_table(_homes.name):
         return None
     return connection.execute(select(_homes.c.folder, _homes.c.epoch)).first()
@@ -47,7 +47,7 @@ def is_ours(workspace: Workspace, home: Row[str, str]) -> bool:
 
 
 def require_ours(workspace: Workspace, connection: Connection) -> bool:
-    """Says whether the database has a home at all."""
+    """Returns whether the database has a home at all."""
     if (home := find(connection)) and not is_ours(workspace, home):
         raise BadInput(
             f"The database {shown(connection.engine.url)} belongs to another folder, "
@@ -59,14 +59,14 @@ def require_ours(workspace: Workspace, connection: Connection) -> bool:
 
 
 def _any_rows(tables: list[str]) -> str:
-    """A query. It passes over the tables that have rows as soon as a server has started."""
+    """Returns a query for whether any table has rows, apart from those that have some once a server has started."""
     passed_over = ("alembic_version", "account", _homes.name, *(index.name for index in text_index.ALL))
     tests = (f'EXISTS (SELECT 1 FROM "{table}")' for table in tables if not table.startswith(passed_over))
     return f"SELECT {' OR '.join(['false', *tests])}"
 
 
 def has_sqlite_data(workspace: Workspace) -> bool:
-    """A file that cannot be read may have."""
+    """Returns whether the SQLite file has data. One that cannot be read counts as having some, unless it is tiny."""
     tables = sqlite.peek(workspace.database, _SQLITE_TABLES)
     found = tables and sqlite.peek(workspace.database, _any_rows(tables.split(",")))
     if found is None:
@@ -96,7 +96,7 @@ def require_not_elsewhere(workspace: Workspace, instead: str) -> None:
 
 
 def require_right_place(workspace: Workspace, connection: Connection) -> None:
-    """That this is the workspace's own database, or else that the workspace has none yet."""
+    """Refuses a database that is not the workspace's own, unless the workspace has none yet."""
     if not is_postgres(url := connection.engine.url):
         return require_not_elsewhere(workspace, "no database")
     has_home = require_ours(workspace, connection)
@@ -114,7 +114,7 @@ def start_epoch(workspace: Workspace, connection: Connection, epoch: str = "") -
 
 
 def remember(workspace: Workspace, url: URL) -> None:
-    """Where the data is, so that a change of the settings cannot pass for an empty project."""
+    """Records where the data is, so that a change of the settings cannot pass for an empty project."""
     if not is_postgres(url):
         workspace.last_database.unlink(missing_ok=True)
     elif not workspace.last_database.exists() or workspace.last_database.read_text() != shown(url):
@@ -130,14 +130,14 @@ def _move_in(workspace: Workspace, connection: Connection) -> str:
 
 
 def _watch(database: Database) -> None:
-    """Or a server that only reads would never learn that it has been displaced."""
+    """Looks out for another server taking the database, which a server that only reads would never notice."""
     while not database.is_displaced and not database.closed.wait(_LOOK_SECONDS):
         with suppress(LemmataError):
             database.require_home()
 
 
 def open_as_server(workspace: Workspace, settings: Settings) -> Database:
-    """The caller holds the workspace's server lock."""
+    """Opens the workspace's database for writing. The caller holds the workspace's server lock."""
     if not is_postgres(url := locate(workspace, settings)):
         require_not_elsewhere(workspace, "no database")
         return Database(url)

@@ -52,7 +52,7 @@ def _in_full(url: URL) -> str:
 
 
 def shown(url: URL) -> str:
-    """With no password, so it is fit for a message and for lemmata.toml."""
+    """Returns a URL with no password, fit for a message and for lemmata.toml."""
     if not is_postgres(url):
         return str(url.database)
     return _in_full(url._replace(password=None).difference_update_query(PASSWORD_KEYS))
@@ -64,7 +64,7 @@ def keep_password(workspace: Workspace, url: URL) -> None:
 
 
 def with_kept_password(workspace: Workspace, url: URL) -> URL:
-    """It goes only to the database that it was given for, since anyone may have committed another URL."""
+    """Adds the kept password to a URL, only if it was given for that one, since anyone may have committed another."""
     if shown(url) == _in_full(url) and workspace.database_login.exists():
         kept = postgres_url(workspace.database_login.read_text())
         return kept if shown(kept) == shown(url) else url
@@ -72,7 +72,7 @@ def with_kept_password(workspace: Workspace, url: URL) -> URL:
 
 
 def _require_named_for_password(url: URL) -> None:
-    """libpq gives PGPASSWORD to any host, and lemmata.toml may be anyone's."""
+    """Refuses to send PGPASSWORD to a host that only lemmata.toml names, since that file may be anyone's."""
     if not os.environ.get("PGPASSWORD") or os.environ.get("LEMMATA_DATABASE") or shown(url) != _in_full(url):
         return
     query = url.normalized_query

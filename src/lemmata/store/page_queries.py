@@ -34,13 +34,13 @@ def _under(root: int | None, theorem: Any) -> ColumnElement[bool]:
 
 
 def standing(session: Session, root: int | None) -> Sequence[Module]:
-    """Statements and, with no root, definitions."""
+    """Returns the statements that are not withdrawn and, with no root, the definitions too."""
     query = select_rows(Module).where(col(Module.withdrawn_at).is_(None), _under(root, Module.id))
     return session.exec(query.order_by(col(Module.id))).all()
 
 
 def branches(session: Session, theorems: Collection[int]) -> Iterator[Any]:
-    """A row for each child of each sketch of these theorems, in order."""
+    """Returns a row for each child of each sketch of these theorems, in order."""
     query = (
         select(*sketches.c["parent", "live", "circular", "stale"], *submissions.c["uid", "status", "proof_type"])
         .add_columns(modules.c.uid.label("child"))
@@ -52,7 +52,7 @@ def branches(session: Session, theorems: Collection[int]) -> Iterator[Any]:
 
 
 def parents(session: Session, theorems: Collection[int]) -> Iterator[tuple[int, str]]:
-    """Each of these with the UUID of each theorem that has it as a child."""
+    """Yields each of these theorems with the UUID of each theorem that has it as a child."""
     query = select(edges.c.child, modules.c.uid).select_from(_DRAWN.join(modules, modules.c.id == sketches.c.parent))
     return rows_for(session, query.where(_IS_DRAWN).order_by(sketches.c.parent), edges.c.child, theorems)
 
@@ -66,7 +66,7 @@ def claims(root: int | None) -> SelectOfScalar[LeafClaim]:
 
 
 def leaves(session: Session, limit: int, offset: int) -> tuple[list[int], int]:
-    """Of the whole workspace, best first, and how many there are."""
+    """Returns a page of the whole workspace's leaves, best first, and how many there are."""
     shown = queries.discoverable(None).whereclause
     query = (
         select_rows(nodes.c.id)
@@ -78,7 +78,7 @@ def leaves(session: Session, limit: int, offset: int) -> tuple[list[int], int]:
 
 
 def latest_submissions(session: Session, theorems: Collection[int], limit: int) -> list[Submission]:
-    """At most so many for each theorem, newest first."""
+    """Returns at most `limit` submissions for each theorem, newest first."""
     rank = func.row_number().over(partition_by=submissions.c.theorem_id, order_by=submissions.c.id.desc())
     ranked = select(submissions.c.id, rank.label("rank")).where(submissions.c.theorem_id.in_(theorems)).subquery()
     query = select_rows(Submission).where(col(Submission.id).in_(select(ranked.c.id).where(ranked.c.rank <= limit)))
@@ -91,7 +91,7 @@ def submission_uids(session: Session, theorems: Collection[int], even_unaccepted
 
 
 def closing_submissions(session: Session, theorems: Collection[int]) -> Sequence[Submission]:
-    """For each theorem the first proof, and the first disproof, that is whole and still evidence."""
+    """Returns for each theorem the first proof, and the first disproof, that is whole and still evidence."""
     first = (
         select(func.min(submissions.c.id))
         .where(submissions.c.theorem_id.in_(theorems), submissions.c.status == "ACCEPTED")
@@ -107,14 +107,14 @@ def mentioned(session: Session, uids: Collection[str]) -> set[str]:
 
 
 def tally(session: Session, root: int | None) -> Sequence[Any]:
-    """How many theorems there are of each status, with and without a live sketch."""
+    """Returns how many theorems there are of each status, with and without a live sketch."""
     sketched = (nodes.c.live_sketches > 0).label("sketched")
     query = select(nodes.c.status, sketched, func.count()).where(_IS_CURRENT, _under(root, nodes.c.id))
     return session.connection().execute(query.group_by(nodes.c.status, sketched)).all()
 
 
 def _running_count(session: Session, times: Any, step: int) -> list[tuple[datetime, int]]:
-    """The first, the last, and every so many between."""
+    """Returns a running count at the first moment, the last, and every `step`th between."""
     moments = times.subquery()
     rank, total = func.row_number().over(order_by=moments.c.at.nulls_first()), func.count().over()
     ranked = select(moments.c.at, rank.label("rank"), total.label("total")).subquery()
@@ -129,7 +129,7 @@ def stated_over_time(session: Session, root: int | None, step: int) -> list[tupl
 
 
 def proved_over_time(session: Session, root: int | None, step: int) -> list[tuple[datetime, int]]:
-    """Of those that are Proved now."""
+    """Returns a running count, over time, of the theorems that are Proved now."""
     times = (
         select(func.min(submissions.c.accepted_at).label("at"))
         .select_from(sketches.join(submissions, submissions.c.id == sketches.c.id))

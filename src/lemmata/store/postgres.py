@@ -50,7 +50,7 @@ _COUNTERS = text(
 
 class _Compiler(PGCompiler_psycopg):
     def limit_clause(self, select: Any, **options: Any) -> Any:
-        """The largest offset and limit that a request may give add up to more than an integer holds."""
+        """Casts the offset and limit to BIGINT, since the largest that a request may give overflow an integer."""
         return super().limit_clause(select, **options).replace("::INTEGER", "::BIGINT")  # type: ignore[no-untyped-call]
 
 
@@ -106,13 +106,13 @@ def connect(url: URL, connections: int) -> Engine:
 
 
 def collate_by_bytes(connection: Connection, tables: list[str]) -> None:
-    """Whatever the database's locale, text then sorts by code point and only ASCII has case, as in SQLite."""
+    """Makes text sort by code point, with case only for ASCII, as in SQLite, whatever the database's locale."""
     for statement in connection.scalars(_COLLATED_OTHERWISE, {"tables": tables}).all():
         connection.exec_driver_sql(statement)
 
 
 def after_loading(connection: Connection, tables: list[str]) -> None:
-    """For rows that came with their ids: the next id follows theirs, and the planner learns of them."""
+    """Moves each counter past the ids that were loaded, and tells the planner of the new rows."""
     for table, column in connection.execute(_COUNTERS, {"tables": tables}).all():
         counter = f"pg_get_serial_sequence('\"{table}\"', '{column}')"
         # A counter is not rolled back, so it only ever goes up.

@@ -180,7 +180,7 @@ class _Mapping(Generic[M]):
         self._key = [self._names.index(column.name) for column in self.table.primary_key]
 
     def object_for(self, session: Session, values: Sequence[Any]) -> M:
-        """One that the session has already is returned as it is."""
+        """Returns the object for a row. One that the session has already is returned as it is."""
         key = self._mapper.identity_key_from_primary_key([values[index] for index in self._key])
         if (row := session.identity_map.get(key)) is None:
             row = self._mapper.class_manager.new_instance()
@@ -211,7 +211,7 @@ class PreparedRows(Generic[M]):
         return [mapping.object_for(session, values) for values in self._prepared.run(session, **parameters)]
 
     def first(self, session: Session, /, **parameters: Any) -> M | None:
-        """Its parameters must be hashable, and it may read no other table, since the row may be remembered."""
+        """Returns the first row, which may be cached. So parameters must be hashable, and no other table be read."""
         mapping, key = _mapping(self._model), (self, *parameters.items())
         if (values := row_cache.recall(session, key)) is None:
             if not (rows := self._prepared.run(session, **parameters)):

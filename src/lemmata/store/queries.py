@@ -65,19 +65,19 @@ _ORDER = Prepared(select(Sketch.order).where(Sketch.id == bindparam("id")))
 
 
 def chunks(items: Collection[T]) -> list[list[T]]:
-    """Databases limit the number of parameters in a statement."""
+    """Splits items into lists, since databases limit the number of parameters in a statement."""
     remaining = iter(items)
     return list(iter(lambda: list(islice(remaining, 5000)), []))
 
 
 def among(session: Session, query: SelectOfScalar[T], column: Any, values: Collection[Any]) -> list[T]:
-    """The rows in which the column has one of these values, however many they are."""
+    """Returns the rows in which the column has one of these values, however many they are."""
     return [row for chunk in chunks(values) for row in session.exec(query.where(col(column).in_(chunk)))]
 
 
 @cache
 def _select_by(table: type[M], column: str) -> tuple[PreparedRows[M], PreparedRows[M]]:
-    """The queries for one value of a column and for many."""
+    """Returns the queries for one value of a column and for many."""
     key = getattr(table, column)
     one, many = select(table).where(key == bindparam("value")), select(table).where(OneOf(key, "values")).order_by(key)
     return PreparedRows(table, one), PreparedRows(table, many)
@@ -96,7 +96,7 @@ def _loaded(session: Session, table: type[R], id: int) -> R | None:
 
 
 def by_id(session: Session, table: type[R], id: int) -> R:
-    """As `session.get_one`, by a prepared statement."""
+    """Returns a row as `session.get_one` does, by a prepared statement."""
     if row := _loaded(session, table, id) or _one_by(session, table, "id", id):
         return row
     raise NoResultFound(f"{table.__name__} {id}")
@@ -124,7 +124,7 @@ def page(session: Session, query: SelectOfScalar[T], limit: int, offset: int) ->
 
 
 def account(session: Session, username: str, is_admin: bool = False) -> User:
-    """One of the server's own, made on first use."""
+    """Returns one of the server's own accounts, making it on first use."""
     if (user := session.exec(select(User).where(User.username == username)).first()) is None:
         session.add(user := User(username=username, is_admin=is_admin))
         session.flush()
@@ -132,7 +132,7 @@ def account(session: Session, username: str, is_admin: bool = False) -> User:
 
 
 def next_unprobed(session: Session) -> tuple[Module | None, bool]:
-    """And whether it is still worth probing."""
+    """Returns the oldest statement that awaits its probe, and whether it is still worth probing."""
     statement = session.exec(_STANDING.where(AWAITS_PROBE).order_by(col(Module.id)).limit(1)).first()
     node = statement and not statement.outdated and session.get(Node, statement.id)
     return statement, isinstance(node, Node) and node.status == Status.OPEN
@@ -163,7 +163,7 @@ def module_folded(session: Session, folded: str) -> Module | None:
 
 
 def find_module(session: Session, reference: str) -> Module | None:
-    """By Lean name, id, module or slug. A name or slug means the latest version, and a statement first."""
+    """Finds a module by Lean name, id, module or slug. A name or slug means the latest version, a statement first."""
     if found := _LATEST_NAMED.first(session, name=reference) or _WITH_ID_OR_MODULE.first(session, name=reference):
         return found
     found = module_named(session, STATEMENT_PREFIX + reference) if reference == slug_of(reference) else None
@@ -171,7 +171,7 @@ def find_module(session: Session, reference: str) -> Module | None:
 
 
 def names_near(session: Session, name: str) -> list[str]:
-    """Candidates for a suggestion, from the index alone."""
+    """Returns the names that sort near one, as candidates for a suggestion. It reads only the index."""
     statements = select(Module.name).where(Module.kind == "problem", _NOT_WITHDRAWN).limit(200)
     after = statements.where(Module.name >= name).order_by(col(Module.name))
     before = statements.where(Module.name < name).order_by(col(Module.name).desc())
@@ -183,14 +183,14 @@ def has_tag(tags: Any, tag: str) -> ColumnElement[bool]:
 
 
 def has_words(words: str, *columns: Any) -> list[ColumnElement[bool]]:
-    """Each word is part of one of the columns. This reads every row."""
+    """Returns the conditions that each word is part of one of the columns. They read every row."""
     return [or_(*(column.icontains(word, autoescape=True) for column in columns)) for word in words.split()]
 
 
 def discoverable(
     kind: Kind | None, status: Status | None = None, include_deprecated: bool = False
 ) -> SelectOfScalar[Module]:
-    """Current versions."""
+    """Returns a query for the current versions of modules."""
     query = _STANDING.where(col(Module.replaced_by).is_(None))
     if kind:
         query = query.where(Module.kind == kind)
@@ -208,7 +208,7 @@ def browse(
 
 
 def first_with_same_type(session: Session, statements: Collection[Module]) -> dict[int, Module]:
-    """For each that repeats an earlier statement, the earliest that is still current."""
+    """Returns, for each that repeats an earlier statement, the earliest that is still current."""
     first = {}
     for key in {statement.type_key for statement in statements} - {""}:
         first[key] = session.exec(_FIRST_WITH_TYPE, params={"key": key}).first()
@@ -219,7 +219,7 @@ _FIRST_WITH_TYPE = discoverable(None).where(Module.type_key == bindparam("key"))
 
 
 def module_files(session: Session) -> Sequence[tuple[int, str, str, bool]]:
-    """Each one's id, module and meaning, and whether its line in the lock carries a mark."""
+    """Returns each module's id, name and meaning, and whether its line in the lock carries a mark."""
     marked = col(Module.replaced_by).is_not(None) | col(Module.deprecated_at).is_not(None)
     query = select(Module.id, Module.module, Module.meaning, marked).where(_NOT_WITHDRAWN)
     return session.exec(query.order_by(col(Module.id))).all()
@@ -242,7 +242,7 @@ def count_definitions(session: Session) -> int:
 
 
 def roots(session: Session, limit: int) -> Sequence[Module]:
-    """Theorems that have been broken down and that no sketch uses."""
+    """Returns the theorems that have been broken down and that no sketch uses."""
     has_children = exists().where(col(Sketch.parent) == Module.id, col(Edge.sketch) == Sketch.id)
     is_child = exists().where(col(Edge.child) == Module.id)
     return session.exec(
@@ -254,7 +254,7 @@ def roots(session: Session, limit: int) -> Sequence[Module]:
 
 
 def submissions_of(theorem: int, statuses: Collection[str] = ()) -> SelectOfScalar[Submission]:
-    """Newest first."""
+    """Returns a query for a theorem's submissions, newest first."""
     query = select(Submission).where(Submission.theorem_id == theorem).order_by(col(Submission.id).desc())
     query = query.where(Submission.stale_reason != "set_aside")
     return query.where(col(Submission.status).in_(statuses)) if statuses else query
@@ -272,7 +272,7 @@ def submissions_by(author: int) -> SelectOfScalar[Submission]:
 def jobs_by(
     author: int, kind: Kind | None, status: JobStatus | None, running: Collection[str]
 ) -> SelectOfScalar[PublishJob]:
-    """Newest first. A job that is `running` is stored as `PENDING` and shown as `COMPILING`."""
+    """Returns a query for an author's jobs, newest first. One that is `running` is `COMPILING`, stored as `PENDING`."""
     query = select(PublishJob).where(PublishJob.author_id == author).order_by(col(PublishJob.id).desc())
     query = query.where(PublishJob.kind == kind) if kind else query
     if status in ("PENDING", "COMPILING"):
@@ -282,13 +282,13 @@ def jobs_by(
 
 
 def labels(session: Session, theorems: Collection[int]) -> dict[int, tuple[str, str, Status]]:
-    """Each one's UUID, name and status."""
+    """Returns each theorem's UUID, name and status."""
     rows = _LABELS.run(session, ids=list(theorems)) if theorems else []
     return {id: (uid, name, Status(status)) for id, uid, name, status in rows}
 
 
 def same_bytes(session: Session, theorem: int, sha256: str) -> Sequence[Submission]:
-    """Oldest first."""
+    """Returns a theorem's submissions of this very file, oldest first."""
     return _SAME_BYTES.all(session, theorem=theorem, sha256=sha256)
 
 
@@ -347,7 +347,7 @@ def modules_named(session: Session, modules: list[str], missing_ok: bool = False
 
 
 def replacements(session: Session) -> dict[str, str]:
-    """The next version of each module that has one."""
+    """Returns the next version of each module that has one."""
     rows = session.exec(select(Module.module, Module.replaced_by).where(col(Module.replaced_by).is_not(None)))
     return {old: new for old, new in rows if new}
 
@@ -414,7 +414,7 @@ def accepted_in(session: Session, environments: Collection[int], stale_reasons: 
 
 
 def audited_sketches(session: Session) -> list[AcceptedSketch]:
-    """Those that an audit has built, and that are still evidence."""
+    """Returns the sketches that an audit has built, and that are still evidence."""
     query = (
         select(Sketch.id, Sketch.parent, Sketch.disproof, Edge.child)
         .join(Submission, col(Submission.id) == Sketch.id)
@@ -428,7 +428,7 @@ def audited_sketches(session: Session) -> list[AcceptedSketch]:
 
 
 def set_audited(session: Session, theorems: Collection[int], paths: Collection[str]) -> None:
-    """Of these theorems' proofs, marks those with these paths, and no others."""
+    """Marks as audited the proofs of these theorems that have these paths, and unmarks their others."""
     query = select(Submission.id).where(HAS_FILE)
     theirs = set(among(session, query, Submission.theorem_id, theorems))
     built = theirs.intersection(among(session, query, Submission.path, paths))

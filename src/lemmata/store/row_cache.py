@@ -7,7 +7,7 @@ from sqlalchemy import Connection, Engine, event
 from sqlmodel import Session
 
 TABLES = frozenset({"module", "account", "environment"})
-"""A write to one of these empties the cache."""
+"""The tables whose rows are cached. A write to one of them empties the cache."""
 _MOST_ENTRIES = 2048
 _CACHE = "row_cache"
 
@@ -25,7 +25,7 @@ class RowCache:
             self.entries = None
 
     def resume(self) -> None:
-        """To be called when a writing transaction has ended, however it ended."""
+        """Starts caching again. Call it when a writing transaction has ended, however it ended."""
         if self.entries is None:
             self.entries = {}
 

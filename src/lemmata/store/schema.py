@@ -18,7 +18,7 @@ def require_known(revision: str | None) -> None:
 
 
 def revision_of(connection: Connection) -> str | None:
-    """None for an empty database. One from a newer version is refused."""
+    """Returns the schema's revision, or None for an empty database. Refuses one from a newer version."""
     revision: str | None = None
     if inspect(connection).has_table("alembic_version"):
         require_known(revision := connection.scalar(text(REVISION_QUERY)))

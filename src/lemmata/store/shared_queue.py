@@ -83,10 +83,10 @@ class Taken(NamedTuple):
 
 
 class SharedQueue:
-    """A method that takes a connection works in its transaction, or given None in one of its own."""
+    """The queue's operations. One that takes a connection works in its transaction, or given None in its own."""
 
     def __init__(self, database: Database, stall_seconds: float) -> None:
-        """A worker that has been silent for `stall_seconds` counts as dead."""
+        """Connects on first use. A worker that has been silent for `stall_seconds` counts as dead."""
         self._engine, self.stall_seconds = database.engine, stall_seconds
         self._stall, self._closed = timedelta(seconds=stall_seconds), database.closed
         self._connection: psycopg.Connection | None = None
@@ -161,7 +161,7 @@ class SharedQueue:
         self._rows(_PUT_AGAIN, request, uid)
 
     def remove(self, connection: Connection | None, uid: str) -> None:
-        """A worker that has the job is told to stop it."""
+        """Removes a job, and tells a worker that has it to stop."""
         self._execute(connection, _REMOVE, uid)
 
     def drop_orphans(self, owner: str, wanted: Collection[str]) -> None:
@@ -183,7 +183,7 @@ class SharedQueue:
         return [uid for uid, *_ in self._rows(_RETRY.format(dead), self._stall, None)]
 
     def lines(self, uid: str) -> list[tuple[int, int]]:
-        """If the job waits: for each share, how many of its jobs wait, and this one's place among them or 0."""
+        """Returns, if the job waits, how many jobs of each share wait, and this one's place among them or 0."""
         return self._rows(_LINES, uid)
 
     def started(self) -> list[str]:
@@ -215,7 +215,7 @@ class SharedQueue:
         self._rows("SELECT procrastinate_unregister_worker_v1(%s)", worker)
 
     def waiting_shares(self) -> list[int]:
-        """The one that has waited longest comes first."""
+        """Returns the shares that have jobs waiting, the one that has waited longest first."""
         query = "SELECT queue_name::int FROM procrastinate_jobs WHERE status = 'todo' GROUP BY 1 ORDER BY min(id)"
         return [share for (share,) in self._rows(query)]
 
@@ -236,7 +236,7 @@ class SharedQueue:
         return {uid for (uid,) in self._rows(query, list(uids))}
 
     def finish(self, job: Taken, result: bytes) -> None:
-        """If two workers have done the job, the first result stands."""
+        """Stores a job's result. If two workers have done the job, the first result stands."""
         self._rows(_FINISH, result, job.uid, job.number)
 
     def give_back(self, worker: int | None, job: Taken, deaths: int) -> None:

@@ -14,9 +14,9 @@ class Home(SQLModel, table=True):
     folder: str
     """A random name, which the server's workspace keeps too."""
     epoch: str
-    """New each time that a server starts."""
+    """A token that is new each time that a server starts."""
     version: str
-    """Of Lemmata and its judge."""
+    """The version of Lemmata and its judge."""
 
 
 class SharedJob(SQLModel, table=True):
@@ -25,13 +25,13 @@ class SharedJob(SQLModel, table=True):
     __tablename__ = "shared_job"
 
     uid: str = Field(primary_key=True)
-    """For a submission, its own."""
+    """The job's id. A submission's job has the submission's."""
     owner: str
     """Who takes the result in."""
     author_id: int
     """The account whose turns it takes."""
     created_at: datetime
-    """By the database's clock."""
+    """When it was queued, by the database's clock."""
     order: bytes
     """The request that a worker is sent."""
     starts: int = 0

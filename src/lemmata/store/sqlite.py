@@ -42,7 +42,7 @@ def connect(url: URL, pragmas: tuple[str, ...] = _DURABLE) -> Engine:
 
 @contextmanager
 def scratch(path: Path) -> Iterator[Connection]:
-    """A new file that is thrown away if anything fails, and that takes rows as they are."""
+    """Yields a connection to a new file that takes rows as they are. The file is useless if anything fails."""
     engine = connect(sqlite_file(path), ("journal_mode = OFF", "synchronous = OFF", "cache_size = -16000"))
     try:
         with engine.connect() as connection:
@@ -54,12 +54,12 @@ def scratch(path: Path) -> Iterator[Connection]:
 
 
 def files_of(path: Path) -> list[Path]:
-    """Those that exist of a database, its log and the log's index."""
+    """Returns those that exist of a database's file, its log and the log's index."""
     return [file for suffix in ("", "-wal", "-shm") if (file := path.with_name(path.name + suffix)).exists()]
 
 
 def peek(path: Path, query: str) -> Any:
-    """The query's first value, or None if it has none or fails.
+    """Returns the query's first value, or None if it has none or fails.
 
     No byte changes, whereas an ordinary connection folds the log into the file when it closes.
     """

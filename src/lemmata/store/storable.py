@@ -38,5 +38,5 @@ class _StorableString(String):
 
 
 def make_text_storable(engine: Engine) -> None:
-    """For every column and parameter, so that no table can forget it."""
+    """Applies `storable` to every text column and parameter, so that no table can forget it."""
     engine.dialect.colspecs = {Enum: Enum, **engine.dialect.colspecs, String: _StorableString}

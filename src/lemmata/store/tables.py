@@ -98,7 +98,7 @@ class Module(Row, table=True):
     tags: list[str] = json_field(list)
     constants: list[str] = json_field(list)
     span: list[int] = json_field(list)
-    """As in `About`."""
+    """The `span` of `About`."""
     preamble_length: int = 0
     author_id: int = Field(foreign_key="account.id")
     environment_id: int = Field(default=None, foreign_key="environment.id")
@@ -144,7 +144,7 @@ class PublishJob(Row, table=True):
 
 
 class Submission(Row, table=True):
-    """An accepted submission's `id` is its sketch's."""
+    """A file that was sent as a proof or a disproof. Once accepted, its `id` is its sketch's."""
 
     __tablename__ = "submission"
     __table_args__ = (
@@ -170,7 +170,7 @@ class Submission(Row, table=True):
     environment_id: int | None = Field(default=None, foreign_key="environment.id")
     stale_reason: StaleReason = Field(default="", sa_type=String, index=True)
     fingerprint: str = ""
-    """Of the environment and the resolved imports."""
+    """A hash of the environment and the resolved imports."""
     path: str | None = Field(default=None, index=True)
     """Its file in `Proofs/`, once accepted."""
     audited: bool = Field(default=False, sa_column_kwargs={"server_default": false()})
@@ -206,4 +206,4 @@ class Audit(Row, table=True):
 
     author_id: int = Field(foreign_key="account.id")
     certificate: dict[str, Any] = json_field(dict)
-    """Without its lists of files."""
+    """The certificate, without its lists of files."""

@@ -26,7 +26,7 @@ def find_task(session: Session, reference: str) -> Task | None:
 
 
 def module_called(session: Session, names: Collection[str]) -> Module | None:
-    """One that has any of these as its name, module or slug."""
+    """Returns a module that has any of these as its name, module or slug."""
     for chunk in chunks(names):
         modules = [*chunk, *(STATEMENT_PREFIX + name for name in chunk)]
         is_called = col(Module.name).in_(chunk) | col(Module.module).in_(modules)
@@ -48,7 +48,7 @@ def contracts(session: Session) -> Sequence[TaskContract]:
 
 
 def runs(session: Session) -> Sequence[Any]:
-    """Of every submission, oldest first, all but its evidence."""
+    """Returns every task submission without its evidence, oldest first."""
     query = select_columns(*(getattr(TaskSubmission, name) for name in _RUN)).order_by(col(TaskSubmission.id))
     return session.connection().execute(query).all()
 
@@ -62,7 +62,7 @@ def pending(session: Session) -> Sequence[TaskSubmission]:
 
 
 def sign_offs(session: Session, submissions: Collection[int] | None = None) -> Sequence[TaskSignOff]:
-    """Oldest first."""
+    """Returns the sign-offs on these submissions, or on all, oldest first."""
     query = select(TaskSignOff).order_by(col(TaskSignOff.id))
     wanted = query if submissions is None else query.where(col(TaskSignOff.submission_id).in_(submissions))
     return session.exec(wanted).all()
@@ -82,7 +82,7 @@ def claims_on(session: Session, ids: Collection[int]) -> list[TaskClaim]:
 
 
 def claim_records(session: Session) -> dict[int, tuple[bool, int]]:
-    """For each task that has been claimed: whether it still is, and how often it was."""
+    """Returns, for each task that has been claimed, whether it still is, and how often it was."""
     rows = session.exec(select(TaskClaim.task_id, col(TaskClaim.expires_at) > now(), TaskClaim.times))
     return {task: (held, times) for task, held, times in rows}
 
@@ -92,7 +92,7 @@ def drop_claim(session: Session, task: int) -> None:
 
 
 def ports(session: Session) -> list[int]:
-    """Where the network reaches this database, if it does."""
+    """Returns the ports at which the network reaches this database, if it does."""
     if (connection := session.connection()).dialect.name == "sqlite":
         return []
     driver: Any = connection.connection.driver_connection
@@ -100,13 +100,13 @@ def ports(session: Session) -> list[int]:
 
 
 def object_sizes(session: Session, ids: Collection[str]) -> dict[str, int]:
-    """Of those that there are."""
+    """Returns the sizes of those of these objects that are stored."""
     queries = (select(GitObject.id, GitObject.size).where(col(GitObject.id).in_(chunk)) for chunk in chunks(ids))
     return {id: size for query in queries for id, size in session.exec(query)}
 
 
 def objects(session: Session, sizes: Mapping[str, int]) -> Iterator[tuple[str, Object]]:
-    """A few at a time, so that a large revision is never all in memory."""
+    """Yields these objects, read a few at a time, so that a large revision is never all in memory."""
     batches, size = [list[str]()], 0
     for id, more in sizes.items():
         if (size := size + more) > _BYTES_AT_ONCE:

@@ -70,7 +70,7 @@ class TaskSubmission(Row, table=True):
 
 
 class TaskSignOff(Row, table=True):
-    """The latest for a check is the one that counts."""
+    """A person's decision on a check. The latest for a check is the one that counts."""
 
     __tablename__ = "task_sign_off"
 

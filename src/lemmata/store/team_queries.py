@@ -16,7 +16,7 @@ from lemmata.store.tables import Module, User, now
 from lemmata.store.team_tables import ApiKey, Comment, LeafClaim, Mention, Milestone, Mission, Review, TaskClaim
 
 _HAS_GOAL = select(Module.id).where(Module.id == Mission.theorem_id, col(Module.withdrawn_at).is_(None)).exists()
-"""A mission is set aside with its goal."""
+"""The condition that a mission's goal is not set aside. If it is, so is the mission."""
 _MISSIONS = select(Mission).where(col(Mission.deleted_at).is_(None), _HAS_GOAL).order_by(col(Mission.id))
 
 
@@ -59,7 +59,7 @@ def missions_above(session: Session, theorem: int, limit: int) -> Sequence[Missi
 
 
 def open_mission_roots(session: Session) -> list[Module]:
-    """Those of the oldest missions first."""
+    """Returns the Open goals of missions that are not deprecated, those of the oldest missions first."""
     status = select(Node.status).where(Node.id == Mission.theorem_id).scalar_subquery()
     ids = session.exec(_MISSIONS.where(status == Status.OPEN))
     roots = (session.get_one(Module, id) for id in dict.fromkeys(mission.theorem_id for mission in ids))
@@ -93,7 +93,7 @@ def comments(
     tag: str | None = None,
     include_deleted: bool = False,
 ) -> SelectOfScalar[Comment]:
-    """Newest first."""
+    """Returns a query for comments, newest first."""
     query = select(Comment).order_by(col(Comment.id).desc())
     if mission is not None:
         query = query.where(Comment.mission_id == mission)
@@ -112,13 +112,13 @@ def set_mentions(session: Session, comment: int, targets: Collection[str]) -> No
 
 
 def reviews(session: Session, theorems: Collection[int]) -> Sequence[Review]:
-    """Oldest first."""
+    """Returns the reviews of these theorems, oldest first."""
     found = among(session, select(Review), Review.theorem_id, theorems)
     return sorted(found, key=lambda review: review.id)
 
 
 def copy_flags(session: Session, old: int, new: int) -> None:
-    """Those that no confirmation has answered. A confirmation is of one meaning, so it never passes on."""
+    """Copies the flags that no confirmation has answered. A confirmation is of one meaning, so it never passes on."""
     flags = list(takewhile(lambda review: review.decision == "flag", reviews(session, [old])[::-1]))
     for flag in reversed(flags):
         session.add(Review(theorem_id=new, **flag.model_dump(exclude={"id", "uid", "theorem_id"})))

@@ -76,7 +76,7 @@ class Review(Row, table=True):
 
 
 class Restatement(SQLModel, table=True):
-    """One that has replaced this module, and has yet to carry what rested on it."""
+    """A restatement that has replaced this module, and has yet to carry what rested on it."""
 
     __tablename__ = "restatement"
 

@@ -40,7 +40,7 @@ class _Table(NamedTuple):
 
 
 def _tables(sqlite: Connection) -> list[_Table]:
-    """Each after those that it refers to."""
+    """Returns the tables, each after those that it refers to."""
     indexes, found = [index.name for index in text_index.ALL], MetaData()
     # SQLite keeps a text index in further tables, which it names after it.
     found.reflect(sqlite, only=lambda name, _: name not in _NOT_THE_RECORD and not name.startswith(tuple(indexes)))
@@ -73,7 +73,7 @@ def _read(connection: Connection, table: _Table) -> Iterator[_Row]:
 
 
 def _made_storable(table: _Table, rows: Iterable[_Row]) -> Iterator[_Row]:
-    """Earlier versions let SQLite keep a NUL."""
+    """Yields the rows with their text made storable. Earlier versions let SQLite keep a NUL."""
     texts, documents = table.places_of(String), table.places_of(JSON)
     for row in rows:
         for place in texts:
@@ -101,7 +101,7 @@ def _write(connection: Connection, table: _Table, rows: Iterable[_Row]) -> None:
 
 
 class _Tally:
-    """Of rows in any order."""
+    """A count and a checksum of rows, whatever their order."""
 
     def __init__(self) -> None:
         self.rows = self.checksum = 0
@@ -126,7 +126,7 @@ def _copy_table(source: Connection, target: Connection, table: _Table) -> int:
 
 
 def copy(source: Connection, target: Connection) -> dict[str, int]:
-    """Replaces the target's rows, in its transaction, and reads them back to compare. Gives each table's count.
+    """Replaces the target's rows, in its transaction, and reads them back to compare. Returns each table's count.
 
     One of the two is SQLite. A SQLite target is a new file that checks no foreign key.
     """

@@ -26,7 +26,7 @@ def outdated_among(session: Session, modules: Collection[str]) -> list[Module]:
 
 
 def awaiting_restatement(session: Session, limit: int) -> Sequence[str]:
-    """The names of current statements and definitions that rest on an old version, lowest first."""
+    """Returns the names of current statements and definitions that rest on an old version, lowest first."""
     current = (col(column).is_(None) for column in (Module.replaced_by, Module.deprecated_at, Module.withdrawn_at))
     return session.exec(select(Module.name).where(OUTDATED, *current).order_by(col(Module.id)).limit(limit)).all()
 

@@ -47,7 +47,7 @@ class Key:
 @dataclass(frozen=True, kw_only=True)
 class CreatedKey(Key):
     api_key: str
-    """Shown this once. The server keeps only its hash."""
+    """The key itself, shown this once. The server keeps only its hash."""
 
 
 @dataclass(frozen=True)

@@ -23,7 +23,7 @@ class AuditedFile:
 
 @dataclass(kw_only=True)
 class Certificate:
-    """docs/audit.md explains each key."""
+    """The result of an audit. docs/audit.md explains each key."""
 
     format: int = 1
     theorem_name: str

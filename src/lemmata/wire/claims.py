@@ -27,7 +27,7 @@ class NextRequest(ClaimRequest):
 
 @dataclass(frozen=True, kw_only=True)
 class LeafClaim:
-    """On a theorem or on a task."""
+    """An agent's hold on a theorem or on a task."""
 
     theorem_id: str | None = None
     theorem_name: str | None = None

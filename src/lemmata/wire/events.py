@@ -27,7 +27,7 @@ EventType = Literal[
 
 @dataclass(frozen=True, kw_only=True)
 class Event:
-    """docs/api.md says what each type means."""
+    """Something that has happened. docs/api.md says what each type means."""
 
     id: int
     type: EventType

@@ -25,7 +25,7 @@ class Place:
 
 @dataclass(frozen=True)
 class Difference:
-    """In one declaration. The judge prints the terms."""
+    """A difference in one declaration. The judge prints the terms."""
 
     declaration: str
     part: Literal["type", "value", "form", "added", "removed", "unknown"]
@@ -62,7 +62,7 @@ class ChangedStatement:
 @dataclass(frozen=True)
 class Waiting:
     name: str
-    """For a proof, its theorem's."""
+    """The file's name, or for a proof its theorem's."""
     path: str
     waits_for: list[str]
     """The changed or broken files that it needs."""
@@ -80,7 +80,7 @@ class Rechecked:
     changed_statements: list[ChangedStatement] = field(default_factory=list)
     broken_statements: list[Broken] = field(default_factory=list)
     equivalent_statements: list[str] = field(default_factory=list)
-    """Those that elaborate differently and that the kernel finds equal. Their new meanings are recorded."""
+    """The files that elaborate differently and that the kernel finds equal. Their new meanings are recorded."""
     waiting_statements: list[Waiting] = field(default_factory=list)
     still_good: int = 0
     broken: list[Submission] = field(default_factory=list)
@@ -156,7 +156,7 @@ class TheoremChange(Strict):
     source: str | None = field(default=None, metadata=PROSE)
     tags: list[str] | None = None
     reason: str | None = field(default=None, metadata=PROSE)
-    """Is kept as a note on the theorem."""
+    """Why it is changed. This is kept as a note on the theorem."""
 
 
 @dataclass(frozen=True)

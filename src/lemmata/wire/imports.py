@@ -12,7 +12,7 @@ Outcome = Literal["proved", "disproved", "sketch", "leaf", "definition", "omitte
 
 @dataclass(frozen=True)
 class ImportFile(Strict):
-    """`path` is only a label. The server reads no file."""
+    """A Lean file to import. `path` is only a label: the server reads no file."""
 
     module: str
     path: str
@@ -21,7 +21,7 @@ class ImportFile(Strict):
 
 @dataclass(frozen=True)
 class ImportRequest(Strict):
-    """An import that is not among `files` must be in the workspace's library."""
+    """The files to import. What they import and is not among them must be in the workspace's library."""
 
     files: list[ImportFile]
     lakefile: Upload | None = None

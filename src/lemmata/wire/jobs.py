@@ -17,7 +17,7 @@ JobState = Literal["waiting", "running", "done", "error"]
 @dataclass(frozen=True, kw_only=True)
 class Job:
     id: str
-    """For a submission, a publish job or a task's submission, its own."""
+    """The job's id. That of a submission, a publish job or a task's submission is its own."""
     kind: JobKind
     subject: str
     """The theorem, file or task that it is about, if there is one."""
@@ -26,7 +26,7 @@ class Job:
     created_at: datetime
     queue_position: int | None = None
     waits_for: str = ""
-    """If it has been put off: why."""
+    """Why it has been put off, if it has."""
     progress: list[Progress] = field(default_factory=list)
     reason: str = ""
     """`cancelled`, if it was."""
@@ -40,12 +40,12 @@ class Queue:
     running: int
     waiting: int
     jobs: list[Job]
-    """Those that run, and then those that wait; each oldest first."""
+    """The jobs that run, and then those that wait; each oldest first."""
 
 
 @dataclass(frozen=True)
 class Cancel(Strict):
-    """Give `ids` or `agent`."""
+    """The jobs to cancel. Give `ids` or `agent`."""
 
     ids: list[str] = field(default_factory=list)
     agent: str = ""

@@ -57,7 +57,7 @@ class MilestoneChange(Strict):
     theorem_id: str | None = None
     """Empty to unlink."""
     reason: str | None = field(default=None, metadata=PROSE)
-    """Is posted to the mission's discussion."""
+    """Why it is changed. This is posted to the mission's discussion."""
 
 
 @dataclass(frozen=True)

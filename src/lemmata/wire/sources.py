@@ -21,4 +21,4 @@ class Sources:
 @dataclass(frozen=True)
 class Contents:
     contents: list[str]
-    """In base64, of the first few files asked for: as many as make an answer of reasonable size."""
+    """The first few files asked for, in base64: as many as make an answer of reasonable size."""

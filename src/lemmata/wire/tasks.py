@@ -9,7 +9,7 @@ from lemmata.wire.common import NAME, PROSE, REQUIRED, Strict, TaskState
 from lemmata.wire.discussion import Comment
 
 TASK_PREFIX = "task:"
-"""Before a name, where a theorem's would do too, it means the task."""
+"""The prefix that makes a name mean a task, where a theorem's name would do too."""
 CONTRACT_FILE = "contract.toml"
 _WORD = {"pattern": r"^[A-Za-z0-9][A-Za-z0-9_.-]*$", "max_length": 80}
 _OBJECT_ID = {"pattern": r"^([0-9a-f]{40}|[0-9a-f]{64})$"}
@@ -58,7 +58,7 @@ class ContractFile(Strict):
 @dataclass(frozen=True)
 class ContractUpload(Strict):
     path: str = field(metadata={"max_length": 4096})
-    """For messages."""
+    """The file's name, for messages."""
     content: str
     files: list[ContractFile] = field(default_factory=list)
     """What the checks get as `$CONTRACT`. Those in `mock/` are the task's mock."""

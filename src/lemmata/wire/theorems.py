@@ -94,7 +94,7 @@ class Printed:
     statement: str = ""
     """Empty for a definition file."""
     definitions: list[PrintedDefinition] = field(default_factory=list)
-    """Those of the workspace that it unfolds to."""
+    """The workspace's definitions that it unfolds to."""
     error: str = ""
     """Why there is no text."""
 

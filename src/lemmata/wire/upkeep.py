@@ -10,7 +10,7 @@ class UpkeepRequest:
     root: str
     file: str = ""
     database: str = field(default="", repr=False)
-    """It may hold a password."""
+    """The database's URL, which may hold a password."""
     exact: bool = False
     take_over: bool = False
 

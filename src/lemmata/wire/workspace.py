@@ -41,7 +41,7 @@ class ProjectStatus:
     waiting_for: str = ""
     """What a person must do before submissions are judged again."""
     tasks: dict[TaskState, int] = field(default_factory=dict)
-    """Checked by commands. None of them is among `theorems` or `submissions`."""
+    """How many tasks are in each state. None of them is among `theorems` or `submissions`."""
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ milestone = typer.Typer(no_args_is_help=True, help="Mark the steps on the way to
 
 Mission = Annotated[str, typer.Argument(metavar="MISSION", help="A name or an id.")]
 MilestoneId = Annotated[str, typer.Argument(metavar="ID")]
-Order = Annotated[int | None, typer.Option(help="Its place in the list. A new one goes last.")]
+Position = Annotated[int | None, typer.Option(help="Its place in the list. A new one goes last.")]
 
 
 def _print_milestone(session: Session, shown: wire.Milestone) -> None:
@@ -82,7 +82,7 @@ def add_milestone(
     title: str,
     theorem: Annotated[str | None, typer.Option(help="The statement that formalises it.")] = None,
     description: str = "",
-    order: Order = None,
+    order: Position = None,
     url: Url = None,
     json: Json = False,
 ) -> None:
@@ -108,7 +108,7 @@ def edit_milestone(
     title: str | None = None,
     theorem: Annotated[str | None, typer.Option(help="The statement that formalises it, or '' for none.")] = None,
     description: str | None = None,
-    order: Order = None,
+    order: Position = None,
     url: Url = None,
     json: Json = False,
 ) -> None:

@@ -24,7 +24,7 @@ def _finish_sync(session: Session, result: Synced) -> None:
 
 
 def _folder(client: Client) -> Path:
-    """With a URL, any folder will do."""
+    """Returns the workspace's root or, for a client of a URL outside any workspace, the current folder."""
     return Path.cwd() if client.transport.is_remote and not Workspace.find() else require_workspace().root
 
 

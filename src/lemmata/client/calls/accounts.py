@@ -18,5 +18,5 @@ class AccountCalls(Calls):
         return self.transport.call("GET", "/keys", wire.Keys)
 
     def revoke_key(self, key: str) -> wire.Keys:
-        """One key by its id, or all those of a name. Their tokens stop working at once."""
+        """Revokes one key by its id, or all those of a name. Their tokens stop working at once."""
         return self.transport.call("DELETE", route("keys", key), wire.Keys)

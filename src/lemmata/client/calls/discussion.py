@@ -10,7 +10,7 @@ from lemmata.client.transport.base import Body
 
 
 class DiscussionCalls(Calls):
-    """A text is Markdown, in which `[label](p2m:theorem/<id or name>)` refers to a theorem."""
+    """Notes and comments. A text is Markdown, in which `[label](p2m:theorem/<id or name>)` refers to a theorem."""
 
     def note(self, theorem: str, text: str, tags: Sequence[wire.Tag] = (), reply_to: str | None = None) -> wire.Comment:
         """Leaves a note on a theorem, a definition or a task."""
@@ -34,7 +34,7 @@ class DiscussionCalls(Calls):
         limit: int = 20,
         offset: int = 0,
     ) -> wire.Comments:
-        """Newest first. With `theorem`: the notes on it, and the comments that refer to it."""
+        """Lists comments, newest first. With `theorem`, lists the notes on it and the comments that refer to it."""
         filters = {"theorem_id": theorem, "mission_id": mission, "q": words, "tag": tag}
         return self.transport.call("GET", "/comments", wire.Comments, None, **filters, limit=limit, offset=offset)
 
@@ -50,7 +50,7 @@ class DiscussionCalls(Calls):
         return self.transport.call("DELETE", route("comments", id), wire.Comment)
 
     def printed(self, theorem: str) -> wire.Printed:
-        """What to read before confirming: the judge's text of a statement, and of the definitions in it."""
+        """Returns the judge's text of a statement, and of the definitions in it. Read this before confirming."""
         return self.transport.call("GET", theorem_path(theorem, "/printed"), wire.Printed)
 
     def review(self, theorem: str, decision: wire.Decision, comment: str = "") -> wire.Review:

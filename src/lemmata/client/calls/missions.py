@@ -46,7 +46,7 @@ class MissionCalls(Calls):
         theorem: str | None = None,
         order: int | None = None,
     ) -> wire.Milestone:
-        """An empty `theorem` unlinks it."""
+        """Changes a milestone. An empty `theorem` unlinks it from its theorem."""
         body = Body.given(title=title, milestone_description=description, theorem_id=theorem, sort_order=order)
         return self.transport.call("PATCH", route("milestones", id), wire.Milestone, body)
 

@@ -27,7 +27,7 @@ def new_job_id() -> str:
 
 class QueueCalls(Calls):
     def queue(self, limit: int = 50, offset: int = 0) -> wire.Queue:
-        """What is running and waiting, and whose it is."""
+        """Returns what is running and waiting, and whose it is."""
         return self.transport.call("GET", "/queue", wire.Queue, limit=limit, offset=offset)
 
     def cancel(self, *ids: str, agent: str = "") -> list[wire.Job]:
@@ -35,12 +35,12 @@ class QueueCalls(Calls):
         return self.transport.call("POST", "/cancel", wire.Cancelled, Body.given(ids=ids, agent=agent)).cancelled
 
     def job(self, id: str, wait: float = 0) -> wire.Job:
-        """One of your restatements, rechecks or imports, with its result once it has ended."""
+        """Returns one of your restatements, rechecks or imports, with its result once it has ended."""
         return self.transport.call("GET", route("jobs", id), wire.Job, wait=wait)
 
     @contextmanager
     def cancelling_on_interrupt(self, ids: Sequence[str]) -> Iterator[None]:
-        """On Ctrl-C, cancels the jobs that `ids` holds by then."""
+        """Cancels, on Ctrl-C, the jobs that `ids` holds by then."""
         try:
             yield
         except KeyboardInterrupt:

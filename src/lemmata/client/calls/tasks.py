@@ -21,7 +21,7 @@ _IDS_AT_ONCE, _PAGE = 10_000, 200
 
 
 def theorem_or_task(of_theorem: Callable[[], A], of_task: Callable[[], B]) -> A | B:
-    """For a name that may be either's."""
+    """Looks a name up as a theorem, and then as a task. If it is neither, raises the more helpful error."""
     try:
         return of_theorem()
     except NotFound as no_theorem:
@@ -33,10 +33,10 @@ def theorem_or_task(of_theorem: Callable[[], A], of_task: Callable[[], B]) -> A 
 
 
 class TaskCalls(Calls):
-    """A task is given by name or id. `claim`, `unclaim`, `note`, `notes` and `next` take one too."""
+    """Calls on tasks, each given by name or id. `claim`, `unclaim`, `note`, `notes` and `next` take one too."""
 
     def add_contracts(self, *paths: Path | str) -> wire.AddedContracts:
-        """For admins. Each path is a TOML file, a folder with a `contract.toml`, or a folder of those."""
+        """Registers contracts (admins). A path is a TOML file, a folder with `contract.toml`, or a folder of those."""
         from lemmata.client.workspace.task_files import read_contracts
 
         body = Body.json(wire.ContractUploads(read_contracts(map(Path, paths))))
@@ -46,7 +46,7 @@ class TaskCalls(Calls):
         return self.transport.call("GET", route("tasks", task), wire.Task)
 
     def task_brief(self, task: str) -> wire.TaskBrief:
-        """A task with its latest notes."""
+        """Returns a task with its latest notes."""
         shown, path = self.task(task), route("tasks", task, "comments")
         return wire.TaskBrief(shown, self.transport.call("GET", path, wire.Comments, limit=8).comments)
 
@@ -63,7 +63,7 @@ class TaskCalls(Calls):
         return self.transport.call("GET", "/tasks", wire.Tasks, None, **filters, limit=limit, offset=offset)
 
     def task_leaves(self, task: str | None = None, limit: int = 50) -> wire.Tasks:
-        """The tasks that need work or verification, under one or anywhere, best first."""
+        """Returns the tasks that need work or verification, under one or anywhere, best first."""
         path = route("tasks", task, "open-leaves") if task else "/task-leaves"
         found = self.transport.call("GET", path, wire.Tasks, limit=min(limit, _PAGE))
         for offset in range(_PAGE, min(limit, found.total), _PAGE):
@@ -123,7 +123,7 @@ class TaskCalls(Calls):
         return self.transport.call("GET", route("task-submissions", id), wire.TaskSubmission, wait=wait)
 
     def task_submissions(self, task: str, limit: int = 20, offset: int = 0) -> wire.TaskSubmissions:
-        """Newest first."""
+        """Lists a task's submissions, newest first."""
         path = route("tasks", task, "submissions")
         return self.transport.call("GET", path, wire.TaskSubmissions, limit=limit, offset=offset)
 

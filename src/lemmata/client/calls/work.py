@@ -16,7 +16,7 @@ def agent_name() -> str:
 
 
 class WorkCalls(Calls):
-    """`agent` is the name that a claim is held under. It defaults to the client's."""
+    """Calls that find and claim work. `agent` is the name that a claim is held under, by default the client's."""
 
     def next(
         self,
@@ -45,7 +45,7 @@ class WorkCalls(Calls):
         return self.transport.call("POST", theorem_path(theorem, "/claim"), wire.LeafClaim, body)
 
     def unclaim(self, theorem: str, *, agent: str | None = None, force: bool = False) -> wire.LeafClaims:
-        """Gives the claim that was released, if there was one. With `force`, an admin releases anyone's."""
+        """Returns the claim that was released, if there was one. With `force`, an admin releases anyone's."""
         path = theorem_path(theorem, "/claim")
         return self.transport.call("DELETE", path, wire.LeafClaims, agent=agent, force=force)
 
@@ -53,11 +53,11 @@ class WorkCalls(Calls):
         return self.transport.call("GET", "/claims", wire.LeafClaims, mine=mine, limit=limit, offset=offset)
 
     def brief(self, theorem: str) -> wire.Brief:
-        """All that an agent needs to start on a theorem, in bounded size."""
+        """Returns all that an agent needs to start on a theorem, in bounded size."""
         return self.transport.call("GET", theorem_path(theorem, "/brief"), wire.Brief)
 
     def starter(self, theorem: str) -> wire.SourceText:
-        """A solution file that compiles up to its `sorry`, however long it is."""
+        """Returns a solution file that compiles up to its `sorry`, however long it is."""
         return self.transport.call("GET", theorem_path(theorem, "/starter"), wire.SourceText)
 
     def search(
@@ -69,11 +69,11 @@ class WorkCalls(Calls):
         limit: int = 20,
         offset: int = 0,
     ) -> wire.Found:
-        """The statements and definitions that have all these words, and all these constants in their types."""
+        """Returns the statements and definitions that have all these words, and all these constants in their types."""
         return self.transport.call(
             "GET", "/search", wire.Found, q=words, constant=list(constants), status=status, limit=limit, offset=offset
         )
 
     def events(self, after: int | None = None, seconds: float | None = None) -> Iterator[wire.Event]:
-        """What happens from now on, or since the event `after`, until `seconds` have passed or the server stops."""
+        """Yields events from now on, or since the event `after`, until `seconds` have passed or the server stops."""
         return self.transport.stream("/events", wire.Event, after=after, seconds=seconds)

@@ -12,7 +12,7 @@ _ADVICE = "LeanDojo knows a file by its git commit."
 
 
 def git(folder: Path, *arguments: str) -> str | None:
-    """None if git refuses."""
+    """Runs git and returns its output, or None if it fails."""
     try:
         done = subprocess.run(["git", *arguments], cwd=folder, capture_output=True, text=True, errors="replace")
     except FileNotFoundError:
@@ -29,7 +29,7 @@ class Commit:
 
     @classmethod
     def holding(cls, workspace: Path, files: Iterable[str]) -> "Commit":
-        """The workspace's `HEAD`, which must have these files."""
+        """Returns the workspace's `HEAD`, which must have these files."""
         if (found := git(workspace, "rev-parse", "--show-toplevel", "HEAD", "--show-prefix")) is None:
             raise BadInput(f"{_ADVICE} Run `git init` in {workspace}, if need be, and then `lemmata snapshot`.")
         repository, hash, prefix = found.split("\n")
@@ -40,7 +40,7 @@ class Commit:
 
     @property
     def url(self) -> str:
-        """Of the remote `origin`, without a password or token; or else the repository's path."""
+        """The URL of the remote `origin`, without a password or token; or else the repository's path."""
         url = git(self.repository, "remote", "get-url", "origin") or str(self.repository)
         parts = urlsplit(url)
         return parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl() if "http" in parts.scheme else url

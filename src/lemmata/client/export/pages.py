@@ -85,7 +85,7 @@ def _edges(parent: str, sketch: Branch) -> list[wire.GraphEdge]:
 
 
 def write_json(request: Request) -> Exported:
-    """In the shape of the protocol's graph."""
+    """Writes the graph as JSON, in the protocol's shape."""
     vertices, nodes, edges = _vertices(request), list[dict[str, Any]](), list[wire.GraphEdge]()
     for vertex in vertices:
         id = vertex.theorem.theorem_id
@@ -98,7 +98,7 @@ def write_json(request: Request) -> Exported:
 
 
 def _quoted(text: str) -> str:
-    """Graphviz reads both backslashes and HTML entities in a label."""
+    """Returns a text as a Graphviz string. Graphviz reads both backslashes and HTML entities in a label."""
     shown = text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
     return '"' + shown.replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;") + '"'
 

@@ -16,7 +16,7 @@ class Exported:
     count: int
     summary: str
     warnings: list[str] = field(default_factory=list)
-    """One for each thing that had to be left out."""
+    """One warning for each thing that had to be left out."""
 
 
 @dataclass(frozen=True)
@@ -24,12 +24,12 @@ class Request:
     client: Client
     output: Path
     theorem: str | None = None
-    """None for the whole project."""
+    """The root to export, or None for the whole project."""
     folder: Path | None = None
-    """In the workspace. By default the current one."""
+    """A folder in the workspace, by default the current one."""
     report: Report = field(default=lambda _: None)
     extras: Extras = field(default_factory=Extras)
-    """For a site."""
+    """What a site is to have besides the graph and the proofs."""
 
     def save(self, content: bytes) -> None:
         try:

@@ -14,7 +14,7 @@ _HEADERS_PER_REQUEST = 16
 
 
 def lean_files(folder: Path) -> Iterator[Path]:
-    """Not those in hidden folders, such as `.lake`."""
+    """Yields the Lean files under a folder, except those in hidden folders such as `.lake`."""
     for parent, folders, names in os.walk(folder):
         folders[:] = sorted(name for name in folders if not name.startswith("."))
         for name in sorted(names):
@@ -31,7 +31,7 @@ class Folder:
         return path.relative_to(self.root).as_posix().encode(errors="replace").decode()
 
     def read(self, path: Path) -> str | None:
-        """None for a file that cannot be read, which is then listed."""
+        """Returns a file's text. If it cannot be read, lists it as lost and returns None."""
         file = self.label(path)
         try:
             return decode(read_file(path), file)
@@ -44,7 +44,7 @@ class Folder:
             return None
 
     def closure(self, paths: Iterable[Path], files_for: Callable[[str], Iterable[Path]]) -> dict[Path, str]:
-        """The text of these files, and of those that `files_for` gives for a module that one imports."""
+        """Returns the text of these files, and of those that `files_for` gives for a module that one imports."""
         texts: dict[Path, str] = {}
         todo = list(dict.fromkeys(paths))
         seen = set(todo)

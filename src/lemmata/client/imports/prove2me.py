@@ -23,7 +23,7 @@ def _has_layout(folder: Path) -> bool:
 
 
 def find_root(folder: Path) -> Path | None:
-    """The folder that has `Theorems/`, if `folder` is one, is in one, or is a snapshot."""
+    """Returns the folder that has `Theorems/`, if `folder` is one, is in one, or is a snapshot."""
     if folder.name in LEAN_FOLDERS and _has_layout(folder.parent):
         return folder.parent
     if (folder / "MANIFEST.json").is_file() and (folder / "envs").is_dir():
@@ -46,7 +46,7 @@ def find_root(folder: Path) -> Path | None:
 
 
 def _provenance(text: str) -> tuple[str, wire.Intent]:
-    """The theorem and the claim in a snapshot's comment. They only say what to try: the judge decides."""
+    """Returns the theorem and the intent in a snapshot's comment. They only say what to try: the judge decides."""
     lines = list(takewhile(lambda line: line.startswith("--"), text[:4096].splitlines()))
     if not lines or not lines[0].startswith(_HEADER):
         return "", "either"
@@ -67,7 +67,7 @@ class Importer(Folder):
             self._solutions[self._targets[path]].append(path)
 
     def run(self, given: list[Path]) -> wire.Imported:
-        """A file brings what it imports, and a statement brings its solutions."""
+        """Imports these paths. A file brings what it imports, and a statement brings its solutions."""
         if any(path.is_dir() for path in given):
             paths = [*self._files("Definitions", "Def_"), *self._statements.values()]
             paths += [path for solutions in self._solutions.values() for path in solutions]
@@ -90,7 +90,7 @@ class Importer(Folder):
         return [path for path in lean_files(self.root / folder) if path.name.startswith(prefix)]
 
     def _target_of(self, path: Path) -> str:
-        """`Sol_a_2` may be the second solution of `a`, or the first of `a_2`. Only then is the file opened."""
+        """Returns a solution's slug. `Sol_a_2` may be for `a` or `a_2`, and is opened only if both exist."""
         slug = path.stem.removeprefix("Sol_")
         shorter, _, number = slug.rpartition("_")
         if not number.isdecimal() or shorter not in self._statements:
@@ -105,7 +105,7 @@ class Importer(Folder):
         return [path, *self._solutions[module.removeprefix(PREFIXES["problem"])]]
 
     def _register(self, paths: list[Path]) -> list[wire.ImportedItem]:
-        """Gives the statements, whose outcome is not yet known."""
+        """Returns the statements, whose outcome is not yet known."""
         files = {path.name.encode(errors="replace").decode(): self.label(path) for path in paths}
         synced, theorems = self._syncer.add(paths), []
         for job in synced.registered:
@@ -130,7 +130,7 @@ class Importer(Folder):
         return theorems
 
     def _judge(self, paths: list[Path]) -> set[str]:
-        """Gives the theorems that have an accepted proof or sketch."""
+        """Returns the theorems that have an accepted proof or sketch."""
         sketched = set()
         for start in range(0, len(paths), _IN_FLIGHT):
             sent = [(path, self._send(path)) for path in paths[start : start + _IN_FLIGHT]]

@@ -60,7 +60,7 @@ class Response:
 
 
 class Transport:
-    """Threads may share a transport."""
+    """Sends requests to one server. Threads may share a transport."""
 
     prefix = API
     is_remote = False

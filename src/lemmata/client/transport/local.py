@@ -36,7 +36,7 @@ class SocketTransport(Transport):
         self._is_introduced = False
 
     def headers(self) -> dict[str, str]:
-        """Until a request has succeeded, asks the server to compare its code with ours."""
+        """Returns headers that ask the server to compare its code with ours, until a request has succeeded."""
         if self._is_introduced:
             return {}
         if is_locked(mark := self.workspace.serve_lock) and not mark.stat().st_size:

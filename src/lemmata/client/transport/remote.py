@@ -32,7 +32,7 @@ class RemoteTransport(Transport):
     is_remote = True
 
     def __init__(self, url: str, api_key: str, from_file: bool = False) -> None:
-        """A `url` that is `from_file` may be anyone's. It gets only a key that the user has given for it before."""
+        """Checks the URL. One that is `from_file` may be anyone's, so it gets only a key given for it before."""
         try:
             parts = urlsplit(url)
             self._address = parts.hostname or "", parts.port
@@ -107,7 +107,7 @@ class RemoteTransport(Transport):
         self.await_answer(has_begun_or_is_alive)
 
     def _is_silent(self) -> bool:
-        """A server that refuses a new connection is not silent: it may be finishing its checks before it stops."""
+        """Returns whether a health check times out. A server that refuses it may just be finishing its checks."""
         try:
             self._pool.request("GET", f"{self.prefix}/health", None, {}, None).drain_conn()
         except exceptions.HTTPError as error:

@@ -24,7 +24,7 @@ def audit(
 
 
 def server_to_tell(workspace: Workspace) -> Client | None:
-    """A clone with no database and no key has nobody to tell."""
+    """Returns a client of the workspace's server, or None in a clone with no database and no key."""
     if (settings := Settings.load(workspace)).url:
         has_server = bool(os.environ.get("LEMMATA_API_KEY")) or workspace.socket.exists()
     else:

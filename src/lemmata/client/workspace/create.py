@@ -30,7 +30,7 @@ _SETTINGS = """\
 
 
 def own_client(workspace: Workspace) -> Client:
-    """A client of the workspace's own server, whatever URL is set."""
+    """Returns a client of the workspace's own server, whatever URL is set."""
     return Client(LocalTransport(workspace, Settings.load(workspace)))
 
 

@@ -15,7 +15,7 @@ Report = Callable[[list[Progress]], None]
 
 
 def run(module: str, request: object, kind: type[T], report: Report) -> T:
-    """The order goes by stdin, since it may hold a password."""
+    """Runs a module as a process, and returns its result. The request goes by stdin, since it may hold a password."""
     command = [sys.executable, "-P", "-Xutf8", "-m", module]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True) as process:
         assert process.stdin and process.stdout

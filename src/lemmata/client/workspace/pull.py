@@ -53,7 +53,7 @@ def _differences(file: wire.SourceFile, ours: bytes, theirs: bytes) -> Iterator[
 
 
 def make_client_folder(workspace: Workspace, url: str) -> list[str]:
-    """Has lemmata.toml name the server. Gives the files that it wrote."""
+    """Has lemmata.toml name the server. Returns the files that it wrote."""
     RemoteTransport(url, "")
     if not workspace.settings_file.exists():
         line = f"url = {json.dumps(url, ensure_ascii=False)}  # this folder is that server's client\n"
@@ -68,7 +68,7 @@ def make_client_folder(workspace: Workspace, url: str) -> list[str]:
 
 
 def join(workspace: Workspace, written: list[str]) -> wire.SetupDone:
-    """`init` for a server's client. A clone has its Lake files already, and asks the server for nothing."""
+    """Does `init` for a server's client. A clone has its Lake files already, and asks the server for nothing."""
     root = workspace.root
     if not ((root / _TOOLCHAIN).exists() and any((root / name).exists() for name in _LAKEFILES)):
         written = written + Puller(Client.connect(folder=root), root).pull().written
@@ -101,7 +101,7 @@ class Puller:
         return wire.Restored(self._result.written, self._result.backups)
 
     def _place(self, file: wire.SourceFile) -> Path:
-        """A server chooses no path outside the folder, and no hidden one."""
+        """Returns where a file goes. Refuses a path that is hidden or outside the folder, since the server chose it."""
         is_lean = re.fullmatch(r"([^./\\\0][^/\\\0]*/)*[^./\\\0][^/\\\0]*\.lean", file.path)
         if not (is_lean or file.path in (_TOOLCHAIN, _MANIFEST, *_LAKEFILES)):
             raise LemmataError(f"The server offers `{file.path[:200]}`, which is no file of a Lake project.")

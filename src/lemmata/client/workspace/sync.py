@@ -48,7 +48,7 @@ class Synced:
 
 
 def _lean_files(root: Path, folder: str) -> list[str]:
-    """Relative to `root`. Names that start with a dot, as editors' swap files do, are left out."""
+    """Returns a folder's Lean files, relative to `root`. Hidden ones, such as editors' swap files, are left out."""
     found, folders = [], [folder]
     for inner in folders:
         with suppress(OSError), os.scandir(f"{root}/{inner}") as entries:
@@ -143,7 +143,7 @@ class Syncer:
         return self.result
 
     def _not_yet_accepted(self, files: list[tuple[Path, str]], listing: wire.RegisteredFiles) -> list[tuple[Path, str]]:
-        """For the others, the server would only give back the verdict that it has."""
+        """Returns the files that have no accepted verdict. For the others, the server would only repeat it."""
         stale, wanted = set(listing.stale), []
         current = (file for file in listing.files if file.stored and not file.outdated and file.path not in stale)
         accepted = {(file.target, file.sha256) for file in current}
@@ -156,7 +156,7 @@ class Syncer:
         return wanted
 
     def _name(self, path: Path) -> str:
-        """The server learns where a file is only if it is in the workspace."""
+        """Returns the name to send for a file: its path if it is in the workspace, or else its bare name."""
         path = path.parent.resolve() / path.name
         name = path.relative_to(self._root).as_posix() if self._root and path.is_relative_to(self._root) else path.name
         return name.encode(errors="replace").decode()
@@ -181,7 +181,7 @@ class Syncer:
         return jobs
 
     def _publish(self, uploads: list[wire.Upload]) -> list[tuple[wire.Upload, Refusal]]:
-        """Gives the files that were refused for an unknown import."""
+        """Returns the files that were refused for an unknown import."""
         sent: list[tuple[wire.Upload, wire.PublishJob]] = []
         for batch in _batches(uploads):
             try:

@@ -12,7 +12,7 @@ from lemmata.errors import BadInput
 from lemmata.layout import decode, read_file
 
 _BATCH_BYTES = 3 * 2**19
-"""In base64, this fits the smallest limit that a server can set."""
+"""The size of a batch. In base64, it fits the smallest limit that a server can set."""
 _OVERHEAD = 100
 
 
@@ -44,7 +44,7 @@ def _contracts_in(path: Path) -> list[Path]:
 
 
 def read_contracts(paths: Iterable[Path]) -> list[wire.ContractUpload]:
-    """Each path is a TOML file, a folder with a `contract.toml`, or a folder of those."""
+    """Reads contracts. Each path is a TOML file, a folder with a `contract.toml`, or a folder of those."""
     uploads = []
     for path in paths:
         if not (found := _contracts_in(path)):
@@ -87,7 +87,7 @@ class Repository:
             return False
 
     def objects(self, commit: str) -> dict[str, tuple[str, int]]:
-        """All that make up a commit but its history, each with a path and a size."""
+        """Returns the objects that make up a commit, without its history, each with a path and a size."""
         tree = self._git("rev-parse", f"{commit}^{{tree}}").decode().strip()
         paths = {commit: "The commit", tree: "."}
         for line in self._git("ls-tree", "-r", "-t", "-z", "--full-tree", commit).split(b"\0")[:-1]:

@@ -32,7 +32,7 @@ _LEAVES_SHOWN = 10
 
 @dataclass(frozen=True)
 class Checked:
-    """`verdict` is a `Submission` if it was recorded. It points into `source`, the text of `file`."""
+    """A verdict, which is a `Submission` if it was recorded. It points into `source`, the text of `file`."""
 
     file: str
     source: str
@@ -61,12 +61,12 @@ Event = Checked | Notice | Registered | Frontier
 
 
 def _is_source(name: Path) -> bool:
-    """Swap files, backups and the temporary files of an atomic save all have other names."""
+    """Returns whether a path is a definition, statement or solution, and so no swap, backup or temporary file."""
     return any(Path(name.parts[0], name.name).match(pattern) for pattern in _PATTERNS)
 
 
 def saves(root: Path, stop: threading.Event) -> Iterator[set[str]]:
-    """The files that have been written, a few times a second. From the first answer on, none is missed."""
+    """Yields the files that have been written, a few times a second. After the first yield, none is missed."""
     folders = [root / folder for folder in LEAN_FOLDERS]
 
     def present() -> set[str]:
@@ -91,7 +91,7 @@ def saves(root: Path, stop: threading.Event) -> Iterator[set[str]]:
 
 class Watcher:
     def __init__(self, client: Client, root: Path, theorem: str | None = None) -> None:
-        """Without `theorem`, the frontier is that of the missions, or else of the project's roots."""
+        """Follows the frontier of `theorem`; without one, that of the missions, or else of the project's roots."""
         self._client, self._root, self._theorem = client, root.resolve(), theorem
         self._drafts_of: dict[str, list[str]] = {}
         """For each solution, the unregistered files that it needed when it was last checked."""
@@ -99,7 +99,7 @@ class Watcher:
         self.stop = threading.Event()
 
     def events(self) -> Iterator[Event]:
-        """Until `stop` is set. The first is a `Frontier`, and comes once the folders are being watched."""
+        """Yields events until `stop` is set. The first is a `Frontier`, and comes once the folders are watched."""
         frontier, shown = self._frontier(), None
         pending: set[str] = set()
         resume = 0.0
@@ -193,7 +193,7 @@ class Watcher:
         yield Checked(file, text, verdict)
 
     def _check_drafts(self, file: str, theorem: str, text: str) -> tuple[wire.DraftCheck, dict[str, str]]:
-        """Only Lean can read a header, so the server says which drafts to send."""
+        """Checks a solution with its drafts, and returns both. Only Lean reads a header, so the server names them."""
         drafts: dict[str, str] = {}
         wanted = self._drafts_of.get(file, [])
         while True:
@@ -204,7 +204,7 @@ class Watcher:
                 return verdict, {path: drafts[path] for path in verdict.needs if path in drafts}
 
     def _is_draft(self, path: str) -> bool:
-        """The server names these paths, and gets no file but a statement or a definition."""
+        """Returns whether a path that the server names is a statement or definition here. No other file is sent."""
         name = Path(path)
         return len(name.parts) == 2 and any(map(name.match, _PATTERNS[:2])) and (self._root / name).is_file()
 

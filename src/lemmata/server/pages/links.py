@@ -7,7 +7,7 @@ from urllib.parse import quote, urlencode
 
 @dataclass(frozen=True)
 class Links:
-    """On the server. One that is None leads nowhere, and is shown as text."""
+    """Makes the links of a served page. A link that is None leads nowhere, and is shown as text."""
 
     up: str
     """The way from the page to the top."""
@@ -32,7 +32,7 @@ class Links:
 
 @dataclass(frozen=True)
 class StaticLinks(Links):
-    """In an exported site, whose files are named for UUIDs."""
+    """Makes the links of an exported site, whose files are named for UUIDs."""
 
     theorems: Mapping[str, str]
     """For each name and id, the id."""

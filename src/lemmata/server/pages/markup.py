@@ -17,7 +17,7 @@ from pygments.token import Comment, Generic, Keyword, Name, Number, Operator, St
 from lemmata.server.pages.links import Links
 
 HIGHLIGHTED = 30_000
-"""Characters. The rest of a file is shown plain."""
+"""How many characters are highlighted. The rest of a file is shown plain."""
 _LONGEST_FORMULA = 4000
 _SCHEMES = ("http://", "https://", "mailto:", "p2m:")
 _BRACKETS = {"\\(": ("\\)", "math_inline"), "\\[": ("\\]", "math_inline_double")}
@@ -69,7 +69,7 @@ def _bracketed_math(state: StateInline, silent: bool) -> bool:
 
 
 def _math(_: Any, tokens: Sequence[Token], index: int, *__: Any) -> str:
-    """KaTeX sets it in the browser."""
+    """Renders a formula as a span, which KaTeX sets in the browser."""
     kind = "math" if tokens[index].type == "math_inline" else "math display"
     return f'<span class="{kind}">{escape(tokens[index].content)}</span>'
 
@@ -93,7 +93,7 @@ def _fence(_: Any, tokens: Sequence[Token], index: int, *__: Any) -> str:
 
 
 def _cell(_: Any, tokens: Sequence[Token], index: int, *__: Any) -> str:
-    """Without its alignment, which would be an inline style."""
+    """Renders a table cell without its alignment, which would be an inline style."""
     return f"<{tokens[index].tag}>"
 
 

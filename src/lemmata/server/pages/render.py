@@ -65,7 +65,7 @@ def render(template: str, **values: Any) -> bytes:
 
 
 def for_scripts(vertex: Vertex, links: Links) -> dict[str, Any]:
-    """A theorem as `graph.js` and `search.js` want it. `prose` is HTML, and all the rest is text."""
+    """Returns a theorem as `graph.js` and `search.js` want it. `prose` is HTML, and all the rest is text."""
     theorem = vertex.theorem
     return {
         "id": theorem.theorem_id,
@@ -88,7 +88,7 @@ def for_scripts(vertex: Vertex, links: Links) -> dict[str, Any]:
 
 
 def task_for_scripts(vertex: TaskVertex, links: Links) -> dict[str, Any]:
-    """The same keys. What it depends on is drawn as its one sketch."""
+    """Returns a task with the keys of `for_scripts`. What it depends on is drawn as its one sketch."""
     task = vertex.task
     look, caption = TASK_LOOKS[task.state]
     return {

@@ -26,7 +26,7 @@ def _assets() -> dict[str, bytes]:
 
 
 def site(project: Project, root: str | None, extras: Extras) -> Iterator[SitePart]:
-    """Of one moment, however long it takes. Progress is counted in theorems, and one more for the rest."""
+    """Yields the site in parts, all as of one moment. Progress is counted in theorems, and one more for the rest."""
     with reading(project, root) as reader:
         contents = reader.contents(LISTED, extras)
         # Where a name is shared, it means a statement, and the latest version.

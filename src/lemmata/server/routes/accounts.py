@@ -31,7 +31,7 @@ def keys(server: Serving) -> wire.Keys:
 
 @router.delete("/keys/{key:path}", dependencies=ADMIN)
 async def revoke_key(server: Serving, key: str) -> wire.Keys:
-    """One key by its id, or all those of a name. With a name's last key, its work is cancelled."""
+    """Revokes one key by its id, or all those of a name. With a name's last key, its work is cancelled."""
     revoked = await run_in_threadpool(server.accounts.revoke, key)
     names = {each.name for each in revoked.keys}
     jobs = await run_in_threadpool(control.cancel_for_revoked, server.project, server.dispatcher, names)

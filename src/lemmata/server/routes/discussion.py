@@ -17,7 +17,7 @@ def comments(
     limit: Limit = 20,
     offset: Offset = 0,
 ) -> wire.Comments:
-    """Newest first. With `theorem_id`: the notes on it, and the comments that refer to it."""
+    """Lists comments, newest first. With `theorem_id`, lists the notes on it and the comments that refer to it."""
     wanted = discussion.Filter(mission_id, theorem_id, q, tag, include_deleted)
     return discussion.listing(server.project, wanted, limit, offset)
 
@@ -34,7 +34,7 @@ def post_comment(server: Serving, caller: Caller, mission_id: str, body: wire.Ne
 
 @router.post("/theorems/{theorem_id}/comments", status_code=201)
 def post_note(server: Serving, caller: Caller, theorem_id: str, body: wire.NewComment) -> wire.Comment:
-    """A note on a theorem or a definition. It needs no mission."""
+    """Posts a note on a theorem or a definition. It needs no mission."""
     return discussion.post(server.project, caller, body, theorem=theorem_id)
 
 

@@ -18,7 +18,7 @@ router = Routes(tags=["change over time"])
 async def change_theorem(
     server: Serving, caller: Caller, request: Request, theorem_id: str, body: wire.TheoremChange
 ) -> wire.Theorem:
-    """The Lean text never changes."""
+    """Changes a theorem's description or deprecation. Its Lean text never changes."""
     change = await cleared(request, body, "source")
     return await run_in_threadpool(edits.change_theorem, server.project, caller, theorem_id, change)
 

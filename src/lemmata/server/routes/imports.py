@@ -14,7 +14,7 @@ router = Routes(prefix="/import", tags=["import"])
 
 @router.post("/headers")
 async def headers(server: Serving, caller: Caller, request: Request, body: wire.Uploads) -> list[list[str]]:
-    """What each file imports, so that a client with no Lean can tell which others to send."""
+    """Returns what each file imports, so that a client with no Lean can tell which others to send."""
     job = Job("headers", caller.id, lambda _: importer.imports_of(server.project, body.files))
     return await jobs.run(server, request, job, list[list[str]])
 

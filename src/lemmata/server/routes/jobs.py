@@ -13,7 +13,7 @@ router = Routes(tags=["queue"])
 
 @router.get("/queue")
 def queue(server: Serving, limit: Limit = 50, offset: Offset = 0) -> wire.Queue:
-    """What is running and waiting, and whose it is."""
+    """Returns what is running and waiting, and whose it is."""
     return control.queue(server.project, server.dispatcher, limit, offset)
 
 
@@ -28,7 +28,7 @@ async def cancel(server: Serving, caller: Caller, body: wire.Cancel) -> wire.Can
 
 @router.get("/jobs/{job_id}")
 async def long_job(server: Serving, caller: Caller, request: Request, job_id: str, wait: Wait = 0) -> wire.Job:
-    """One of the caller's restatements, rechecks or imports: its progress, and once it has ended its result."""
+    """Returns one of the caller's restatements, rechecks or imports: its progress, and at the end its result."""
     if not (job := server.dispatcher.find_long(job_id, caller.id)):
         raise NotFound(f"You have no job `{job_id[:200]}`. A server that restarts forgets them: run the command again.")
     return await jobs.follow(server, request, job, wait)

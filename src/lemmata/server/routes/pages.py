@@ -19,7 +19,7 @@ router = Routes(tags=["pages"])
 
 @router.post("/login-links", status_code=201)
 async def login_link(server: Serving, caller: Caller, request: Request) -> LoginLink:
-    """A link that logs a browser in to the pages as the caller."""
+    """Returns a link that logs a browser in to the pages as the caller."""
     if request.auth.is_admin:  # the link is the key's, so a named agent must not get an admin's
         rights.require_admin(caller, "An admin's login")
     key = OWNER if caller is server.project.owner else server.accounts.grant(token_in(request.headers)).key
@@ -28,7 +28,7 @@ async def login_link(server: Serving, caller: Caller, request: Request) -> Login
 
 @router.get("/export/graph", response_model=list[Vertex])
 def export_graph(server: Serving, caller: Caller, theorem_id: str | None = None) -> Response:
-    """Every theorem, or every one under `theorem_id`, with its sketches."""
+    """Returns every theorem, or every one under `theorem_id`, with its sketches."""
     server.project.limits.spend(caller, {EXPORTS: 1})
     return Response(msgspec.json.encode(labels.whole_graph(server.project, theorem_id)), media_type="application/json")
 
@@ -37,7 +37,7 @@ def export_graph(server: Serving, caller: Caller, theorem_id: str | None = None)
 def export_site(
     server: Serving, caller: Caller, theorem_id: str | None = None, attempts: bool = False, discussion: bool = False
 ) -> Response:
-    """The pages as a static site. Each event has `files` (base64, by path), `done` and `total`."""
+    """Streams the pages as a static site. Each event has `files` (base64, by path), `done` and `total`."""
     from lemmata.server.pages.site import site
 
     server.project.limits.spend(caller, {EXPORTS: 1})

@@ -76,7 +76,7 @@ def set_aside(server: Serving) -> wire.RegisteredFiles:
 
 @router.get("/sources")
 def list_sources(server: Serving, theorem_id: str | None = None) -> wire.Sources:
-    """The files that an editor needs for a theorem and all that is under it, or for the whole workspace."""
+    """Returns the files that an editor needs for a theorem and all that is under it, or for the whole workspace."""
     return sources.listing(server.project, theorem_id)
 
 
@@ -96,7 +96,7 @@ async def publish_jobs(
     offset: Offset = 0,
     wait: Wait = 0,
 ) -> wire.PublishJobs:
-    """Those with these ids, or else the caller's own, newest first. `wait` waits for all that are listed."""
+    """Lists the jobs with these ids, or else the caller's own, newest first. `wait` waits for all that are listed."""
 
     def listed() -> wire.PublishJobs:
         if id:

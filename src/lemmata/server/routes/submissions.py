@@ -75,7 +75,7 @@ async def submit(
 async def check(
     server: Serving, caller: Caller, request: Request, attempt: Attempt, job_id: jobs.JobId = None
 ) -> wire.Check:
-    """The verdict that a file would get, with the goal at each `sorry`. Nothing is recorded."""
+    """Returns the verdict that a file would get, with the goal at each `sorry`. Nothing is recorded."""
     job = kinds.for_check(server.project, caller.id, attempt)
     return await jobs.run_check(server, request, job, attempt.blank(wire.Check), job_id)
 
@@ -98,7 +98,7 @@ def own_submissions(
     limit: Limit = 100,
     offset: Offset = 0,
 ) -> wire.OwnSubmissions:
-    """The caller's own, newest first."""
+    """Lists the caller's own submissions, newest first."""
     found = theorems.own_submissions(server.project, caller, limit, offset + (page - 1) * limit)
     return replace(found, submissions=[_in_queue(server, submission) for submission in found.submissions])
 

@@ -12,7 +12,7 @@ router = Routes(tags=["training data"])
 
 @router.get("/proofs")
 def accepted_proofs(server: Serving, theorem_id: str | None = None) -> list[wire.AcceptedProof]:
-    """The files in Proofs/ that count as evidence: all, or those of a theorem and of everything under it."""
+    """Returns the files in Proofs/ that count as evidence: all, or those of a theorem and of everything under it."""
     return tactics.accepted_proofs(server.project, theorem_id)
 
 
@@ -20,6 +20,6 @@ def accepted_proofs(server: Serving, theorem_id: str | None = None) -> list[wire
 async def traced_tactics(
     server: Serving, caller: Caller, request: Request, submission_id: str
 ) -> list[wire.TracedDeclaration]:
-    """Each theorem of an accepted file, with the goals before and after each of its tactics."""
+    """Returns each theorem of an accepted file, with the goals before and after each of its tactics."""
     job = Job("tactics", caller.id, lambda _: tactics.trace(server.project, submission_id), submission_id[:200])
     return await jobs.run(server, request, job, list[wire.TracedDeclaration])

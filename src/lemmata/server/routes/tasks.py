@@ -44,19 +44,19 @@ def task(server: Serving, task_id: str) -> wire.Task:
 @router.get("/task-leaves")
 @router.get("/tasks/{task_id}/open-leaves")
 def task_leaves(server: Serving, task_id: str | None = None, limit: Limit = 50, offset: Offset = 0) -> wire.Tasks:
-    """The tasks that an agent can get further, best first."""
+    """Returns the tasks that an agent can get further, best first."""
     return frontier.leaves(server.project, task_id, limit, offset)
 
 
 @router.get("/tasks/{task_id}/inputs")
 def task_inputs(server: Serving, task_id: str) -> wire.TaskInputs:
-    """The trees that the next submission's checks would see. With a submission's id, those that it saw."""
+    """Returns the trees that the next submission's checks would see. With a submission's id, those that it saw."""
     return submissions.inputs(server.project, task_id)
 
 
 @router.get("/tasks/{task_id}/submissions")
 def task_submissions(server: Serving, task_id: str, limit: Limit = 20, offset: Offset = 0) -> wire.TaskSubmissions:
-    """Newest first, with the ends of their output."""
+    """Lists a task's submissions, newest first, with the ends of their output."""
     return views.submissions_of(server.project, task_id, limit, offset)
 
 
@@ -126,11 +126,11 @@ def missing_objects(server: Serving, body: wire.GitIds) -> wire.GitIds:
 
 @router.post("/git-objects")
 def keep_objects(server: Serving, caller: Caller, body: wire.GitObjects) -> wire.GitIds:
-    """Each as `git cat-file TYPE ID` prints it."""
+    """Stores git objects, each as `git cat-file TYPE ID` prints it."""
     return revisions.keep(server.project, caller, body.objects)
 
 
 @router.post("/git-objects/read")
 def read_objects(server: Serving, body: wire.GitIds) -> wire.GitObjects:
-    """As many of them as fit in one answer."""
+    """Returns as many of these git objects as fit in one answer."""
     return revisions.read(server.project, body.ids)

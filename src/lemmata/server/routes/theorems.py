@@ -40,7 +40,7 @@ def list_theorems(
 
 @router.get("/{theorem_id}")
 async def theorem(server: Serving, request: Request, theorem_id: str, wait: Wait = 0) -> wire.Theorem:
-    """With `wait`, waits for it to be Proved or Disproved."""
+    """Returns a theorem. With `wait`, waits for it to be Proved or Disproved."""
     after = server.project.events.last_id
     shown = await run_in_threadpool(theorems.theorem, server.project, theorem_id)
     async with while_connected(request):
@@ -54,13 +54,13 @@ async def theorem(server: Serving, request: Request, theorem_id: str, wait: Wait
 
 @router.get("/{theorem_id}/printed")
 def printed(server: Serving, theorem_id: str) -> wire.Printed:
-    """The statement as the judge prints it, and the workspace's definitions that it unfolds to."""
+    """Returns the statement as the judge prints it, and the workspace's definitions that it unfolds to."""
     return statement_text.printed(server.project, theorem_id)
 
 
 @router.post("/{theorem_id}/audits", status_code=201, dependencies=ADMIN)
 def review(server: Serving, caller: Caller, theorem_id: str, body: wire.NewReview) -> wire.Review:
-    """A person confirms that a statement says what it should, or flags that it does not."""
+    """Records that a person confirms that a statement says what it should, or flags that it does not."""
     return edits.review(server.project, caller, theorem_id, body)
 
 
@@ -68,7 +68,7 @@ def review(server: Serving, caller: Caller, theorem_id: str, body: wire.NewRevie
 def submissions(
     server: Serving, theorem_id: str, status: str = "", first: bool = False, limit: Limit = 50, offset: Offset = 0
 ) -> wire.Submissions:
-    """Newest first. `status` is comma-separated. `first` gives only the earliest that is `ACCEPTED`."""
+    """Lists submissions, newest first. `status` is comma-separated. `first` gives only the earliest `ACCEPTED` one."""
     statuses = status.replace(",", " ").split()
     return theorems.submissions_of(server.project, theorem_id, statuses, first, limit, offset)
 

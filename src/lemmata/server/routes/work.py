@@ -74,7 +74,7 @@ def theorem_brief(server: Serving, theorem_id: str) -> wire.Brief:
 
 @router.get("/theorems/{theorem_id}/starter")
 def starter(server: Serving, theorem_id: str) -> wire.SourceText:
-    """A solution file that compiles up to its `sorry`."""
+    """Returns a solution file that compiles up to its `sorry`."""
     return brief.starter_file(server.project, theorem_id)
 
 
@@ -87,7 +87,7 @@ def find(
     limit: Limit = 20,
     offset: Annotated[int, Query(ge=0, le=10_000)] = 0,
 ) -> wire.Found:
-    """The statements and definitions that have every word of `q`, and every `constant` in their types."""
+    """Returns the statements and definitions that have every word of `q`, and every `constant` in their types."""
     return search.search(server.project, q, constant, status, limit, offset)
 
 
@@ -99,7 +99,7 @@ async def events(
     seconds: Annotated[float | None, Query(ge=0, le=86_400, description="When to end the stream.")] = None,
     last_event_id: Annotated[int | None, Header(ge=0)] = None,
 ) -> Response:
-    """Server-sent events, each one line of JSON. The stream ends when its token does."""
+    """Streams server-sent events, each one line of JSON. The stream ends when its token does."""
     start = next(id for id in (last_event_id, after, server.project.events.last_id) if id is not None)
 
     async def follow() -> AsyncIterator[ServerSentEvent]:

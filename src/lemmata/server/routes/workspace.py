@@ -34,7 +34,7 @@ def status(server: Serving) -> wire.ProjectStatus:
 
 @router.get("/activity", response_model=list[wire.Progress], responses=streams.STREAM)
 async def progress(server: Serving, request: Request) -> list[wire.Progress] | Response:
-    """The long work under way, such as installing Lean or importing a library.
+    """Returns the long work under way, such as installing Lean or importing a library.
 
     With `Accept: text/event-stream`, the same list is sent as an event whenever it changes.
     """
@@ -52,7 +52,7 @@ async def progress(server: Serving, request: Request) -> list[wire.Progress] | R
 
 @router.get("/metrics", response_class=PlainTextResponse)
 def metrics(server: Serving) -> bytes:
-    """For Prometheus. It cannot renew a token, so here an API key will do in place of one."""
+    """Returns metrics for Prometheus. That cannot renew a token, so here an API key will do in place of one."""
     return server.dispatcher.metrics()
 
 

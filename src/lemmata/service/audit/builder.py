@@ -61,7 +61,7 @@ class Builder:
         self.built: dict[str, Built] = {}
 
     def build(self, lines: Sequence[ProofLine]) -> None:
-        """Each build gets an equal share of the budget. One that needs more is run again, alone."""
+        """Builds these proofs, each with an equal share of the memory. One that needs more is run again, alone."""
         settings, limits = self._machinery.settings, self._machinery.limits
         workers = max(1, min(settings.workers, settings.audit_memory_mb // _LEAST_SHARE_MB))
         share = replace(limits, memory_mb=min(limits.memory_mb, settings.audit_memory_mb // workers))
@@ -94,7 +94,7 @@ class Builder:
             raise LemmataError("The library or the lakefile changed during the audit. Run it again.")
 
     def prepare(self, line: ProofLine) -> tuple[Candidate, str]:
-        """A proof, and its key in the cache: a hash of the file, all that it imports, the toolchain and the judge."""
+        """Returns a proof and its key in the cache: a hash of the file, its imports, the toolchain and the judge."""
         candidate = self.checker.candidate(self._checkout.text(line), line.target)
         judge = self._machinery.runtime.key
         key = digest(judge, candidate.fingerprint, line.sha256, line.target, line.disproof)

@@ -15,7 +15,7 @@ PROOFS = "proofs"
 """The folder of built proofs, among the compiled modules."""
 _OWNER = "checkout"
 _GRACE_SECONDS = 30 * 86_400
-"""For what the checkout lacks, which may be on another branch."""
+"""How long to keep what the checkout lacks, which may be on another branch."""
 
 
 def folder_of(root: Path) -> Path:

@@ -24,14 +24,14 @@ class Checkout:
         self.proofs = [line for line in self.lines.values() if isinstance(line, ProofLine) and not line.stale]
 
     def statement(self, reference: str) -> str:
-        """The module of a theorem. A name means its latest version."""
+        """Returns the module of a theorem. A name means its latest version."""
         for module in sorted(self.statements, key=lambda module: self.modules[module].replaced_by is not None):
             if reference in (self.modules[module].name, self.modules[module].id, module):
                 return module
         raise BadInput(f"lemmata.lock lists no theorem `{reference}`.")
 
     def text(self, line: Line) -> str:
-        """Checked against the lock at every reading, so that nothing can be slipped in afterwards."""
+        """Reads a file. It is checked against the lock each time, so that nothing can be slipped in afterwards."""
         try:
             content = (self._root / line.path).read_bytes()
         except OSError as error:

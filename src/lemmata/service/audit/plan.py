@@ -13,13 +13,13 @@ from lemmata.wire import AuditFailure
 class Plan:
     to_build: list[ProofLine]
     to_link: list[ProofLine]
-    """Leaves first."""
+    """The proofs to link, leaves first."""
     open_leaves: list[str]
     failures: list[AuditFailure]
 
 
 def make_plan(checkout: Checkout, root: str, partial: bool, judged: Mapping[str, list[str]]) -> Plan:
-    """`judged` has the true children of the proofs built so far, by path."""
+    """Chooses the proofs to build and link. `judged` has the true children of those built so far, by path."""
     number = {module: id for id, module in enumerate(checkout.statements)}
     names = [checkout.modules[module].name for module in checkout.statements]
     sketches = [

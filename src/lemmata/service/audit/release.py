@@ -49,7 +49,7 @@ def _write_terms(out: Path, proven: Proven) -> None:
 
 
 def _write_sources(out: Path, root: Path, proven: Proven) -> list[dict[str, Any]]:
-    """Copies the workspace's package and its local dependencies. Gives the manifest's entries for all."""
+    """Copies the workspace's package and its local dependencies. Returns the manifest's entries for all."""
     checkout = proven.checkout
     for name in LEAN_FOLDERS:
         _put(out / "sources" / name / ".gitkeep", "")
@@ -109,7 +109,7 @@ def _write_project(out: Path, packages: list[dict[str, Any]], proven: Proven, ce
 
 
 def write_release(folder: Path, root: Path, proven: Proven, certificate: wire.Certificate) -> None:
-    """The folder appears whole or not at all."""
+    """Writes a release. The folder appears whole or not at all."""
     folder.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=folder.parent, prefix=".lemmata-") as staging:
         out = Path(staging, "release")

@@ -21,13 +21,13 @@ from lemmata.store.shared_queue import SharedQueue
 from lemmata.store.tables import new_uid
 
 _SHARE = 0
-"""Audits take turns with the agents, as one more of them."""
+"""The share under which audits take turns with the agents."""
 
 log = logging.getLogger(__name__)
 
 
 class RemoteBuilder:
-    """Whatever the workers do not build without an error, for any reason, is built here."""
+    """Has workers build files. Whatever they do not build without an error, for any reason, is built here."""
 
     def __init__(self, queue: SharedQueue) -> None:
         self._queue, self._owner = queue, f"audit_{new_uid()}"

@@ -14,7 +14,7 @@ def label(username: str, agent: str) -> str:
 
 
 class Agents:
-    """They are held in memory, so that only an agent's first request waits for the database."""
+    """Holds the named agents in memory, so that only an agent's first request waits for the database."""
 
     def __init__(self, database: Database, owner: User) -> None:
         self._database, self._owner = database, owner
@@ -33,7 +33,7 @@ class Agents:
         return self._named.get((parent.id, name))
 
     def enrol(self, parent: User, name: str) -> User:
-        """It is never an admin, whatever its key is."""
+        """Returns a named agent's account, making it if need be. It is never an admin, whatever its key is."""
         if not name.isprintable() or name != name.strip() or len(name) > NAME["max_length"]:
             raise BadInput("An agent's name must be printable, with no space at either end, and 200 long at most.")
         with self._database.writing() as session:
@@ -42,7 +42,7 @@ class Agents:
         return account
 
     def share_of(self, author: int) -> int:
-        """The account whose limits and turns an author's work counts against.
+        """Returns the account whose limits and turns an author's work counts against.
 
         Over HTTP that is the key's, since names cost nothing. On the workspace's socket each name has its own.
         """

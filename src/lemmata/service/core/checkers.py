@@ -63,7 +63,7 @@ class StoredRegistry:
 
 class Ticket(Protocol):
     def __call__(self, modules: Collection[str] | None = None) -> bool:
-        """Under the write lock: whether what was judged over these modules, or any, may still be recorded."""
+        """Returns whether what was judged over these modules, or any, may still be recorded. Hold the write lock."""
 
 
 class Checkers:
@@ -103,13 +103,13 @@ class Checkers:
         return is_current
 
     def forget(self, module: str) -> None:
-        """For when a registered module is withdrawn, replaced, or takes a new meaning."""
+        """Drops what is known of a registered module that is withdrawn, replaced, or takes a new meaning."""
         self.registry.forget()
         self._forgotten.append(module)
 
     @contextmanager
     def checker(self) -> Iterator[Checker]:
-        """A change to the library starts a new checker. Checks under way finish on the old one."""
+        """Yields the current checker. A change to the library starts a new one, and running checks keep the old."""
         with self._lock:
             if self._current and self._current.machinery.library.watch.has_changed():
                 self._retire()
@@ -132,7 +132,7 @@ class Checkers:
                 self._close_if_done(checker)
 
     def _start(self) -> Machinery:
-        """A slow failure, as of a download, is not repeated for each job in the queue."""
+        """Starts Lean's machinery. A slow failure, as of a download, is not repeated for each job in the queue."""
         if (started := time.monotonic()) < self._give_up_until:
             raise self._failure
         try:
@@ -144,7 +144,7 @@ class Checkers:
 
     @contextmanager
     def judging(self) -> Iterator[Checker]:
-        """As `checker`, with any failure but an outage turned into the verdict `ERROR`."""
+        """Yields the current checker, and turns any failure but an outage into the verdict `ERROR`."""
         try:
             with naming_access_errors(), self.checker() as checker:
                 yield checker

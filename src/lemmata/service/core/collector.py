@@ -11,7 +11,7 @@ log = logging.getLogger(__name__)
 
 
 class Collector:
-    """It also queues again the jobs of workers that have died."""
+    """Announces the results of one owner's jobs, and queues again the jobs of workers that have died."""
 
     def __init__(self, queue: SharedQueue, owner: str) -> None:
         self._queue, self._owner = queue, owner

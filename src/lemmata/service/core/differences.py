@@ -19,7 +19,7 @@ Key = tuple[type[Module] | type[Submission], int]
 
 
 def _stored(session: Session) -> Iterator[tuple[Key, str, str, dict[str, Any]]]:
-    """Each row that has a file, with its path, its hash, and the keys of its line that can change."""
+    """Yields each row that has a file, with its path, its hash, and the keys of its line that can change."""
     for id, module, sha256, meaning, replaced_by, deprecated in aside_queries.module_marks(session):
         marks = {"meaning": meaning, "replaced_by": replaced_by, "deprecated": bool(deprecated)}
         yield (Module, id), path_of(module), sha256, marks
@@ -32,12 +32,12 @@ class Differences:
     def __init__(
         self, session: Session, lines: Mapping[str, Line], written: Mapping[str, Line] | None, keep: bool
     ) -> None:
-        """With no record of what was `written`, all was. To `keep` is to write again what git has taken away."""
+        """Compares the three. If `written` is None, all counts as written. `keep` rewrites what git has taken away."""
         self._session, self._lines, self._keep = session, lines, keep
         self.rows: dict[str, Key] = {}
-        """Those that stay in the graph."""
+        """The rows that stay in the graph."""
         self.written: dict[str, Line] = {}
-        """Their lines, as far as the tree has been told."""
+        """The lines of those rows, as they were last written to the tree."""
         self.unwritten: list[str] = []
         self.marks: dict[Key, dict[str, Any]] = {}
         """What the lock has changed about rows that stay."""
@@ -67,7 +67,7 @@ class Differences:
         return len(self.leaving) + sum(not all(marks.values()) for marks in self.marks.values())
 
     def _same(self, line: Line | None, key: Key, sha256: str) -> Line | None:
-        """The line, if it is for this very file."""
+        """Returns the line if it is for this very file, or else None."""
         if line is None or not isinstance(line, DefinitionLine if key[0] is Module else ProofLine):
             return None
         is_same = line.sha256 == sha256 or line.sha256 == digest_of(queries.content(self._session, sha256))

@@ -17,7 +17,7 @@ _UNSENT = "events"
 
 
 def naming(subject: Module | Task | None) -> dict[str, str]:
-    """A task never goes under a theorem's keys."""
+    """Returns the keys of an event that name its subject. A task never goes under a theorem's keys."""
     kind = "task" if isinstance(subject, Task) else "theorem"
     return {f"{kind}_id": subject.uid, f"{kind}_name": subject.name} if subject else {}
 
@@ -45,7 +45,7 @@ class Events:
             self.listener()
 
     def since(self, after: int) -> list[wire.Event]:
-        """After 0, all that are kept. If some have been missed, one `reset` stands for them all."""
+        """Returns the events after an id, or after 0 all that are kept. If some were missed, returns one `reset`."""
         with self._lock:
             count = self.last_id - after if after else len(self._recent)
             if not 0 <= count <= len(self._recent):

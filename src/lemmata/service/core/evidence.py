@@ -22,7 +22,7 @@ def completion() -> dict[str, object]:
 
 
 def apply_outcome(session: Session, outcome: Outcome) -> None:
-    """A sketch is `ACCEPTED` for just as long as all its children are Proved."""
+    """Stores and announces a change of the graph. A sketch is `ACCEPTED` just while all its children are Proved."""
     queries.update(session, Submission, outcome.completed, **completion())
     queries.update(
         session, Submission, outcome.uncompleted, status="SKETCH_ACCEPTED", updated_at=now(), accepted_at=None
@@ -44,7 +44,7 @@ def set_stale(session: Session, submissions: Collection[int], reason: StaleReaso
 
 
 def settle_verified(session: Session) -> None:
-    """A theorem is `verified` while the proofs that an audit has built, and that are not stale, close it."""
+    """Marks as `verified` just the theorems that are closed by audited proofs that are not stale."""
     sketches = queries.audited_sketches(session)
     survey = Survey({id for sketch in sketches for id in (sketch.parent, *sketch.children)}, sketches)
     due, marked = {*survey.proofs, *survey.disproofs}, queries.verified_ids(session)
@@ -66,7 +66,7 @@ def environment_id(session: Session, environment: Environment) -> int:
 
 
 def holds(checker: Checker, row: EnvironmentRow) -> bool:
-    """Whether these are the toolchain, the library and the options that a checker has."""
+    """Returns whether these are the toolchain, the library and the options that a checker has."""
     try:
         library, _ = checker.machinery.library.outline(row.imports)
     except Rejection as rejection:
@@ -79,7 +79,7 @@ def holds(checker: Checker, row: EnvironmentRow) -> bool:
 def refresh(
     database: Database, holds: Callable[[EnvironmentRow], bool], enter: Callable[[Session, list[int]], None]
 ) -> None:
-    """Sets aside the evidence for environments that are gone, and takes back that for any that return.
+    """Makes stale the evidence for environments that are gone, and takes back that for any that return.
 
     `enter` is given the transaction, and the submissions that are taken back.
     """

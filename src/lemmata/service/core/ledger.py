@@ -38,12 +38,12 @@ def _digest_of_file(path: str) -> str:
 
 
 def _replace(path: Path, content: bytes) -> None:
-    """The caller holds the write lock."""
+    """Replaces a file in one step. The caller holds the write lock."""
     write_atomically(path, content, sole_writer=True)
 
 
 def _updated(listed: Line, last: Line | None, due: Line) -> Line:
-    """The tree's line, with what has changed in the database since the `last` was written.
+    """Returns the tree's line, with what has changed in the database since the `last` was written.
 
     Two clones that register one file give it two ids, and the tree keeps its own.
     """
@@ -57,7 +57,7 @@ class Ledger:
     def __init__(
         self, workspace: Workspace, database: Database, forget: Callable[[str], None], is_served: bool = False
     ) -> None:
-        """`forget` is told of each module that leaves the graph, returns to it or is marked."""
+        """Reads nothing yet. `forget` is told of each module that leaves the graph, returns to it or is marked."""
         self._root, self._lock_file, self._set_aside = workspace.root, workspace.lock_file, workspace.set_aside
         self._written_file, self._ask_first = workspace.written_lines, workspace.ask_first
         self._database, self._forget, self._is_served = database, forget, is_served
@@ -67,7 +67,7 @@ class Ledger:
         self._written: dict[str, Line] = {}
         """Each of those rows as the tree was last told of it."""
         self._unrecorded: list[Line] = []
-        """Of `_written`, what goes into its file once the lock has it."""
+        """The lines of `_written` that go into its file once the lock has them."""
         self._aside: Sequence[SetAside] = ()
         self._aside_hashes: set[str] = set()
         self._overtaken: set[str] = set()
@@ -113,7 +113,7 @@ class Ledger:
             raise Postponed(self.question)
 
     def refresh(self) -> bool:
-        """Reads the lock if something else wrote it, and says whether it did. Not inside a writing transaction."""
+        """Reads the lock if something else wrote it, and returns whether it did. Not inside a writing transaction."""
         if stamp(self._lock_file) == self._lock_stamp:
             return False
         with self._database.write_lock:
@@ -203,7 +203,7 @@ class Ledger:
         self._last_order = max([queries.last_order(session), *orders])
 
     def _half_withdrawn(self, session: Session, written: dict[str, Line]) -> list[str]:
-        """The lines of withdrawn modules that a crash has left, or that a merge has brought back with no file."""
+        """Returns the lines of withdrawn modules that a crash has left, or a merge has brought back with no file."""
         strays = [self._lines[path] for path in self._lines.keys() - self._rows.keys()]
         withdrawn = file_queries.withdrawn(session) if strays else set()
         return [
@@ -214,13 +214,13 @@ class Ledger:
         ]
 
     def line_for(self, path: str) -> Line | None:
-        """The lock's line for a file. Under the write lock a checkout is not followed, so the graph stays still."""
+        """Returns the lock's line for a file. Under the write lock no checkout is followed, so the graph holds still."""
         if not (self._is_loaded and self._database.is_writer()):
             self.refresh()
         return self._lines.get(path)
 
     def set_aside(self) -> list[SetAside]:
-        """What the graph lacks, and `restore` would bring back."""
+        """Returns what the graph lacks, and `restore` would bring back."""
         with self._database.write_lock:
             self.refresh()
             return set_aside.missing(self._aside, self._written)
@@ -254,7 +254,7 @@ class Ledger:
         self._bring_back(is_wanted)
 
     def _is_vacant(self, record: SetAside) -> bool:
-        """Whether the tree has no other file in its place."""
+        """Returns whether the tree has no other file in its place."""
         sha256, line, file = lockfile.decode(record.line).sha256, self._lines.get(record.path), self._root / record.path
         if line and line.sha256 != sha256:
             return False
@@ -284,7 +284,7 @@ class Ledger:
             on_commit(session, self._write_committed, entries)
 
     def enter_submissions(self, session: Session, ids: Collection[int]) -> None:
-        """As `enter`, for any number of submissions: their files are read after the commit, one at a time."""
+        """Does as `enter`, for any number of submissions: their files are read after the commit, one at a time."""
 
         def write() -> None:
             with self._database.reading() as committed:
@@ -335,7 +335,7 @@ class Ledger:
                     self._flush([])
 
     def remove(self, path: str) -> str:
-        """Takes a file that has no row out of the workspace. Gives where it is kept."""
+        """Takes a file that has no row out of the workspace. Returns where it is kept."""
         with self._database.write_lock:
             kept = self._set_aside(path) if (self._root / path).exists() else ""
             if self._rows.pop(path, None):  # so that it is found to be half withdrawn
@@ -379,7 +379,7 @@ class Ledger:
             return sum(not self._is_outdated(line) for line in lines)
 
     def drift(self, paths: Iterable[str] | None = None) -> list[wire.Drift]:
-        """The files, of all or of these, that are not as they were registered."""
+        """Returns the files, of all or of these, that are not as they were registered."""
         if paths is None:
             self.refresh()
         else:  # a check needs no lock
@@ -422,7 +422,7 @@ class Ledger:
         return wire.Restored(restored, backups)
 
     def _expected(self, paths: Collection[str]) -> dict[str, str]:
-        """The hash that each file should have. A statement's is the database's, since that text gets checked."""
+        """Returns the hash that each file should have. A statement's is the database's, as that text is checked."""
         expected = {path: self._lines[path].sha256 for path in paths}
         modules = {row[1]: path for path in paths if (row := self._rows.get(path)) and row[0] is Module}
         if modules:

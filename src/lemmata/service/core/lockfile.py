@@ -43,7 +43,7 @@ class ProofLine(_Line, frozen=True, tag="proof"):
     """The statement's module."""
     order: Annotated[int, msgspec.Meta(ge=0, lt=2**31)]
     children: tuple[str, ...] = ()
-    """Their modules. An audit takes this as a hint."""
+    """The children's modules. An audit takes this as a hint."""
     disproof: bool = False
     deprecated: bool = False
     stale: Literal["", "broken", "restated"] = ""
@@ -54,12 +54,12 @@ _DECODER = msgspec.json.Decoder(Line)
 
 
 def digest_of(content: bytes) -> str:
-    """The hash of a file as Lean reads it."""
+    """Returns the hash of a file as Lean reads it."""
     return hashlib.sha256(without_bom(content)).hexdigest()
 
 
 def stale_mark(reason: str) -> Literal["", "broken", "restated"]:
-    """The other reasons for being stale are not the same in every clone."""
+    """Returns the mark that the lock has for a stale reason. Other reasons differ between clones, so they have none."""
     return "broken" if reason == "broken" else "restated" if reason == "restated" else ""
 
 
@@ -84,7 +84,7 @@ def append(path: Path, lines: list[Line]) -> None:
 
 
 def _with_marks_of(line: Line, other: Line) -> Line:
-    """A merge keeps both forms of a line that one side has marked."""
+    """Returns a line with the other's marks added. A merge keeps both forms of a line that one side has marked."""
     marks = {key: value for key in ("deprecated", "replaced_by", "stale") if (value := getattr(other, key, None))}
     return msgspec.structs.replace(line, **marks) if type(line) is type(other) else line
 
@@ -96,19 +96,19 @@ def _is_in_tree(line: Line, root: Path) -> bool:
 
 
 def each_line(path: Path) -> Iterator[Line]:
-    """Repeats included, and without those that cannot be read."""
+    """Yields every line that can be read, repeats included."""
     for text in path.read_bytes().splitlines() if path.exists() else ():
         with suppress(msgspec.DecodeError, UnicodeError):
             yield decode(text)
 
 
 def read_written(path: Path) -> dict[str, Line] | None:
-    """The server's own record. The last line for a path counts, and a crash may have torn one."""
+    """Reads the server's record of what it wrote. The last line for a path counts, and a crash may have torn one."""
     return {line.path: line for line in each_line(path)} if path.exists() else None
 
 
 def read_lock(path: Path, lenient: bool = False) -> dict[str, Line]:
-    """By path, in the file's order. One who is `lenient` skips the lines that are wrong.
+    """Returns the lock's lines by path, in the file's order. With `lenient`, lines that are wrong are skipped.
 
     Where a merge has left lines for two different files at one path, that of the file in the tree counts.
     """

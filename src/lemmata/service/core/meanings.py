@@ -27,7 +27,7 @@ def recover(database: Database, machinery: Machinery, unregistered: Iterable[Mod
 
 
 def recover_once(workspace: Workspace, database: Database, machinery: Machinery) -> None:
-    """At the first start after an upgrade, before anyone has had a reason to delete the cache."""
+    """Runs `recover` at the first start after an upgrade, before anyone has had a reason to delete the cache."""
     if not (done := workspace.state / "meanings-kept").exists():
         recover(database, machinery)
         done.touch()

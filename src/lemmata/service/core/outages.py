@@ -17,12 +17,12 @@ _FULL_DISK = 2**26
 
 
 def postpone_if_full(folder: Path) -> None:
-    """For after a failure. A full disk shows in too many ways to be known by the error."""
+    """Raises `Postponed` if the disk is full. Call it after a failure, since a full disk shows as many errors."""
     if shutil.disk_usage(folder).free < _FULL_DISK:
         raise Postponed(f"The disk that holds {folder} is full.") from None
 
 
 def cause_of(error: BaseException) -> str:
-    """One line, without the query that failed."""
+    """Returns an error as one line, without the query that failed."""
     error = access_error(error) or error
     return " ".join(str(getattr(error, "orig", None) or error).split())[:500] or type(error).__name__

@@ -38,7 +38,7 @@ if TYPE_CHECKING:
 
 
 class Project:
-    """The caller holds the workspace's server lock."""
+    """An open workspace. The caller holds its server lock."""
 
     def __init__(self, workspace: Workspace, settings: Settings, is_served: bool = False) -> None:
         self.workspace, self.settings = workspace, settings
@@ -68,12 +68,12 @@ class Project:
         self.tasks = Tasks(self.database, self.events, self.refresh)
         with self.database.writing() as session:
             self.owner = queries.account(session, "owner", is_admin=True)
-            """Whoever can reach the workspace's own socket."""
+            """The account of whoever can reach the workspace's own socket."""
         self.agents = Agents(self.database, self.owner)
         self.limits = Limits(self.agents)
 
     def reading(self) -> Session:
-        """A session that shows statuses as they stand for the present toolchain and library."""
+        """Returns a session that shows statuses as they stand for the present toolchain and library."""
         self.refresh()
         return self.database.reading()
 
@@ -114,7 +114,7 @@ class Project:
         on_commit(session, self.lean.forget, module)
 
     def module(self, session: Session, reference: str) -> Module:
-        """A statement or a definition file."""
+        """Returns the statement or definition file that a reference names, or raises `NotFound`."""
         if found := queries.find_module(session, reference):
             return found
         if task_queries.find_task(session, reference):
@@ -126,7 +126,7 @@ class Project:
         raise NotFound(f"There is no theorem `{reference[:200]}`. {hint}")
 
     def node(self, session: Session, reference: str) -> Module | Task:
-        """What a claim or a note can be on. A name that both have means the theorem."""
+        """Returns what a claim or a note can be on. A name that both have means the theorem."""
         if found := queries.find_module(session, reference) or task_queries.find_task(session, reference):
             return found
         if reference.startswith(TASK_PREFIX):

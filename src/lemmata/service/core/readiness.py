@@ -16,13 +16,13 @@ from lemmata.service.core.outages import Postponed
 
 _SHOWN_SECONDS = 5
 _REMEMBERED_SECONDS = 0.5
-"""So that a long queue does not read a broken lock once for each job."""
+"""How long an obstacle is remembered, so that a long queue does not read a broken lock once for each job."""
 _BELIEVED_SECONDS = 30
-"""Lake may also have failed for a passing reason."""
+"""How long a fault of Lake's files is believed. Lake may also have failed for a passing reason."""
 
 
 def _fault_of_lake_files(root: Path) -> str:
-    """A toolchain that is not supported, or cannot be installed, is no fault of theirs."""
+    """Says what is wrong with Lake's files, if anything. A toolchain that cannot be had is no fault of theirs."""
     if (pin := root / "lean-toolchain").exists() and b"<<<<<<<" in pin.read_bytes():
         return "lean-toolchain has a merge marker."
     try:

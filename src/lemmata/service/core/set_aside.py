@@ -20,7 +20,7 @@ from lemmata.store.tables import EnvironmentRow, Module, SetAside, Submission, n
 def fitting(
     session: Session, records: Iterable[SetAside], leaving: Collection[tuple[type, int]] = ()
 ) -> list[SetAside]:
-    """Those whose place in the graph is free, and that have all that they need."""
+    """Returns the records whose place in the graph is free, and that have all that they need."""
     if not (records := list(records)):
         return []
     modules = {id: name for id, name, *_ in queries.module_files(session) if (Module, id) not in leaving}
@@ -45,10 +45,10 @@ class Change:
         self._session = session
         self._orders: dict[str, int] = {}
         self.modules: list[str] = []
-        """Those that have left, returned or been marked."""
+        """The modules that have left, returned or been marked."""
 
     def take_out(self, row: Module | Submission, line: Line, needs: list[int]) -> None:
-        """Later versions go before earlier ones, so that a mission ends at the version that stays."""
+        """Sets a row aside. Take later versions before earlier ones, so that a mission ends at the one that stays."""
         record = SetAside(path=line.path, line=lockfile.encode([line]).decode(), needs=needs)
         if isinstance(row, Module):
             record.module_id = row.id
@@ -65,7 +65,7 @@ class Change:
         self._session.add(record)
 
     def put_back(self, record: SetAside, listed: Line | None = None) -> None:
-        """With the marks that the lock has `listed`, or else with those that it had."""
+        """Returns a row to the graph, with the marks that the lock has `listed`, or else with those that it had."""
         session, line = self._session, listed or lockfile.decode(record.line)
         session.flush()  # a namesake may have just left
         if isinstance(line, DefinitionLine):
@@ -84,7 +84,7 @@ class Change:
         session.delete(session.get_one(SetAside, record.id))
 
     def mark(self, row: Module | Submission, marks: Mapping[str, Any]) -> None:
-        """Under the keys of its line. No mark can make a verdict count in an environment that it is not for."""
+        """Sets marks, named as in its line. None can make a verdict count in an environment that it is not for."""
         if "deprecated" in marks:
             row.deprecated_at = (row.deprecated_at or now()) if marks["deprecated"] else None
         if isinstance(row, Module):
@@ -107,7 +107,7 @@ class Change:
 
 
 def missing(records: Sequence[SetAside], present: Mapping[str, Line]) -> list[SetAside]:
-    """Leaves out those that the graph has in another form: judged a second time, or copied under another name."""
+    """Returns the records that the graph has in no other form: judged a second time, or copied under another name."""
     away = {record.module_id for record in records}
 
     def has_twin(record: SetAside) -> bool:

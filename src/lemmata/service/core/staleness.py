@@ -24,12 +24,12 @@ class Affected:
     modules: list[Module]
     """The restated one, all that import it, and their earlier versions. Each comes after those that it imports."""
     proofs: list[Submission]
-    """Those of these modules, those that use them, and those that import one of the definitions."""
+    """The proofs of these modules, those that use them, and those that import one of the definitions."""
     targets: dict[int, Module]
     """Each proof's theorem."""
 
     def standing_proofs(self) -> list[Submission]:
-        """Those that no restatement has reached before."""
+        """Returns the proofs that no restatement has reached before."""
         current = (proof for proof in self.proofs if not self.targets[proof.theorem_id].replaced_by)
         return [proof for proof in current if proof.stale_reason != "restated"]
 
@@ -55,7 +55,7 @@ def _with_proofs(session: Session, names: Collection[str], definitions: set[str]
 
 
 def affected_by(session: Session, restated: Module) -> Affected:
-    """What stayed with an earlier version is included, since it may fit the new one."""
+    """Returns what rests on a module. What stayed with an earlier version is included, since it may fit the new one."""
     following = _importers(session)
     for old, new in queries.replacements(session).items():
         following[new].append(old)
@@ -64,7 +64,7 @@ def affected_by(session: Session, restated: Module) -> Affected:
 
 
 def mark(session: Session, affected: Affected) -> list[int]:
-    """Gives the proofs that this makes stale. A proof of a version that has been replaced stays good for that."""
+    """Returns the proofs that this makes stale. A proof of a version that has been replaced stays good for that."""
     queries.update(session, Module, [module.id for module in affected.modules], outdated=True)
     stale = [proof.id for proof in affected.standing_proofs()]
     evidence.set_stale(session, stale, "restated")
@@ -94,7 +94,7 @@ def latest(session: Session, module: Module) -> Module:
 
 
 def what_to_restate(session: Session, module: Module) -> str:
-    """For one that is outdated and has no next version: the lowest such file beneath it must be restated first."""
+    """Says which file to restate first, for an outdated module with no next version: the lowest such beneath it."""
     while below := [row for old in outdated_among(session, module.imports) if (row := latest(session, old)).outdated]:
         if below[0].id >= module.id:  # later versions can lead round in a circle
             break

@@ -34,7 +34,7 @@ class Sweeper:
             pause = _EVERY_SECONDS
 
     def sweep(self) -> None:
-        """Does nothing before `start`. A failure leaves the work to the next time."""
+        """Sweeps once, but not before `start`. A failure leaves the work to the next time."""
         if self._is_started:
             gc.collect()  # the traceback of a refusal may be all that still refers to an entry
             with suppress(LemmataError, OSError, *OUTAGES):

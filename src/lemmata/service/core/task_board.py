@@ -29,7 +29,7 @@ class Version:
 
 
 class TaskIndex:
-    """One who has it has the only hold on it. A row is entered in the transaction that writes it."""
+    """The tasks in memory, for one thread at a time. A row is entered in the transaction that writes it."""
 
     def __init__(self, session: Session) -> None:
         self.session, self.board = session, Board()
@@ -49,7 +49,7 @@ class TaskIndex:
             self.enter_sign_off(sign_off)
         self._states = {name: self.board.summary(name).state for name in self.board.settle()}
         self.is_ahead = False
-        """Of the database, until the transaction is committed."""
+        """Whether it is ahead of the database, as it is until the transaction is committed."""
 
     def find(self, reference: str) -> Task | None:
         name = reference.removeprefix(wire.TASK_PREFIX)
@@ -87,7 +87,7 @@ class TaskIndex:
             self.read_theorems(new)
 
     def enter_submission(self, row: Any) -> None:
-        """Before any sign-off on it."""
+        """Enters a submission. This must come before any sign-off on it."""
         self.is_ahead = True
         pins, uses = frozenset(row.pins.items()), tuple(Use(*use) for use in row.uses)
         about = (row.id, self._names[row.task_id], row.version, row.revision, row.seal)
@@ -110,7 +110,7 @@ class TaskIndex:
             self.board.put_theorem(id, Theorem(row.id, row.name, status))
 
     def settle(self) -> dict[str, wire.TaskState]:
-        """After entries, and before the board is asked anything. Announces and gives the states that have changed."""
+        """Announces and returns the states that have changed. Call it between entries and the next question."""
         states = {name: self.board.summary(name).state for name in sorted(self.board.settle())}
         changed = {name: state for name, state in states.items() if self._states.get(name) != state}
         self._states |= changed
@@ -128,7 +128,7 @@ class Tasks:
         self._follows_theorems = False
 
     def _open(self, session: Session) -> TaskIndex:
-        """Theorems know nothing of tasks, so it is the book that looks for what has become of them."""
+        """Returns the index, up to date with the theorems. They know nothing of tasks, so it reads their events."""
         index, events = self._index, self._events.since(self._last_event)
         self._index, self._last_event = None, events[-1].id if events else self._last_event
         if index is None:
@@ -159,7 +159,7 @@ class Tasks:
 
     @contextmanager
     def as_recorded(self) -> Iterator[TaskIndex]:
-        """Starts no Lean to review the theorems' statuses, so it may be used under the write lock."""
+        """Yields the index without refreshing the theorems' statuses, so it may be used under the write lock."""
         # The session may wait for a connection, so it comes before the lock. It sees nothing until it is used.
         with self._database.reading() as session, self._lock:
             yield self._open(session)

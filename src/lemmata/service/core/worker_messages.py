@@ -21,7 +21,7 @@ T = TypeVar("T")
 SERVER = "lemmata_server"
 """The owner of the server's jobs."""
 VERSION = f"{__version__}+{installation.RUNNING[:12]}"
-"""Two installs of one version, from different commits, may have different judges."""
+"""Includes a hash of the code, since two installs of one version may have different judges."""
 _LARGEST_BUILD = 2**28
 
 
@@ -30,11 +30,11 @@ class Result(msgspec.Struct):
     basis: str = ""
     """A hash of all that the worker worked from, besides the request. Empty if the worker did not get so far."""
     again: bool = False
-    """As in its request."""
+    """The `again` of its request."""
     trace: tuple[str, str, dict[str, float]] = ("", "", {})
     rejection: Rejection | None = None
     header: Header | None = None
-    """Of the proof, so that the server need not have Lean read it again."""
+    """The proof's header, so that the server need not have Lean read it again."""
     accepted: Accepted | None = None
     elaborated: Elaborated | None = None
 

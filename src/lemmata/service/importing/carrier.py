@@ -54,7 +54,7 @@ class Carrier:
         self.report = Report(plan)
 
     def carry(self, source: Source, originals: dict[str, str]) -> None:
-        """`originals` has the fingerprint of each theorem."""
+        """Registers and proves what one source file holds. `originals` has the fingerprint of each theorem."""
         ground, stated = self._placement.start(source), []
         for group in self._groups(source):
             if group[0] in self._plan.theorems:
@@ -67,7 +67,7 @@ class Carrier:
             self._prove(stated, activity)
 
     def _groups(self, source: Source) -> Iterator[list[Piece]]:
-        """Definitions that share a file, or theorems that can be stated side by side."""
+        """Yields groups of definitions that share a file, or of theorems that can be stated side by side."""
         group: list[Piece] = []
         made: set[str] = set()
         for piece in source.pieces:
@@ -135,7 +135,7 @@ class Carrier:
                 return self._define(content[half:], self._define(content[:half], ground))
 
     def _publish_definitions(self, pieces: list[Piece], ground: Ground) -> tuple[Module | Problem, list[Piece]]:
-        """A module and the pieces that it holds; or a problem, and the piece at fault if that is known."""
+        """Returns a module and the pieces that it holds; or a problem, and the piece at fault if that is known."""
         first = next(piece for piece in pieces if piece.command.role == "content")
         for module in self._definition_modules(first):
             if not (existing := self._registrar.occupant(module)):
@@ -158,7 +158,7 @@ class Carrier:
         return problem, [culprit] if culprit and (culprit in pieces or culprit.command.role == "context") else []
 
     def _definition_modules(self, first: Piece) -> Iterator[str]:
-        """Named after what comes first in it, so that a change elsewhere in the source does not rename it."""
+        """Yields names for a file, after its first piece, so that edits elsewhere in the source do not rename it."""
         digest = hashlib.sha256(self._writer.whole(first).encode()).hexdigest()[:6]
         names = [".".join(constant.parts) for _, constant in first.declared]
         stem = DEFINITION_PREFIX + slug_of(names[0] if names else f"{first.source.module}_{digest}")[:60]
@@ -201,7 +201,7 @@ class Carrier:
         return stated
 
     def _keep_with_proof(self, piece: Piece, ground: Ground, problem: Problem) -> Module | None:
-        """A lemma that cannot be a statement goes whole into a definition file. A rival does so only if needed."""
+        """Puts a lemma that cannot be a statement whole into a definition file, unless it is an unused namesake."""
         is_rival = problem.reason == "name_taken" and self._plan.used.isdisjoint(c.id for c in piece.named)
         if is_rival or len(piece.declared) > 1 or self._unfit_to_define(piece):
             return None

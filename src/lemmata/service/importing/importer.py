@@ -18,7 +18,7 @@ from lemmata.store.tables import User
 
 
 def imports_of(project: Project, files: list[wire.Upload]) -> list[list[str]]:
-    """A header that Lean cannot read has none here. Its error shows when the file itself is read."""
+    """Returns each file's imports. A header that Lean cannot read has none, and its error shows on importing it."""
     found = []
     with project.lean.checker() as checker:
         for file in files:

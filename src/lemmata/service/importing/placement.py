@@ -26,7 +26,7 @@ class Placement:
     def __init__(self, checker: Checker, plan: Plan) -> None:
         self._checker, self._plan = checker, plan
         self.grounds: dict[str, Ground] = {}
-        """At the end of each source file."""
+        """The ground at the end of each source file."""
         self.homes: dict[str, str] = {}
         """The module of each theorem. A file imports it only if it needs it."""
         self.modules: set[str] = set()
@@ -66,7 +66,7 @@ class Placement:
         return self._plan.constants[min(lost, key=self._order.__getitem__)] if (lost := self.lost & {*needs}) else None
 
     def is_usable(self, frame: Frame) -> bool:
-        """A `variable` about something lost is left out, for the sake of what does not use it."""
+        """Returns whether a context command can be repeated. A `variable` about something lost is left out."""
         piece = frame.piece
         return bool(frame.closer) or not (piece in self.broken or self.lost & self._frame_needs(frame))
 
@@ -74,7 +74,7 @@ class Placement:
         return {id for frame in piece.context if self.is_usable(frame) for id in self._frame_needs(frame)}
 
     def settings(self, ground: Ground, pieces: list[Piece], needs: set[str]) -> list[Setting]:
-        """To be tried in order. Each imports more of what a tactic may use and leave no trace of."""
+        """Returns the settings to try, in order. Each imports more of what a tactic may use and leave no trace of."""
         needs = needs.union(*map(self.context_needs, pieces))
         opened = dict.fromkeys(name for piece in pieces for name in self._opened_for(piece))
         namespaces = tuple(name for name in opened if name in self._plan.namespaces_of_theorems)
@@ -106,7 +106,7 @@ class Placement:
         return tuple(module for module in modules if module not in implied)
 
     def _imports(self, ground: Ground, needs: set[str]) -> tuple[str, ...]:
-        """The library comes first, or the warm engine could not lay the rest over it."""
+        """Returns a file's imports. The library comes first, or the warm engine could not lay the rest over it."""
         scope = self._checker.modules.scope
         is_implied = {*scope(ground.library).library.imports} <= {*scope(ground.definitions[:1]).library.imports}
         theorems = [self.homes[id] for id in sorted(needs & self.homes.keys(), key=self._order.__getitem__)]

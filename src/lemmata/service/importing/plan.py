@@ -24,7 +24,7 @@ def _namespaces(pieces: Iterable[Piece]) -> set[str]:
 
 class Plan:
     def __init__(self, sources: list[Source], occupant: Callable[[str], str | None]) -> None:
-        """`occupant` names the registered statement that has a module's place."""
+        """Plans the import of these sources. `occupant` names the registered statement that has a module's place."""
         pieces = [piece for source in sources for piece in source.pieces]
         self.constants = {constant.id: constant for piece in pieces for constant in piece.command.constants}
         self.owners = {constant.id: piece for piece in pieces for constant in piece.named}
@@ -45,11 +45,11 @@ class Plan:
         return _module(constant, self.suffixes.get(constant.id, ""))
 
     def needs(self, piece: Piece) -> set[str]:
-        """The constants of other pieces that it rests on or mentions."""
+        """Returns the constants of other pieces that it rests on or mentions."""
         return self._needs[piece]
 
     def statement_needs(self, piece: Piece, declaration: Declaration) -> set[str]:
-        """The same, for a theorem without its proof."""
+        """Returns what `needs` does, for a theorem without its proof."""
         end, core = declaration.signature_end or 0, piece.command.core
         mentioned = [m.constant for m in piece.command.mentions if m.stop <= core or declaration.start < m.stop <= end]
         return self._behind([*self.constants[declaration.constant].type_uses, *mentioned], piece)
@@ -59,7 +59,7 @@ class Plan:
         return self._behind([*uses, *(mention.constant for mention in piece.command.mentions)], piece)
 
     def _behind(self, ids: Iterable[str], piece: Piece) -> set[str]:
-        """Lean makes a generated constant again where it is missing, so what counts is what that needs."""
+        """Returns other pieces' constants among these, looking through generated ones, which Lean makes again."""
         seen, todo = set(), list(ids)
         while todo:
             if (id := todo.pop()) not in seen and id in self.constants:
@@ -81,7 +81,7 @@ class Plan:
         )
 
     def _used_from_other_files(self, pieces: list[Piece]) -> Iterator[Piece]:
-        """Definitions share a file until a theorem comes between them."""
+        """Yields the pieces that another file will use. Definitions share a file until a theorem comes between them."""
         files: dict[Piece, tuple[str, int]] = {}
         theorems = 0
         for piece in pieces:
@@ -94,7 +94,7 @@ class Plan:
                 yield piece
 
     def _resolve_clashes(self, pieces: list[Piece], occupant: Callable[[str], str | None]) -> None:
-        """Public names come first. The same source gives the same names on every run."""
+        """Gives a suffix to each name that clashes, public names choosing first. Every run gives the same names."""
         declared = [(piece, constant) for piece in pieces for _, constant in piece.declared]
         written = {fold(_module(constant, "")) for _, constant in declared}
         public = {constant.name for constant in self.constants.values() if not constant.is_private}

@@ -65,7 +65,7 @@ class Registrar:
         raise Problem("type_differs", "In a file of its own, the statement does not have the original's type.")
 
     def submit(self, theorem: Module, texts: Sequence[str]) -> Submission:
-        """The first text that compiles, or else the last, so that only one attempt is on record."""
+        """Submits the first text that compiles, or else the last, so that only one attempt is on record."""
         with self._project.database.reading() as session:
             digests = {text: hashlib.sha256(text.encode()).hexdigest() for text in texts}
             sent = [text for text in texts if queries.same_bytes(session, theorem.id, digests[text])]
@@ -74,7 +74,7 @@ class Registrar:
         return submitting.enqueue(self._project, self._author.id, attempt, None)[0]
 
     def objection(self, submission: Submission) -> Problem | None:
-        """For a submission that has been judged since it was read."""
+        """Reads a judged submission again, and returns why it was rejected, or None if it was accepted."""
         with self._project.database.reading() as session:
             judged = session.get_one(Submission, submission.id)
         return None if judged.status in wire.ACCEPTING else Problem(judged.reason, judged.error_message)
@@ -86,7 +86,7 @@ class Registrar:
             raise Problem(rejection.reason, rejection.text) from None
 
     def _has_error(self, text: str) -> bool:
-        """Running out of time is none, since more imports would not mend it."""
+        """Returns whether a text fails to compile. A time-out does not count, since more imports would not mend it."""
         with suppress(Rejection):
             job = inspection.job_for(self._checker, text)
             return elaborate(self._checker.machinery, job, "warm", Trace()).description is None

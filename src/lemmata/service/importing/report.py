@@ -31,7 +31,7 @@ class Report:
         module: Module | None = None,
         problem: Problem | None = None,
     ) -> None:
-        """A later note on the same thing replaces an earlier one."""
+        """Records what became of a piece. A later note on the same thing replaces an earlier one."""
         command, key = piece.command, (piece, constant.id if constant else "")
         is_theorem = constant and constant.is_fact and (piece in self._plan.theorems or not self._is_instance(piece))
         first_line = piece.source.data[command.core : command.stop].decode().partition("\n")[0][:80]

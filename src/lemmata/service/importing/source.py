@@ -13,7 +13,7 @@ class Source:
     data: bytes
     imports: tuple[str, ...]
     options: list[Option]
-    """Those that it was compiled with and that the workspace would not give it."""
+    """The options that it was compiled with and that the workspace would not give it."""
     notice: str = ""
     """The comment above its header, which is where a copyright stands."""
     pieces: list["Piece"] = field(default_factory=list)
@@ -29,7 +29,7 @@ class Frame:
     closer: str = ""
     """The `end` of the section that it opens."""
     text: str = ""
-    """In place of the command's own."""
+    """The text to write in place of the command's own."""
     outer: "Frame | None" = None
 
 

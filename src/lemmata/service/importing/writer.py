@@ -18,7 +18,7 @@ class Setting:
 
     imports: tuple[str, ...]
     namespaces: tuple[str, ...] = ()
-    """Opened by its context, and perhaps known to none of its imports."""
+    """The namespaces that its context opens, and that perhaps none of its imports has."""
 
 
 @dataclass
@@ -30,7 +30,7 @@ class Text:
     _was_tight: bool = False
 
     def add(self, text: str, piece: Piece | None = None, tight: bool = False) -> None:
-        """Tight lines have no blank line between them."""
+        """Appends a text after a blank line. Two `tight` texts have none between them."""
         if text:
             gap = "\n" if self.content and not (tight and self._was_tight) else ""
             self.starts += [(self._lines + len(gap), piece)] if piece else []
@@ -68,7 +68,7 @@ class Writer:
         return self._file(setting, [(piece, f"{text} := by sorry")]).content
 
     def proof(self, piece: Piece, constant: Constant, setting: Setting) -> str:
-        """The theorem keeps its name, which its recursion, `where` clauses and `mutual` partners may need."""
+        """Returns a proof's file. The theorem keeps its name, which recursion, `where` and `mutual` may need."""
         text = self._file(setting, [(piece, self.whole(piece))], enclosed=True)
         universes = f".{{{', '.join(constant.universes)}}}" if constant.universes else ""
         term = f"@{self._plan.name(constant)}{universes}"

@@ -19,7 +19,7 @@ from lemmata.service.proofs import probes, submitting
 
 _LULL_SECONDS = 1.0
 _MOST_TO_WARM = 8
-"""One who reads brief after brief is not about to prove them all."""
+"""How many may wait. An agent that reads brief after brief is not about to prove them all."""
 
 log = logging.getLogger(__name__)
 
@@ -98,7 +98,7 @@ async def _follow_theorems(project: Project, notifier: Notifier) -> None:
 
 
 def start(project: Project, dispatcher: Dispatcher, notifier: Notifier) -> asyncio.Task[None]:
-    """On the event loop. Returns a task, which the caller must keep."""
+    """Starts the background work, from the event loop. Returns a task, which the caller must keep."""
     for loop in [_recover_forever, _probe_forever] if project.settings.probes else [_recover_forever]:
         threading.Thread(target=loop, args=[project, dispatcher], name=loop.__name__, daemon=True).start()
     return asyncio.create_task(_follow_theorems(project, notifier))

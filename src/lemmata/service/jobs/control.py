@@ -58,7 +58,7 @@ def _covers(project: Project, account: int, author: int) -> bool:
 
 
 def _account_named(project: Project, caller: User, name: str) -> User:
-    """A key's name or a full one, such as `ada (prover)`, comes first, and then an agent under the caller's key."""
+    """Finds an account: by a key's name or a full one, such as `ada (prover)`, or else among the agents."""
     with project.database.reading() as session:
         if account := team_queries.user_named(session, name):
             return account

@@ -29,12 +29,12 @@ _FOR_WORKERS = ("submission", "check")
 _RESULTS_KEPT = 20
 _STOP_SECONDS = 5
 LONG = ("restate", "recheck", "import")
-"""These have a thread and no slot, since they mostly wait for steps and submissions of their own."""
+"""The kinds that have a thread and no slot, since they mostly wait for steps and submissions of their own."""
 
 
 class Dispatcher:
     def __init__(self, project: Project) -> None:
-        """To be made on the event loop."""
+        """Starts the queues, and takes up the stored jobs. It must run on the event loop."""
         self._project, settings = project, project.settings
         self._jobs: dict[str, Job] = {}
         self._ended: defaultdict[int, deque[Job]] = defaultdict(partial(deque, maxlen=_RESULTS_KEPT))
@@ -180,13 +180,13 @@ class Dispatcher:
         return next((job for job in jobs if job and (job.uid, job.author) == (uid, author) and job.kind in LONG), None)
 
     def unfinished(self) -> list[Job]:
-        """Oldest first."""
+        """Returns the unfinished jobs, oldest first."""
         with self._changed:
             return list(self._jobs.values())
 
     @property
     def is_idle(self) -> bool:
-        """A restatement that is put off does not count, since it may wait for a checkout that never comes."""
+        """Whether it has no jobs. A restatement that is put off does not count: its checkout may never come."""
         with self._changed:
             return all(job.kind in LONG and job.postponed_by for job in self._jobs.values())
 
@@ -210,7 +210,7 @@ class Dispatcher:
         await self.wait([job.uid for job in self.unfinished() if job.scope.job_id in uids], _STOP_SECONDS)
 
     def position(self, uid: str) -> int | None:
-        """Of a submission or a check, this may ask the database."""
+        """Returns a job's position in its queue. For a submission or a check, this may ask the database."""
         job = self._jobs.get(uid)
         return self._queue_for(job).position(uid) if job else None
 
@@ -232,7 +232,7 @@ class Dispatcher:
     # Stopping
 
     def drain(self) -> bool:
-        """On the event loop. Starts no more stored jobs, and says whether those under way are done."""
+        """Starts no more stored jobs, and returns whether the running ones are done. It must run on the event loop."""
         self._marks.is_draining = True
         if self._worker and not self._worker.drain():
             return False

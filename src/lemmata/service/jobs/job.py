@@ -40,10 +40,10 @@ class Job:
     deaths: int = 0
     """How often a process has died while it ran this job."""
     mark: Callable[[], AbstractContextManager[object]] = nullcontext
-    """Held while it runs, so that a death can be counted."""
+    """A context that is held while it runs, so that a death can be counted."""
     failures: int = 0
     ending: Rejection | None = None
-    """Set once it is to end as ERROR."""
+    """Why it is to end as ERROR, once that is decided."""
     postponed_by: str = ""
 
     done: Future[None] = field(default_factory=Future)
@@ -52,7 +52,7 @@ class Job:
 
     @property
     def line(self) -> tuple[int, bool]:
-        """A share's task checks wait apart from its other jobs, since fewer of them may run at once."""
+        """The line that it waits in. A share's task checks have their own, since fewer of them may run at once."""
         return self.share, self.kind == "task"
 
     def run(self) -> Any:

@@ -35,7 +35,7 @@ def for_task(project: Project, uid: str, author: int) -> Job:
 
 
 class Publisher:
-    """A publish job that imports an unknown module is parked while its author has others that could provide it."""
+    """Makes publish jobs. It parks one that imports an unknown module while its author's others could provide it."""
 
     def __init__(self, project: Project, queue: Callable[[Job], None]) -> None:
         self._project, self._queue = project, queue
@@ -47,7 +47,7 @@ class Publisher:
         self._last_try: WeakSet[Job] = WeakSet()
 
     def job_for(self, row: PublishJob) -> Job:
-        """The caller queues it."""
+        """Returns the job for a stored row. The caller queues it."""
         fail = partial(publishing.fail, self._project, row.id)
         job: Job = Job("publish", row.author_id, lambda _: self._run(job, row), uid=row.uid, fail=fail)
         job.subject = row.file

@@ -18,27 +18,27 @@ _MOST_ASIDE = 256
 
 
 def has_spare_memory(settings: Settings) -> bool:
-    """Whether the machine has room for a job beyond `workers`."""
+    """Returns whether the machine has room for a job beyond `workers`."""
     return psutil.virtual_memory().available >= min(settings.memory_mb, settings.warm_memory_mb) * 2**20
 
 
 class LocalQueue:
-    """Shares take turns for `workers` slots. There are as many again for shares that have no job running."""
+    """Gives shares turns at `workers` slots. There are as many again for shares that have no job running."""
 
     def __init__(self, workers: int, has_memory: Callable[[], bool], patience: float = 30) -> None:
-        """A job that must run alone waits `patience` seconds for the others to end."""
+        """Makes an empty queue. A job that must run alone waits `patience` seconds for the others to end."""
         self._workers, self._patience = workers, patience
         self._has_memory = has_memory
         self._changed = threading.Condition()
         self._lines: dict[tuple[int, bool], dict[str, Job]] = {}
-        """In the order in which they will be served."""
+        """The lines of waiting jobs, in the order in which they will be served."""
         self._holding: list[Job] = []
         """The running jobs that have a slot."""
         self._aside: list[Job] = []
-        """Those that have given theirs up while they wait."""
+        """The running jobs that have given up their slots while they wait."""
         self._returning = 0
         self._alone: list[Job] = []
-        """Those that run, or wait to run, with no company. Nothing starts meanwhile."""
+        """The jobs that run, or wait to run, with no company. Nothing starts meanwhile."""
         self._last_end = time.monotonic()
         self._threads = ThreadPoolExecutor(2 * workers + _MOST_ASIDE, thread_name_prefix="slot")
 
@@ -124,7 +124,7 @@ class LocalQueue:
                 self._return(job)
 
     def _return(self, job: Job) -> None:
-        """The jobs that have the slots may be waiting for a lock that this one holds. So if none ends, it goes on."""
+        """Waits for a slot again. If no job ends it goes on anyway, since they may need a lock that it holds."""
 
         def has_slot() -> bool:
             has_none_running = all(other.share != job.share for other in self._holding)

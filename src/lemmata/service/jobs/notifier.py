@@ -16,10 +16,10 @@ class _Signal:
     def __init__(self) -> None:
         self._loop = asyncio.get_running_loop()
         self.next = asyncio.Event()
-        """Set by the next `send`. Take it before looking at what may change."""
+        """The event that the next `send` sets. Take it before looking at what may change."""
 
     def send(self) -> None:
-        """May be called from any thread."""
+        """Wakes all who wait. It may be called from any thread."""
         self._loop.call_soon_threadsafe(self._wake)
 
     def _wake(self) -> None:
@@ -28,7 +28,7 @@ class _Signal:
 
 
 class Notifier:
-    """To be made on the event loop. Every wait ends when the server begins to close."""
+    """Wakes waiting requests, at the latest when the server begins to close. Make it on the event loop."""
 
     def __init__(self, events: Events, is_closing: Callable[[], bool]) -> None:
         self._events, self._is_closing, self._loop = events, is_closing, asyncio.get_running_loop()

@@ -22,14 +22,14 @@ from lemmata.service.proofs.judging import Outdated
 from lemmata.store import queries
 
 _AT_ONCE = 4
-"""Results that are taken in at once. One that waits for Lake to build some of the library does not hold up the rest."""
+"""How many results are taken in at once, so that one that waits for Lake does not hold up the rest."""
 
 log = logging.getLogger(__name__)
 
 
 class RemoteQueue:
     def __init__(self, project: Project, fallback: Queue) -> None:
-        """A job that vanishes from the database goes to `fallback`."""
+        """Starts collecting results. A job that vanishes from the database goes to `fallback`."""
         assert project.queue
         self._project, self._shared, self._fallback = project, project.queue, fallback
         self._unstored: set[str] = set()
@@ -47,7 +47,7 @@ class RemoteQueue:
         threading.Thread(target=self._tend_forever, name="tending", daemon=True).start()
 
     def put(self, job: Job) -> None:
-        """A submission is in the database already, and a check is sent from another thread."""
+        """Awaits a job's result. A submission is in the database already, and a check is sent by another thread."""
         if job.request:
             self._unstored.add(job.uid)
             job.done.add_done_callback(lambda _: self._senders.submit(self._drop, job))
@@ -61,7 +61,7 @@ class RemoteQueue:
         raise Suspended
 
     def remove(self, job: Job) -> bool:
-        """Its worker is told when the job has ended, and its row is removed."""
+        """Stops awaiting a job. Its row is removed, and its worker told, when the job has ended."""
         self._collector.forget(job.uid)
         return True
 

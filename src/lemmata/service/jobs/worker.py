@@ -57,7 +57,7 @@ class Worker:
 
     @classmethod
     def standalone(cls, workspace: Workspace, settings: Settings, state: Path) -> "Worker":
-        """In a process of its own. Of the workspace it reads only the settings, the Lake project and the library."""
+        """Starts a worker for a process of its own. It reads only the settings, the Lake project and the library."""
         require_sandbox()
         database = Database(locate(workspace, settings), visiting=True)
         # Each request brings the server's limits. Of the worker's own, only a backstop on processor time is used.
@@ -68,7 +68,7 @@ class Worker:
         return worker
 
     def drain(self) -> bool:
-        """Takes no more jobs, and says whether those that it has are done."""
+        """Takes no more jobs, and returns whether those that it has are done."""
         self._is_draining = True
         return not self._held
 

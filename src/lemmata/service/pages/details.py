@@ -25,7 +25,7 @@ class SubmissionPage:
 
 @dataclass(frozen=True, kw_only=True)
 class TheoremPage:
-    """A list that goes on has one item more than is to be shown."""
+    """What a theorem's page shows. A list that goes on has one item more than is to be shown."""
 
     theorem: wire.Theorem
     vertex: Vertex
@@ -65,7 +65,7 @@ def imported_definitions(session: Session, rows: Sequence[Module]) -> list[Modul
 
 
 def theorem_pages(project: Project, session: Session, rows: Sequence[Module], limit: int) -> list[TheoremPage]:
-    """Of statements or definitions, with at most `limit` of each thing that there may be many of."""
+    """Returns the pages of statements or definitions, with at most `limit` items in each list."""
     ids, vertices = [row.id for row in rows], labels.vertices(session, rows)
     near = labels.by_uids(session, {uid for vertex in vertices for uid in _neighbours(vertex, limit)})
     imported = imported_definitions(session, rows)

@@ -50,7 +50,7 @@ def in_order(session: Session, ids: Sequence[int]) -> list[Label]:
 
 
 def alarms(session: Session) -> tuple[list[Label], int]:
-    """The first theorems that are both Proved and Disproved, and how many there are."""
+    """Returns the first theorems that are both Proved and Disproved, and how many there are."""
     conflicts = GraphStore(session).conflicts()
     return in_order(session, conflicts[:_ALARMS_NAMED]), len(conflicts)
 
@@ -79,14 +79,14 @@ def vertices(session: Session, rows: Sequence[Module]) -> list[Vertex]:
 
 
 def vertices_named(project: Project, uids: Collection[str]) -> list[Vertex]:
-    """Those of these that there are."""
+    """Returns the vertices of those of these UUIDs that are statements, and not withdrawn."""
     with project.reading() as session:
         rows = queries.by_uids(session, Module, uids)
         return vertices(session, [row for row in rows if row.kind == "problem" and not row.withdrawn_at])
 
 
 def vertices_of_all(session: Session, rows: Sequence[Module]) -> list[Vertex]:
-    """As if there were no other theorems."""
+    """Returns the vertices of these rows, without any parent that is not among them."""
     uids = {row.uid for row in rows}
     return [
         Vertex(vertex.theorem, vertex.sketches, [parent for parent in vertex.parents if parent in uids])

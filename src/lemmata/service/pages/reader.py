@@ -20,7 +20,7 @@ _BATCH = 200
 
 class Reader:
     def __init__(self, project: Project, session: Session, root: str | None) -> None:
-        """With a `root`, the summaries are of what is under it."""
+        """Reads through one session. With a `root`, the summaries are of what is under it."""
         self._project, self._session = project, session
         self._root = project.theorem(session, root) if root else None
         self.alarms, self.conflicts = labels.alarms(session)
@@ -47,7 +47,7 @@ class Reader:
         return details.submission_pages(self._session, [row])[0]
 
     def search(self, words: str, status: wire.ModuleStatus | None, page: int) -> tuple[list[Label], bool]:
-        """With no words, the newest first. Also says whether there are more."""
+        """Returns a page of matches, or with no words of the newest, and whether there are more."""
         offset = (page - 1) * RESULTS_LISTED
         found: Sequence[wire.TheoremSummary]
         if words.strip():

@@ -68,7 +68,7 @@ class FrontierPage:
 
 
 def goals(session: Session, root: Module | None) -> list[Goal]:
-    """The missions, and then the theorems that have been broken down and that nothing uses."""
+    """Returns the missions, and then the theorems that have been broken down and that nothing uses."""
     missions = team_queries.missions_rooted_at(session, root.id) if root else session.exec(team_queries.missions())
     said = {mission.theorem_id: (mission.name, mission.description) for mission in missions}
     others = [root] if root else queries.roots(session, _LISTED)

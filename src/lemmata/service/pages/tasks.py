@@ -49,7 +49,7 @@ def task_page(project: Project, reference: str, limit: int) -> TaskPage:
 
 
 def graph_start(project: Project, root: str | None) -> list[str]:
-    """The id of `root`, if that is a task. With no root, those of the first tasks that no other depends on."""
+    """Returns the id of `root`, if that is a task. With no root, those of the first tasks that no other depends on."""
     with project.tasks.reading() as index:
         if root:
             return [task.uid] if (task := index.find(root)) and not queries.find_module(index.session, root) else []
@@ -57,7 +57,7 @@ def graph_start(project: Project, root: str | None) -> list[str]:
 
 
 def vertices(project: Project, uids: Collection[str] | None) -> list[TaskVertex]:
-    """Those of these that are tasks, or all that there are."""
+    """Returns the vertices of those of these UUIDs that are tasks, or with None of all tasks."""
     with project.tasks.reading() as index:
         names = list(index.tasks) if uids is None else [task.name for uid in uids if (task := index.find(uid))]
         return [

@@ -23,7 +23,7 @@ _WORDS: dict[wire.ProbeKind, str] = {
 
 
 def _leads(project: Project, statement: Module) -> list[Lead]:
-    """A statement that makes the probes fail has no findings."""
+    """Runs the probes on a statement, and returns their leads. If they fail, there are none."""
     with suppress(Rejection), project.lean.judging() as checker:
         return find_leads(checker, statement.module, statement.name, statement.imports, project.settings.probe_seconds)
     project.readiness.require(after_error=True)
@@ -44,7 +44,7 @@ def _follow(project: Project, runner: Runner, statement: Module, lead: Lead) -> 
 
 
 def probe_next(project: Project, runner: Runner) -> bool:
-    """Probes the oldest statement that waits for it. Says whether there was one."""
+    """Probes the oldest statement that waits for it. Returns whether there was one."""
     with project.database.reading() as session:
         statement, is_open = queries.next_unprobed(session)
     if statement is None:

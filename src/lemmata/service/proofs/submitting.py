@@ -34,7 +34,7 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Resent:
-    """About a file that the server sends again in its author's name."""
+    """What goes with a file that the server sends again in its author's name."""
 
     deprecated_at: datetime | None = None
     actor: User | None = None
@@ -59,7 +59,7 @@ def _announce(
 
 
 def _circumstances(project: Project, attempt: Attempt) -> tuple[str, str]:
-    """What the file's imports resolve to now, or else what is wrong with its header."""
+    """Returns what the file's imports resolve to now, or else what is wrong with its header."""
     try:
         with project.lean.judging() as checker:
             return checker.candidate(attempt.text, attempt.theorem.module).fingerprint, ""
@@ -109,7 +109,7 @@ def enqueue(
     admit: Callable[[], None] = lambda: None,
     resent: Resent = _FRESH,
 ) -> tuple[Submission, bool]:
-    """Stores a submission, or finds the one that it repeats. Says whether it is new. `admit` may refuse a new one."""
+    """Stores a submission, or finds the one that it repeats, and says if it is new. `admit` may refuse a new one."""
     present, sha256 = None, hashlib.sha256(attempt.content).hexdigest()
     project.ledger.welcome([attempt.content])
     while True:
@@ -141,7 +141,7 @@ def resubmit(
     theorem: Module | None = None,
     actor: User | None = None,
 ) -> Submission:
-    """An accepted file once more, under its author's name, perhaps with other imports or for another theorem."""
+    """Submits an accepted file again under its author's name, perhaps with other imports or for another theorem."""
     cancellation.check()
     with project.database.reading() as session:
         attempt = attempt_of(session, old)
@@ -154,12 +154,12 @@ def resubmit(
 
 
 def _is_back(session: Session, attempt: Attempt) -> bool:
-    """Whether a target that had been set aside has returned since."""
+    """Returns whether a target that had been set aside has returned since."""
     return bool(attempt.theorem.withdrawn_at) and not queries.by_id(session, Module, attempt.theorem.id).withdrawn_at
 
 
 def _awaited(session: Session, submission: Submission, judged: Judged) -> int | None:
-    """The module, if any, that a checkout took away while this waited."""
+    """Returns the module, if any, that a checkout took away while this waited."""
     if judged.verdict.reason == "cancelled":
         return None
     if queries.by_id(session, Module, submission.theorem_id).withdrawn_at:
@@ -169,7 +169,7 @@ def _awaited(session: Session, submission: Submission, judged: Judged) -> int | 
 
 
 def take_up_deferred(project: Project) -> bool:
-    """Makes pending again the submissions whose awaited module is back. Says whether there were any."""
+    """Makes pending again the submissions whose awaited module is back. Returns whether there were any."""
     with project.database.writing() as session:
         deferred = aside_queries.deferred(session)
         ready = [row for row in deferred if not queries.by_id(session, Module, row.details["awaits"]).withdrawn_at]
@@ -244,7 +244,7 @@ def _report(submission: Submission, attempt: Attempt, judged: Judged) -> None:
 def _inherited(
     project: Project, session: Session, submission: Submission, line: ProofLine, earlier: Sequence[int]
 ) -> dict[str, Any]:
-    """The columns that a proof takes from the lock and from its last submission, since its sender did not write it."""
+    """Returns the columns that a proof takes from the lock and its last submission, as its sender did not write it."""
     last = queries.by_id(session, Submission, earlier[-1]) if earlier else None
     return {
         "deprecated_at": submission.deprecated_at or (now() if line.deprecated else None),

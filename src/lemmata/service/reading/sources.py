@@ -26,7 +26,7 @@ _UNLIMITED = 2**31
 
 
 def _with_imports(session: Session, theorem: Module) -> list[Module]:
-    """A theorem, the statements that sketches under it use, and all that those import."""
+    """Returns a theorem, the statements that sketches under it use, and all that those import."""
     sketches = GraphStore(session).descendants(theorem.id, _UNLIMITED, _UNLIMITED).sketches
     layer = list(queries.by_ids(session, Module, {theorem.id, *(c for s in sketches for c in s.children)}).values())
     found: dict[str, Module] = {}
@@ -38,7 +38,7 @@ def _with_imports(session: Session, theorem: Module) -> list[Module]:
 
 
 def _own_library(project: Project, imports: Iterable[str]) -> dict[str, wire.SourceFile]:
-    """A dependency's files are left to Lake, which fetches them by the manifest."""
+    """Returns the project's own library files for these imports. Lake fetches a dependency's by the manifest."""
     wanted = sorted(name for name in imports if root_of(name) not in WORKSPACE_ROOTS and joined(name.split(".")))
     if not wanted:
         return {}

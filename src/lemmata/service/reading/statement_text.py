@@ -12,12 +12,12 @@ from lemmata.service.core.outages import OUTAGES
 from lemmata.service.core.project import Project
 
 _places = threading.BoundedSemaphore(8)
-"""A crawler of the pages must not take all of the server's threads."""
+"""Limits how many are printed at once, so that a crawler of the pages cannot take all the server's threads."""
 _PATIENCE_SECONDS = 2
 
 
 def of_module(project: Project, module: str) -> wire.Printed:
-    """Not to be called while writing, since Lean may have to start."""
+    """Returns the judge's text of a module. Do not call it while writing, since Lean may have to start."""
     if not _places.acquire(timeout=_PATIENCE_SECONDS):
         return wire.Printed(error="The judge is busy printing other statements. Ask again in a moment.")
     try:

@@ -130,7 +130,7 @@ def theorems(project: Project, session: Session, rows: Sequence[Module]) -> list
 
 
 def theorem(project: Project, reference: str) -> wire.Theorem:
-    """Or a definition file."""
+    """Returns a statement or a definition file."""
     with project.reading() as session:
         return theorems(project, session, [project.module(session, reference)])[0]
 
@@ -149,7 +149,7 @@ def as_definition(shown: wire.Theorem) -> wire.Definition:
 
 
 def definition_id(project: Project, reference: str) -> str:
-    """A statement may have the same name."""
+    """Returns the id of a definition file, even if a statement has the same name."""
     with project.database.reading() as session:
         named = session.exec(queries.discoverable("definition", None, True).where(Module.name == reference)).first()
         if (found := named or queries.find_module(session, reference)) and found.kind == "definition":

@@ -62,7 +62,7 @@ class Acceptance:
         """For each module that is held back, the nearest ones that need a person: itself, or some that it imports."""
 
     def take_if_harmless(self, finding: Finding) -> None:
-        """As the examination goes on, so that an interruption does not undo its work."""
+        """Records a harmless new meaning as soon as it is found, so that an interruption does not undo the work."""
         imports = self._examination.imports_of(finding.module)
         is_harmless = finding.compiled and not finding.change_id and not finding.changed
         if is_harmless and all(found.module.module in self._adopted for found in imports):
@@ -84,7 +84,7 @@ class Acceptance:
         return {blocker for module in modules for blocker in self.blocked_by.get(module, ())}
 
     def _hold(self, left: Mapping[str, Finding]) -> None:
-        """Once a change is recorded, no hash shows what rests on it. So that is written down first."""
+        """Writes down what rests on the accepted changes. This comes first, since afterwards no hash would show it."""
         held = {}
         for name, finding in left.items():
             taken = finding.above.difference(self.blocked_by)
@@ -102,7 +102,7 @@ class Acceptance:
                 self._project.forget(session, name)
 
     def _held_while_set_aside(self, left: Mapping[str, Finding]) -> dict[str, set[str]]:
-        """What is set aside cannot be examined now, so it is held for every change beneath it."""
+        """Returns the changed constants beneath each module that is set aside, since it cannot be examined now."""
         beneath: dict[int, set[str]] = {}
         for name, finding in left.items():
             taken = finding.above.union([name]).difference(self.blocked_by)
@@ -135,7 +135,7 @@ class Acceptance:
 
 
 def note_shown(project: Project, user: User, changes: Iterable[wire.ChangedStatement]) -> None:
-    """Only these can be accepted later without being named."""
+    """Records the changes that a user has been shown. Only these can be accepted later without being named."""
     with project.database.writing() as session:
         for change in changes:
             if not change.accepted:

@@ -35,7 +35,7 @@ from lemmata.store.graph import GraphStore
 from lemmata.store.tables import Module, Submission, User
 
 _FINISHING: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
-"""By the old version's id. Whoever repeats a restatement waits for the run that is under way."""
+"""A lock for each old version's id. Whoever repeats a restatement waits for the run that is under way."""
 
 
 def _free_module(session: Session, old: Module) -> str:
@@ -45,7 +45,7 @@ def _free_module(session: Session, old: Module) -> str:
 
 
 def compile_next(project: Project, old: Module, text: str) -> tuple[Compiled, Callable[[], bool]]:
-    """Also gives the test, for use under the write lock, of whether it may still be registered."""
+    """Compiles the next version. Also returns a test, for use under the write lock, that it may still be registered."""
     with project.lean.judging() as checker:
         is_current, imports = project.lean.ticket(checker), checker.header(text).imports
         with project.database.reading() as session:
@@ -132,7 +132,7 @@ def _carry_proofs(
 
 
 def _versions(session: Session, restated: Module, affected: Affected) -> list[wire.Version]:
-    """The one that was asked for, and those that followed it."""
+    """Returns the new version that was asked for, and those that followed it."""
     olds = queries.by_ids(session, Module, [module.id for module in affected.modules]).values()
     previous = {old.replaced_by: old.module for old in olds if old.replaced_by}
     successors = sorted(queries.modules_named(session, list(previous), missing_ok=True), key=lambda new: new.id)
@@ -143,7 +143,7 @@ def _versions(session: Session, restated: Module, affected: Affected) -> list[wi
 
 
 def _reopened(session: Session, affected: Affected) -> list[str]:
-    """The theorems that were closed, in this version or an earlier one, and are Open now."""
+    """Returns the theorems that were closed, in this version or an earlier one, and are Open now."""
     graph = GraphStore(session)
     closed = graph.closed_with([proof.id for proof in affected.proofs])
     closed += [id for id, node in graph.theorems(affected.targets).items() if not node.is_open]
@@ -198,7 +198,7 @@ def finish(project: Project, runner: Runner, actor: User, restated: Module) -> w
 
 
 def resume(project: Project, runner: Runner) -> None:
-    """When a server starts: finishes the restatements that the last one left, with their authors' rights."""
+    """Finishes the restatements that the last server left, with their authors' rights."""
     project.ledger.look()  # or the lock's lack of the marks made here would be taken for git's doing
     with project.database.writing() as session:
         project.ledger.enter_submissions(session, staleness.refresh(session))

@@ -57,7 +57,7 @@ class _DraftCheck:
         return imports
 
     def _needed(self, checker: Checker) -> list[str]:
-        """The drafts that the proof needs, each after those that it imports."""
+        """Returns the drafts that the proof needs, each after those that it imports."""
         imports: dict[str, tuple[str, ...]] = {}
         pending = [self._target, *self._imports(checker, self._text)]
         while pending:
@@ -103,7 +103,7 @@ class _DraftCheck:
 
 
 def check(project: Project, request: wire.DraftCheckRequest, trace: Trace) -> wire.DraftCheck:
-    """Nothing is registered or recorded."""
+    """Returns the verdict on a proof over drafts. Nothing is registered or recorded."""
     run = _DraftCheck(project, request, trace)
     try:
         with project.lean.judging() as checker:

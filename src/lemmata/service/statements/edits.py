@@ -20,7 +20,7 @@ def _since(deprecated: bool | None, before: datetime | None) -> datetime | None:
 
 
 def change_theorem(project: Project, user: User, reference: str, change: wire.TheoremChange) -> wire.Theorem:
-    """Or a definition file."""
+    """Changes the description or the deprecation of a statement or a definition file."""
     project.limits.spend(user, {EDITS: 1})
     tags = None if change.tags is None else terms.tags_of(change.tags)
     given = {

@@ -34,7 +34,7 @@ class Subject:
     module: Module
     text: str
     is_registered: bool = True
-    """If not, only the lock lists it, and `module` is not in the database."""
+    """False if only the lock lists it. Then `module` is not in the database."""
 
 
 @dataclass
@@ -49,7 +49,7 @@ class Finding:
     rests_on: list[Use] | None = None
     """None if that could not be found out."""
     changed: list[str] = field(default_factory=list)
-    """As in `Comparison`. The module's own name stands for all its constants."""
+    """The constants that have changed, as in `Comparison`. The module's own name stands for all of its own."""
     note: str = ""
     """Why it counts as changed without the kernel's word."""
     change_id: str = ""
@@ -61,7 +61,7 @@ class Finding:
 
 
 def _waves(subjects: Mapping[str, Subject]) -> Iterator[list[Subject]]:
-    """Each module after those that it imports."""
+    """Yields the subjects in groups, each module after those that it imports."""
     sorter = TopologicalSorter({name: [i for i in s.module.imports if i in subjects] for name, s in subjects.items()})
     try:
         sorter.prepare()
@@ -73,15 +73,15 @@ def _waves(subjects: Mapping[str, Subject]) -> Iterator[list[Subject]]:
 
 
 class Examination:
-    """Each file is compiled against the new meanings of those that it imports, accepted or not."""
+    """Compiles each file against the new meanings of those that it imports, accepted or not."""
 
     def __init__(self, project: Project, checker: Checker, beneath: Mapping[str, Collection[str]]) -> None:
-        """`beneath` gives for a module the changed constants under it that an earlier recheck accepted."""
+        """Starts with no findings. `beneath` has, by module, the changed constants that an earlier recheck accepted."""
         self._project, self._beneath = project, beneath
         self._overlay = Overlay(project.lean.registry)
         self._checker = Checker(checker.machinery, self._overlay, project.settings.engine)
         self.findings: dict[str, Finding] = {}
-        """Leaves first."""
+        """The finding for each module, leaves first."""
 
     def run(self, runner: Runner, user: int, subjects: Sequence[Subject]) -> Iterator[Finding]:
         for wave in _waves({subject.module.module: subject for subject in subjects}):

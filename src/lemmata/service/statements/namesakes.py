@@ -28,7 +28,7 @@ def _last_part(name: str) -> str:
 
 
 def _renamed(text: str, names: Mapping[str, str]) -> str:
-    """Only a proposal: Lean judges the file, and a statement's type is compared with what it was."""
+    """Replaces names in a text. This is only a proposal: Lean judges the file, and a statement's type is compared."""
     words = {_last_part(old): _last_part(new) for old, new in names.items()}
     if not words:
         return text
@@ -62,7 +62,7 @@ class _Renamer:
             return module
 
     def _text(self, record: SetAside, sha256: str) -> str:
-        """With the new names of what it needs."""
+        """Returns a file's text, with the new names of what it needs."""
         copies = {id: self._present_form(id) for id in record.needs}
         with self._project.database.reading() as session:
             text = decode(queries.content(session, sha256), record.path)
@@ -73,13 +73,13 @@ class _Renamer:
             return checker.redirect_imports(_renamed(text, names), moves)
 
     def _clear_place(self, record: SetAside) -> None:
-        """A merge may have left the file in the tree, where it no longer fits."""
+        """Removes the file from the tree, where a merge may have left it although it no longer fits."""
         line = self._project.ledger.line_for(record.path)
         if line and line.sha256 == lockfile.decode(record.line).sha256:
             self._project.ledger.remove(record.path)
 
     def _renamed_file(self, old: Module, text: str) -> publishing.SentFile:
-        """Under the first name that is free, or that an interrupted run has given it."""
+        """Returns the file under the first name that is free, or that an interrupted run has given it."""
         for number in count(1 if old.version == 1 else 2):
             suffix = f"_{number}" if number > 1 else ""
             name = f"{old.name[:-1]}{suffix}»" if old.name.endswith("»") else old.name + suffix
@@ -142,7 +142,7 @@ class _Renamer:
 
 
 def keep_both(project: Project, runner: Runner, user: User, proofs: bool) -> wire.Renamings:
-    """For what `Ledger.restore` has had to leave aside.
+    """Brings back, under new names, what `Ledger.restore` has had to leave aside.
 
     Ask for `proofs` only once the tree's own have been judged, since one that both sides wrote must stay.
     """

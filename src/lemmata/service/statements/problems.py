@@ -49,7 +49,7 @@ def _problem_file(project: Project, problem: wire.Problem) -> publishing.SentFil
 def submit_problems(
     project: Project, author: User, request: wire.Problems
 ) -> tuple[list[PublishJob], wire.QueuedProblems]:
-    """In a batch, a problem that is refused does not hold up the others."""
+    """Stores a publish job for each problem. In a batch, one that is refused does not hold up the others."""
     batch = request.problems
     for part in (request, *(batch or [])):
         _require_here(project, part)

@@ -106,7 +106,7 @@ def _description(request: dict[str, Any], text: str) -> dict[str, Any]:
 
 
 def _require_name(job: PublishJob, declared: str) -> None:
-    """Lean quotes a name only where it must."""
+    """Refuses a statement that declares another name than was sent. Quotes are ignored, as Lean drops needless ones."""
     asked = job.request.get("theorem_name", declared)
     if asked.translate(_QUOTES) != declared.translate(_QUOTES):
         text = (
@@ -157,7 +157,7 @@ def _store(project: Project, job: PublishJob) -> None:
 
 
 def _publish(project: Project, job: PublishJob) -> tuple[Module, bool] | None:
-    """The module and whether it is new; or None if what the file imports changed while it compiled."""
+    """Returns the module and whether it is new; or None if what the file imports changed while it compiled."""
     module, in_place = _module_suggested_by(job.file, job.kind), job.file.startswith(_FOLDERS)
     with project.database.reading() as session:
         content = queries.content(session, job.sha256)

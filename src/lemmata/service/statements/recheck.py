@@ -47,7 +47,7 @@ def _module_of(line: DefinitionLine, imports: Sequence[str], author: User) -> Mo
 
 
 def _only_in_lock(project: Project, checker: Checker, user: User) -> Iterator[Subject]:
-    """In a clone made after the change, `sync` cannot register these. It also reports any that is missing or edited."""
+    """Yields the modules that only the lock lists. In a clone made after the change, `sync` cannot register them."""
     for file in project.ledger.files():
         if file.stored or not isinstance(line := project.ledger.line_for(file.path), DefinitionLine):
             continue
@@ -62,7 +62,7 @@ def _only_in_lock(project: Project, checker: Checker, user: User) -> Iterator[Su
 
 
 def _subjects(project: Project, checker: Checker, user: User) -> list[Subject]:
-    """A version that has been replaced is left out, unless a current file or a stale proof imports it."""
+    """Returns the modules to examine. A replaced version counts only if a current file or a stale proof imports it."""
     unregistered = list(_only_in_lock(project, checker, user))
     meanings.recover(project.database, checker.machinery, [subject.module for subject in unregistered])
     with project.database.reading() as session:
@@ -172,6 +172,6 @@ def _recheck_proofs(project: Project, runner: Runner, report: _Report) -> wire.R
 
 
 def recheck(project: Project, runner: Runner, user: User, request: wire.Recheck) -> wire.Rechecked:
-    """The caller tells `acceptance.note_shown` of the changes that reach the user."""
+    """Rechecks modules, then proofs. The caller tells `acceptance.note_shown` of the changes that reach the user."""
     with _ONE_AT_A_TIME:
         return _recheck_proofs(project, runner, _recheck_modules(project, runner, user, request))

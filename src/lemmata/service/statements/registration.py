@@ -37,11 +37,11 @@ class NewModule:
     actor: User | None = None
     """Who has it registered, if that is not its author."""
     on_replace: Callable[[Session, Module, Module], list[int]] = lambda *_: []
-    """Runs in the transaction, with the old version and the new. Gives the proofs that it has made stale."""
+    """Runs in the transaction, with the old version and the new. Returns the proofs that it has made stale."""
 
 
 def take_note(module: Module, about: About) -> None:
-    """Of what Lean says about a statement."""
+    """Copies what Lean says about a statement into its row."""
     module.type, module.type_key, module.constants = about.type, about.type_key, about.constants
     module.span = about.span
 
@@ -57,7 +57,7 @@ def module_for(statement: About) -> str:
 
 
 def admit(project: Project, session: Session, new_module: NewModule, module: str) -> Module | None:
-    """Refuses a file that cannot have this place. Gives the module there if that is this very file."""
+    """Refuses a file that cannot have this place. Returns the module there if that is this very file."""
     path, sha256 = path_of(module), digest_of(new_module.content)
     if rival := queries.module_folded(session, fold(module)):
         if rival.sha256 != sha256:
@@ -72,7 +72,7 @@ def admit(project: Project, session: Session, new_module: NewModule, module: str
 
 
 def _free_uid(session: Session, module: Module) -> None:
-    """Notes follow an id, so the lock cannot give a file the id of another. Only its withdrawn self hands one on."""
+    """Makes a module's id unique. Notes follow an id, so only the same file, withdrawn, hands its id on."""
     if holder := queries.by_uid(session, Module, module.uid):
         if holder.sha256 == module.sha256 and holder.uid in file_queries.withdrawn(session):
             holder.uid = new_uid()

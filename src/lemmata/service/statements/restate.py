@@ -27,7 +27,7 @@ from lemmata.store.team_tables import Restatement
 
 
 def _replace(project: Project, author: User, old: Module, text: str) -> None:
-    """One transaction registers the next version, and makes stale all that rests on the old one."""
+    """Registers the next version and, in the same transaction, makes stale all that rests on the old one."""
 
     def reach_all(session: Session, old: Module, new: Module) -> list[int]:
         if any(module.module in new.imports for module in affected.modules):
@@ -49,7 +49,7 @@ def _replace(project: Project, author: User, old: Module, text: str) -> None:
 
 
 def restate(project: Project, runner: Runner, author: User, reference: str, request: wire.Restate) -> wire.Restated:
-    """The same file, sent again, tries again what could not be carried."""
+    """Replaces a module with its next version. The same file, sent again, retries what could not be carried."""
     content = without_bom(request.content.encode())
     project.require_size(content, "The file")
     sha256 = digest_of(content)

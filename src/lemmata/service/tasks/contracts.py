@@ -78,7 +78,7 @@ def _holds_nul(value: object) -> bool:
 
 
 def parse(text: str) -> wire.Contract:
-    """With its checks in the order that they run."""
+    """Parses a contract, and sorts its checks into the order in which they run."""
     try:
         written = tomllib.loads(text.removeprefix("\ufeff"))
         if _holds_nul(written):

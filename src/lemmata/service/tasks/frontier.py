@@ -10,7 +10,7 @@ from lemmata.store.tables import User
 
 
 def _ranked(index: TaskIndex, root: str | None) -> tuple[list[str], dict[str, int], set[str]]:
-    """The leaves, best first; how often each has beaten someone; and those that are claimed."""
+    """Returns the leaves, best first; how often each has beaten someone; and those that are claimed."""
     board, records = index.board, task_queries.claim_records(index.session)
     defeats, held = {}, set()
     for name in board.leaves(root):

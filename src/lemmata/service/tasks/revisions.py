@@ -61,7 +61,7 @@ def keep(project: Project, user: User, sent: list[wire.GitObject]) -> wire.GitId
 
 
 def read(project: Project, ids: list[str]) -> wire.GitObjects:
-    """As many as fit in one answer."""
+    """Returns as many of these objects as fit in one answer."""
     with project.database.reading() as session:
         fitting, room = {}, _BYTES_IN_AN_ANSWER
         for id, size in _sizes(session, ids).items():
@@ -72,7 +72,7 @@ def read(project: Project, ids: list[str]) -> wire.GitObjects:
 
 
 class Revision:
-    """One that is all there, and that can be checked out safely."""
+    """A commit whose objects are all stored, and that can be checked out safely."""
 
     def __init__(self, project: Project, commit: str) -> None:
         self.commit, self._database = commit, project.database
@@ -85,7 +85,7 @@ class Revision:
         self._folders = {".": self._tree}
 
     def folder(self, path: str, purpose: str) -> str:
-        """Its tree, which can be checked out alone."""
+        """Returns the tree of a folder, having made sure that it can be checked out alone."""
         if path not in self._folders:
             with self._database.reading() as session:
                 if (tree := git_objects.folder_in(self._tree, path, loader(session))) is None:

@@ -20,14 +20,14 @@ def _files(tree: str | None, load: Load) -> Files:
 
 
 def _namesakes(ours: Files, theirs: Files) -> Iterator[tuple[PurePosixPath, PurePosixPath]]:
-    """Each of ours whose path ends with the whole path of one of theirs, with that one."""
+    """Yields each of our files whose path ends with the whole path of one of theirs, with that one."""
     for path in ours:
         endings = (PurePosixPath(*path.parts[start:]) for start in range(len(path.parts)))
         yield from ((path, ending) for ending in endings if ending in theirs)
 
 
 def _is_on_a_search_path(name: str, texts: Collection[bytes]) -> bool:
-    """As in `PYTHONPATH="lib:$DEPS/name"` or `-I $DEPS/name`."""
+    """Returns whether a text searches the dependency, as `PYTHONPATH="lib:$DEPS/name"` or `-I $DEPS/name` does."""
     pattern = rb"""((?i:path)=|:|-[IL] ?)"?\$\{?DEPS\}?"?/%s(?![\w.-])""" % re.escape(name.encode())
     return any(re.search(pattern, text) for text in texts)
 
@@ -58,7 +58,7 @@ class StandIns:
         load: Load,
         places: Mapping[str, Path],
     ) -> None:
-        """`real` has the dependencies that are no mocks. `places` says where each of `trees` is written out."""
+        """Finds files named as those of the `real` dependencies. `places` says where each of `trees` is written out."""
         self._revision, self._dependencies = places["revision"], list[_Dependency]()
         if not real:
             return

@@ -53,7 +53,7 @@ def _none_to_use(index: TaskIndex, parent: Terms, child: Terms) -> Refused:
 def _uses(
     index: TaskIndex, terms: Terms, pins: Pins, mocks: Mapping[str, str | None]
 ) -> list[tuple[Use, wire.UsedTask]]:
-    """The real artifact where there is one, verified or not, and otherwise the mock. Here a mock is a tree."""
+    """Returns the real artifact where there is one, verified or not, and otherwise the mock. Here a mock is a tree."""
     providers = {name: index.board.provider(name, pins) for name in terms.depends if name not in mocks}
     rows = queries.by_ids(index.session, TaskSubmission, [run.id for run in providers.values() if run])
     found = []
@@ -85,7 +85,7 @@ def _uses(
 
 
 def _repeated(index: TaskIndex, row: TaskSubmission, task: str) -> Run | None:
-    """A failure may be the network's, so it can be tried again. So can an old artifact, to go back to it."""
+    """Returns the pending or latest passed run that this repeats. A failure or an old artifact may be tried again."""
     runs = list(index.board.runs_of[task].values())
     candidates = [run for run in runs if run.result == "PENDING"] + [run for run in runs if run.result == "PASSED"][-1:]
     this = (row.revision, row.seal, row.final, frozenset(row.pins.items()))
@@ -212,7 +212,7 @@ def _inputs(index: TaskIndex, terms: Terms, used: list[wire.UsedTask], **trees: 
 
 
 def inputs(project: Project, reference: str) -> wire.TaskInputs:
-    """What a submission's checks saw, or what those of a task's next one would."""
+    """Returns what a submission's checks saw, or what those of a task's next one would."""
     with project.tasks.reading() as index:
         if row := queries.by_uid(index.session, TaskSubmission, reference):
             return inputs_of(index, row)

@@ -20,7 +20,7 @@ _OUTPUT_LISTED = 2000
 
 
 def open_reviews(index: TaskIndex, run: Run) -> list[str]:
-    """A sign-off does not carry over to another submission, so none is taken for one that must be checked again."""
+    """Returns the reviews that can be signed off. A submission that must be checked again has none."""
     terms, pins = index.board.terms[run.task, run.version], index.board.behind(run.pins)
     is_current = terms is index.board.wanted(run.task, pins) and run.ground == index.board.ground(terms, pins)
     return list(terms.reviews) if run.result == "PASSED" and run.final and is_current else []
@@ -142,7 +142,7 @@ def submissions_of(project: Project, reference: str, limit: int, offset: int) ->
 def listing(
     project: Project, limit: int, offset: int, state: wire.TaskState | None = None, words: str = "", under: str = ""
 ) -> wire.Tasks:
-    """Oldest first or, `under` a task, nearest first."""
+    """Lists tasks, oldest first or, `under` a task, nearest first."""
     with project.tasks.reading() as index:
         latest, wanted = index.board.latest, words.casefold().split()
 

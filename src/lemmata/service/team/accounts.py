@@ -28,7 +28,7 @@ def _shown(key: ApiKey, user: User) -> wire.Key:
 
 
 class Accounts:
-    """The live keys are held in memory, so that checking a token never waits."""
+    """Makes and revokes keys. The live ones are held in memory, so that checking a token never waits."""
 
     def __init__(self, project: Project) -> None:
         self._project, self._database = project, project.database

@@ -16,7 +16,7 @@ class Grant:
 
 
 class Tokens(Signer):
-    """A token that was signed for one purpose is not valid for another."""
+    """Signs and reads the tokens of one purpose. They are not valid for another."""
 
     def __init__(self, secret: bytes, purpose: str) -> None:
         super().__init__(secret, salt=purpose, key_derivation="hmac", digest_method=hashlib.sha256)

@@ -34,11 +34,11 @@ class Manifest(_Format):
     created_at: str
     rows: dict[str, int]
     members: int = 0
-    """Of the zip, besides the manifest."""
+    """How many members the zip has, besides the manifest."""
 
 
 def is_workspace_file(path: str) -> bool:
-    """Whether a backup may hold it, and so whether a restore may write it."""
+    """Returns whether a backup may hold it, and so whether a restore may write it."""
     is_plain = all(part and not part.startswith(".") and "\0" not in part for part in path.split("/"))
     return path in _SUPPORTING or (is_plain and path.endswith(".lean"))
 
@@ -68,7 +68,7 @@ def require_replaceable(file: Path) -> None:
 
 @contextmanager
 def writing(file: Path, manifest: Manifest) -> Iterator[zipfile.ZipFile]:
-    """The file appears once it is whole and on disk. Only its owner can read it."""
+    """Yields a zip to fill. The file appears once it is whole and on disk, and only its owner can read it."""
     partial = file.with_name(f".{file.name}.partial")
     partial.unlink(missing_ok=True)
     try:
@@ -111,7 +111,7 @@ def unsound(file: Path, cause: object) -> BadInput:
 
 
 def unpack(file: Path, folder: Path) -> Manifest:
-    """Every member's checksum is checked."""
+    """Unpacks a backup into a folder, checking every member's checksum. Returns its manifest."""
     if not file.is_file():
         raise BadInput(f"There is no file {file}.")
     try:

@@ -16,11 +16,11 @@ from lemmata.wire.upkeep import UpkeepResult
 
 DAY_SECONDS = 86_400
 _FIRST_AFTER_SECONDS = 300
-"""A scratch workspace is gone by then."""
+"""When the first backup is due. A scratch workspace is gone by then."""
 
 
 def _revision(workspace: Workspace, url: URL) -> str | None:
-    """None if there is no database. Empty for a file that is new or damaged, which opening it sorts out."""
+    """Returns the schema's revision: None if there is no database, and empty for a file that is new or damaged."""
     if not location.is_postgres(url):
         home.require_not_elsewhere(workspace, "no database")
         return (sqlite.peek(workspace.database, schema.REVISION_QUERY) or "") if workspace.database.exists() else None
@@ -40,7 +40,7 @@ def _offer_last_backup(workspace: Workspace) -> None:
 
 
 def before_opening(workspace: Workspace, settings: Settings) -> None:
-    """For whoever is about to make the tables or migrate them."""
+    """Offers the last backup if the database is missing, and backs up one that is about to be migrated."""
     if (revision := _revision(workspace, url := location.locate(workspace, settings))) is None:
         _offer_last_backup(workspace)
     elif revision in schema.REVISIONS[:-1]:
@@ -52,7 +52,7 @@ def before_opening(workspace: Workspace, settings: Settings) -> None:
 
 
 def start_anew(workspace: Workspace) -> UpkeepResult:
-    """Turns the offer down."""
+    """Makes an empty database where one is missing, in place of restoring the last backup."""
     settings = Settings.load(workspace)
     with maintenance.work_folder(workspace):
         if _revision(workspace, url := location.locate(workspace, settings)) is not None:
@@ -79,7 +79,7 @@ def is_deleted(project: Project) -> bool:
 
 
 def rescue(project: Project) -> Path | None:
-    """A server's open connections can still read a file that has been deleted, as by `git clean`."""
+    """Backs up a database that has been deleted, as by `git clean`. The open connections can still read it."""
     if project.workspace.root.exists() and _has_data(project):
         return backup.to_default_folder(project.workspace, project.database.engine, "rescued", live=False)[0]
     return None

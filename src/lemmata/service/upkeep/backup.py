@@ -42,7 +42,7 @@ def _unstored_files(root: Path, snapshot: Connection, taken_at: float) -> Iterat
 
 
 def write(workspace: Workspace, source: Engine | None, scratch: Path, file: Path, live: bool) -> archive.Manifest:
-    """Leaves the snapshot in `bench`. With no `source`, the backup has the files and empty tables.
+    """Writes a backup, and leaves its snapshot in `scratch`. With no `source`, it has the files and empty tables.
 
     The database is written before the lock, and copied after it, so the lock's copy lists nothing later than the
     snapshot. If a server is `live`, the proofs that it accepts from here on are left out too.
@@ -94,7 +94,7 @@ def backup(workspace: Workspace, file: Path | None, occasion: backup_folder.Occa
         if file:
             file = dated(file, "lemmata-{}.zip") if file.is_dir() else file
             archive.require_replaceable(file)
-        engine.dispose()  # a restore that has the workbench may be about to replace the file
+        engine.dispose()  # a restore that has the work folder may be about to replace the file
         with work_folder(workspace) as scratch:
             live = is_locked(workspace.server_lock)
             if file:

@@ -17,7 +17,7 @@ KEPT = 7
 
 
 def _folders(workspace: Workspace) -> list[Path]:
-    """The first is known by the workspace's path, since nothing inside it is sure to survive.
+    """Returns the folders for backups. The first is named for the workspace's path, which survives its contents.
 
     The second is for a user who has no home folder to write in.
     """
@@ -36,7 +36,7 @@ def _writable_folder(workspace: Workspace) -> Path:
 
 
 def newest_first(workspace: Workspace) -> list[Path]:
-    """It waits for one that is being written."""
+    """Returns the workspace's backups, newest first. It waits for one that is being written."""
     found: list[Path] = []
     for folder in filter(os.path.isdir, _folders(workspace)):
         with suppress(OSError), locked(folder / ".lock"):
@@ -47,7 +47,7 @@ def newest_first(workspace: Workspace) -> list[Path]:
 
 @contextmanager
 def place(workspace: Workspace, occasion: Occasion) -> Iterator[tuple[Path, Path]]:
-    """A folder to work in, and the new backup's path. The oldest goes only once the new one is whole."""
+    """Yields a folder to work in, and the new backup's path. The oldest goes only once the new one is whole."""
     folder = _writable_folder(workspace)
     with locked(folder / ".lock"):
         remove_tree(scratch := folder / ".bench")

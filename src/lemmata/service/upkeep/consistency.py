@@ -23,7 +23,7 @@ _REBUILD = "Run `lemmata database rebuild`."
 
 
 def stored_files(session: Session) -> Iterator[tuple[Line, bytes]]:
-    """Each line that the lock should have, with its file's content."""
+    """Yields each line that the lock should have, with its file's content."""
     for module, content in file_queries.modules(session):
         yield module_line(module), without_bom(content)
     for proof, content, target, order in file_queries.proofs(session):
@@ -32,7 +32,7 @@ def stored_files(session: Session) -> Iterator[tuple[Line, bytes]]:
 
 
 def agrees(found: Line | None, due: Line) -> bool:
-    """But for the id, since two clones that register one file give it two."""
+    """Returns whether two lines are equal but for the id, since two clones that register one file give it two."""
     if isinstance(found, DefinitionLine) and isinstance(due, DefinitionLine):
         return replace(found, id=due.id) == due
     return found == due
@@ -43,7 +43,7 @@ def orders_in(lines: Mapping[str, Line]) -> dict[str, int]:
 
 
 def _some(subject: str, level: Literal["warning", "error"], texts: Iterable[str]) -> Iterator[Finding]:
-    """The first few, and how many more there are."""
+    """Yields findings for the first few texts, and one that says how many more there are."""
     rest = iter(texts)
     yield from (Finding(subject, level, text) for text in islice(rest, _SHOWN))
     if more := sum(1 for _ in rest):

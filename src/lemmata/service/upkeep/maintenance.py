@@ -25,7 +25,7 @@ _VARIABLE, _SQLITE = "LEMMATA_DATABASE", "sqlite"
 
 @contextmanager
 def work_folder(workspace: Workspace) -> Iterator[Path]:
-    """An empty folder on the workspace's disk. One piece of upkeep has it at a time."""
+    """Yields an empty folder on the workspace's disk. One piece of upkeep has it at a time."""
     require_local_disk(workspace)
     workspace.make_state()
     folder = workspace.state / "upkeep"
@@ -40,7 +40,7 @@ def work_folder(workspace: Workspace) -> Iterator[Path]:
 
 @contextmanager
 def paused(workspace: Workspace) -> Iterator[None]:
-    """No server runs meanwhile. Commands wait, and `serve` starts again afterwards."""
+    """Keeps any server from running during the block. Commands wait, and `serve` starts again afterwards."""
     with locked(workspace.pause_lock), workspace.server_lock.open("a") as lock:
         with doing("Waiting for the server to stop"):
             while True:
@@ -62,7 +62,7 @@ def connected(url: URL) -> Iterator[Engine]:
 
 
 def chosen_database(workspace: Workspace, given: str) -> URL:
-    """The one that is given, or else the settings'. The folder may not have its lemmata.toml yet."""
+    """Returns the one that is given, or else the settings'. The folder may not have its lemmata.toml yet."""
     overriding = os.environ.get(_VARIABLE, "")
     settings = Settings.load(workspace) if workspace.settings_file.exists() else Settings(database=overriding)
     url = location.locate(workspace, Settings(database="" if given == _SQLITE else given) if given else settings)
@@ -76,7 +76,7 @@ def database_setting(text: bytes) -> str:
 
 
 def with_database_setting(text: bytes, value: str) -> bytes:
-    """lemmata.toml with its comments and line endings."""
+    """Returns lemmata.toml with `database` set, keeping its comments and line endings."""
     if database_setting(text) == value:
         return text
     document = tomlkit.parse(decode(text, "lemmata.toml").replace("\r\n", "\n"))
@@ -96,13 +96,13 @@ def name_in_settings(workspace: Workspace, url: URL) -> None:
 
 
 def dated(folder: Path, name: str) -> Path:
-    """A new path in the folder. `name` has `{}` for the time."""
+    """Returns a new path in the folder. `name` has `{}` for the time."""
     folder.mkdir(exist_ok=True)
     return folder / name.format(datetime.now(UTC).strftime("%Y%m%dT%H%M%S.%f")[:-3] + "Z")
 
 
 def set_sqlite_aside(workspace: Workspace) -> list[str]:
-    """Gives where the file now is, if there was one."""
+    """Returns where the file now is, if there was one."""
     if not workspace.database.exists():
         return []
     kept = dated(workspace.state / "set-aside", "lemmata-{}.db")

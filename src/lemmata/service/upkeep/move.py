@@ -23,7 +23,7 @@ def _postgres(workspace: Workspace, given: str) -> URL:
 
 
 def _is_done(workspace: Workspace, target: Connection) -> bool:
-    """Whether the tables have moved already. Refuses a database that they cannot move to."""
+    """Returns whether the tables have moved already. Refuses a database that they cannot move to."""
     schema.require_fit(target)
     found = home.find(target)
     is_ours = found is not None and home.is_ours(workspace, found)
@@ -42,7 +42,7 @@ def _is_done(workspace: Workspace, target: Connection) -> bool:
 
 
 def move(workspace: Workspace, given: str) -> UpkeepResult:
-    """Until the SQLite file is set aside it has the data, and the copy counts for nothing."""
+    """Moves the tables to PostgreSQL. The copy counts for nothing until the SQLite file is set aside."""
     url, rows = _postgres(workspace, given), {}
     with maintenance.work_folder(workspace), maintenance.connected(url) as engine:
         with engine.connect() as target:  # before the server is disturbed

@@ -23,7 +23,7 @@ from lemmata.wire.upkeep import UpkeepResult
 
 
 def _open_staged(file: Path, staged: Path) -> Database:
-    """An older schema is migrated here, apart from the workspace."""
+    """Opens a backup's database. An older schema is migrated here, apart from the workspace."""
     revision = sqlite.peek(staged, schema.REVISION_QUERY)
     if revision is None or sqlite.peek(staged, "PRAGMA quick_check") != "ok":
         raise archive.unsound(file, "its database cannot be read")
@@ -33,7 +33,7 @@ def _open_staged(file: Path, staged: Path) -> Database:
 
 
 def _keep_revocations(staged: Database, present: Path) -> None:
-    """A key that has been revoked since the backup must not work again."""
+    """Revokes in the backup the keys that have been revoked since, so that they do not work again."""
     with closing(Database(location.sqlite_file(present))) as database, database.reading() as session:
         revoked = {key.uid: key.revoked_at for key, _ in team_queries.keys(session)}
     with staged.writing() as session:
@@ -42,7 +42,7 @@ def _keep_revocations(staged: Database, present: Path) -> None:
 
 
 def _follow_restatements(session: Session, present: dict[str, Line], newer: dict[str, Line]) -> None:
-    """A later version that `sync` is about to register must find the earlier one replaced, as it does in a clone."""
+    """Marks as replaced the versions whose successors `sync` is about to register, as a clone's lock would."""
     replaced = False
     for line in present.values():
         if isinstance(line, DefinitionLine) and line.replaced_by and path_of(line.replaced_by) in newer:
@@ -82,7 +82,7 @@ class _Restore:
         return {path: line for path, line in lines.items() if getattr(line, "id", None) not in self._withdrawn}
 
     def keep_the_present(self, target: Engine) -> None:
-        """As a backup, so that restoring that one undoes this."""
+        """Backs up the present state, so that restoring that backup undoes this one."""
         workspace, scratch = self._workspace, self._scratch / "present"
         self._present = lockfile.read_lock(workspace.lock_file, lenient=True)
         file = maintenance.dated(workspace.state / "set-aside", "before-restore-{}.zip")
@@ -113,7 +113,7 @@ class _Restore:
                 _follow_restatements(session, self._present, self.newer)
 
     def replace_tables(self, target: Engine) -> Database:
-        """All at once or not at all. Gives a SQLite database that has the same rows."""
+        """Replaces the tables, all at once or not at all. Returns a SQLite database that has the same rows."""
         workspace = self._workspace
         if location.is_postgres(target.url):
             with self.staged.engine.begin() as source, altering(target) as connection:
@@ -147,7 +147,7 @@ class _Restore:
         return lines
 
     def _write_working_files(self) -> None:
-        """A workspace with nothing registered has only what `init` wrote, which the backup's files replace."""
+        """Writes the backup's working files. They replace ours if `exact`, or if nothing is registered here."""
         folder, settings = self._unpacked / archive.FILES, self._workspace.settings_file
         for path in sorted(backup.workspace_files(folder)):
             content, file = (folder / path).read_bytes(), self._root / path
@@ -172,11 +172,11 @@ class _Restore:
                 listed, file = self._present.get(line.path), self._root / line.path
                 if listed and listed.sha256 == line.sha256 and not file.exists():
                     write_atomically(file, content, durably=False)
-        if self._listed.keys() <= self._present.keys():  # or else its drafts are those of another branch
+        if self._listed.keys() <= self._present.keys():  # or else its working files are those of another branch
             self._write_working_files()
 
     def replace_files(self, database: Database) -> None:
-        """The lock comes last, so that a restore that is cut short does the same when it is repeated."""
+        """Writes the files and then the lock, so that a restore that is cut short does the same when it is repeated."""
         lines = self._listed | self._write_stored_files(database) | self.newer
         for path in self._present.keys() - lines.keys():
             (file := self._root / path).unlink(missing_ok=True)
@@ -196,7 +196,7 @@ def _require_ours(workspace: Workspace, target: Engine, take_over: bool) -> None
 
 
 def _fence(workspace: Workspace, target: Engine) -> None:
-    """A server on another machine must write nothing that the backup of the present would miss."""
+    """Stops a server on another machine from writing anything that the backup of the present would miss."""
     if location.is_postgres(target.url):
         with altering(target) as connection:
             if home.find(connection):
@@ -205,7 +205,7 @@ def _fence(workspace: Workspace, target: Engine) -> None:
 
 @contextmanager
 def _leaving_no_trace(workspace: Workspace) -> Iterator[None]:
-    """A folder that had no state has none after a refusal."""
+    """Removes, after a refusal, the folders that the block had to make."""
     made = [folder for folder in (workspace.state, workspace.root) if not folder.exists()]
     workspace.root.mkdir(parents=True, exist_ok=True)
     try:

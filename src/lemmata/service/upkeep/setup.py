@@ -60,7 +60,7 @@ def _new_lakefile(root: Path) -> str:
 
 
 def _extend_lakefile(editor: _Editor, lean: Toolchain, mathlib: bool) -> bool:
-    """Says whether it added Mathlib."""
+    """Returns whether it added Mathlib."""
     lakefile = read_lakefile(editor.root, lean)
     present = {library.get("name") for library in lakefile.get("lean_lib", [])}
     libraries = [name for name in LEAN_FOLDERS if name not in present]
@@ -90,7 +90,7 @@ def _extend_lakefile(editor: _Editor, lean: Toolchain, mathlib: bool) -> bool:
 
 
 def _choose_lean(root: Path, wanted: str) -> tuple[Toolchain, str]:
-    """The toolchain, and a warning if it is a last resort."""
+    """Returns the toolchain, and a warning if it is a last resort."""
     if wanted:
         return toolchain.obtain(releases.supported_version(wanted, "--lean")), ""
     if (root / "lean-toolchain").exists():
@@ -105,7 +105,7 @@ def _fetch_mathlib(root: Path, lean: Toolchain, update: bool) -> None:
 
 
 def warnings(root: Path) -> list[str]:
-    """What whoever runs this workspace should know of its Lean."""
+    """Returns what whoever runs this workspace should know of its Lean."""
     with suppress(BadInput):  # which the first check reports
         if warning := releases.kernel_warning(toolchain.pinned_version(root)):
             return [warning]

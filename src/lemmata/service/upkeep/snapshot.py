@@ -46,7 +46,7 @@ def _git(root: Path, *arguments: str, stdin: str = "", index: str = "", check: b
 
 @contextmanager
 def _own_index(project: Project) -> Iterator[str]:
-    """The last snapshot's index spares git reading the files again. It is used once, so a failure loses only it."""
+    """Yields a git index. It takes over the last snapshot's, which spares git reading the files again."""
     kept = project.workspace.state / "snapshot.index"
     with tempfile.TemporaryDirectory(dir=project.workspace.state) as folder:
         index = Path(folder, "index")
@@ -62,7 +62,7 @@ def _lock_text(project: Project) -> str:
 
 
 def _library_sources(project: Project, library: Library, index: str) -> set[Path]:
-    """All that a registered or accepted file imports, and the files that git has and that would stand in for one."""
+    """Returns the library files that are imported, and deleted ones that git has and that would stand in for one."""
     with project.database.reading() as session:
         modules = {module for row in queries.environments(session) for module in row.imports}
     try:
@@ -77,7 +77,7 @@ def _library_sources(project: Project, library: Library, index: str) -> set[Path
 
 
 def _library_files(project: Project, library: Library, index: str) -> list[str]:
-    """Those of the project's own libraries, and of the dependencies that lie in its repository."""
+    """Returns the files of the project's own libraries, and of the dependencies that lie in its repository."""
     root = project.workspace.root
     top = Path(_git(root, "rev-parse", "--show-toplevel"))
     dependencies = packages(root).values()
@@ -134,7 +134,7 @@ class _Staged:
 
 
 def _stage(project: Project, library: Library, head: str, index: str) -> _Staged:
-    """Git takes seconds over a large workspace. Verdicts go on meanwhile, since they only add to the lock."""
+    """Stages the lock and its files. That takes seconds, so verdicts go on meanwhile: they only add to the lock."""
     staged = _Staged(project, library, head, index)
     with project.database.write_lock:
         if not _lock_text(project).startswith(staged.lock):  # a line has changed or gone, and perhaps its file
