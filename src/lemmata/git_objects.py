@@ -150,6 +150,6 @@ def objects_for(files: Mapping[bytes, tuple[bytes, bytes]], depth: int = 0) -> I
             raise BadInput(f"{_shown(name)} is both a file and a folder, or is more than 100 folders deep.")
         yield from (made := list(objects_for(inside, depth + 1)))
         entries[name] = FOLDER, made[-1]
-    names = sorted(entries, key=lambda name: name + b"/" * (name in folders))
+    names = sorted(entries, key=lambda name: name + b"/" if name in folders else name)
     lines = (b"%s %s\0%s" % (entries[name][0], name, bytes.fromhex(entries[name][1].id())) for name in names)
     yield Object("tree", b"".join(lines))

@@ -71,7 +71,7 @@ def build(first_argument: str) -> typer.Typer:
         for name in names
     ]
     for panel, module, name in [entry for entry in every if entry[2] == first_argument] or every:
-        function = name.replace("-", "_") + "_" * iskeyword(name)
+        function = f"{name}_" if iskeyword(name) else name.replace("-", "_")
         command = getattr(import_module(f"{__package__}.commands.{module}"), function)
         if isinstance(command, typer.Typer):
             app.add_typer(command, name=name, rich_help_panel=panel)

@@ -18,13 +18,12 @@ def _fact(label: str, text: str) -> Text:
 
 @group()
 def certificate(audit: wire.Certificate) -> Iterator[Text]:
-    word, style = (
-        ("VERIFIED", "green")
-        if audit.verified
-        else ("SOUND SO FAR", "cyan")
-        if audit.passed
-        else ("AUDIT FAILED", "red")
-    )
+    if audit.verified:
+        word, style = "VERIFIED", "green"
+    elif audit.passed:
+        word, style = "SOUND SO FAR", "cyan"
+    else:
+        word, style = "AUDIT FAILED", "red"
     yield Text.assemble((word, f"bold {style}"), " ", plain(audit.theorem_name, "bold"))
     for failure in audit.failures[:_FAILURES_SHOWN]:
         yield Text.assemble("  ", plain(failure.culprit, "bold red"), plain(f"  {failure.reason}", "dim"))
@@ -34,11 +33,10 @@ def certificate(audit: wire.Certificate) -> Iterator[Text]:
     if audit.passed:
         yield _fact("states", audit.statement)
         yield from definitions(audit.definitions, by=12)
-        yield from (
-            [_fact("axioms", ", ".join(audit.axioms) or "none")]
-            if audit.verified
-            else names("open leaves", audit.open_leaves)
-        )
+        if audit.verified:
+            yield _fact("axioms", ", ".join(audit.axioms) or "none")
+        else:
+            yield from names("open leaves", audit.open_leaves)
         library = f"Mathlib {audit.mathlib_rev[:10]}, " if audit.mathlib_rev else ""
         yield _fact("with", f"{audit.toolchain}, {library}library {audit.library_rev[:10]}")
         cache = f"{audit.proofs_cached:,} from the cache" if audit.cache_used else "no cache used"

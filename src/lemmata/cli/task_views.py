@@ -68,27 +68,35 @@ def _check(check: wire.CheckResult, whole: bool) -> Iterator[Text]:
     if whole or check.outcome == "failed":
         yield indented(f"$ {check.command.strip()}", "dim", by=4)
         lines = check.output.rstrip().split("\n")
-        yield from [indented("\n".join(lines if whole else lines[-_LINES_SHOWN:]), by=4)] * any(lines)
+        if any(lines):
+            yield indented("\n".join(lines if whole else lines[-_LINES_SHOWN:]), by=4)
 
 
 @group()
 def submission(shown: wire.TaskSubmission, whole: bool = False) -> Iterator[Text]:
+    revision = shown.revision if whole else shown.revision[:10]
+    note = "  sent before" if shown.duplicate else ""
     yield Text.assemble(
         plain(f"{shown.task_name} v{shown.version}  ", "bold"),
         _state(shown.state, [f"{task}@{version}" for task, version in shown.pins.items()]),
-        plain(f"  {shown.revision[: None if whole else 10]}  {shown.id}{'  sent before' * shown.duplicate}", "dim"),
+        plain(f"  {revision}  {shown.id}{note}", "dim"),
     )
     yield indented(shown.error_message or shown.why)
     if whole:
         yield indented(f"By {shown.username}, {when(shown.created_at)}. {shown.explanation}".strip(), "dim")
     used = list(map(_used, shown.dependencies))
-    for some in [[each] for each in used] if whole else [used]:
-        yield from names("against", some)
+    if whole:
+        for each in used:
+            yield from names("against", [each])
+    else:
+        yield from names("against", used)
     yield from names("theorems", [f"{used.theorem_name} ({used.status})" for used in shown.theorems])
-    for check in shown.checks if shown.result != "PENDING" else ():
-        yield from _check(check, whole)
+    if shown.result != "PENDING":
+        for check in shown.checks:
+            yield from _check(check, whole)
     for decision in shown.sign_offs:
-        verb, comment = "Signed off" if decision.approve else "Refused", decision.comment and f": {decision.comment}"
+        verb = "Signed off" if decision.approve else "Refused"
+        comment = f": {decision.comment}" if decision.comment else ""
         yield indented(f"{verb} `{decision.check}` by {decision.username}{comment}", "" if decision.approve else "red")
 
 
@@ -104,11 +112,18 @@ def task(shown: wire.Task, notes: Iterable[wire.Comment] = ()) -> Iterator[Rende
     yield indented(shown.why, "cyan")
     if shown.claim:
         yield Text.assemble("  ", team_views.claim(shown.claim))
-    yield from names("artifact", [contract.artifact + " (the contract has a mock)" * shown.has_mock])
+    yield from names("artifact", [contract.artifact + (" (the contract has a mock)" if shown.has_mock else "")])
     yield from names("theorems", [f"{used.theorem_name} ({used.status})" for used in shown.theorems])
     yield from names("used by", [parent.task_name for parent in shown.parents])
     yield heading("Checks")
-    rows = ([c.level, c.name + " (network)" * c.network, (c.command or c.question).strip()] for c in contract.checks)
+    rows = (
+        [
+            check.level,
+            f"{check.name} (network)" if check.network else check.name,
+            (check.command or check.question).strip(),
+        ]
+        for check in contract.checks
+    )
     yield table(["level", "name", "command"], rows, "")
     if shown.dependencies:
         yield heading("Depends on")

@@ -160,17 +160,10 @@ def missions(listed: wire.Missions) -> Iterator[RenderableType]:
 
 
 def milestones(listed: list[wire.Milestone]) -> RenderableType:
-    rows: Iterable[list[str | Text]] = (
-        [
-            str(row.sort_order),
-            row.title,
-            linked.theorem_name if linked else "",
-            badge(linked.status if linked else ""),
-            row.id,
-        ]
-        for row in listed
-        for linked in [row.theorem]
-    )
+    rows: list[list[str | Text]] = []
+    for row in listed:
+        name, status = (row.theorem.theorem_name, row.theorem.status) if row.theorem else ("", "")
+        rows.append([str(row.sort_order), row.title, name, badge(status), row.id])
     return table(["", "milestone", "theorem", "status", "id"], rows, "No milestones.")
 
 

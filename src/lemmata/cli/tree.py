@@ -13,16 +13,13 @@ _MARKS = {"Proved": "✓", "Disproved": "✗", "Open": "○"}
 
 def _sketch_label(sketch: wire.GraphNode, children: list[wire.GraphNode]) -> Text:
     kind = "disproof" if sketch.proof_type == "disprove" else "proof" if sketch.status == "ACCEPTED" else "sketch"
-    dead = any(child.status == "Disproved" for child in children)
-    note = (
-        " (stale)"
-        if sketch.stale
-        else " (circular)"
-        if sketch.circular
-        else " (rests on a false statement)"
-        if dead
-        else ""
-    )
+    note = ""
+    if sketch.stale:
+        note = " (stale)"
+    elif sketch.circular:
+        note = " (circular)"
+    elif any(child.status == "Disproved" for child in children):
+        note = " (rests on a false statement)"
     return plain(f"{kind} {str(sketch.submission_id)[:8]}{note}", "dim")
 
 

@@ -46,8 +46,9 @@ class _Project(Folder):
         self._library = library
         self._modules: dict[Path, str] = {}
         self._by_stem: defaultdict[str, list[Path]] = defaultdict(list)
-        for path in self._own_files(self.root) if self._lakefile else ():
-            self._by_stem[path.stem].append(path)
+        if self._lakefile:
+            for path in self._own_files(self.root):
+                self._by_stem[path.stem].append(path)
 
     def send(self, given: list[Path]) -> wire.Imported:
         paths = [file for path in given for file in (self._own_files(path) if path.is_dir() else [path])]

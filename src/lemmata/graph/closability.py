@@ -27,8 +27,9 @@ class Closures:
         closed = []
         for theorem, old in changes:
             holders = self._view.closures_holding[theorem.id]
+            change = (1 if theorem.is_open else 0) - (1 if old is Status.OPEN else 0)
             for closure in holders:
-                self._owner(closure).closure_size += theorem.is_open - (old is Status.OPEN)
+                self._owner(closure).closure_size += change
             if theorem.proved:
                 holders.clear()
             if old is Status.PROVED:
@@ -99,7 +100,8 @@ class Closures:
         holders = self._view.closures_holding[member.id]
         if owner.closure not in holders:
             holders.add(owner.closure)
-            owner.closure_size += member.is_open
+            if member.is_open:
+                owner.closure_size += 1
             self._try_later(self._view.sketches_using[member.id])
 
     def _release(self, owner: TheoremState) -> list[TheoremState]:

@@ -125,7 +125,8 @@ def _from_below(start: K, below: Callable[[K], Iterable[K]], value: Callable[[K]
 
 def reached(start: Iterable[K], onward: Callable[[K], Iterable[K]]) -> list[K]:
     """Returns all that can be reached from `start`, nearest first."""
-    seen = set(found := list(dict.fromkeys(start)))
+    found = list(dict.fromkeys(start))
+    seen = set(found)
     for key in found:
         for other in onward(key):
             if other not in seen:
@@ -238,8 +239,11 @@ class Board:
         memo = self._heads[pins]
 
         def value(name: str) -> Run | None:
-            ground = self._ground(terms := self.wanted(name, pins), memo.get)
-            for run in reversed(self.runs_of[name].values()) if ground else ():
+            terms = self.wanted(name, pins)
+            ground = self._ground(terms, memo.get)
+            if not ground:
+                return None
+            for run in reversed(self.runs_of[name].values()):
                 is_whole = run.has_passed and run.final and not self.unsigned(run)
                 if is_whole and run.version == terms.version and run.ground == ground:
                     return run
@@ -268,7 +272,7 @@ class Board:
 
         def named(task: str) -> str:
             is_pinned = any(run.has_passed and self.behind(run.pins) - pins for run in self.runs_of[task].values())
-            return f"`{task}`" + " (what is pinned to an old version will not do)" * is_pinned
+            return f"`{task}` (what is pinned to an old version will not do)" if is_pinned else f"`{task}`"
 
         tasks = (named(task) for task in terms.depends if not self.head(task, pins))
         theorems = (self.theorems[id] for id in terms.theorems)
@@ -280,7 +284,8 @@ class Board:
         if not run.has_passed:
             cause = {"PASSED": "A reviewer has refused it.", "FAILED": "A check failed."}
             return Standing("failed", "work", cause.get(run.result, "Its checks could not be run."))
-        if misfit := self.misfit(run, pins := self.behind(run.pins)):
+        pins = self.behind(run.pins)
+        if misfit := self.misfit(run, pins):
             return Standing("stale", "work", f"It was built on {misfit}.")
         standing = self._on_its_versions(run, pins)
         if not pins or standing.state == "failed":
@@ -289,7 +294,8 @@ class Board:
         return Standing("pinned", standing.needs, f"It is pinned to {versions}. There it is {standing.state}.")
 
     def _on_its_versions(self, run: Run, pins: Pins) -> Standing:
-        if (ground := self.ground(terms := self.terms[run.task, run.version], pins)) is None:
+        terms = self.terms[run.task, run.version]
+        if (ground := self.ground(terms, pins)) is None:
             return Standing("conditional", "dependencies", f"It has passed, and waits for {self.awaited(terms, pins)}.")
         if self._is_refuted(run, ground):
             return Standing("failed", "work", "Its revision has since failed on the real dependencies.")
@@ -303,7 +309,8 @@ class Board:
 
     def summary(self, task: str) -> Summary:
         if task not in self._summaries:
-            summary = self._summarise(terms := self.latest[task])
+            terms = self.latest[task]
+            summary = self._summarise(terms)
             if summary.needs == "work" and (missing := _listed(f"`{name}`" for name in self.unobtainable(terms))):
                 summary = summary._replace(needs="dependencies", why=f"{summary.why} Work on it waits for {missing}.")
             self._summaries[task] = summary

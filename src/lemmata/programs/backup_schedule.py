@@ -23,8 +23,9 @@ def _back_up(project: Project) -> None:
     request = msgspec.json.encode(UpkeepRequest("daily", str(project.workspace.root)))
     command = [sys.executable, "-P", "-Xutf8", "-m", "lemmata.programs.upkeep"]
     said = subprocess.run(command, input=request, stdout=subprocess.PIPE).stdout.splitlines()
-    if not said or not (outcome := msgspec.json.decode(said[-1], type=ProgramEvent)).result:
-        raise LemmataError((said and outcome.error) or "Its process ended without a result.")
+    outcome = msgspec.json.decode(said[-1], type=ProgramEvent) if said else ProgramEvent()
+    if not outcome.result:
+        raise LemmataError(outcome.error or "Its process ended without a result.")
 
 
 def _keep_backing_up(project: Project) -> None:

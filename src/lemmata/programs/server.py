@@ -75,7 +75,7 @@ def _shut_down(server: Server, successor: list[str]) -> NoReturn:
             project.lean.sweeper.sweep()
         project.database.close()
         scratch = None if is_deleted else project.workspace.scratch  # by now that may be another server's
-        end(scratch, successor, LemmataError.exit_code * project.database.is_displaced)
+        end(scratch, successor, LemmataError.exit_code if project.database.is_displaced else 0)
 
 
 async def _start(guard: ASGIApp, listener: socket.socket) -> asyncio.Server:

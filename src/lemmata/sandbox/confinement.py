@@ -96,8 +96,9 @@ def _restrict_files(policy: Policy, scratch: str) -> None:
     scope = _OWN_SOCKETS_AND_SIGNALS if policy.for_commands and confines_signals() else 0
     ruleset = _syscall(_CREATE_RULESET, struct.pack("3Q", handled, network, scope), 24, 0)
     # Landlock can only allow, so a port is closed by opening every other.
-    for port in set(range(2**16)).difference(policy.closed_ports) if network else ():
-        _syscall(_ADD_RULE, ruleset, 2, struct.pack("2Q", _CONNECT, port), 0)
+    if network:
+        for port in set(range(2**16)).difference(policy.closed_ports):
+            _syscall(_ADD_RULE, ruleset, 2, struct.pack("2Q", _CONNECT, port), 0)
     grants = [
         *((path, _READ | _EXECUTE) for path in [*_SYSTEM_LIBRARIES, *policy.executable]),
         *((path, _READ) for path in [*policy.readable, "/dev/urandom"]),

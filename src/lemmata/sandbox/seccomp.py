@@ -95,7 +95,7 @@ def _if_argument(index: int, values: list[int], rule: bytes, mask: int = 0xFFFFF
 
 
 def _command_rules(network: bool, signals: bool) -> dict[str, bytes]:
-    allowed = f"{_FOR_COMMANDS} {_FOR_NETWORK * network} {_FOR_SIGNALS * signals}"
+    allowed = " ".join([_FOR_COMMANDS, _FOR_NETWORK if network else "", _FOR_SIGNALS if signals else ""])
     results = {
         allowed: _ALLOW,
         _UNSUPPORTED: _ERRNO | errno.ENOTSUP,

@@ -143,7 +143,9 @@ class Cell:
             if (now := time.monotonic()) - watched >= _WATCH_EVERY:
                 watched = now
                 cancellation.check()
-                if breach := "timeout" if now - started > limits.seconds else watchdog.breach():
+                if now - started > limits.seconds:
+                    return output, "timeout"
+                if breach := watchdog.breach():
                     return output, breach
 
 

@@ -49,7 +49,8 @@ def _scratch_is_overfull(scratch: Path, limits: Limits, ignoring: Collection[str
                     if entry.path in ignoring:
                         continue
                     if entry.is_symlink():
-                        files += limits.counts_links
+                        if limits.counts_links:
+                            files += 1
                         continue
                     files += 1
                     size += entry.stat().st_size

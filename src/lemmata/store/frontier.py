@@ -137,7 +137,8 @@ class Frontier:
         """Returns the leaves that are not claimed, deprecated or outdated, by closability."""
         first, *rest = _ANYWHERE if self.root is None else _UNDER_ROOT
         values: dict[str, Any] = {"root": self.root, "now": now()}
-        values |= {"id": after.theorem, "closability": after.closability} if after else {}
+        if after:
+            values |= {"id": after.theorem, "closability": after.closability}
         found: list[Place] = []
         for query in rest if after else [first]:
             found += (Place(*row) for row in self._connection.execute(query, values | {"limit": limit - len(found)}))

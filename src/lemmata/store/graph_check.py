@@ -71,10 +71,8 @@ class Recomputed:
         for id, theorem, uid, status, path, proof_type, stale, deprecated, children, order in self._rows(query):
             self._verdicts[id] = theorem, uid, status
             if path and children is not None and theorem in self._theorems and all(c in self._ids for c in children):
-                below, order = (
-                    tuple(map(self._ids.__getitem__, children)),
-                    orders.get(path, id) if order is None else order,
-                )
+                below = tuple(self._ids[child] for child in children)
+                order = orders.get(path, id) if order is None else order
                 yield AcceptedSketch(id, theorem, below, proof_type == "disprove", order, bool(deprecated), bool(stale))
 
     def _due_status(self, submission: int) -> str:
@@ -113,7 +111,8 @@ class Recomputed:
         for id, theorem in self._view.theorems.items():
             for root, uses in self._view.roots_above[id].items():
                 due[root, id] = uses, -theorem.closability if theorem.is_leaf else None
-                counts[root] += theorem.is_leaf
+                if theorem.is_leaf:
+                    counts[root] += 1
         for (root, id), *rows in _compare(stored, due):
             for name, *values in _by_column(("uses", "priority"), *rows):
                 yield Difference(id, f"place in the frontier of theorem {root}: {name}", *values)
@@ -129,8 +128,9 @@ class Recomputed:
             if closure in leaves and (member not in theorems or theorems[member].is_open):
                 members[leaves[closure]].add(member)
         for id, theorem in theorems.items():
-            for closure in self._view.closures_holding[id] if theorem.is_open else ():
-                due.setdefault(self._view.closure_owner[closure], set()).add(id)
+            if theorem.is_open:
+                for closure in self._view.closures_holding[id]:
+                    due.setdefault(self._view.closure_owner[closure], set()).add(id)
         for id, *_ in _compare(members, due):
             yield Difference(id, "record of what it would close", "one set of theorems", "another")
         blocked = set(self._rows(select(circle_links.c.blocked)).scalars())

@@ -68,7 +68,7 @@ def _any_rows(tables: list[str]) -> str:
 def has_sqlite_data(workspace: Workspace) -> bool:
     """Returns whether the SQLite file has data. One that cannot be read counts as having some, unless it is tiny."""
     tables = sqlite.peek(workspace.database, _SQLITE_TABLES)
-    found = tables and sqlite.peek(workspace.database, _any_rows(tables.split(",")))
+    found = sqlite.peek(workspace.database, _any_rows(tables.split(","))) if tables else None
     if found is None:
         return workspace.database.exists() and workspace.database.stat().st_size > _SQLITE_PAGE
     return bool(found)

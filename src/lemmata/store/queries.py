@@ -134,8 +134,8 @@ def account(session: Session, username: str, is_admin: bool = False) -> User:
 def next_unprobed(session: Session) -> tuple[Module | None, bool]:
     """Returns the oldest statement that awaits its probe, and whether it is still worth probing."""
     statement = session.exec(_STANDING.where(AWAITS_PROBE).order_by(col(Module.id)).limit(1)).first()
-    node = statement and not statement.outdated and session.get(Node, statement.id)
-    return statement, isinstance(node, Node) and node.status == Status.OPEN
+    node = session.get(Node, statement.id) if statement and not statement.outdated else None
+    return statement, node is not None and node.status == Status.OPEN
 
 
 def count_unprobed(session: Session) -> int:
@@ -167,7 +167,7 @@ def find_module(session: Session, reference: str) -> Module | None:
     if found := _LATEST_NAMED.first(session, name=reference) or _WITH_ID_OR_MODULE.first(session, name=reference):
         return found
     found = module_named(session, STATEMENT_PREFIX + reference) if reference == slug_of(reference) else None
-    return found and find_module(session, found.name)
+    return find_module(session, found.name) if found else None
 
 
 def names_near(session: Session, name: str) -> list[str]:
@@ -423,7 +423,9 @@ def audited_sketches(session: Session) -> list[AcceptedSketch]:
     )
     found: dict[int, AcceptedSketch] = {}
     for id, parent, disproof, child in session.exec(query):
-        found.setdefault(id, AcceptedSketch(id, parent, disproof=disproof)).children += (child,) if child else ()
+        sketch = found.setdefault(id, AcceptedSketch(id, parent, disproof=disproof))
+        if child:
+            sketch.children += (child,)
     return list(found.values())
 
 

@@ -38,7 +38,9 @@ if TYPE_CHECKING:
 else:
 
     def __getattr__(name):
-        for module in () if name.startswith("__") else _MODULES:
+        if name.startswith("__"):
+            raise AttributeError(name)
+        for module in _MODULES:
             if (found := getattr(import_module(f"{__name__}.{module}"), name, None)) is not None:
                 globals()[name] = found
                 return found

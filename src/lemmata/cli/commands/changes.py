@@ -28,7 +28,7 @@ def recheck(
     result = session.client().recheck(accept_changes, accept or ())
     session.print(result, lambda _: history_views.rechecked(result))
     unresolved = result.broken or result.broken_statements or not all(c.accepted for c in result.changed_statements)
-    raise typer.Exit(int(bool(unresolved)))
+    raise typer.Exit(1 if unresolved else 0)
 
 
 def restate(

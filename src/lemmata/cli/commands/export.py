@@ -47,4 +47,4 @@ def export(
     for warning in done.warnings:
         session.warn(warning)
     session.print(done, lambda views: views.plain(f"Wrote {done.summary} to {done.output}"))
-    raise typer.Exit(int(bool(done.warnings)))
+    raise typer.Exit(1 if done.warnings else 0)

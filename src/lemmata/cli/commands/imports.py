@@ -66,4 +66,4 @@ def import_(
     session: Session = context.obj
     done = import_lean(session.client(), *paths, library=library or (), report=session.report)
     session.print(done, lambda _: _view(done))
-    raise typer.Exit(int(bool(done.problems)))
+    raise typer.Exit(1 if done.problems else 0)

@@ -19,8 +19,8 @@ def _finish_sync(session: Session, result: Synced) -> None:
     session.print(result, lambda views: views.synced(result))
     codes = [2 if refusal.reason == "bad_input" else exit_code(refusal.status) for refusal in result.refused]
     codes += [exit_code(entry.submission.status) for entry in result.judged]
-    codes += [int(not file.new_path) for file in result.renamed]
-    raise typer.Exit(max([*codes, int(bool(result.drift))]))
+    codes += [0 if file.new_path else 1 for file in result.renamed]
+    raise typer.Exit(max([*codes, 1 if result.drift else 0]))
 
 
 def _folder(client: Client) -> Path:
@@ -62,4 +62,4 @@ def pull(
     client = session.client()
     pulled = Puller(client, _folder(client), session.report).pull(theorem, force)
     session.print_team(pulled, lambda views: views.pulled(pulled))
-    raise typer.Exit(int(bool(pulled.conflicts)))
+    raise typer.Exit(1 if pulled.conflicts else 0)

@@ -18,7 +18,9 @@ Wait = Annotated[bool, typer.Option(help="With --no-wait, end once the server ha
 
 def _report(session: Session, shown: wire.TaskSubmission) -> None:
     session.print_task(shown, lambda views: views.submission(shown))
-    raise typer.Exit(3 if shown.result == "ERROR" else int(shown.state in ("failed", "stale")))
+    if shown.result == "ERROR":
+        raise typer.Exit(3)
+    raise typer.Exit(1 if shown.state in ("failed", "stale") else 0)
 
 
 def _pin(text: str) -> tuple[str, int | None]:

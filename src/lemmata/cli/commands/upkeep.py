@@ -30,7 +30,8 @@ def _shown(headline: str, done: UpkeepResult) -> Iterator[Text]:
     yield plain(headline.format_map(vars(done)), "bold green")
     if done.rows:
         nouns = {"module": "registered file", "submission": "submission"}
-        nouns |= {"task": "task", "task_submission": "task submission"} if done.rows.get("task") else {}
+        if done.rows.get("task"):
+            nouns |= {"task": "task", "task_submission": "task submission"}
         yield plain("  " + ", ".join(counted(done.rows[table], noun) for table, noun in nouns.items()))
     yield from names("what was there is in", done.set_aside)
     yield from names("left as they are, though the backup's differ:", done.kept)

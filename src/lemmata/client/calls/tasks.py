@@ -82,7 +82,8 @@ class TaskCalls(Calls):
 
         local = Repository(Path(repository))
         try:
-            objects = local.objects(commit := local.commit(revision))
+            commit = local.commit(revision)
+            objects = local.objects(commit)
         except BadInput:
             if len(revision) in (40, 64) and not list(self._missing([revision])):
                 return revision
@@ -114,7 +115,8 @@ class TaskCalls(Calls):
         return self._checked(route("tasks", task, "verify"), None, wait)
 
     def _checked(self, path: str, body: Body | None, wait: bool) -> wire.TaskSubmission:
-        latest = first = self.transport.call("POST", path, wire.TaskSubmission, body, wait=WAIT_SECONDS * wait)
+        first = self.transport.call("POST", path, wire.TaskSubmission, body, wait=WAIT_SECONDS if wait else 0)
+        latest = first
         while wait and latest.result == "PENDING":
             latest = self.task_submission(latest.id, WAIT_SECONDS)
         return replace(latest, duplicate=first.duplicate)

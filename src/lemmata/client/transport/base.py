@@ -120,8 +120,11 @@ class Transport:
         """Sends one request. A redirect is an error, so a key or a token goes only where it was meant to."""
         given = {key: value for key, value in query.items() if value is not None}
         target = self.prefix + path + (f"?{urlencode(given, doseq=True, errors='replace')}" if given else "")
-        headers = headers | ({"Content-Type": body.content_type} if body else {})
-        headers |= {AGENT_HEADER: quote(self.agent, errors="replace")} if self.agent else {}
+        headers = dict(headers)
+        if body:
+            headers["Content-Type"] = body.content_type
+        if self.agent:
+            headers[AGENT_HEADER] = quote(self.agent, errors="replace")
         with self.send(method, target, body.data if body else None, headers) as response:
             if 300 <= response.status < 400:
                 raise BadInput(

@@ -44,7 +44,8 @@ class SocketTransport(Transport):
         return {PACKAGE_HEADER: quote(os.fsencode(os.path.dirname(lemmata.__file__)))}
 
     def recover(self, status: int) -> bool:
-        self._is_introduced |= status < 400
+        if status < 400:
+            self._is_introduced = True
         return False
 
     def _require_local_disk(self) -> None:

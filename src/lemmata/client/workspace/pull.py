@@ -84,10 +84,8 @@ class Puller:
 
     def pull(self, theorem: str | None = None, force: bool = False) -> Pulled:
         files = self._client.sources(theorem)
-        if (
-            isinstance(transport := self._client.transport, RemoteTransport)
-            and not self._workspace.settings_file.exists()
-        ):
+        transport = self._client.transport
+        if isinstance(transport, RemoteTransport) and not self._workspace.settings_file.exists():
             self._result.written += make_client_folder(self._workspace, transport.url)
         self._fetch(files, force)
         for folder in LEAN_FOLDERS:

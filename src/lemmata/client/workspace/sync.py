@@ -115,7 +115,8 @@ class Syncer:
             # The workspace's own server has just compared its files with their hashes.
             stored = name in known and known[name].stored
             stored = stored and (not is_remote or known[name].sha256 == _digest(root / name))
-            self.result.unchanged += stored
+            if stored:
+                self.result.unchanged += 1
             return stored
 
         def unseen(*folders: str) -> list[Path]:

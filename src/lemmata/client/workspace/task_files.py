@@ -91,9 +91,10 @@ class Repository:
         tree = self._git("rev-parse", f"{commit}^{{tree}}").decode().strip()
         paths = {commit: "The commit", tree: "."}
         for line in self._git("ls-tree", "-r", "-t", "-z", "--full-tree", commit).split(b"\0")[:-1]:
-            _, type, id = (about := line.partition(b"\t"))[0].decode().split()
+            about, _, path = line.partition(b"\t")
+            _, type, id = about.decode().split()
             if type != "commit":  # a submodule
-                paths[id] = os.fsdecode(about[2])
+                paths[id] = os.fsdecode(path)
         sizes = self._git("cat-file", "--batch-check=%(objectsize)", stdin="\n".join(paths).encode()).splitlines()
         if not all(size.isdigit() for size in sizes):
             raise BadInput(f"{self._folder} lacks some files of {commit[:12]}. Fetch them first.")

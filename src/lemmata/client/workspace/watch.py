@@ -209,6 +209,8 @@ class Watcher:
         return len(name.parts) == 2 and any(map(name.match, _PATTERNS[:2])) and (self._root / name).is_file()
 
     def _register(self, drafts: dict[str, str]) -> Iterator[Event]:
-        for queued in self._client.upload([wire.Upload(*draft) for draft in drafts.items()]) if drafts else []:
+        if not drafts:
+            return
+        for queued in self._client.upload([wire.Upload(*draft) for draft in drafts.items()]):
             job = settled(self._client, queued)
             yield Registered(job) if job.status == "PUBLISHED" else Notice(job.file, job.error_message)

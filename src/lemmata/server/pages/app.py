@@ -64,8 +64,10 @@ class _Visit:
     def page(self, template: str, reader: Reader | None, code: int = 200, **values: Any) -> Response:
         """Renders a page. With no reader, it tells nothing about the workspace."""
         name = self.project.workspace.root.name if reader else "Lemmata"
-        values |= {"user": self.user, "form_token": self.server.logins.form_token(self.cookie)} if self.user else {}
-        values |= {"last_event": self._last_event} if reader else {}
+        if self.user:
+            values |= {"user": self.user, "form_token": self.server.logins.form_token(self.cookie)}
+        if reader:
+            values["last_event"] = self._last_event
         return HTMLResponse(render(template, name=name, reader=reader, links=self.links, **values), code)
 
     def error(self, code: int, message: str) -> Response:
@@ -140,7 +142,8 @@ def submission(visit: Visit, id: str) -> Response:
 
 
 def _comment(sent: str) -> str:
-    require_text({"comment": (comment := sent.replace("\r\n", "\n"))})
+    comment = sent.replace("\r\n", "\n")
+    require_text({"comment": comment})
     if len(comment) > wire.PROSE["max_length"]:
         raise BadInput(f"A comment may have {wire.PROSE['max_length']:,} characters.")
     return comment

@@ -57,10 +57,10 @@ def lean(source: str) -> Markup:
 
 def _bracketed_math(state: StateInline, silent: bool) -> bool:
     closer, type = _BRACKETS.get(state.src[state.pos : state.pos + 2], ("", ""))
-    if (
-        not closer
-        or (end := state.src.find(closer, state.pos + 2, min(state.posMax, state.pos + _LONGEST_FORMULA))) < 0
-    ):
+    if not closer:
+        return False
+    end = state.src.find(closer, state.pos + 2, min(state.posMax, state.pos + _LONGEST_FORMULA))
+    if end < 0:
         return False
     if not silent:
         state.push(type, "math", 0).content = state.src[state.pos + 2 : end]

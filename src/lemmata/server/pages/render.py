@@ -102,7 +102,7 @@ def task_for_scripts(vertex: TaskVertex, links: Links) -> dict[str, Any]:
         "look": look,
         "caption": f"Task: {caption}",
         "deprecated": False,
-        "claimedBy": task.claim and task.claim.username,
+        "claimedBy": task.claim.username if task.claim else None,
         "sketches": [{"children": vertex.children, "counts": True, "done": False}] if vertex.children else [],
         "parents": vertex.parents,
     }

@@ -58,7 +58,8 @@ def site(project: Project, root: str | None, extras: Extras) -> Iterator[SitePar
                 if (size := size + len(html)) > _PART_BYTES:
                     yield SitePart(files, done, total)
                     files, size = {}, 0
-            yield SitePart(files, done := done + len(theorems), total)
+            done += len(theorems)
+            yield SitePart(files, done, total)
 
         for id in (vertex.task.task_id for vertex in task_vertices):
             html = fill(

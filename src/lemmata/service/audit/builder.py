@@ -67,16 +67,19 @@ class Builder:
         share = replace(limits, memory_mb=min(limits.memory_mb, settings.audit_memory_mb // workers))
         rejections: list[tuple[ProofLine, Rejection]] = []
         self._machinery.pool.turns = threading.Semaphore(workers)
-        threads = max(workers, _SPREAD_AT_ONCE * self._is_spread)
+        threads = max(workers, _SPREAD_AT_ONCE) if self._is_spread else workers
         with doing("Building proofs", len(lines)) as progress, ThreadPoolExecutor(threads) as pool:
             for line, rejection in zip(
                 lines, pool.map(lambda line: self._try(line, Trace(limits=share)), lines), strict=True
             ):
                 progress.done += 1
-                rejections += [(line, rejection)] if rejection else []
+                if rejection:
+                    rejections.append((line, rejection))
         failures: dict[str, AuditFailure] = {}
         for line, first in rejections:
-            if last := self._try(line, Trace()) if first.reason == "out_of_memory" and share != limits else first:
+            needs_more = first.reason == "out_of_memory" and share != limits
+            last = self._try(line, Trace()) if needs_more else first
+            if last:
                 failure = failure_of(last, line.path)
                 failures.setdefault(failure.culprit, failure)
         if failures:

@@ -186,8 +186,9 @@ class Ledger:
                 yield session, (change := set_aside.Change(session))
                 change.finish()
         finally:  # a commit that seemed to fail may have been made
-            for module in change.modules if change else ():
-                self._forget(module)
+            if change:
+                for module in change.modules:
+                    self._forget(module)
             self.has_returned = True
 
     def _take_note(self, session: Session, lines: dict[str, Line], found: Differences) -> None:
@@ -214,7 +215,7 @@ class Ledger:
         ]
 
     def line_for(self, path: str) -> Line | None:
-        """Returns the lock's line for a file. Under the write lock no checkout is followed, so the graph holds still."""
+        """Returns the lock's line for a file. Under the write lock no checkout is followed, so the graph is fixed."""
         if not (self._is_loaded and self._database.is_writer()):
             self.refresh()
         return self._lines.get(path)

@@ -97,7 +97,9 @@ def _is_in_tree(line: Line, root: Path) -> bool:
 
 def each_line(path: Path) -> Iterator[Line]:
     """Yields every line that can be read, repeats included."""
-    for text in path.read_bytes().splitlines() if path.exists() else ():
+    if not path.exists():
+        return
+    for text in path.read_bytes().splitlines():
         with suppress(msgspec.DecodeError, UnicodeError):
             yield decode(text)
 

@@ -63,7 +63,8 @@ class Placement:
         ]
 
     def first_lost(self, needs: Collection[str]) -> Constant | None:
-        return self._plan.constants[min(lost, key=self._order.__getitem__)] if (lost := self.lost & {*needs}) else None
+        lost = self.lost.intersection(needs)
+        return self._plan.constants[min(lost, key=self._order.__getitem__)] if lost else None
 
     def is_usable(self, frame: Frame) -> bool:
         """Returns whether a context command can be repeated. A `variable` about something lost is left out."""

@@ -64,7 +64,8 @@ class Plan:
         while todo:
             if (id := todo.pop()) not in seen and id in self.constants:
                 seen.add(id)
-                todo += [] if id in self.owners else self.constants[id].uses
+                if id not in self.owners:
+                    todo += self.constants[id].uses
         return {id for id in seen if self.owners.get(id, piece) is not piece}
 
     def _is_theorem(self, piece: Piece) -> bool:
@@ -85,11 +86,13 @@ class Plan:
         files: dict[Piece, tuple[str, int]] = {}
         theorems = 0
         for piece in pieces:
-            theorems += piece in self.theorems
+            if piece in self.theorems:
+                theorems += 1
             files[piece] = (piece.source.module, -1 if piece in self.theorems else theorems)
         for piece in pieces:
             is_repeated = piece.command.role == "context"
-            yield from (o for id in self._needs[piece] if files[o := self.owners[id]] != files[piece] or is_repeated)
+            owners = (self.owners[id] for id in self._needs[piece])
+            yield from (owner for owner in owners if files[owner] != files[piece] or is_repeated)
             if any(declaration.local_attributes for declaration in piece.command.declarations):
                 yield piece
 
@@ -111,6 +114,8 @@ class Plan:
             if piece in self.theorems or is_exposed or constant.name == "solution":
                 candidates = (f"_{number}" if number > 1 else "" for number in count(1))
                 suffix = next(suffix for suffix in candidates if is_free(piece, constant, suffix))
-                self.suffixes |= {constant.id: suffix} if suffix else {}
+                if suffix:
+                    self.suffixes[constant.id] = suffix
                 names.add(self.name(constant))
-                modules |= {fold(self.module(constant))} if piece in self.theorems else set()
+                if piece in self.theorems:
+                    modules.add(fold(self.module(constant)))

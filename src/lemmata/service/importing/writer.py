@@ -33,7 +33,8 @@ class Text:
         """Appends a text after a blank line. Two `tight` texts have none between them."""
         if text:
             gap = "\n" if self.content and not (tight and self._was_tight) else ""
-            self.starts += [(self._lines + len(gap), piece)] if piece else []
+            if piece:
+                self.starts.append((self._lines + len(gap), piece))
             self.content += f"{gap}{text}\n"
             self._lines += len(gap) + text.count("\n") + 1
             self._was_tight = tight
@@ -81,7 +82,7 @@ class Writer:
     def _edits(self, piece: Piece) -> list[Edit]:
         command, data, suffixes = piece.command, piece.source.data, self._plan.suffixes
         removed = command.publics + (command.privates if piece in self._plan.shared else [])
-        edits = {(start, stop + (data[stop : stop + 1] == b" "), "") for start, stop in removed}
+        edits = {(start, stop + 1 if data.startswith(b" ", stop) else stop, "") for start, stop in removed}
         renamed = [(mention.constant, mention.stop) for mention in command.mentions if mention.spelled]
         for declaration, constant in piece.declared:
             at, last = declaration.name_at, constant.parts[-1] + suffixes.get(constant.id, "")
@@ -128,7 +129,7 @@ class Writer:
         text.add("section" if enclosed else "", tight=True)
         for piece, body in [*bodies, (None, "")]:
             wanted = [frame for frame in piece.context if self._is_usable(frame)] if piece else []
-            kept = sum(1 for _ in filter(lambda pair: pair[0] is pair[1], zip(frames, wanted, strict=False)))
+            kept = sum(old is new for old, new in zip(frames, wanted, strict=False))
             for frame in reversed(frames[kept:]):
                 text.add(frame.closer, tight=True)
             for frame in wanted[kept:]:

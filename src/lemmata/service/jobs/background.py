@@ -83,7 +83,8 @@ def _recover_forever(project: Project, dispatcher: Dispatcher) -> None:
         except Exception:
             log.exception("the server could not recover")
         # Clients show this while they wait.
-        with doing(f"Waiting. {cause}") if (cause := project.readiness.obstacle) else nullcontext():
+        cause = project.readiness.obstacle
+        with doing(f"Waiting. {cause}") if cause else nullcontext():
             time.sleep(1)
 
 
@@ -99,6 +100,7 @@ async def _follow_theorems(project: Project, notifier: Notifier) -> None:
 
 def start(project: Project, dispatcher: Dispatcher, notifier: Notifier) -> asyncio.Task[None]:
     """Starts the background work, from the event loop. Returns a task, which the caller must keep."""
-    for loop in [_recover_forever, _probe_forever] if project.settings.probes else [_recover_forever]:
+    loops = [_recover_forever, _probe_forever] if project.settings.probes else [_recover_forever]
+    for loop in loops:
         threading.Thread(target=loop, args=[project, dispatcher], name=loop.__name__, daemon=True).start()
     return asyncio.create_task(_follow_theorems(project, notifier))

@@ -113,14 +113,15 @@ class LocalQueue:
     @contextmanager
     def _stepping_aside(self, job: Job) -> Iterator[None]:
         with self._changed:
-            if may := job in self._holding and len(self._aside) < _MOST_ASIDE:
+            steps_aside = job in self._holding and len(self._aside) < _MOST_ASIDE
+            if steps_aside:
                 self._holding.remove(job)
                 self._aside.append(job)
                 self._advance()
         try:
             yield
         finally:
-            if may:
+            if steps_aside:
                 self._return(job)
 
     def _return(self, job: Job) -> None:

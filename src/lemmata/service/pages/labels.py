@@ -21,8 +21,10 @@ def labels(session: Session, rows: Sequence[Module]) -> list[Label]:
     nodes, claims = GraphStore(session).theorems(ids), page_queries.claims_on(session, ids)
     people, states = theorems.authors(session, claims), theorems.states(session, rows, nodes)
     holders = {claim.theorem_id: people[claim.author_id].username for claim in claims}
-    return [
-        Label(
+
+    def label(row: Module) -> Label:
+        node = nodes.get(row.id)
+        return Label(
             theorem_id=row.uid,
             theorem_name=row.name,
             theorem_title=row.title,
@@ -35,9 +37,8 @@ def labels(session: Session, rows: Sequence[Module]) -> list[Label]:
             deprecated=row.deprecated_at is not None,
             claimed_by=holders.get(row.id),
         )
-        for row in rows
-        for node in [nodes.get(row.id)]
-    ]
+
+    return [label(row) for row in rows]
 
 
 def by_uids(session: Session, uids: Collection[str]) -> dict[str, Label]:

@@ -1,5 +1,6 @@
 """The pages about many theorems: the overview, the frontier, and where the graph starts."""
 
+import math
 from collections import Counter
 from dataclasses import dataclass
 from datetime import datetime
@@ -64,7 +65,7 @@ class FrontierPage:
 
     @property
     def pages(self) -> int:
-        return max(1, -(-self.total // LEAVES_LISTED))
+        return max(1, math.ceil(self.total / LEAVES_LISTED))
 
 
 def goals(session: Session, root: Module | None) -> list[Goal]:

@@ -60,14 +60,11 @@ def vertices(project: Project, uids: Collection[str] | None) -> list[TaskVertex]
     """Returns the vertices of those of these UUIDs that are tasks, or with None of all tasks."""
     with project.tasks.reading() as index:
         names = list(index.tasks) if uids is None else [task.name for uid in uids if (task := index.find(uid))]
-        return [
-            TaskVertex(
-                summary,
-                index.version(terms).contract.produces,
-                [index.tasks[name].uid for name in terms.depends]
-                + [index.statements[id].theorem_id for id in terms.theorems],
-                [index.tasks[name].uid for name in sorted(index.board.parents[terms.task])],
-            )
-            for summary in views.summaries(index, names)
-            for terms in [index.board.latest[summary.task_name]]
-        ]
+        found = []
+        for summary in views.summaries(index, names):
+            terms = index.board.latest[summary.task_name]
+            children = [index.tasks[name].uid for name in terms.depends]
+            children += [index.statements[id].theorem_id for id in terms.theorems]
+            parents = [index.tasks[name].uid for name in sorted(index.board.parents[terms.task])]
+            found.append(TaskVertex(summary, index.version(terms).contract.produces, children, parents))
+        return found

@@ -214,7 +214,8 @@ def record(project: Project, session: Session, id: int, attempt: Attempt, judged
         project.queue.remove(session.connection(), submission.uid)
     if submission.status != "PENDING":
         return
-    if awaited := None if verdict.status in wire.ACCEPTING else _awaited(session, submission, judged):
+    awaited = None if verdict.status in wire.ACCEPTING else _awaited(session, submission, judged)
+    if awaited:
         verdict = rejected(verdict, reject("set_aside"))
     details = {key: msgspec.to_builtins(getattr(verdict, key)) for key in _DETAILS}
     if awaited:

@@ -51,11 +51,10 @@ def sketches_of(session: Session, root: Module, with_definitions: bool = False) 
     near = _Surroundings.of(session, root, sketches)
 
     def children(sketch: SketchState) -> list[wire.Child]:
-        statements = [
-            wire.Child(theorem_id=module.uid, theorem_name=module.name, status=near.nodes[id].status.value, ordinal=n)
-            for n, id in enumerate(sketch.children)
-            for module in [near.modules[id]]
-        ]
+        statements = []
+        for n, id in enumerate(sketch.children):
+            module, status = near.modules[id], near.nodes[id].status.value
+            statements.append(wire.Child(theorem_id=module.uid, theorem_name=module.name, status=status, ordinal=n))
         imports = near.submissions[sketch.id].details.get("imports", []) if with_definitions else []
         definitions = [name for name in dict.fromkeys(imports) if name.startswith(DEFINITION_PREFIX)]
         return statements + [

@@ -106,8 +106,10 @@ def theorems(project: Project, session: Session, rows: Sequence[Module]) -> list
     reviews, repeats = team_queries.reviews(session, ids), duplicates(session, rows)
     people, texts = authors(session, [*rows, *reviews]), bulk.contents(session, [row.sha256 for row in rows])
     revision, state = mathlib_revision(project.workspace.root), states(session, rows, nodes)
-    return [
-        wire.Theorem(
+
+    def shown(row: Module) -> wire.Theorem:
+        node, text = nodes.get(row.id), texts[row.sha256].decode()
+        return wire.Theorem(
             **vars(_summary(row, node)),
             state=state[row.id],
             version=row.version,
@@ -124,9 +126,8 @@ def theorems(project: Project, session: Session, rows: Sequence[Module]) -> list
             findings=msgspec.convert(row.findings, list[wire.ProbeFinding]),
             audits=[review(found, people[found.author_id]) for found in reviews if found.theorem_id == row.id],
         )
-        for row in rows
-        for node, text in [(nodes.get(row.id), texts[row.sha256].decode())]
-    ]
+
+    return [shown(row) for row in rows]
 
 
 def theorem(project: Project, reference: str) -> wire.Theorem:
@@ -237,8 +238,10 @@ def own_submissions(project: Project, user: User, limit: int, offset: int) -> wi
 def _jobs(session: Session, jobs: Sequence[PublishJob]) -> list[wire.PublishJob]:
     modules = queries.by_ids(session, Module, {job.module_id for job in jobs if job.module_id})
     repeats = duplicates(session, modules.values())
-    return [
-        wire.PublishJob(
+
+    def shown(job: PublishJob) -> wire.PublishJob:
+        module = modules.get(job.module_id or 0)
+        return wire.PublishJob(
             id=job.uid,
             kind=job.kind,
             status=job.status,
@@ -254,9 +257,8 @@ def _jobs(session: Session, jobs: Sequence[PublishJob]) -> list[wire.PublishJob]
             created_at=job.created_at,
             **{key: value for key, value in job.request.items() if key in wire.PublishJob.__dataclass_fields__},
         )
-        for job in jobs
-        for module in [modules.get(job.module_id or 0)]
-    ]
+
+    return [shown(job) for job in jobs]
 
 
 def publish_jobs(project: Project, uids: Sequence[str]) -> wire.PublishJobs:

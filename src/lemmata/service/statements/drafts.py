@@ -36,7 +36,8 @@ class _DraftCheck:
                 raise BadInput(f"`{draft.path[:200]}` is not the path of a statement or a definition file.")
             self._drafts[module] = _text(project, draft.content, draft.path)
         with project.database.reading() as session:
-            known = queries.find_module(session, request.theorem_id) and project.theorem(session, request.theorem_id)
+            is_known = queries.find_module(session, request.theorem_id) is not None
+            known = project.theorem(session, request.theorem_id) if is_known else None
         self._target = known.module if known else STATEMENT_PREFIX + slug_of(request.theorem_id)
         if not _is_ours(self._target):
             raise BadInput(f"No statement can be named `{request.theorem_id[:200]}`.")

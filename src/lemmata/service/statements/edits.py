@@ -16,7 +16,9 @@ from lemmata.store.team_tables import Review
 
 
 def _since(deprecated: bool | None, before: datetime | None) -> datetime | None:
-    return before if deprecated is None else (before or now()) if deprecated else None
+    if deprecated is None:
+        return before
+    return (before or now()) if deprecated else None
 
 
 def change_theorem(project: Project, user: User, reference: str, change: wire.TheoremChange) -> wire.Theorem:

@@ -167,7 +167,7 @@ def take_meaning(project: Project, session: Session, id: int, compiled: Compiled
     take_note(module, compiled.about)
     terms.index_module(session, module)
     module.environment_id = evidence.environment_id(session, compiled.environment)
-    module.verified &= not changed
     if changed:
+        module.verified = False
         project.forget(session, module.module)
         project.ledger.enter(session, module)

@@ -15,8 +15,10 @@ def _ranked(index: TaskIndex, root: str | None) -> tuple[list[str], dict[str, in
     defeats, held = {}, set()
     for name in board.leaves(root):
         is_held, times = records.get(index.tasks[name].id, (False, 0))
-        defeats[name] = times - is_held + sum(run.has_failed for run in board.runs_of[name].values())
-        held |= {name} if is_held else set()
+        defeats[name] = times + sum(run.has_failed for run in board.runs_of[name].values())
+        if is_held:  # the present claim has not failed yet
+            defeats[name] -= 1
+            held.add(name)
 
     def rank(name: str) -> tuple[bool, float]:
         return board.summary(name).needs != "verification", -(1 + len(board.parents[name])) / (1 + defeats[name])

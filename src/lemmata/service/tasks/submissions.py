@@ -29,7 +29,8 @@ def _seal(*parts: object) -> str:
 def _pins(index: TaskIndex, task: str, asked: Mapping[str, int | None]) -> Pins:
     chosen = {}
     for reference, version in asked.items():
-        known = index.versions[name := index.task(reference).name]
+        name = index.task(reference).name
+        known = index.versions[name]
         chosen[name] = max(known) if version is None else version
         if chosen[name] not in known:
             raise BadInput(f"`{name}` has no version {version}. It has {', '.join(map(str, known))}.")
@@ -58,7 +59,8 @@ def _uses(
     rows = queries.by_ids(index.session, TaskSubmission, [run.id for run in providers.values() if run])
     found = []
     for name in terms.depends:
-        version = (child := index.board.wanted(name, pins)).version
+        child = index.board.wanted(name, pins)
+        version = child.version
         if run := providers.get(name):
             used = wire.UsedTask(
                 task_name=name,
@@ -115,7 +117,9 @@ def submit(
     revision.folder(contract.artifact, _ARTIFACT)
     if unknown := sorted(request.mocks.keys() - set(contract.depends)):
         raise BadInput(f"`{task.name}` does not depend on `{unknown[0][:200]}`, so it needs no mock for it.")
-    mocks = {name: path and revision.folder(path, f"for a mock of `{name}`") for name, path in request.mocks.items()}
+    mocks = {
+        name: revision.folder(path, f"for a mock of `{name}`") if path else None for name, path in request.mocks.items()
+    }
     with project.tasks.writing() as index:
         pins = _pins(index, task.name, request.pins)
         terms, behind = index.board.wanted(task.name, pins), index.board.behind(pins)
@@ -165,7 +169,8 @@ def verify(project: Project, user: User, reference: str, admit: Callable[[], Non
             raise Refused(
                 f"`{name}` has no revision to verify. {index.board.summary(name).why} Use `lemmata task submit`."
             )
-        terms = index.board.wanted(run.task, pins := index.board.behind(run.pins))
+        pins = index.board.behind(run.pins)
+        terms = index.board.wanted(run.task, pins)
         if (ground := index.board.ground(terms, pins)) is None:
             raise Refused(f"`{run.task}` cannot be verified yet. It waits for {index.board.awaited(terms, pins)}.")
         if run.final and (run.version, run.ground) == (terms.version, ground) and run.result in ("PENDING", "PASSED"):

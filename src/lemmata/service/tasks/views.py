@@ -32,8 +32,10 @@ def submissions(index: TaskIndex, rows: Sequence[TaskSubmission]) -> list[wire.T
     for it in decisions:
         signer = people[it.author_id].username
         signed[it.submission_id].append(wire.SignOff(it.check_name, it.approve, it.comment, signer, it.created_at))
-    return [
-        wire.TaskSubmission(
+
+    def shown(row: TaskSubmission) -> wire.TaskSubmission:
+        run = index.board.runs[row.id]
+        return wire.TaskSubmission(
             id=row.uid,
             task_id=index.tasks[run.task].uid,
             task_name=run.task,
@@ -55,9 +57,8 @@ def submissions(index: TaskIndex, rows: Sequence[TaskSubmission]) -> list[wire.T
             created_at=row.created_at,
             finished_at=row.finished_at,
         )
-        for row in rows
-        for run in [index.board.runs[row.id]]
-    ]
+
+    return [shown(row) for row in rows]
 
 
 def _with_ends_of_output(shown: wire.TaskSubmission) -> wire.TaskSubmission:
@@ -79,8 +80,10 @@ def _pinned(index: TaskIndex, name: str) -> list[str]:
 def summaries(index: TaskIndex, names: Sequence[str]) -> list[wire.TaskSummary]:
     rows = task_queries.claims_on(index.session, [index.tasks[name].id for name in names])
     held = {claim.task_name: claim for claim in claims.shown(index.session, rows)}
-    return [
-        wire.TaskSummary(
+
+    def shown(name: str) -> wire.TaskSummary:
+        summary, contract = index.board.summary(name), index.version(index.board.latest[name]).contract
+        return wire.TaskSummary(
             task_id=index.tasks[name].uid,
             task_name=name,
             title=contract.title,
@@ -91,9 +94,8 @@ def summaries(index: TaskIndex, names: Sequence[str]) -> list[wire.TaskSummary]:
             pinned=[] if summary.state == "verified" else _pinned(index, name),
             claim=held.get(name),
         )
-        for name in names
-        for summary, contract in [(index.board.summary(name), index.version(index.board.latest[name]).contract)]
-    ]
+
+    return [shown(name) for name in names]
 
 
 def _submissions_of(index: TaskIndex, name: str, limit: int, offset: int) -> wire.TaskSubmissions:

@@ -41,7 +41,8 @@ def _offer_last_backup(workspace: Workspace) -> None:
 
 def before_opening(workspace: Workspace, settings: Settings) -> None:
     """Offers the last backup if the database is missing, and backs up one that is about to be migrated."""
-    if (revision := _revision(workspace, url := location.locate(workspace, settings))) is None:
+    url = location.locate(workspace, settings)
+    if (revision := _revision(workspace, url)) is None:
         _offer_last_backup(workspace)
     elif revision in schema.REVISIONS[:-1]:
         try:
@@ -55,7 +56,8 @@ def start_anew(workspace: Workspace) -> UpkeepResult:
     """Makes an empty database where one is missing, in place of restoring the last backup."""
     settings = Settings.load(workspace)
     with maintenance.work_folder(workspace):
-        if _revision(workspace, url := location.locate(workspace, settings)) is not None:
+        url = location.locate(workspace, settings)
+        if _revision(workspace, url) is not None:
             raise BadInput(f"This workspace has a database, {location.shown(url)}. Nothing has been changed.")
         with maintenance.paused(workspace), closing(home.open_as_server(workspace, settings)):
             return UpkeepResult(location.shown(url))

@@ -29,7 +29,8 @@ def workspace_files(root: Path) -> Iterator[str]:
         folders[:] = sorted(name for name in folders if not name.startswith("."))
         prefix = "" if folder == str(root) else f"{os.path.relpath(folder, root)}/"
         # A name that is not UTF-8 is no Lean module's.
-        yield from (path for name in files if archive.is_workspace_file(path := prefix + name) and path.isprintable())
+        paths = (prefix + name for name in files)
+        yield from (path for path in paths if archive.is_workspace_file(path) and path.isprintable())
 
 
 def _unstored_files(root: Path, snapshot: Connection, taken_at: float) -> Iterator[tuple[str, bytes]]:

@@ -49,7 +49,9 @@ def _follow_restatements(session: Session, present: dict[str, Line], newer: dict
             module = queries.module_named(session, line.path.removesuffix(".lean").replace("/", "."))
             if module and module.uid == line.id and not module.replaced_by:
                 module.replaced_by, replaced = line.replaced_by, True
-    for line in present.values() if replaced else ():
+    if not replaced:
+        return
+    for line in present.values():
         if isinstance(line, ProofLine) and line.stale == "restated":
             evidence.set_stale(session, queries.others_at(session, line.path, 0), "restated")
 

@@ -41,7 +41,8 @@ class _Editor:
         path = (self.root / name).resolve()
         if not path.exists() or text != self.read(name):
             write_atomically(path, text.encode())
-            self.changed += [] if name in self.changed else [name]
+            if name not in self.changed:
+                self.changed.append(name)
 
     def append(self, name: str, lines: list[str]) -> None:
         if lines:
@@ -55,7 +56,8 @@ class _Editor:
 def _new_lakefile(root: Path) -> str:
     name = re.sub(r"\W", "_", root.name, flags=re.ASCII).strip("_0123456789").lower() or "workspace"
     # A package cannot share its name with one of its dependencies.
-    name += "_project" if name in ("mathlib", "batteries", "aesop") else ""
+    if name in ("mathlib", "batteries", "aesop"):
+        name += "_project"
     return tomlkit.dumps({"name": name, "defaultTargets": ["Definitions", "Theorems"]})
 
 

@@ -26,7 +26,8 @@ def _git(root: Path, *arguments: str, stdin: str = "", index: str = "", check: b
     environment = {
         key: value for key, value in os.environ.items() if key not in ("GIT_DIR", "GIT_INDEX_FILE", "GIT_WORK_TREE")
     }
-    environment |= {"GIT_INDEX_FILE": index} if index else {}
+    if index:
+        environment["GIT_INDEX_FILE"] = index
     try:
         done = subprocess.run(
             ["git", *arguments],
@@ -163,7 +164,8 @@ def snapshot(project: Project, request: wire.Commit) -> wire.Snapshot:
         head = _git(root, "rev-parse", "--verify", "--quiet", "HEAD", check=False)
         staged = _stage(project, checker.machinery.library, head, index)
         tree, count = _git(root, "write-tree", index=index), len(staged.files)
-        if created := not head or tree != _git(root, "rev-parse", f"{head}^{{tree}}"):
+        created = not head or tree != _git(root, "rev-parse", f"{head}^{{tree}}")
+        if created:
             message = request.message.strip() or f"Snapshot of {count} registered and accepted files"
             # `git commit` would run hooks in the server, and would undo a commit made meanwhile.
             commit = _git(root, "commit-tree", tree, *(["-p", head] if head else []), stdin=message + "\n")
