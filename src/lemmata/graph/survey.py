@@ -1,6 +1,7 @@
 """A whole graph worked out at once from its sketches, for an audit that trusts no database."""
 
 from collections.abc import Iterable
+from typing import TypeVar
 
 from lemmata.graph import reach
 from lemmata.graph.cascade import Cascade
@@ -8,6 +9,19 @@ from lemmata.graph.closability import Closures
 from lemmata.graph.liveness import update_liveness
 from lemmata.graph.model import AcceptedSketch, Status
 from lemmata.graph.view import View
+
+S = TypeVar("S", bound=AcceptedSketch)
+
+
+def sketches_under(root: int, sketches: Iterable[S]) -> list[S]:
+    """Returns those of these sketches that can be reached from a theorem through them, nearest first."""
+    by_parent: dict[int, list[S]] = {}
+    for sketch in sketches:
+        by_parent.setdefault(sketch.parent, []).append(sketch)
+    found = by_parent.pop(root, [])
+    for sketch in found:
+        found += [below for child in sketch.children for below in by_parent.pop(child, [])]
+    return found
 
 
 class Survey:

@@ -4,7 +4,6 @@ The CLI starts it when it is needed, on the workspace's socket alone. With a hos
 """
 
 import asyncio
-import fcntl
 import gc
 import json
 import logging
@@ -13,7 +12,7 @@ import socket
 import sys
 import time
 from pathlib import Path
-from typing import IO, NoReturn
+from typing import NoReturn
 
 import uvicorn
 import uvloop
@@ -22,7 +21,7 @@ from starlette.types import ASGIApp
 from lemmata import installation
 from lemmata.disks import require_local_disk
 from lemmata.errors import BadInput, LemmataError, naming_access_errors
-from lemmata.files import is_locked, socket_address
+from lemmata.files import is_locked, socket_address, try_lock
 from lemmata.layout import Workspace
 from lemmata.programs import logs
 from lemmata.programs.backup_schedule import rescue, start_backups
@@ -156,18 +155,10 @@ def _open(workspace: Workspace, settings: Settings, is_served: bool = False) -> 
     return Project(workspace, settings, is_served)
 
 
-def _take(lock: IO[str]) -> bool:
-    try:
-        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True
-
-
 @naming_access_errors()
 def _on_demand(workspace: Workspace) -> None:
     with workspace.server_lock.open("a") as lock:
-        if not is_locked(workspace.serve_lock) and _take(lock):
+        if not is_locked(workspace.serve_lock) and try_lock(lock):
             if url := named_url(workspace):
                 raise BadInput(
                     f"This folder is a client of {url}, as its lemmata.toml says. It has no server of its own."
@@ -187,11 +178,11 @@ def _in_the_foreground(workspace: Workspace, host: str, port: int, as_json: bool
         workspace.serve_lock.write_text(f"{os.getpid()}\n")  # a `serve` that cannot tell an upgrade leaves it empty
     with workspace.serve_lock.open("a") as serving, workspace.server_lock.open("a") as lock:
         # A client that only looks at the lock holds it for an instant.
-        while not _take(serving):
+        while not try_lock(serving):
             if is_locked(workspace.serve_lock):
                 raise BadInput("This workspace is being served already. `lemmata stop` ends that.")
         tcp = _listen_on_tcp(host, port)
-        while not _take(lock):
+        while not try_lock(lock):
             workspace.socket.unlink(missing_ok=True)
             time.sleep(0.02)
         settings = Settings.load(workspace)

@@ -1,6 +1,5 @@
 """`lemmata worker`: `python -m lemmata.programs.worker ROOT [--json]`."""
 
-import fcntl
 import gc
 import itertools
 import json
@@ -14,6 +13,7 @@ from typing import IO, NoReturn
 
 from lemmata import installation
 from lemmata.errors import BadInput, LemmataError, naming_access_errors
+from lemmata.files import try_lock
 from lemmata.layout import Workspace
 from lemmata.programs import logs
 from lemmata.programs.shutdown import Signals, end
@@ -31,12 +31,9 @@ def _own_folder(workspace: Workspace) -> tuple[Path, IO[str]]:
     for number in itertools.count(1):
         (folder := workspace.state / "workers" / str(number)).mkdir(parents=True, exist_ok=True)
         lock = (folder / "lock").open("a")
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            lock.close()
-        else:
+        if try_lock(lock):
             break
+        lock.close()
     shutil.rmtree(folder / "scratch", ignore_errors=True)
     return folder, lock
 

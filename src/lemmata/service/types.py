@@ -1,6 +1,5 @@
 """The types that the use cases hand to the server, which imports nothing below this package."""
 
-from lemmata.lean.elaboration import Trace
-from lemmata.store.tables import PublishJob, Submission, User
+from lemmata.store.tables import User
 
-__all__ = ["PublishJob", "Submission", "Trace", "User"]
+__all__ = ["User"]

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from sqlalchemy import Connection
 from sqlmodel import Session, col, func, select
 
+from lemmata.layout import module_at
 from lemmata.store.graph_tables import Sketch
 from lemmata.store.queries import HAS_FILE
 from lemmata.store.tables import Content, Module, SetAside, Submission
@@ -41,7 +42,7 @@ def withdrawn(session: Session) -> set[str]:
 
 def is_stored(sqlite: Connection, path: str, sha256: str) -> bool:
     """Returns whether tables of any version have this very file. It runs for each file, so it skips SQLAlchemy."""
-    values = {"path": path, "module": path.removesuffix(".lean").replace("/", "."), "sha256": sha256}
+    values = {"path": path, "module": module_at(path), "sha256": sha256}
     return bool(sqlite.connection.cursor().execute(_IS_STORED, values).fetchone()[0])
 
 

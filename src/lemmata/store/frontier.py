@@ -5,17 +5,16 @@ from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 from sqlalchemy import Boolean, Executable, Select, bindparam, exists, func, or_, select
-from sqlmodel import Session, SQLModel
+from sqlmodel import Session
 
 from lemmata.graph import Status
 from lemmata.store.graph_source import IS_LEAF, edges, nodes, reaches, sketches
+from lemmata.store.prepared import table_of
 from lemmata.store.tables import Module, Submission, now
 from lemmata.store.team_tables import LeafClaim, Review
 from lemmata.wire import REJECTING
 
-modules, submissions, claims, reviews = (
-    SQLModel.metadata.tables[str(model.__tablename__)] for model in (Module, Submission, LeafClaim, Review)
-)
+modules, submissions, claims, reviews = map(table_of, (Module, Submission, LeafClaim, Review))
 USES_READ = 32
 _REJECTIONS_COUNTED = 100
 _END_OF_TIME = datetime(9999, 1, 1, tzinfo=UTC)

@@ -9,7 +9,6 @@ from contextlib import suppress
 from functools import partial
 
 from sqlalchemy import URL, Connection, Row, insert, inspect, select, update
-from sqlmodel import SQLModel
 
 from lemmata import __version__
 from lemmata.errors import BadInput, LemmataError
@@ -19,9 +18,10 @@ from lemmata.settings import Settings
 from lemmata.store import schema, sqlite, text_index
 from lemmata.store.database import Database
 from lemmata.store.location import is_postgres, locate, shown
+from lemmata.store.prepared import table_of
 from lemmata.store.shared_tables import Home
 
-_homes = SQLModel.metadata.tables[str(Home.__tablename__)]
+_homes = table_of(Home)
 _SQLITE_TABLES = "SELECT group_concat(name) FROM sqlite_master WHERE type = 'table'"
 _SQLITE_PAGE = 4096
 _LOOK_SECONDS = 1

@@ -218,23 +218,17 @@ def first_with_same_type(session: Session, statements: Collection[Module]) -> di
 _FIRST_WITH_TYPE = discoverable(None).where(Module.type_key == bindparam("key")).order_by(col(Module.id)).limit(1)
 
 
-def module_files(session: Session) -> Sequence[tuple[int, str, str, bool]]:
-    """Returns each module's id, name and meaning, and whether its line in the lock carries a mark."""
-    marked = col(Module.replaced_by).is_not(None) | col(Module.deprecated_at).is_not(None)
-    query = select(Module.id, Module.module, Module.meaning, marked).where(_NOT_WITHDRAWN)
-    return session.exec(query.order_by(col(Module.id))).all()
+def module_names(session: Session) -> Sequence[tuple[int, str]]:
+    """Returns the id and the module of each file that is not withdrawn."""
+    return session.exec(select(Module.id, Module.module).where(_NOT_WITHDRAWN)).all()
 
 
-def proof_files(session: Session) -> Sequence[tuple[int, Any, bool]]:
-    marked = col(Submission.stale_reason).in_(["broken", "restated"]) | col(Submission.deprecated_at).is_not(None)
-    return session.exec(
-        select(Submission.id, Submission.path, marked).where(HAS_FILE).order_by(col(Submission.id))
-    ).all()
+def proof_files(session: Session) -> Sequence[tuple[int, Any]]:
+    return session.exec(select(Submission.id, Submission.path).where(HAS_FILE)).all()
 
 
 def file_paths(session: Session) -> set[str]:
-    modules = (path_of(module) for _, module, *_ in module_files(session))
-    return {*modules, *(path for _, path, _ in proof_files(session))}
+    return {path_of(module) for _, module in module_names(session)} | {path for _, path in proof_files(session)}
 
 
 def count_definitions(session: Session) -> int:

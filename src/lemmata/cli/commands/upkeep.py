@@ -11,7 +11,7 @@ from lemmata.cli.session import Session
 from lemmata.cli.text import counted, plain
 from lemmata.cli.views import names
 from lemmata.client.api import require_workspace
-from lemmata.client.workspace.upkeep import carry_out
+from lemmata.client.workspace import program
 from lemmata.errors import BadInput
 from lemmata.layout import Workspace
 from lemmata.settings import remote_url
@@ -44,7 +44,7 @@ def _run(context: typer.Context, request: UpkeepRequest, headline: str) -> None:
     session: Session = context.obj
     if session.url or remote_url():
         raise BadInput("This works on the server's own folder, and not through --url or LEMMATA_URL.")
-    done = carry_out(request, session.show_activity)
+    done = program.run("lemmata.programs.upkeep", request, UpkeepResult, session.show_activity)
     session.print(done, lambda _: _shown(headline, done))
 
 

@@ -53,14 +53,11 @@ def _save(folder: Path, files: dict[str, bytes]) -> None:
 
 def write_site(request: Request) -> Exported:
     folder, written, part = request.output, set[str](), None
-    try:
-        earlier = _earlier_files(folder)
-    except OSError as error:
-        raise BadInput(f"{folder} cannot be written: {error.strerror}.") from None
     parts = request.client.transport.stream(
         "/export/site", SitePart, theorem_id=request.theorem, **vars(request.extras)
     )
     try:
+        earlier = _earlier_files(folder)
         for part in parts:
             _save(folder, part.files)
             written.update(part.files)

@@ -18,7 +18,7 @@ from lemmata.client.api import Client
 from lemmata.client.jobs import settled
 from lemmata.errors import BadInput, LemmataError, NotFound
 from lemmata.files import stamp
-from lemmata.layout import LEAN_FOLDERS, decode, path_of, read_file
+from lemmata.layout import LEAN_FOLDERS, decode, module_at, path_of, read_file
 
 _PATTERNS = ("Definitions/Def_*.lean", "Theorems/Thm_*.lean", "Solutions/Sol_*.lean")
 _QUIET_MS = 150
@@ -156,7 +156,7 @@ class Watcher:
 
     def _statement(self, file: str, text: str) -> Iterator[Event]:
         try:
-            known = self._client.theorem(file.removesuffix(".lean").replace("/", "."))
+            known = self._client.theorem(module_at(file))
         except NotFound:
             if not any(file in drafts for drafts in self._drafts_of.values()):
                 yield Notice(

@@ -1,7 +1,7 @@
 """The workspace as git holds it: the lock, and the files that it lists."""
 
 from lemmata.errors import BadInput
-from lemmata.layout import Workspace, decode, path_of
+from lemmata.layout import Workspace, decode, module_at, path_of
 from lemmata.service.core.lockfile import DefinitionLine, Line, ProofLine, StatementLine, digest_of, read_lock
 from lemmata.wire import AuditFailure
 
@@ -11,15 +11,11 @@ class AuditFailed(Exception):
         self.failures = list(failures)
 
 
-def module_of(line: Line) -> str:
-    return line.path.removesuffix(".lean").replace("/", ".")
-
-
 class Checkout:
     def __init__(self, workspace: Workspace) -> None:
         self._root = workspace.root
         self.lines = read_lock(workspace.lock_file)
-        self.modules = {module_of(line): line for line in self.lines.values() if isinstance(line, DefinitionLine)}
+        self.modules = {module_at(line.path): line for line in self.lines.values() if isinstance(line, DefinitionLine)}
         self.statements = [module for module, line in self.modules.items() if isinstance(line, StatementLine)]
         self.proofs = [line for line in self.lines.values() if isinstance(line, ProofLine) and not line.stale]
 

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from lemmata.graph import AcceptedSketch, Status, Survey
+from lemmata.graph.survey import sketches_under
 from lemmata.service.audit.checkout import Checkout
 from lemmata.service.core.lockfile import ProofLine
 from lemmata.wire import AuditFailure
@@ -68,10 +69,4 @@ def make_plan(checkout: Checkout, root: str, partial: bool, judged: Mapping[str,
 
 
 def _under(root: int, sketches: list[AcceptedSketch]) -> set[int]:
-    by_parent: dict[int, list[AcceptedSketch]] = {}
-    for sketch in sketches:
-        by_parent.setdefault(sketch.parent, []).append(sketch)
-    found = by_parent.pop(root, [])
-    for sketch in found:
-        found += [below for child in sketch.children for below in by_parent.pop(child, [])]
-    return {sketch.id for sketch in found}
+    return {sketch.id for sketch in sketches_under(root, sketches)}

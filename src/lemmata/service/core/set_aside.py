@@ -23,9 +23,9 @@ def fitting(
     """Returns the records whose place in the graph is free, and that have all that they need."""
     if not (records := list(records)):
         return []
-    modules = {id: name for id, name, *_ in queries.module_files(session) if (Module, id) not in leaving}
+    modules = {id: name for id, name in queries.module_names(session) if (Module, id) not in leaving}
     taken = {fold(name) for name in modules.values()}
-    taken |= {path for id, path, _ in queries.proof_files(session) if (Submission, id) not in leaving}
+    taken |= {path for id, path in queries.proof_files(session) if (Submission, id) not in leaving}
     standing, found = set(modules), []
     for record in records:
         place = fold(module_at(record.path)) if record.module_id else record.path

@@ -14,6 +14,7 @@ from lemmata import wire
 from lemmata.errors import NotFound
 from lemmata.graph.tasks import Board, Run, Terms, Theorem, Use
 from lemmata.service.core.events import Events, announce
+from lemmata.service.core.staleness import latest
 from lemmata.store import queries, task_queries
 from lemmata.store.database import Database
 from lemmata.store.graph import GraphStore
@@ -98,10 +99,7 @@ class TaskIndex:
         self.board.put_run(replace(run, decisions={**run.decisions, row.check_name: row.approve}))
 
     def read_theorems(self, named: Collection[int]) -> None:
-        rows = queries.by_ids(self.session, Module, named)
-        for id in rows:
-            while (next := rows[id].replaced_by) and (successor := queries.module_named(self.session, next)):
-                rows[id] = successor
+        rows = {id: latest(self.session, row) for id, row in queries.by_ids(self.session, Module, named).items()}
         nodes = GraphStore(self.session).theorems([row.id for row in rows.values() if not row.withdrawn_at])
         for id, row in rows.items():
             node = nodes.get(row.id)

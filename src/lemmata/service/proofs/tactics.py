@@ -6,6 +6,7 @@ from typing import Any
 
 from lemmata import wire
 from lemmata.errors import BadInput, LemmataError
+from lemmata.graph.tasks import reached
 from lemmata.layout import decode
 from lemmata.lean import inspection
 from lemmata.lean.verdict import Rejection
@@ -19,12 +20,7 @@ def _under(root: str, proofs: Sequence[Any]) -> set[str]:
     children: defaultdict[str, list[str]] = defaultdict(list)
     for proof in proofs:
         children[proof.module] += proof.children
-    reached, todo = set(), [root]
-    while todo:
-        if (module := todo.pop()) not in reached:
-            reached.add(module)
-            todo += children[module]
-    return reached
+    return set(reached([root], children.__getitem__))
 
 
 def accepted_proofs(project: Project, reference: str | None) -> list[wire.AcceptedProof]:

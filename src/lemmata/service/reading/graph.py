@@ -7,6 +7,7 @@ from sqlmodel import Session
 
 from lemmata import wire
 from lemmata.graph import SketchState, TheoremState
+from lemmata.graph.survey import sketches_under
 from lemmata.layout import DEFINITION_PREFIX
 from lemmata.service.core.project import Project
 from lemmata.service.reading.theorems import conflicts
@@ -53,8 +54,9 @@ def sketches_of(session: Session, root: Module, with_definitions: bool = False) 
     def children(sketch: SketchState) -> list[wire.Child]:
         statements = []
         for n, id in enumerate(sketch.children):
-            module, status = near.modules[id], near.nodes[id].status.value
-            statements.append(wire.Child(theorem_id=module.uid, theorem_name=module.name, status=status, ordinal=n))
+            child = near.modules[id]
+            status: wire.ModuleStatus = near.nodes[id].status.value
+            statements.append(wire.Child(theorem_id=child.uid, theorem_name=child.name, status=status, ordinal=n))
         imports = near.submissions[sketch.id].details.get("imports", []) if with_definitions else []
         definitions = [name for name in dict.fromkeys(imports) if name.startswith(DEFINITION_PREFIX)]
         return statements + [
@@ -87,7 +89,7 @@ def graph(project: Project, reference: str, depth: int) -> wire.Graph:
         root = project.theorem(session, reference)
         found, cut = GraphStore(session).descendants(root.id, depth, _MAX_SKETCHES)
         outdated = queries.superseded_among(session, [sketch.id for sketch in found if sketch.stale])
-        sketches = _reached_without(root.id, found, outdated | {sketch.id for sketch in found if sketch.deprecated})
+        sketches = sketches_under(root.id, [each for each in found if not (each.deprecated or each.id in outdated)])
         near, alarms = _Surroundings.of(session, root, sketches), conflicts(session)
     nodes = [
         wire.GraphNode(
@@ -118,13 +120,3 @@ def graph(project: Project, reference: str, depth: int) -> wire.Graph:
         edges.append(wire.GraphEdge(f"sketch-{submission.uid}", parent.uid))
     warning = f"The graph goes on. This is cut at depth {depth} or at {_MAX_SKETCHES} sketches." if cut else None
     return wire.Graph(nodes, edges, depth, alarms, warning)
-
-
-def _reached_without(root: int, nearest_first: list[SketchState], hidden: set[int]) -> list[SketchState]:
-    by_parent: dict[int, list[SketchState]] = {}
-    for sketch in nearest_first:
-        by_parent.setdefault(sketch.parent, []).extend([] if sketch.id in hidden else [sketch])
-    kept = by_parent.pop(root, [])
-    for sketch in kept:
-        kept += [below for child in sketch.children for below in by_parent.pop(child, [])]
-    return kept

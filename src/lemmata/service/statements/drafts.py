@@ -5,7 +5,7 @@ from graphlib import CycleError, TopologicalSorter
 
 from lemmata import wire
 from lemmata.errors import BadInput
-from lemmata.layout import PREFIXES, STATEMENT_PREFIX, decode, path_of, slug_of
+from lemmata.layout import PREFIXES, STATEMENT_PREFIX, decode, module_at, path_of, slug_of
 from lemmata.lean.checker import Checker
 from lemmata.lean.elaboration import Trace
 from lemmata.lean.overlay import Overlay
@@ -32,7 +32,7 @@ class _DraftCheck:
         self._text = _text(project, request.content, "The file")
         self._drafts: dict[str, str] = {}
         for draft in request.drafts:
-            if not _is_ours(module := draft.path.removesuffix(".lean").replace("/", ".")):
+            if not _is_ours(module := module_at(draft.path)):
                 raise BadInput(f"`{draft.path[:200]}` is not the path of a statement or a definition file.")
             self._drafts[module] = _text(project, draft.content, draft.path)
         with project.database.reading() as session:

@@ -6,7 +6,7 @@ import msgspec
 
 from lemmata import wire
 from lemmata.errors import BadInput
-from lemmata.layout import DEFINITION_PREFIX, STATEMENT_PREFIX, Kind, path_of, slug_of
+from lemmata.layout import PREFIXES, STATEMENT_PREFIX, Kind, path_of, slug_of
 from lemmata.service.core.lockfile import digest_of
 from lemmata.service.core.project import Project
 from lemmata.service.reading import terms
@@ -22,9 +22,7 @@ def _require_here(project: Project, request: wire.Described) -> None:
 
 
 def _file(project: Project, kind: Kind, name: str, text: str, request: wire.Described) -> publishing.SentFile:
-    module = (STATEMENT_PREFIX if kind == "problem" else DEFINITION_PREFIX) + slug_of(
-        name.replace("«", "").replace("»", "")
-    )
+    module = PREFIXES[kind] + slug_of(name.replace("«", "").replace("»", ""))
     if not is_usable(module):
         raise BadInput(f"No file can be named after `{name[:200]}`. Choose a shorter, plainer name.")
     project.require_size(text.encode(), f"`{name}`")

@@ -9,7 +9,7 @@ from lemmata import wire
 from lemmata.activity import doing
 from lemmata.errors import BadInput
 from lemmata.graph import Status
-from lemmata.layout import DEFINITION_PREFIX, PREFIXES, STATEMENT_PREFIX, decode, path_of, read_file
+from lemmata.layout import DEFINITION_PREFIX, PREFIXES, STATEMENT_PREFIX, decode, module_at, path_of, read_file
 from lemmata.lean.checker import Checker
 from lemmata.lean.verdict import Rejection
 from lemmata.service.core import meanings
@@ -29,7 +29,7 @@ _ONE_AT_A_TIME = threading.Lock()
 
 
 def _module_of(line: DefinitionLine, imports: Sequence[str], author: User) -> Module:
-    module = line.path.removesuffix(".lean").replace("/", ".")
+    module = module_at(line.path)
     is_statement = module.startswith(STATEMENT_PREFIX)
     return Module(
         uid=line.id,

@@ -40,7 +40,7 @@ def _lean(project: Project) -> Iterator[Finding]:
 def _judge(project: Project) -> Iterator[Finding]:
     with project.lean.judging() as checker:
         checker.header("import Init")
-    yield Finding("judge", "ok", "Lake loads the project, and a worker starts and answers")
+    yield Finding("judge", "ok", "Lake loads the project, and a Lean process starts and answers")
     runtime = checker.machinery.runtime
     working = "; ".join(part.gives for name, part in PARTS.items() if runtime.has(name)) or "nothing more"
     yield Finding("parts", "ok", f"Verdicts pass the self-test on this Lean. Also on: {working}")

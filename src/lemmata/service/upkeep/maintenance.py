@@ -1,11 +1,10 @@
 """What all upkeep needs: a folder to work in, a server that stands aside, and a place for what is replaced."""
 
-import fcntl
 import os
 import shutil
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -15,7 +14,7 @@ from sqlalchemy import URL, Engine
 from lemmata.activity import doing
 from lemmata.disks import require_local_disk
 from lemmata.errors import BadInput
-from lemmata.files import locked, write_atomically
+from lemmata.files import locked, try_lock, write_atomically
 from lemmata.layout import Workspace, decode
 from lemmata.settings import Settings
 from lemmata.store import database, location, sqlite
@@ -43,10 +42,7 @@ def paused(workspace: Workspace) -> Iterator[None]:
     """Keeps any server from running during the block. Commands wait, and `serve` starts again afterwards."""
     with locked(workspace.pause_lock), workspace.server_lock.open("a") as lock:
         with doing("Waiting for the server to stop"):
-            while True:
-                with suppress(BlockingIOError):
-                    fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                    break
+            while not try_lock(lock):
                 workspace.socket.unlink(missing_ok=True)  # which is how a server is asked to finish and end
                 time.sleep(0.02)
         yield

@@ -11,7 +11,7 @@ from sqlmodel import Session
 from lemmata.activity import doing
 from lemmata.errors import BadInput, LemmataError
 from lemmata.files import flush_to_disk, write_atomically, write_privately
-from lemmata.layout import PROOFS, Workspace, path_of
+from lemmata.layout import PROOFS, Workspace, module_at, path_of
 from lemmata.service.core import evidence, lockfile
 from lemmata.service.core.lockfile import DefinitionLine, Line, ProofLine
 from lemmata.service.upkeep import archive, backup, backup_folder, maintenance
@@ -46,7 +46,7 @@ def _follow_restatements(session: Session, present: dict[str, Line], newer: dict
     replaced = False
     for line in present.values():
         if isinstance(line, DefinitionLine) and line.replaced_by and path_of(line.replaced_by) in newer:
-            module = queries.module_named(session, line.path.removesuffix(".lean").replace("/", "."))
+            module = queries.module_named(session, module_at(line.path))
             if module and module.uid == line.id and not module.replaced_by:
                 module.replaced_by, replaced = line.replaced_by, True
     if not replaced:
@@ -58,13 +58,8 @@ def _follow_restatements(session: Session, present: dict[str, Line], newer: dict
 
 class _Restore:
     def __init__(self, workspace: Workspace, scratch: Path, file: Path, exact: bool) -> None:
-        self._workspace, self._root, self._scratch, self._file, self._exact = (
-            workspace,
-            workspace.root,
-            scratch,
-            file,
-            exact,
-        )
+        self._workspace, self._root = workspace, workspace.root
+        self._scratch, self._exact = scratch, exact
         self._unpacked = scratch / "backup"
         with doing("Checking the backup"):
             self.manifest = archive.unpack(file, self._unpacked)
