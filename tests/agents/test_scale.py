@@ -74,7 +74,7 @@ def costs(project, size):
 
     def submit():
         attempt = judging.prepare(project, leaf, b"theorem solution : 1 = 1 := rfl", "prove", None)
-        submission, _ = submitting.enqueue(project, owner.id, attempt, None, limited=True)
+        submission, _ = submitting.enqueue(project, owner.id, attempt, None)
         with project.lean.checker() as checker:
             candidate = checker.candidate(attempt.text, "Theorems.Thm_t1")
         verdict = wire.Check(theorem_id="", theorem_name=leaf, proof_type="prove", status="SKETCH_ACCEPTED")

@@ -36,7 +36,7 @@ M = TypeVar("M", bound=SQLModel)
 _Converter = Callable[[Any], Any]
 _Statement = Select[*tuple[Any, ...]] | UpdateBase
 _REQUIRED = object()
-_KEPT = "kept"
+_CONNECTION, _KEPT = "connection", "kept"
 _FEW_ROWS = 4
 """Up to this many are sent one by one, which costs less than setting up a batch."""
 
@@ -119,7 +119,11 @@ def _compile(prepared: "Prepared", dialect: Dialect) -> _Compiled:
 def _connection_of(source: Session | Connection) -> Connection:
     if isinstance(source, Session):
         source.flush()
-        return source.connection()
+        # Asking the session costs as much as a statement. It closes its connection when a transaction ends.
+        connection: Connection | None = source.info.get(_CONNECTION)
+        if connection is None or connection.closed or not (source.is_active and connection.in_transaction()):
+            connection = source.info[_CONNECTION] = source.connection()
+        return connection
     if not source.in_transaction():
         source.begin()
     return source

@@ -22,6 +22,7 @@ def connect(url: URL, pragmas: tuple[str, ...] = _DURABLE) -> Engine:
         url,
         connect_args={"timeout": 60},
         pool_size=8,
+        pool_use_lifo=True,  # a connection loses its cached pages whenever another one writes
         max_overflow=-1,
         json_serializer=as_json,
         json_deserializer=msgspec.json.decode,

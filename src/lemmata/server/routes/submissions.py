@@ -1,4 +1,6 @@
+import asyncio
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import Annotated
 
@@ -15,6 +17,8 @@ from lemmata.service.proofs import judging, submitting
 from lemmata.service.reading import theorems
 from lemmata.settings import Engine
 
+_INTAKE = ThreadPoolExecutor(40, thread_name_prefix="intake")
+"""As many threads as FastAPI's pool has. Handing work to these costs half as much."""
 router = Routes(tags=["submissions"])
 
 
@@ -66,7 +70,7 @@ async def submit(
                 if is_new:
                     server.dispatcher.start(kinds.for_submission(server.project, submission))
 
-    uid, is_new, at_first = await run_in_threadpool(enqueue)
+    uid, is_new, at_first = await asyncio.get_running_loop().run_in_executor(_INTAKE, enqueue)
     shown = await run_in_threadpool(_in_queue, server, at_first) if at_first else await verdict(server, uid, wait)
     return replace(shown, duplicate=not is_new)
 

@@ -15,16 +15,23 @@ _PROGRESS_SECONDS = 0.2
 class _Signal:
     def __init__(self) -> None:
         self._loop = asyncio.get_running_loop()
-        self.next = asyncio.Event()
+        self._next: asyncio.Event | None = None
+
+    @property
+    def next(self) -> asyncio.Event:
         """Set by the next `send`. Take it before looking at what may change."""
+        self._next = self._next or asyncio.Event()
+        return self._next
 
     def send(self) -> None:
-        """May be called from any thread."""
-        self._loop.call_soon_threadsafe(self._wake)
+        """May be called from any thread. It wakes the loop only if someone has taken `next`."""
+        if self._next:
+            self._loop.call_soon_threadsafe(self._wake)
 
     def _wake(self) -> None:
-        self.next.set()
-        self.next = asyncio.Event()
+        if self._next:
+            self._next.set()
+        self._next = None
 
 
 class Notifier:
