@@ -17,6 +17,7 @@ QUICK = [
     "setup/test_library_watch.py",
     "store/test_graph.py",
     "store/test_location.py",
+    "store/test_transactions.py",
     "tasks/test_commands.py",
     "tasks/test_contracts.py",
     "tasks/test_git_objects.py",

@@ -78,6 +78,8 @@ class Ledger:
         self._looked_at: object = "unread"
         self._intact: dict[str, object] = {}
         self.is_behind = False
+        self.changes = 0
+        """How often it has changed the graph to follow the tree."""
         self.has_returned = True
         """Whether modules may have come back that submissions wait for."""
         self.warnings: list[str] = []
@@ -180,6 +182,7 @@ class Ledger:
     @contextmanager
     def _changing(self) -> Iterator[tuple[Session, set_aside.Change]]:
         self._lock_stamp = self._looked_at = "unread"
+        self.changes += 1
         change = None
         try:
             with self._database.writing() as session:

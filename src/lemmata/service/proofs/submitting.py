@@ -181,8 +181,11 @@ def take_up_deferred(project: Project) -> bool:
 
 def run(
     project: Project, submission: Submission, trace: Trace, result: worker_messages.Result | None = None
-) -> wire.Submission:
-    """Judges a pending submission, unless a worker has, and records its verdict. Returns it as the API shows it."""
+) -> wire.Submission | None:
+    """Judges a pending submission, unless a worker has, and records its verdict.
+
+    Returns it as the API shows it, or None if a checkout that was followed after the commit may have changed it.
+    """
     while True:
         configuration = project.readiness.require()
         with project.database.reading(snapshot=False) as session:
@@ -191,10 +194,13 @@ def run(
         if judged.verdict.status == "ERROR" and project.readiness.require(after_error=True) != configuration:
             continue
         with project.database.writing() as session:
-            if judged.is_current() and not _is_back(session, attempt):
-                record(project, session, submission.id, attempt, judged)
-                # The session has all the rows by now, so whoever waits for the verdict is spared reading them again.
-                return theorems.submissions(session, [queries.by_id(session, Submission, submission.id)])[0]
+            if not judged.is_current() or _is_back(session, attempt):
+                continue
+            record(project, session, submission.id, attempt, judged)
+            # The session has all the rows by now, so whoever waits for the verdict is spared reading them again.
+            [shown] = theorems.submissions(session, [queries.by_id(session, Submission, submission.id)])
+            changes = project.ledger.changes
+        return shown if project.ledger.changes == changes else None
 
 
 def fail(project: Project, submission: Submission, rejection: Rejection) -> None:
