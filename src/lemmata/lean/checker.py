@@ -1,9 +1,16 @@
 """One check of a proof from end to end: the header, an engine, then the judge."""
 
+import threading
 from collections.abc import Mapping
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from uuid import uuid4
+
+import msgspec
+from cachetools import TTLCache
 
 from lemmata.layout import SOLUTION_PREFIX, STATEMENT_PREFIX
+from lemmata.lean.early_judge import EarlyJudge
 from lemmata.lean.elaboration import (
     MAX_MESSAGE_LENGTH,
     Elaborator,
@@ -15,10 +22,10 @@ from lemmata.lean.elaboration import (
     refuse_sorry,
     why_not_warm,
 )
-from lemmata.lean.engine import Description
+from lemmata.lean.engine import Description, Elaborated, Job
 from lemmata.lean.headers import read_header, redirect_imports
 from lemmata.lean.imports import Header
-from lemmata.lean.judge import Acceptance, Judge
+from lemmata.lean.judge import Judge
 from lemmata.lean.library import Slice
 from lemmata.lean.machinery import Environment, Machinery
 from lemmata.lean.modules import Modules
@@ -26,8 +33,9 @@ from lemmata.lean.scope import Registry, Scope, digest
 from lemmata.lean.verdict import Rejection, reject
 from lemmata.lean.warm_engine import best_base
 from lemmata.settings import Engine
-from lemmata.wire import Claim, Message
+from lemmata.wire import Claim, Goal, Message, Position
 
+_CHECKED_BYTES, _CHECKED_SECONDS = 2**26, 1800
 _NEGATIONS: dict[Claim, list[bool]] = {"prove": [False], "disprove": [True], "either": [False, True]}
 
 
@@ -69,6 +77,26 @@ class Accepted:
     unused_imports: list[str]
     messages: list[Message]
     export: bytes
+    goals: list[Goal] = field(default_factory=list)
+    """At the place that was asked about."""
+
+
+@dataclass(frozen=True)
+class Question:
+    """An agent's, about a file that it is still working on."""
+
+    agent: str
+    place: Position | None = None
+
+    def about(self, job: Job, machinery: Machinery) -> Job:
+        for part in ("incremental", "goals") if self.place else ():
+            machinery.runtime.require(part)
+        return replace(job, agent=self.agent, place=self.place)
+
+
+def _size(elaborated: Elaborated) -> int:
+    said = (elaborated.messages, elaborated.goals, elaborated.goals_at_place, elaborated.description)
+    return 1024 + len(elaborated.export) + len(msgspec.json.encode(said))
 
 
 def _explain(rejection: Rejection, description: Description, needed: str) -> None:
@@ -92,6 +120,8 @@ class Checker:
         """`engine` compiles statements and definitions."""
         self.machinery, self._elaborate = machinery, elaborate
         self.modules = Modules(machinery, registry, engine, elaborate)
+        self._checked = TTLCache[str, Elaborated](_CHECKED_BYTES, _CHECKED_SECONDS, getsizeof=_size)
+        self._checked_lock = threading.Lock()
 
     def header(self, text: str) -> Header:
         return read_header(self.machinery.pool, text)
@@ -111,38 +141,60 @@ class Checker:
         """Starts, in the background, the hosts that a proof with this file's header will need."""
         machinery, candidate = self.machinery, self.candidate(text, target)
         machinery.pool.prepare(machinery.judges.base_for(candidate.library))
-        job = self.modules.job(candidate.module, text, candidate.header, candidate.scope, Trace(), keep=False)
+        job = self.job_for(candidate, Trace())
         self.modules.stored(candidate.target_scope, Trace())
         if not why_not_warm(machinery, job, machinery.settings.engine):
-            machinery.pool.prepare(best_base(machinery, job))
+            machinery.pool.prepare(machinery.indexes.base_for(best_base(machinery, job), frozenset()))
+
+    def _elaborated(self, job: Job, engine: Engine, trace: Trace) -> Elaborated:
+        """A submission takes over what a fresh process has just made of the same file for a check."""
+        key = digest(job.module, job.text, job.scope.fingerprint, engine, trace.limits or self.machinery.limits)
+        with self._checked_lock:
+            known = None if job.agent else self._checked.pop(key, None)
+        if known:
+            trace.engine = known.engine
+            return known
+        elaborated = self._elaborate(self.machinery, job, engine, trace)
+        if job.agent and elaborated.is_fresh:
+            with self._checked_lock, suppress(ValueError):  # it is too large
+                self._checked[key] = elaborated
+        return elaborated
+
+    def job_for(self, candidate: Candidate, trace: Trace, question: Question | None = None) -> Job:
+        job = self.modules.job(candidate.module, candidate.text, candidate.header, candidate.scope, trace, keep=False)
+        return question.about(job, self.machinery) if question else job
 
     def judge_proof(
-        self, candidate: Candidate, claim: Claim, engine: Engine, trace: Trace, goals: bool = False
+        self, candidate: Candidate, claim: Claim, engine: Engine, trace: Trace, question: Question | None = None
     ) -> Accepted:
-        """Raises a `Rejection` for any other verdict."""
+        """Raises a `Rejection` for any other verdict. With a `question`, the verdict may not be recorded."""
         machinery = self.machinery
         machinery.pool.prepare(machinery.judges.base_for(candidate.library))
-        job = self.modules.job(candidate.module, candidate.text, candidate.header, candidate.scope, trace, keep=False)
+        job = self.job_for(candidate, trace, question)
         stored = job.stored | self.modules.stored(candidate.target_scope, trace)
-        judge = Judge(machinery, trace.limits or machinery.limits, candidate.library, stored, trace.timings)
+        series = f"checks of {question.agent}" if question else f"submission {uuid4()}"
+        judge = Judge(machinery, trace.limits or machinery.limits, candidate.library, stored, trace.timings, series)
         request = {"module": job.module, "imports": candidate.scope.names, "target": candidate.target}
-        elaborated = self._elaborate(machinery, job, engine, trace)
+        early = EarlyJudge(judge, request | {"negations": _NEGATIONS[claim]})
+        try:
+            elaborated = self._elaborated(replace(job, on_early_export=early.offer), engine, trace)
+        finally:
+            early.stop()
         try:
             refuse_sorry(elaborated)
-            answer = judge.ask(
-                "judge_proof", Acceptance, export_of(elaborated), request | {"negations": _NEGATIONS[claim]}
-            )
+            acceptance = early.acceptance(export_of(elaborated))
         except Rejection as rejection:
             rejection.messages = messages_of(elaborated)
-            wanted = goals and rejection.status in ("CE", "SORRY")
+            wanted = question and (question.place or rejection.status in ("CE", "SORRY"))
             rejection.goals = goals_of(machinery, job, elaborated, trace) if wanted else elaborated.goals
             if elaborated.description:
                 type = stored[candidate.target].about.type
                 _explain(rejection, elaborated.description, f"¬({type})" if claim == "disprove" else type)
             raise
-        used = set(answer.value.children)
+        used = set(acceptance.children)
         children = candidate.in_load_order(used)
         unused = [
             m for m in dict.fromkeys(candidate.header.imports) if m.startswith(STATEMENT_PREFIX) and m not in used
         ]
-        return Accepted(answer.value.disproof, children, unused, messages_of(elaborated), elaborated.export)
+        goals = goals_of(machinery, job, elaborated, trace) if job.place else []
+        return Accepted(acceptance.disproof, children, unused, messages_of(elaborated), elaborated.export, goals)

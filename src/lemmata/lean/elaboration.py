@@ -65,11 +65,12 @@ def elaborate(machinery: Machinery, job: Job, engine: Engine, trace: Trace) -> E
 
 
 def goals_of(machinery: Machinery, job: Job, elaborated: Elaborated, trace: Trace) -> list[Goal]:
-    """Lake keeps no goals, so for them the file is elaborated once more."""
+    """Those at `job.place`, or else at each `sorry`. Lake keeps none, so for them the file is elaborated once more."""
     if elaborated.engine == "lake":
         with suppress(Rejection, LeanError, HostDied):
-            return warm_engine.elaborate(machinery, job, trace.limits or machinery.limits).goals
-    return elaborated.goals
+            job = replace(job, on_early_export=None)
+            elaborated = warm_engine.elaborate(machinery, job, trace.limits or machinery.limits)
+    return elaborated.goals_at_place if job.place else elaborated.goals
 
 
 def messages_of(elaborated: Elaborated) -> list[Message]:

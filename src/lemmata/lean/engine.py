@@ -1,7 +1,7 @@
 """What the two engines have in common: the job that they take, and what they make of it."""
 
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -14,7 +14,7 @@ from lemmata.lean.imports import Header, Import
 from lemmata.lean.lakefile import CompileOptions
 from lemmata.lean.names import quoted
 from lemmata.lean.scope import Scope
-from lemmata.wire import Goal, Message
+from lemmata.wire import Goal, Message, Position
 
 EXPORT, ABOUT = "export", "about.json"
 OLEAN_PARTS = (".olean", ".olean.server", ".olean.private")
@@ -107,6 +107,14 @@ class Job:
     timings: Timings
     is_passing: bool = False
     """Whether its imports are temporary files, which no host should go on holding."""
+    agent: str = ""
+    """Who asks about it, if nothing is to be recorded. Then a fork may be kept for its next version."""
+    place: Position | None = None
+    """Where the agent wants the goals."""
+    indexes: frozenset[str] = frozenset()
+    """Those of lemma_indexes.py that it needs, beyond what its text shows."""
+    on_early_export: Callable[[bytes], None] | None = None
+    """Is given exports of the part that has been elaborated so far."""
 
     @property
     def plugins(self) -> tuple[tuple[str, str | None], ...]:
@@ -137,6 +145,15 @@ class Description(msgspec.Struct, frozen=True, rename="camel"):
     footprint: Footprint | Literal[""]
 
 
+class Site(msgspec.Struct, frozen=True, rename="camel"):
+    """The goals at a place in a file."""
+
+    goals: list[Goal]
+    span: tuple[int, int] | None
+    """Of the `sorry` there, in bytes."""
+    is_term: bool
+
+
 @dataclass(frozen=True)
 class Elaborated:
     engine: str
@@ -146,3 +163,7 @@ class Elaborated:
     export: bytes = b""
     parts: dict[str, bytes] = field(default_factory=dict)
     goals: list[Goal] = field(default_factory=list)
+    """At each `sorry`."""
+    goals_at_place: list[Goal] = field(default_factory=list)
+    is_fresh: bool = True
+    """Whether it comes from a process that had run no other file."""

@@ -10,10 +10,10 @@ from weakref import WeakSet
 
 from lemmata.lean.engine import Stored, artifacts_of, quoted_imports
 from lemmata.lean.imports import Header
-from lemmata.lean.launcher import HostDied, Launcher, new_worker
+from lemmata.lean.launcher import HostDied, Launcher
 from lemmata.lean.verdict import Rejection
 from lemmata.lean.worker import LeanError, Worker
-from lemmata.sandbox.channel import Fork, Park, Settle
+from lemmata.sandbox.channel import Park, Settle
 from lemmata.sandbox.confinement import Policy
 from lemmata.sandbox.memory import heap_ranges
 from lemmata.sandbox.watchdog import MAX_SCRATCH_BYTES, Limits, Watchdog
@@ -21,7 +21,7 @@ from lemmata.sandbox.watchdog import MAX_SCRATCH_BYTES, Limits, Watchdog
 UNLIMITED = Limits(seconds=2**31, memory_mb=2**31, output_mb=2**10, files=2**31)
 """For a process that has run only the library's code."""
 _LEAST_IMPORT_SECONDS = 120
-_FORK_SECONDS = 30
+FORK_SECONDS = 30
 
 
 class HostFailed(LeanError):
@@ -38,6 +38,8 @@ class Base:
     """The registered modules among those imports, and all that they import."""
     grafts: bool = False
     """Whether its workers can add further registered modules."""
+    indexes: frozenset[str] = frozenset()
+    """Those that it builds for `exact?` and `rw?`."""
     options: tuple[tuple[str, str], ...] = ()
     dynlibs: tuple[str, ...] = ()
     plugins: tuple[tuple[str, str | None], ...] = ()
@@ -70,6 +72,8 @@ class Base:
                 artifacts=artifacts_of(dict(self.held)),
                 options=self.options,
             )
+            if self.indexes:
+                worker.call("index_lemmas", type(None), self.limits(limits), indexes=sorted(self.indexes))
         except LeanError as error:
             raise HostFailed(str(error)) from None
 
@@ -82,7 +86,7 @@ class Host:
         self._lock, self._is_broken = threading.Lock(), False
         self.parked: int | None = None
         """How many bytes it has moved to disk."""
-        self._limits = replace(base.limits(limits), seconds=_FORK_SECONDS)
+        self._limits = replace(base.limits(limits), seconds=FORK_SECONDS)
         try:
             if base.role == "elaborator":
                 process.call("rehearse", type(None), self._limits)
@@ -99,12 +103,8 @@ class Host:
             return not self._is_broken and self._launcher.is_alive() and self.process.is_alive()
 
     def fork(self, policy: Policy | None) -> Worker:
-        def fork(scratch: str, pipes: list[int]) -> int:
-            request = Fork(scratch, policy, self._base.stack_kb)
-            return self._launcher.adopt(self.process.ask(request, int, self._limits, pipes).value, self.process)
-
         with self._in_use():
-            self._workers.add(worker := new_worker(self.process.scratch, fork))
+            self._workers.add(worker := self._launcher.copy(self.process, policy, self._base.stack_kb, self._limits))
         if self._base.held:
             worker.stop_between_calls()
         return worker

@@ -11,6 +11,7 @@ import os
 import signal
 import socket
 import subprocess
+import sys
 import time
 import traceback
 from collections.abc import Callable, Iterator
@@ -95,14 +96,32 @@ def _fork(fork: Callable[[], int], life: Callable[[], None], channel: Channel, r
 
 def _work(lean: Lean, channel: Channel, birth: Fork) -> None:
     lean.start_threads(birth.stack_kb)
-    for request, _ in channel.requests():
+    for request, pipes in channel.requests():
         match request:
             case Call():
-                channel.send(Reply(lean.call(request.operation, request.arguments), _collected(request.collect)))
+                while (value := lean.call(request.operation, request.arguments)) == _encoded(None) and request.repeats:
+                    channel.send(Reply(value, _collected(request.collect), is_interim=True))
+                channel.send(Reply(value, _collected(request.collect)))
             case Run():
                 channel.send(Reply(_encoded(subprocess.run(request.command).returncode), _collected(request.collect)))
+            case Fork():
+                lean.stop_threads()
+                # Lean does not wait for the very end of each thread. The folder has a link for each, and two more.
+                while sys.platform == "linux" and os.stat("/proc/self/task").st_nlink > 3:
+                    time.sleep(0.001)
+                _fork_worker(lean, channel, request, pipes)
+                lean.start_threads(birth.stack_kb)
             case Settle():
                 return _host(lean, channel)
+
+
+def _fork_worker(lean: Lean, channel: Channel, request: Fork, pipes: list[int]) -> None:
+    def life() -> None:
+        if request.policy:
+            confinement.narrow(request.policy, request.scratch)
+        _work(lean, channel, request)
+
+    channel.answer(_fork(confinement.fork_sibling, life, channel, request, pipes))
 
 
 def _host(lean: Lean, channel: Channel) -> None:
@@ -116,17 +135,10 @@ def _host(lean: Lean, channel: Channel) -> None:
         time.sleep(0.001)
     confinement.die_with_parent()
     channel.answer()
-
-    def life() -> None:
-        assert isinstance(request, Fork)
-        if request.policy:
-            confinement.narrow(request.policy, request.scratch)
-        _work(lean, channel, request)
-
     for request, pipes in channel.requests():
         match request:
             case Fork():
-                channel.answer(_fork(confinement.fork_sibling, life, channel, request, pipes))
+                _fork_worker(lean, channel, request, pipes)
             case Park():
                 _park(lean, request.ranges)
                 channel.answer()

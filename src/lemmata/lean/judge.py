@@ -7,11 +7,13 @@ from typing import Any, TypeVar
 import msgspec
 
 from lemmata.lean.engine import EXPORT, Stored, Timings
+from lemmata.lean.host import Base
 from lemmata.lean.library import Slice
 from lemmata.lean.machinery import Machinery
 from lemmata.lean.names import quoted
+from lemmata.lean.scope import digest
 from lemmata.lean.verdict import reject
-from lemmata.lean.worker import Answer, LeanError
+from lemmata.lean.worker import Answer, LeanError, Worker
 from lemmata.sandbox.watchdog import Limits
 
 T = TypeVar("T")
@@ -24,7 +26,7 @@ class _Fault(msgspec.Struct):
     file: str
 
 
-class _Ruling(msgspec.Struct):
+class Ruling(msgspec.Struct):
     result: Any = None
     fault: _Fault | None = None
 
@@ -49,19 +51,36 @@ class Judge:
     library: Slice
     stored: dict[str, Stored]
     timings: Timings
+    series: str = ""
+    """Among exports of one series, the kernel may skip the part in which one starts like the last."""
+
+    def base(self) -> Base:
+        return self.machinery.judges.base_for(self.library)
+
+    def call(
+        self, worker: Worker, op: str, export: bytes, request: Mapping[str, object], collect: Sequence[str] = ()
+    ) -> Answer[Ruling]:
+        stored = [(module, str(compiled.export)) for module, compiled in self.stored.items()]
+        library = [*map(quoted, self.library.imports)]
+        series = digest(self.series, request, stored, library) if self.series else None
+        (worker.scratch / EXPORT).write_bytes(export)
+        return worker.call(op, Ruling, self.limits, collect, stored=stored, library=library, series=series, **request)
+
+    @staticmethod
+    def read(answer: Answer[Ruling], kind: type[T]) -> Answer[T]:
+        if fault := answer.value.fault:
+            raise replace(reject(fault.reason, fault.subject, fault.detail), file=fault.file)
+        return Answer(msgspec.convert(answer.value.result, kind), answer.files)
 
     def ask(
         self, op: str, kind: type[T], export: bytes, request: Mapping[str, object], collect: Sequence[str] = ()
     ) -> Answer[T]:
-        stored = [(module, str(compiled.export)) for module, compiled in self.stored.items()]
-        fields = {"stored": stored, "library": [*map(quoted, self.library.imports)], **request}
         judges = self.machinery.judges
         while True:
-            base = judges.base_for(self.library)
+            base = self.base()
             try:
                 with self.machinery.pool.worker(base, self.timings) as worker, self.timings.phase("judge"):
-                    (worker.scratch / EXPORT).write_bytes(export)
-                    answer = worker.call(op, _Ruling, self.limits, collect, **fields)
+                    answer = self.call(worker, op, export, request, collect)
                 break
             except LeanError as error:
                 is_clash = any(words in str(error) for words in ("already contains", "cannot be shared"))
@@ -70,6 +89,4 @@ class Judge:
                 if not judges.keep_apart(self.library, base):
                     raise reject("library_clash", detail=str(error)) from None
         judges.has_answered(base)
-        if fault := answer.value.fault:
-            raise replace(reject(fault.reason, fault.subject, fault.detail), file=fault.file)
-        return Answer(msgspec.convert(answer.value.result, kind), answer.files)
+        return self.read(answer, kind)

@@ -15,6 +15,7 @@ from lemmata.lean.runtime import Runtime
 from lemmata.lean.worker import Worker, unwrap
 from lemmata.sandbox.channel import PYTHON_NEEDS, Adopt, Collect, Fork, Reply, Request, Start, frame, receive
 from lemmata.sandbox.confinement import Policy
+from lemmata.sandbox.watchdog import Limits
 
 T = TypeVar("T")
 
@@ -24,7 +25,7 @@ class HostDied(Exception):
         super().__init__("a warm Lean process ended unexpectedly")
 
 
-def new_worker(parent_folder: Path, fork: Callable[[str, list[int]], int]) -> Worker:
+def _new_worker(parent_folder: Path, fork: Callable[[str, list[int]], int]) -> Worker:
     """`fork` takes the worker's scratch folder and its ends of the pipes, and gives its id."""
     scratch = mkdtemp(dir=parent_folder)
     channel, their_channel = socket.socketpair()
@@ -75,10 +76,18 @@ class Launcher:
         return self._process.poll() is None
 
     def fork(self, parent_folder: Path, policy: Policy | None, stack_kb: int) -> Worker:
-        return new_worker(parent_folder, lambda scratch, pipes: self._ask(Fork(scratch, policy, stack_kb), int, pipes))
+        return _new_worker(parent_folder, lambda scratch, pipes: self._ask(Fork(scratch, policy, stack_kb), int, pipes))
 
-    def adopt(self, pid: int, host: Worker) -> int:
-        if not (0 < pid < 2**31 and self._ask(Adopt(pid, host.pid), bool)):
+    def copy(self, original: Worker, policy: Policy | None, stack_kb: int, limits: Limits) -> Worker:
+        """Has a process in the sandbox fork itself. The copy's folder is inside the original's."""
+
+        def fork(scratch: str, pipes: list[int]) -> int:
+            return self.adopt(original.ask(Fork(scratch, policy, stack_kb), int, limits, pipes).value, original)
+
+        return _new_worker(original.scratch, fork)
+
+    def adopt(self, pid: int, original: Worker) -> int:
+        if not (0 < pid < 2**31 and self._ask(Adopt(pid, original.pid), bool)):
             raise HostDied
         return pid
 

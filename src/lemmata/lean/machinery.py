@@ -11,6 +11,7 @@ from lemmata.lean.headers import read_library_imports
 from lemmata.lean.host import Base
 from lemmata.lean.import_graph import ImportGraph
 from lemmata.lean.judges import Judges
+from lemmata.lean.lemma_indexes import LemmaIndexes
 from lemmata.lean.library import Library, Slice
 from lemmata.lean.pool import Pool
 from lemmata.lean.runtime import Runtime
@@ -50,7 +51,7 @@ class Machinery:
             raise
         self.pool.search_path = self.library.search_path
         self.graph = ImportGraph(self.library.sources, runtime.toolchain, read_imports)
-        self.judges = Judges(self.pool, self.graph)
+        self.judges, self.indexes = Judges(self.pool, self.graph), LemmaIndexes(self.pool)
 
     def environment(self, library: Slice) -> Environment:
         pin = self.runtime.toolchain.pin

@@ -5,22 +5,25 @@ import threading
 import time
 from collections import OrderedDict, deque
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import TypeVar
 
 from lemmata.activity import doing
 from lemmata.lean.engine import Timings
-from lemmata.lean.host import Base, Host
+from lemmata.lean.host import FORK_SECONDS, Base, Host
+from lemmata.lean.kept import Kept, KeptForks
 from lemmata.lean.launcher import HostDied, Launcher
 from lemmata.lean.runtime import Runtime
-from lemmata.lean.worker import Worker
+from lemmata.lean.worker import Keeper, Worker
 from lemmata.sandbox.confinement import Policy
 from lemmata.sandbox.memory import memory_of_groups
 from lemmata.sandbox.watchdog import Limits
 from lemmata.settings import Settings
 
+T = TypeVar("T")
 _REHEARSAL = Limits(seconds=60, memory_mb=2**20, output_mb=16)
 _LULL_SECONDS = 0.03
 _WEIGH_SECONDS = 5
@@ -66,40 +69,68 @@ class Pool:
         self._budget, self._cores, self._limits = settings.warm_memory_mb * 2**20, settings.workers, Limits.of(settings)
         self._slots: OrderedDict[Base, _Slot] = OrderedDict()
         self._evicted: deque[int] = deque(maxlen=1000)
-        self._busy: set[Worker] = set()
+        self._busy: dict[Worker, Base] = {}
+        self._kept = KeptForks()
         self._lock, self._rehearsing, self._launching = threading.Lock(), threading.Lock(), threading.Lock()
         self._launcher: Launcher | None = None
         self._is_closed, self._weighed_at = False, 0.0
-        self._chores = ThreadPoolExecutor(4 + settings.workers, thread_name_prefix="pool")
+        self._chores = ThreadPoolExecutor(4 + 2 * settings.workers, thread_name_prefix="pool")
         self._chores.submit(self._running_launcher)
         self.search_path: Callable[[], list[Path]] = list
         self.turns: AbstractContextManager[object] = nullcontext()
         """Held while a worker is in use. One who calls from more threads than it has cores puts a semaphore here."""
 
     @contextmanager
-    def worker(self, base: Base, timings: Timings) -> Iterator[Worker]:
-        """An elaborator's worker is new, and is killed after this one use."""
+    def worker(self, base: Base, timings: Timings, keeper: Keeper | None = None) -> Iterator[Worker]:
+        """An elaborator's worker is new, unless one is kept for `keeper`. It is kept if it has a `keeper` at the end."""
         with self.turns, ExitStack() as stack:
             with timings.phase("start"):
                 slot = stack.enter_context(self._slot(base))
-                if not (worker := self._take_idle(slot)):
+                kept = self._kept.take(lambda kept: kept.keeper == keeper and kept.base == base) if keeper else []
+                if not (worker := kept[0] if kept else self._take_idle(slot)):
                     if base.header is not None and not (slot.host and slot.host.is_alive()):
                         timings.paid_for(self._excuse(base))
                     worker = self._new_worker(slot)
-            if base.role == "elaborator" and slot.host:
+            if base.role == "elaborator" and slot.host and not kept:
                 self._chores.submit(self._stock, base)
-            reusable = False
-            self._busy.add(worker)
+            is_sound = False
+            self._busy[worker] = base
             try:
                 yield worker
-                reusable = base.role == "judge" and worker.calls < _CALLS_PER_JUDGE
+                is_sound = True
             finally:
-                self._busy.remove(worker)
-                if reusable:
+                del self._busy[worker]
+                if is_sound and base.role == "judge" and worker.calls < _CALLS_PER_JUDGE:
                     slot.idle.appendleft(worker)
+                elif is_sound and worker.keeper:
+                    worker.stop_between_calls()
+                    displaced = self._kept.add(Kept(base, worker.keeper, worker))
+                    self._chores.submit(self._after, base, displaced, has_grown=not kept)
                 else:
                     worker.kill()
-                    self._chores.submit(self._after, base, worker)
+                    self._chores.submit(self._after, base, [worker])
+
+    @contextmanager
+    def copy_of(self, original: Worker) -> Iterator[Worker]:
+        """A fork of a worker that is in use, as it is now. It is killed after this one use."""
+        base = self._busy[original]
+        with original.turn:
+            limits = replace(self._limits, seconds=FORK_SECONDS)
+            worker = self._running_launcher().copy(original, self._policy(base), base.stack_kb, limits)
+        worker.stop_between_calls()
+        self._busy[worker] = base
+        try:
+            yield worker
+        finally:
+            del self._busy[worker]
+            self._bury(worker)
+
+    def free_cores(self) -> int:
+        return max(self._cores - len(self._busy), 0)
+
+    def in_background(self, work: Callable[[], T]) -> Future[T]:
+        """`close` waits for it."""
+        return self._chores.submit(work)
 
     def is_warm(self, base: Base) -> bool:
         return bool((slot := self._slots.get(base)) and (slot.host or slot.idle))
@@ -201,11 +232,12 @@ class Pool:
             while ours and len(slot.idle) < spares:
                 slot.idle.append(self._new_worker(slot))
 
-    def _after(self, base: Base, used: Worker) -> None:
-        self._bury(used)
+    def _after(self, base: Base, used: list[Worker], has_grown: bool = False) -> None:
+        for worker in used:
+            self._bury(worker)
         with suppress(HostDied):
             self.rest(keep=max(2, self._cores), park=self._runtime.has("parking"))
-        if time.monotonic() > self._weighed_at + _WEIGH_SECONDS:
+        if has_grown or time.monotonic() > self._weighed_at + _WEIGH_SECONDS:
             self._evict()
         if base.role == "elaborator" and base.header is not None:
             with _unless_held(self._rehearsing) as ours:
@@ -253,20 +285,27 @@ class Pool:
                 dead = [] if slot.users else [slot.dead.pop() for _ in range(len(slot.dead))]
                 # Their spares go at the same moment, or a new user could take one whose folder is about to go.
                 spares = [slot.idle.pop() for _ in range(len(slot.idle))] if dead else []
+                spares += self._kept.take(lambda kept: kept.base == base) if dead else []
             for process in [*spares, *(host.process for host in dead)]:
                 self._bury(process)
 
     def _evict(self) -> None:
-        """Ends the hosts that were used longest ago, until the rest fit. The last elaborator and judge stay."""
+        """Ends kept forks, then hosts, the oldest first, until the rest fit. The last elaborator and judge stay."""
         self._weighed_at = time.monotonic()
         with self._lock:
             processes = {
                 slot: [*slot.idle, *([slot.host.process] if slot.host else [])] for slot in self._slots.values()
             }
-        memory = memory_of_groups({process.pid for group in processes.values() for process in group})
+        kept = self._kept.oldest_first()
+        groups = {process.pid for group in processes.values() for process in group}
+        memory = memory_of_groups(groups.union(each.worker.pid for each in kept))
         # What is on disk counts too, so that it has a limit.
         memory.update({slot.host.process.pid: slot.host.parked or 0 for slot in processes if slot.host})
         excess, evicted = sum(memory.values()) - self._budget, []
+        for oldest in kept:
+            for worker in self._kept.take(oldest.__eq__) if excess > 0 else []:
+                excess -= memory[worker.pid]
+                self._bury(worker)
         with self._lock:
             last = {base.role: base for base in self._slots if base.header is not None}
             for base, slot in list(self._slots.items()):
@@ -281,5 +320,7 @@ class Pool:
 
     def _empty(self, slot: _Slot) -> None:
         self._dismiss_idle(slot)
+        for worker in self._kept.take(lambda kept: kept.base == slot.base):
+            self._bury(worker)
         if slot.host:
             self._bury(slot.host.process)

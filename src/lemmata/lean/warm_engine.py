@@ -1,18 +1,33 @@
-"""The warm engine: each file is elaborated in a new fork of a host that has its library imported."""
+"""The warm engine: each file is elaborated in a fork of a host that has its library imported.
 
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+The fork is new, unless an agent asks about a file whose last version it has been kept for.
+"""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from dataclasses import replace
+from functools import partial
 
 import msgspec
 
-from lemmata.lean.engine import EXPORT, MODULE_PARTS, Description, Elaborated, Job
+from lemmata.lean.engine import EXPORT, MODULE_PARTS, Description, Elaborated, Job, Site
 from lemmata.lean.host import Base, HostFailed
+from lemmata.lean.launcher import HostDied
 from lemmata.lean.layering import bare_base, exact_base, layered_base
+from lemmata.lean.lemma_indexes import indexes_for
 from lemmata.lean.machinery import Machinery
-from lemmata.lean.verdict import reject
-from lemmata.lean.worker import LeanError, Worker
+from lemmata.lean.scope import digest
+from lemmata.lean.verdict import Rejection, reject
+from lemmata.lean.worker import Answer, Keeper, LeanError, Worker
+from lemmata.sandbox.channel import Call
 from lemmata.sandbox.watchdog import Limits
 from lemmata.wire import Goal, Message
+
+Copier = Callable[[], AbstractContextManager[Worker]]
+_WORTH_KEEPING_SECONDS = 0.2
+_FROM_WEAR = ("out_of_memory", "lean_crashed", "scratch_full", "too_many_processes")
+"""A kept fork may meet these because of its earlier files, or of the snapshots that it holds."""
 
 
 class _Compiled(msgspec.Struct):
@@ -27,11 +42,19 @@ def best_base(machinery: Machinery, job: Job) -> Base:
     return exact_base(job, "with this Lean each header needs a process of its own (see `lemmata doctor`)")
 
 
+def _keeper(machinery: Machinery, job: Job) -> Keeper | None:
+    if job.agent and machinery.runtime.has("incremental"):
+        return Keeper(job.agent, digest(job.module, job.header, job.scope.fingerprint))
+    return None
+
+
 @contextmanager
-def importing(machinery: Machinery, job: Job, base: Base, limits: Limits, is_kept: bool) -> Iterator[Worker]:
-    """A new worker that has imported `base`: forked from a host if that `is_kept`, or else for itself."""
-    with machinery.pool.worker(base if is_kept else bare_base(job), job.timings) as worker:
-        if not is_kept:
+def importing(machinery: Machinery, job: Job, base: Base, limits: Limits, from_host: bool) -> Iterator[Worker]:
+    """A worker that has imported `base`: forked from a host, or else for itself."""
+    if from_host and machinery.runtime.has("lemma_index") and machinery.runtime.has("fork"):
+        base = machinery.indexes.base_for(base, job.indexes | indexes_for(job.text))
+    with machinery.pool.worker(base if from_host else bare_base(job), job.timings, _keeper(machinery, job)) as worker:
+        if not from_host and not worker.keeper:
             with job.timings.phase("import"):
                 base.import_into(worker, machinery.pool.search_path(), limits)
         yield worker
@@ -39,16 +62,17 @@ def importing(machinery: Machinery, job: Job, base: Base, limits: Limits, is_kep
 
 @contextmanager
 def _opened_on(machinery: Machinery, job: Job, base: Base, limits: Limits) -> Iterator[Worker]:
-    with importing(machinery, job, base, limits, is_kept=not (job.is_passing and base.held)) as worker:
-        with job.timings.phase("import"):
-            (worker.scratch / "source").write_bytes(job.text.encode())
-            worker.call("open", type(None), exact_base(job).limits(limits), setup=job.setup())
+    with importing(machinery, job, base, limits, from_host=not (job.is_passing and base.held)) as worker:
+        if not worker.keeper:
+            with job.timings.phase("import"):
+                (worker.scratch / "source").write_bytes(job.text.encode())
+                worker.call("open", type(None), exact_base(job).limits(limits), setup=job.setup())
         yield worker
 
 
 @contextmanager
 def opened(machinery: Machinery, job: Job, limits: Limits) -> Iterator[Worker]:
-    """A new worker that has processed the file's header."""
+    """A worker that has processed the file's header."""
     base = best_base(machinery, job)
     with ExitStack() as stack:
         try:
@@ -62,18 +86,84 @@ def opened(machinery: Machinery, job: Job, limits: Limits) -> Iterator[Worker]:
         yield worker
 
 
-def elaborate(machinery: Machinery, job: Job, limits: Limits) -> Elaborated:
-    parts = {f"module{suffix}": suffix for suffix in MODULE_PARTS if job.keep}
-    with opened(machinery, job, limits) as worker, job.timings.phase("elaborate"):
-        answer = worker.call("elaborate", _Compiled, limits, [EXPORT, *parts], keep=job.keep)
+def _elaborated(answer: Answer[_Compiled], limits: Limits) -> Elaborated:
     compiled = answer.value
     if sum(len(note.text.encode()) for note in compiled.notes) > limits.output_mb * 2**20:
         raise reject("too_much_output", limits=limits)
+    parts = {suffix: answer.files[name] for suffix in MODULE_PARTS if (name := f"module{suffix}") in answer.files}
     return Elaborated(
-        "warm",
-        compiled.notes,
-        compiled.description,
-        answer.files.get(EXPORT, b""),
-        {suffix: answer.files[name] for name, suffix in parts.items() if name in answer.files},
-        compiled.goals,
+        "warm", compiled.notes, compiled.description, answer.files.get(EXPORT, b""), parts, compiled.goals
     )
+
+
+def _incrementally(worker: Worker, job: Job, limits: Limits, is_edit: bool, exports_ahead: bool) -> Elaborated:
+    def hand_over(files: dict[str, bytes]) -> None:
+        if job.on_early_export:
+            job.on_early_export(files.get(EXPORT, b""))
+
+    fields = {"text": job.text if is_edit else None, "keepsSnapshots": bool(job.agent), "exportsAhead": exports_ahead}
+    call = Call("elaborate_incrementally", msgspec.json.encode(fields), [EXPORT], repeats=True)
+    return replace(_elaborated(worker.ask(call, _Compiled, limits, (), hand_over), limits), is_fresh=not is_edit)
+
+
+def elaborate_edit(worker: Worker, job: Job, limits: Limits) -> Elaborated:
+    """In a worker that has elaborated another version of the file."""
+    return _incrementally(worker, job, limits, is_edit=True, exports_ahead=False)
+
+
+def _elaborate_in(machinery: Machinery, worker: Worker, job: Job, limits: Limits) -> Elaborated:
+    with job.timings.phase("elaborate"):
+        if worker.keeper:
+            return elaborate_edit(worker, job, limits)
+        exports_ahead = bool(job.on_early_export and machinery.pool.free_cores())
+        if (job.agent or exports_ahead) and machinery.runtime.has("incremental"):
+            return _incrementally(worker, job, limits, is_edit=False, exports_ahead=exports_ahead)
+        parts = [f"module{suffix}" for suffix in MODULE_PARTS if job.keep]
+        return _elaborated(worker.call("elaborate", _Compiled, limits, [EXPORT, *parts], keep=job.keep), limits)
+
+
+@contextmanager
+def _after_elaborating(machinery: Machinery, job: Job, limits: Limits) -> Iterator[tuple[Worker, Elaborated]]:
+    with ExitStack() as stack:
+        while True:
+            worker = stack.enter_context(opened(machinery, job, limits))
+            was_kept, started = bool(worker.keeper), time.monotonic()
+            try:
+                elaborated = _elaborate_in(machinery, worker, job, limits)
+                break
+            except (LeanError, Rejection) as error:
+                worker.keeper = None
+                if not was_kept or (isinstance(error, Rejection) and error.reason not in _FROM_WEAR):
+                    raise
+                stack.close()
+        if job.place or time.monotonic() - started > _WORTH_KEEPING_SECONDS:
+            worker.keeper = _keeper(machinery, job)
+        yield worker, elaborated
+
+
+def _site(worker: Worker, job: Job, limits: Limits) -> Site | None:
+    site: Site | None = worker.call("find_site", Site | None, limits, place=job.place).value  # type: ignore[arg-type]
+    return site
+
+
+def elaborate(machinery: Machinery, job: Job, limits: Limits) -> Elaborated:
+    try:
+        with _after_elaborating(machinery, job, limits) as (worker, elaborated):
+            site = _site(worker, job, limits) if job.place else None
+    except Rejection as rejection:
+        # Snapshots take memory that `lake build` does not need.
+        if rejection.reason != "out_of_memory" or not job.agent or job.place:
+            raise
+        return elaborate(machinery, replace(job, agent=""), limits)
+    return replace(elaborated, goals_at_place=site.goals if site else [])
+
+
+@contextmanager
+def questioned(machinery: Machinery, job: Job) -> Iterator[tuple[Elaborated, Site | None, Copier]]:
+    """Elaborates an agent's file and finds the site of `job.place`. Also gives a maker of copies of that process."""
+    try:
+        with _after_elaborating(machinery, job, machinery.limits) as (worker, elaborated):
+            worker.keeper = _keeper(machinery, job)
+            yield elaborated, _site(worker, job, machinery.limits), partial(machinery.pool.copy_of, worker)
+    except (LeanError, HostDied) as error:
+        raise reject("lean_crashed", detail=str(error)[:2000]) from None

@@ -4,12 +4,13 @@ import os
 import select
 import signal
 import socket
+import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import msgspec
 
@@ -38,6 +39,14 @@ def unwrap(reply: Reply, kind: type[T]) -> T:
     return msgspec.convert(outcome.value, kind)
 
 
+class Keeper(NamedTuple):
+    """A kept fork has run this agent's code, so it serves nobody else."""
+
+    agent: str
+    file: str
+    """A hash of the file's module name and of all that it imports."""
+
+
 @dataclass(frozen=True)
 class Answer(Generic[T]):
     value: T
@@ -51,8 +60,12 @@ class Worker:
         self.output = bytearray()
         """What it wrote to stdout and stderr during the last call."""
         self.calls = 0
+        self.keeper: Keeper | None = None
+        """For whom it is kept between uses."""
         self.watchdog: Watchdog | None = None
         """In place of a new one for each call."""
+        self.turn = threading.Lock()
+        """For those who share it."""
         self._answered = self._stops = False
         self._channel, self._output = channel, output
         channel.setblocking(False)
@@ -93,14 +106,23 @@ class Worker:
         with suppress(ProcessLookupError):
             os.killpg(self.pid, number)
 
-    def ask(self, request: Request, kind: type[T], limits: Limits, descriptors: Sequence[int] = ()) -> Answer[T]:
+    def ask(
+        self,
+        request: Request,
+        kind: type[T],
+        limits: Limits,
+        descriptors: Sequence[int] = (),
+        on_interim: Callable[[dict[str, bytes]], None] = lambda _: None,
+    ) -> Answer[T]:
         self.calls += 1
         self._answered = False
         self.output.clear()
         if self._stops:
             self._signal(signal.SIGCONT)
         try:
-            reply = msgspec.msgpack.decode(self._exchange(frame(request), descriptors, limits), type=Reply)
+            replies = self._exchange(frame(request), descriptors, limits)
+            while (reply := msgspec.msgpack.decode(next(replies), type=Reply)).is_interim:
+                on_interim(reply.files)
             self._answered = True
             return Answer(unwrap(reply, kind), reply.files)
         except (msgspec.MsgspecError, UnicodeError, RecursionError, ConnectionError):
@@ -124,7 +146,7 @@ class Worker:
                 if len(self.output) > limits.output_mb * 2**20:
                     raise reject("too_much_output", limits=limits)
 
-    def _exchange(self, message: bytes, descriptors: Sequence[int], limits: Limits) -> bytearray:
+    def _exchange(self, message: bytes, descriptors: Sequence[int], limits: Limits) -> Iterator[bytearray]:
         unsent = memoryview(message)
         received = bytearray()
         poller = select.poll()
@@ -146,12 +168,14 @@ class Worker:
                     received += chunk
                 else:
                     raise self.crash()
-            if len(received) >= LENGTH.size:
+            while len(received) >= LENGTH.size:
                 (length,) = LENGTH.unpack_from(received)
                 if length > MAX_SCRATCH_BYTES:
                     raise reject("scratch_full")
-                if len(received) >= LENGTH.size + length:
-                    return received[LENGTH.size :]
+                if len(received) < (end := LENGTH.size + length):
+                    break
+                yield received[LENGTH.size : end]
+                del received[:end]
             if (now := time.monotonic()) - watched >= _WATCH_EVERY:
                 watched = now
                 if reason := "timeout" if now - started > limits.seconds else watchdog.breach():

@@ -24,7 +24,7 @@ class Start(msgspec.Struct, frozen=True, tag=True):
 
 
 class Fork(msgspec.Struct, frozen=True, tag=True):
-    """For the launcher or a host. It comes with the new process's channel and output pipe, and gives its id."""
+    """For any of the processes. It comes with the new process's channel and output pipe, and gives its id."""
 
     scratch: str
     policy: Policy | None
@@ -60,6 +60,8 @@ class Call(msgspec.Struct, frozen=True, tag=True):
     arguments: bytes
     collect: list[str] = []
     """Files of the scratch folder to send back, where they exist."""
+    repeats: bool = False
+    """Whether it is made again for as long as it gives nothing, each time after an interim reply."""
 
 
 class Run(msgspec.Struct, frozen=True, tag=True):
@@ -74,6 +76,7 @@ class Reply(msgspec.Struct, frozen=True):
     value: bytes
     """JSON: `{"value": ...}` or `{"error": ...}`."""
     files: dict[str, bytes] = {}
+    is_interim: bool = False
 
 
 def frame(message: object) -> bytes:

@@ -23,6 +23,31 @@ class Goal:
     goal: str
 
 
+@dataclass(frozen=True)
+class Position:
+    """In a file, counted as in messages: lines from 1 and columns from 0."""
+
+    line: int
+    column: int | None = None
+
+
+@dataclass(frozen=True)
+class Trial:
+    """What a tactic does to a goal."""
+
+    tactic: str
+    outcome: Literal["closed", "progress", "failed"]
+    goals: list[str]
+    """Those that it leaves."""
+    message: str
+
+
+@dataclass(frozen=True)
+class Tried:
+    goal: Goal
+    results: list[Trial]
+
+
 @dataclass(frozen=True, kw_only=True)
 class Check:
     """A verdict on a file."""

@@ -11,7 +11,7 @@ from sqlmodel import Session
 from lemmata import wire
 from lemmata.graph import Status
 from lemmata.layout import decode, path_of
-from lemmata.lean.checker import Accepted, Candidate
+from lemmata.lean.checker import Accepted, Candidate, Question
 from lemmata.lean.elaboration import Trace
 from lemmata.lean.machinery import Environment
 from lemmata.lean.verdict import Rejection, reject
@@ -145,7 +145,9 @@ def judge(
             if result:
                 basis = basis_of_proof(candidate)
                 return partial(_workers_word, result, attempt, basis, candidate.environment)
-            accepted = checker.judge_proof(candidate, attempt.claim, attempt.engine, trace, goals)
+            accepted = checker.judge_proof(
+                candidate, attempt.claim, attempt.engine, trace, Question("x") if goals else None
+            )
             return lambda: accepted
 
     try:

@@ -6,7 +6,7 @@ from graphlib import CycleError, TopologicalSorter
 from lemmata import wire
 from lemmata.errors import BadInput
 from lemmata.layout import PREFIXES, STATEMENT_PREFIX, decode, path_of, slug_of
-from lemmata.lean.checker import Checker
+from lemmata.lean.checker import Checker, Question
 from lemmata.lean.elaboration import Trace
 from lemmata.lean.overlay import Overlay
 from lemmata.lean.verdict import Rejection, reject
@@ -90,7 +90,7 @@ class _DraftCheck:
             names[module] = compiled.about.name
         self._blame(None)
         candidate = checker.candidate(self._text, self._target)
-        accepted = checker.judge_proof(candidate, self._claim, settings.engine, self._trace, goals=True)
+        accepted = checker.judge_proof(candidate, self._claim, settings.engine, self._trace, Question(""))
         with self._project.database.reading() as session:
             names |= {row.module: row.name for row in queries.modules_named(session, accepted.children, True)}
         self.verdict = replace(

@@ -58,7 +58,7 @@ def judging {ρ α} [FromJson ρ] [ToJson α] (act : ρ → ByteArray → JudgeM
   lastViewRef.set (imports, isVisible)
   let stored := Std.HashMap.ofArray (← field request "stored")
   let act := act (← IO.ofExcept (fromJson? request)) (← IO.FS.readBinFile "export")
-  match ← act.run { library := library.env, isVisible, stored } with
+  match ← act.run { library := library.env, isVisible, stored, series := ← field request "series" } with
   | .ok result => return json% { result: $result }
   | .error fault => return json% { fault: $fault }
 

@@ -48,19 +48,38 @@ def showType (env : Environment) (opts : Options) (name : Name) : IO String := d
   let some info := env.find? name | return ""
   try return (← PrettyPrinter.ppExprLegacy env {} {} opts info.type).pretty 100 catch _ => return ""
 
-/-- Writes the file `export`. `registered` has the server's name for each registered module. -/
-def describe (env : Environment) (opts : Options) (own : Array ConstantInfo) (registered : NameMap String) :
-    IO Description := do
-  let ownNames := Std.HashSet.ofArray (own.map (·.name))
-  let locate (name : Name) : Origin × Name :=
-    if ownNames.contains name then (.own, name) else
-    let module? := env.getModuleIdxFor? name >>= (env.header.modules[·]?) >>= (registered.find? ·.module)
-    (module?.elim .library .module, name)
+/-- Tells where a constant is declared. `registered` has the server's name for each registered module. -/
+structure Origins where
+  env : Environment
+  own : Std.HashSet Name
+  registered : NameMap String
+
+def Origins.of (env : Environment) (own : Array ConstantInfo) (registered : NameMap String) : Origins :=
+  { env, registered, own := .ofArray (own.map (·.name)) }
+
+def Origins.locate (origins : Origins) (name : Name) : Origin × Name :=
+  let { env, own, registered } := origins
+  if own.contains name then (.own, name) else
+  let module? := env.getModuleIdxFor? name >>= (env.header.modules[·]?) >>= (registered.find? ·.module)
+  (module?.elim .library .module, name)
+
+def usesSorry (info : ConstantInfo) : Bool := info.getUsedConstantsAsSet.contains ``sorryAx
+
+/-- Makes an export from the file's constants and the name of its solution. -/
+abbrev Writer := Array ConstantInfo → (Name → Origin × Name) → Option Name → IO (Except String ByteArray)
+
+def writeAll : Writer := fun own locate solution? => pure (Export.write own locate solution?)
+
+/-- Writes the file `export`, except for a proof with a `sorry`, which never gets to the judge. -/
+def describe (env : Environment) (opts : Options) (own : Array ConstantInfo) (registered : NameMap String)
+    (isProof := false) (write := writeAll) : IO Description := do
   let solution? := findSolution env own
-  let sorried := own.filter (·.getUsedConstantsAsSet.contains ``sorryAx) |>.map (·.name) |>.qsort Name.lt
-  let defect ← match Export.write own locate solution? with
-    | .ok bytes => writeWhole "export" bytes; pure ""
-    | .error e => pure e
+  let sorried := own.filter usesSorry |>.map (·.name) |>.qsort Name.lt
+  let mut defect := ""
+  if sorried.isEmpty || !isProof then
+    match ← write own (Origins.of env own registered).locate solution? with
+    | .ok bytes => writeWhole "export" bytes
+    | .error e => defect := e
   let display (names : Array Name) := names.map (toString <| privateToUserName ·)
   let main? := if own.any (some ·.name == solution?) then solution? else sorried[0]?
   let span := (main? >>= (declRangeExt.find? (level := .server) env ·)).elim #[] fun { range, selectionRange } =>

@@ -47,22 +47,27 @@ structure Compiled where
   description : Option Description := none
   deriving ToJson
 
-/-- Elaborates the rest of the file. With `keep`, also writes it as `module.olean`, for others to import. -/
-def elaborate (file : Opened) (keep : Bool) : IO Compiled := do
-  let headerLog := file.commands.messages
+/-- What to make of a file's last state. With `keep`, also writes it as `module.olean`, for others to import. -/
+def conclude (file : Opened) (state : Command.State) (keep : Bool) (write := writeAll) : IO Compiled := do
+  let { env, messages, infoState, .. } := state
   let fileMap := file.input.fileMap
-  if headerLog.hasErrors then return { notes := ← notesOf headerLog {} fileMap }
-  let state ← IO.processCommands file.input file.parser { file.commands with messages := {} }
-  let { env, messages, infoState, .. } := state.commandState
-  -- The process is about to be killed, which frees this faster.
-  Runtime.forget state
-  let notes ← notesOf (headerLog ++ messages) infoState.trees fileMap
+  let notes ← notesOf (file.commands.messages ++ messages) infoState.trees fileMap
   let goals ← if keep then pure #[] else sorryGoals infoState.trees fileMap
   if messages.hasErrors then return { notes, goals }
-  let description ← describe env file.commands.scopes.head!.opts (ownConstants env) file.setup.registered
+  let opts := file.commands.scopes.head!.opts
+  let description ← describe env opts (ownConstants env) file.setup.registered (isProof := !keep) write
   unless keep do return { notes, goals, description }
   writeModule env "module.olean"
   return { notes, description := some { description with footprint := footprintOf env (← mkModuleData env) } }
+
+/-- Elaborates the rest of the file. -/
+def elaborate (file : Opened) (keep : Bool) : IO Compiled := do
+  let headerLog := file.commands.messages
+  if headerLog.hasErrors then return { notes := ← notesOf headerLog {} file.input.fileMap }
+  let state ← IO.processCommands file.input file.parser { file.commands with messages := {} }
+  -- The process is about to be killed, which frees this faster.
+  Runtime.forget state
+  conclude file state.commandState keep
 
 /--
 Elaborates a file of our own and forgets it. In a host, that runs Lean's lazy initialisers once for all

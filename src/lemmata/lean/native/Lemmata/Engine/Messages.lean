@@ -21,9 +21,19 @@ structure Goal where
   goal : String
   deriving ToJson, BEq
 
+/-- Where the command of this tree starts and ends. -/
+partial def rangeOf? : InfoTree → Option Syntax.Range
+  | .context _ tree => rangeOf? tree
+  | .node info _ => info.stx.getRangeWithTrailing?
+  | .hole _ => none
+
+/-- The trees of the commands that have text between these two positions. -/
+def treesBetween (trees : Array InfoTree) (start stop : String.Pos.Raw) : Array InfoTree :=
+  trees.filter fun tree => (rangeOf? tree).all fun range => range.start ≤ stop && start ≤ range.stop
+
 /-- The goal before the innermost tactic that starts at `position`. -/
 def goalAt (trees : PersistentArray InfoTree) (position : String.Pos.Raw) : IO String := do
-  let found := trees.foldl (init := none) fun found tree =>
+  let found := (treesBetween trees.toArray position position).foldl (init := none) fun found tree =>
     tree.foldInfo (init := found) fun context info found => match info with
       | .ofTacticInfo t => if info.pos? == position && !t.goalsBefore.isEmpty then some (context, t) else found
       | _ => found
@@ -40,7 +50,7 @@ def notesOf (log : MessageLog) (trees : PersistentArray InfoTree) (fileMap : Fil
     let mut goal := ""
     if message.severity == .error then
       errors := errors + 1
-      -- Each search reads the whole file's trees.
+      -- Each search reads the whole command's tree.
       if errors ≤ 10 && !text.contains '⊢' then goal ← goalAt trees (fileMap.ofPosition message.pos)
     let severity := if message.severity == .information then "info" else message.severity.toString
     notes := notes.push { severity, line := message.pos.line, column := message.pos.column, text, goal }

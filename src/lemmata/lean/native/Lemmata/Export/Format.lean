@@ -52,6 +52,8 @@ def sourceName (name : Name) : Name :=
 structure Export where
   /-- In the order of their dependencies. -/
   declarations : Array Declaration := #[]
+  /-- For each, how many bytes it takes to read so far. -/
+  ends : Array Nat := #[]
   /-- The registered modules that it refers to. -/
   modules : Array String := #[]
   /-- The unsafe and partial constants that the file also declared. -/

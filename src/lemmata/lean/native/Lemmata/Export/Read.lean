@@ -107,7 +107,9 @@ def addName (n : Name) : M Unit := modify fun s => { s with names := s.names.pus
 def addReference (n : Name) : M Unit := modify fun s => { s with references := s.references.push n }
 def addLevel (l : Level) : M Unit := modify fun s => { s with levels := s.levels.push l }
 def addExpr (e : Expr) : M Unit := modify fun s => { s with exprs := s.exprs.push e }
-def declare (d : Declaration) : M Unit := note fun e => { e with declarations := e.declarations.push d }
+def declare (d : Declaration) : M Unit := do
+  let position := (← get).position
+  note fun e => { e with declarations := e.declarations.push d, ends := e.ends.push position }
 
 def binder (make : Name → Expr → Expr → BinderInfo → Expr) : M Unit := do
   let n ← name

@@ -133,6 +133,11 @@ partial def declaration (n : Name) : M Unit := do
 
 end
 
+def constant (c : ConstantInfo) : M Unit := do
+  if c.isUnsafe || c.isPartial then emit 'U' [← ownName c.name] else declaration c.name
+
+def solution (n : Name) : M Unit := do emit 'S' [← reference n]
+
 end Write
 
 open Lean Write in
@@ -140,9 +145,8 @@ open Lean Write in
 def Export.write (constants : Array ConstantInfo) (locate : Name → Origin × Name)
     (solution? : Option Name := none) : Except String ByteArray :=
   let records : M Unit := do
-    for c in constants.qsort (·.name.lt ·.name) do
-      if c.isUnsafe || c.isPartial then emit 'U' [← ownName c.name] else declaration c.name
-    if let some n := solution? then emit 'S' [← reference n]
+    (constants.qsort (·.name.lt ·.name)).forM Write.constant
+    solution?.forM Write.solution
   match records { own := constants.foldl (fun m c => m.insert c.name c) {}, locate } {} with
   | .ok _ s => .ok s.out
   | .error e _ => .error e

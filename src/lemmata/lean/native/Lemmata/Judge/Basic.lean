@@ -27,6 +27,8 @@ structure Judge.Context where
   stored : Std.HashMap String System.FilePath
   /-- Anything else is for comparator, which does its own judging. -/
   rename : String → Name → Name := qualify
+  /-- The same only for versions of one file, over the same registered modules. -/
+  series : Option String := none
 
 structure Judge.State where
   env : Kernel.Environment
@@ -91,11 +93,26 @@ def parseCandidate (bytes : ByteArray) (module : String) (imports : Array String
       if m == module || !imports.contains m then reject "bad_export" (detail := s!"it does not import {m}")
     return candidate
 
-/-- Has the kernel check every declaration of a candidate. -/
+/-- The last export that the kernel has passed, with its series. -/
+initialize passedRef : IO.Ref (Option (String × ByteArray)) ← IO.mkRef none
+
+def commonLength (a b : ByteArray) : Nat := Id.run do
+  let mut length := 0
+  while length < min a.size b.size && a[length]! == b[length]! do length := length + 1
+  return length
+
+/--
+Has the kernel check every declaration of a candidate. As far as its bytes are those of the last that passed
+in its series, they give the same declarations, which the kernel has checked then.
+-/
 def replay (bytes : ByteArray) (module : String) (imports : Array String) : JudgeM Export := do
   let candidate ← parseCandidate bytes module imports
   candidate.modules.forM load
-  for declaration in candidate.declarations do add declaration (omitted := candidate.omitted)
+  let series := (← read).series
+  let known := ((← passedRef.swap none).filter (some ·.1 == series)).elim 0 (commonLength ·.2 bytes)
+  for declaration in candidate.declarations, length in candidate.ends do
+    add declaration (check := length > known) candidate.omitted
+  passedRef.set (series.map (·, bytes))
   return candidate
 
 /-- Library constants known to rest on the permitted axioms alone. A process has one library. -/

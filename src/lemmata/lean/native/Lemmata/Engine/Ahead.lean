@@ -1,0 +1,117 @@
+import Lemmata.Engine.Elaborate
+
+/-!
+Untrusted: exports a file's declarations while Lean is still at work on it, so that the judge's kernel
+runs beside Lean's and not after it. Each export starts with the one before.
+-/
+
+namespace Lemmata
+open Lean Elab Language
+
+/-- An export that can be added to. -/
+structure Exporter where
+  own : Std.HashMap Name ConstantInfo := {}
+  order : Array Name := #[]
+  written : Write.State := {}
+
+/-- Leaves out those that it has. The rest may refer only to these and to each other. -/
+def Exporter.add (exporter : Exporter) (constants : Array ConstantInfo) (locate : Name → Origin × Name) :
+    Except String Exporter := do
+  let mut { own, order, written } := exporter
+  let mut new := #[]
+  for info in constants do
+    unless own.contains info.name do
+      own := own.insert info.name info
+      order := order.push info.name
+      new := new.push info
+  match (new.forM Write.constant) { own, locate } written with
+  | .ok _ more => return { own, order, written := more }
+  | .error e _ => throw e
+
+def Exporter.bytes (exporter : Exporter) (locate : Name → Origin × Name) (solution? : Option Name) :
+    Except String ByteArray :=
+  -- The tables of expressions are left behind, so that they are not copied.
+  let { out, names, references, declared, .. } := exporter.written
+  match (solution?.forM Write.solution) { own := exporter.own, locate } { out, names, references, declared } with
+  | .ok _ written => .ok written.out
+  | .error e _ => .error e
+
+/-- Lean may have taken a declaration back since it was exported, or its kernel may have refused it. -/
+def Exporter.isPartOf (exporter : Exporter) (constants : Array ConstantInfo) : Bool :=
+  let isExported (info : ConstantInfo) := exporter.own[info.name]?.any fun early =>
+    early.toConstantVal == info.toConstantVal && early.value? true == info.value? true
+  (constants.filter isExported).size == exporter.own.size
+
+/-- The environment that Lean has got to, going by the order of the file, until it is exported. -/
+initialize reachedRef : IO.Ref (Option Environment) ← IO.mkRef none
+
+/-- The tasks with no syntax are the kernel's and the linters'. -/
+partial def followTactics (tree : SnapshotTree) : BaseIO Unit := do
+  if let some (.context (.commandCtx context) _) := tree.element.infoTree? then reachedRef.set context.env
+  for child in tree.children do
+    if child.stx?.isSome then followTactics (← IO.wait child.task)
+
+partial def followCommands (next : Task Lean.CommandParsedSnapshot) : BaseIO Unit := do
+  let command ← IO.wait next
+  followTactics (toSnapshotTree (← IO.wait command.elabSnap.elabSnap.task))
+  discard <| IO.wait command.elabSnap.infoTreeSnap.task
+  reachedRef.set (← IO.wait command.elabSnap.resultSnap.task).cmdState.env
+  if let some next := command.nextCmdSnap? then followCommands next.task
+
+structure Ahead where
+  exporter : Exporter := {}
+  /-- In milliseconds. -/
+  started : Nat
+  due : Nat
+
+/-- Before this many milliseconds nothing is exported, so that a quick file pays nothing. -/
+def Ahead.patience := 100
+
+def Ahead.start (first : Task Lean.CommandParsedSnapshot) : IO Ahead := do
+  reachedRef.set none
+  discard <| BaseIO.asTask (prio := .dedicated) do IO.sleep Ahead.patience.toUInt32; followCommands first
+  let now ← IO.monoMsNow
+  return { started := now, due := now }
+
+/-- Listing them takes quadratic time, and a file with so many keeps every core busy anyway. -/
+def Ahead.mostConstants := 1000
+
+/-- Writes the file `export`, if it is time to. Gives nothing once it is of no use to go on. -/
+def Ahead.step (ahead : Ahead) (registered : NameMap String) : IO (Bool × Option Ahead) := do
+  let { exporter, started, due } := ahead
+  let now ← IO.monoMsNow
+  let some env := (← reachedRef.get).map (·.setExporting false) | return (false, some { exporter, started, due })
+  -- The judge reads each export from its start, so they come ever more rarely.
+  unless now ≥ due || env.containsOnBranch `solution do return (false, some { exporter, started, due })
+  reachedRef.set none
+  let listed ← env.getLocalConstantInfos
+  if listed.size > Ahead.mostConstants then return (false, none)
+  let own := listed.map (·.toConstantInfo)
+  let new := own.filter (!exporter.own.contains ·.name)
+  if new.isEmpty then return (false, some { exporter, started, due })
+  if new.any usesSorry then return (false, none)
+  let locate := (Origins.of env own registered).locate
+  let .ok exporter := exporter.add new locate | return (false, none)
+  let solution? := (own.find? (privateToUserName ·.name == `solution)).map (·.name)
+  writeWhole "export" (← IO.ofExcept (exporter.bytes locate solution?))
+  return (true, some { exporter, started, due := now + max Ahead.patience ((now - started) / 10) })
+
+/--
+`decide +kernel` waits for the kernel, so its declaration would be exported too late. This runs it first with
+the kernel off, only to see that declaration, and then leaves it to the real tactic.
+-/
+def announceKernelDecide : Tactic.Tactic := fun stx => do
+  if !internal.cmdlineSnapshots.get (← getOptions) && (stx[1].find? (·.getId.eraseMacroScopes == `kernel)).isSome then
+    let (core, rest, heartbeats) := (← getThe Core.State, ← Tactic.saveState, ← IO.getNumHeartbeats)
+    try
+      withOptions (debug.skipKernelTC.set · true) (Tactic.evalDecide stx)
+      reachedRef.set (← getEnv)
+    catch _ => pure ()
+    rest.restore (restoreInfo := true)
+    modifyThe Core.State fun _ => core
+    IO.setNumHeartbeats heartbeats
+  throwUnsupportedSyntax
+
+initialize Tactic.tacticElabAttribute.addBuiltin ``Parser.Tactic.decide ``Tactic.evalDecide announceKernelDecide
+
+end Lemmata

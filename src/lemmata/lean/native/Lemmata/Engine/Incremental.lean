@@ -1,0 +1,78 @@
+import Lemmata.Engine.Ahead
+
+/-!
+Untrusted: elaborates a file over Lean's snapshots of an earlier version of it, as an editor does.
+-/
+
+namespace Lemmata
+open Lean Elab
+
+/-- The version that was elaborated last. -/
+structure Version where
+  file : Opened
+  snapshots : Language.Lean.CommandParsedSnapshot
+  trees : Array InfoTree
+  /-- Its constants as they were exported. The judge spares an export the part that starts like the last. -/
+  order : Array Name
+
+/-- A file that Lean is at work on. -/
+structure Underway where
+  file : Opened
+  snapshots : Task Language.Lean.CommandParsedSnapshot
+  state : Task Command.State
+  order : Array Name
+  ahead : Option Ahead
+
+/-- The same header, in a file with other text. -/
+def Opened.withText (file : Opened) (text : String) : IO Opened := do
+  let input := Parser.mkInputContext text file.input.fileName
+  let (header, parser, log) ← parseHeader input
+  let { env, scopes, .. } := file.commands
+  return { file with input, parser, commands.messages := log ++ Compat.lintHeader env scopes.head!.opts input header }
+
+/-- Has Lean keep the state after each command and tactic, which `lake build` does not. -/
+def Opened.withSnapshots (file : Opened) : Opened :=
+  let keep (scope : Command.Scope) := { scope with opts := internal.cmdlineSnapshots.set scope.opts false }
+  { file with commands.scopes := file.commands.scopes.map keep }
+
+/-- The state after the last command, with the messages and trees of all. -/
+def lastState (first : Language.Lean.CommandParsedSnapshot) : Command.State := Id.run do
+  let mut (command, trees) := (first, #[])
+  repeat
+    trees := trees ++ command.elabSnap.infoTreeSnap.get.infoTree?.toArray
+    let some next := command.nextCmdSnap? | break
+    command := next.get
+  let messages := (Language.toSnapshotTree first).getAll.foldl (· ++ ·.diagnostics.msgLog) {}
+  return { command.elabSnap.resultSnap.get.cmdState with messages, infoState.trees := trees.toPArray' }
+
+def Underway.start (file : Opened) (old? : Option Version) (exportsAhead : Bool) : IO Underway := do
+  let snapshots ← Language.Lean.processCommands file.input file.parser { file.commands with messages := {} }
+    (old?.map fun old => (old.file.input, old.snapshots))
+  let ahead ← if exportsAhead then some <$> Ahead.start snapshots else pure none
+  return { file, snapshots, ahead, state := snapshots.map (prio := .dedicated) lastState, order := old?.elim #[] (·.order) }
+
+/-- Waits until Lean has finished, or there is more to export. Says whether it wrote the file `export`. -/
+partial def Underway.advance (underway : Underway) : IO (Bool × Underway) := do
+  let some ahead := underway.ahead | return (false, underway)
+  let underway := { underway with ahead := none }
+  let tick ← (IO.sleep 5).asTask .dedicated
+  discard <| IO.waitAny [underway.state.map (sync := true) fun _ => (), tick]
+  if ← IO.hasFinished underway.state then return (false, { underway with ahead })
+  let (wrote, ahead) ← ahead.step underway.file.setup.registered
+  if wrote then return (true, { underway with ahead }) else Underway.advance { underway with ahead }
+
+def Underway.finish (underway : Underway) : IO (Compiled × Version) := do
+  let { file, snapshots, state, order, ahead } := underway
+  let state ← IO.wait state
+  let order := ahead.elim order (·.exporter.order)
+  let exported ← IO.mkRef order
+  let compiled ← conclude file state (keep := false) fun own locate solution? => do
+    let exporter := (ahead.map (·.exporter)).filter (·.isPartOf own) |>.getD {}
+    let byName := Std.HashMap.ofArray (own.map fun info => (info.name, info))
+    let inOrder := order.filterMap (byName[·]?) ++ own.qsort (·.name.lt ·.name)
+    let exporter ← pure (exporter.add inOrder locate)
+    exported.set (exporter.toOption.elim #[] (·.order))
+    return exporter >>= (·.bytes locate solution?)
+  return (compiled, { file, snapshots := snapshots.get, trees := state.infoState.trees.toArray, order := ← exported.get })
+
+end Lemmata

@@ -1,0 +1,117 @@
+"""Runs tactics on the goal at one place in a file, each in a copy of the fork that has elaborated it."""
+
+import threading
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from contextvars import copy_context
+from dataclasses import replace
+from typing import Literal
+
+import msgspec
+
+from lemmata import wire
+from lemmata.errors import BadInput
+from lemmata.lean import warm_engine
+from lemmata.lean.elaboration import MAX_MESSAGE_LENGTH, messages_of
+from lemmata.lean.engine import Elaborated, Job, Site
+from lemmata.lean.lemma_indexes import indexes_for
+from lemmata.lean.machinery import Machinery
+from lemmata.lean.verdict import Rejection, compile_error
+from lemmata.lean.worker import LeanError, Worker
+
+_ITS_OWN_FAULT = ("timeout", "out_of_memory", "too_much_output", "stack_overflow", "lean_crashed", "scratch_full")
+_MOST_GOALS = 100
+
+
+class _Trial(msgspec.Struct, rename="camel"):
+    outcome: Literal["closed", "progress", "failed"]
+    goals: list[str] = []
+    message: str = ""
+    is_provisional: bool = False
+
+
+def _errors(elaborated: Elaborated) -> list[str]:
+    return [message.text for message in elaborated.messages if message.severity == "error"]
+
+
+def _filled(text: str, site: Site, tactic: str) -> str:
+    """The file with the tactic in place of the site's `sorry`."""
+    assert site.span
+    before, after = text.encode()[: site.span[0]].decode(), text.encode()[site.span[1] :].decode()
+    opening = "(by " if site.is_term else "("
+    margin = "\n" + " " * len(before.rpartition("\n")[2] + opening)
+    return before + opening + margin.join([*tactic.split("\n"), ")"]) + after
+
+
+class _Trials:
+    def __init__(self, machinery: Machinery, job: Job, original: Elaborated, site: Site, seconds: float) -> None:
+        self._machinery, self._job, self._original, self._site = machinery, job, original, site
+        self._limits = replace(machinery.limits, seconds=seconds)
+
+    def run(self, tactics: Sequence[str], copy: warm_engine.Copier) -> list[wire.Trial]:
+        todo, lock = iter(enumerate(tactics)), threading.Lock()
+        results: dict[int, wire.Trial] = {}
+
+        def take_turns() -> None:
+            worker = None
+            with ExitStack() as stack:
+                while True:
+                    with lock:
+                        place, tactic = next(todo, (None, ""))
+                    if place is None:
+                        return
+                    worker = worker or stack.enter_context(copy())
+                    trial, is_spent = self._try(worker, tactic)
+                    goals = [goal[:MAX_MESSAGE_LENGTH] for goal in trial.goals[:_MOST_GOALS]]
+                    results[place] = wire.Trial(tactic, trial.outcome, goals, trial.message[:MAX_MESSAGE_LENGTH])
+                    if is_spent:
+                        worker = None
+                        stack.close()
+
+        # The fork that they copy is idle meanwhile, so its core is free too.
+        cores = min(self._machinery.pool.free_cores() + 1, len(tactics))
+        with ThreadPoolExecutor(cores, thread_name_prefix="trial") as threads:
+            for turn in [threads.submit(copy_context().run, take_turns) for _ in range(cores)]:
+                turn.result()
+        return [results[place] for place in range(len(tactics))]
+
+    def _try(self, worker: Worker, tactic: str) -> tuple[_Trial, bool]:
+        """Also says whether the process is of no more use."""
+        try:
+            trial = worker.call("try_tactic", _Trial, self._limits, tactic=tactic).value
+            return (self._confirmed(worker, tactic, trial), True) if trial.is_provisional else (trial, False)
+        except LeanError as error:
+            return _Trial("failed", message=str(error)), True
+        except Rejection as rejection:
+            if rejection.reason not in _ITS_OWN_FAULT:
+                raise
+            late = f"It took more than {self._limits.seconds:g} s."
+            return _Trial("failed", message=late if rejection.reason == "timeout" else rejection.text), True
+
+    def _confirmed(self, worker: Worker, tactic: str, trial: _Trial) -> _Trial:
+        """For a recursive call, which must terminate, and for a goal that shares an unknown with others."""
+        if not self._site.span or _errors(self._original):
+            return _Trial(
+                "failed",
+                message="It closes this goal, but Lean may refuse the whole proof. To find out, put a `sorry` "
+                "there and correct the file's errors.",
+            )
+        job = replace(self._job, text=_filled(self._job.text, self._site, tactic))
+        errors = _errors(warm_engine.elaborate_edit(worker, job, self._machinery.limits))
+        return _Trial("failed", message=errors[0]) if errors else trial
+
+
+def try_tactics(machinery: Machinery, job: Job, tactics: Sequence[str], seconds: float) -> wire.Tried:
+    """At `job.place`, or else at the first `sorry`. Raises a `Rejection` if the file cannot be elaborated."""
+    for part in ("fork", "incremental", "goals"):
+        machinery.runtime.require(part)
+    job = replace(job, indexes=indexes_for("\n".join(tactics)))
+    with warm_engine.questioned(machinery, job) as (elaborated, site, copy):
+        if site and site.goals:
+            with job.timings.phase("try"):
+                results = _Trials(machinery, job, elaborated, site, seconds).run(tactics, copy)
+            return wire.Tried(site.goals[0], results)
+    missing = f"There is no goal on line {job.place.line}." if job.place else "Lean came to no `sorry` in this file."
+    hint = compile_error(messages_of(elaborated)).text if _errors(elaborated) else "`--at LINE` names a tactic's line."
+    raise BadInput(f"{missing} {hint}")
