@@ -152,6 +152,8 @@ class Site(msgspec.Struct, frozen=True, rename="camel"):
     span: tuple[int, int] | None
     """Of the `sorry` there, in bytes."""
     is_term: bool
+    lines: tuple[int, int]
+    """The first and the last of the command around it."""
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """Runs tactics on the goal at one place in a file, each in a copy of the fork that has elaborated it."""
 
 import threading
+from collections import Counter
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
@@ -31,8 +32,8 @@ class _Trial(msgspec.Struct, rename="camel"):
     is_provisional: bool = False
 
 
-def _errors(elaborated: Elaborated) -> list[str]:
-    return [message.text for message in elaborated.messages if message.severity == "error"]
+def _errors(elaborated: Elaborated) -> list[wire.Message]:
+    return [message for message in elaborated.messages if message.severity == "error"]
 
 
 def _filled(text: str, site: Site, tactic: str) -> str:
@@ -91,15 +92,18 @@ class _Trials:
 
     def _confirmed(self, worker: Worker, tactic: str, trial: _Trial) -> _Trial:
         """For a recursive call, which must terminate, and for a goal that shares an unknown with others."""
-        if not self._site.span or _errors(self._original):
+        (first, last), known = self._site.lines, _errors(self._original)
+        # Lean does not look at the termination of a declaration that has an error.
+        if not self._site.span or any(first <= error.line <= last for error in known):
             return _Trial(
                 "failed",
                 message="It closes this goal, but Lean may refuse the whole proof. To find out, put a `sorry` "
-                "there and correct the file's errors.",
+                "there and correct the errors around it.",
             )
         job = replace(self._job, text=_filled(self._job.text, self._site, tactic))
-        errors = _errors(warm_engine.elaborate_edit(worker, job, self._machinery.limits))
-        return _Trial("failed", message=errors[0]) if errors else trial
+        edited = warm_engine.elaborate_edit(worker, job, self._machinery.limits)
+        new = Counter(error.text for error in _errors(edited)) - Counter(error.text for error in known)
+        return _Trial("failed", message=next(iter(new))) if new else trial
 
 
 def try_tactics(machinery: Machinery, job: Job, tactics: Sequence[str], seconds: float) -> wire.Tried:

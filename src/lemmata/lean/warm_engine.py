@@ -3,6 +3,7 @@
 The fork is new, unless an agent asks about a file whose last version it has been kept for.
 """
 
+import re
 import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
@@ -26,6 +27,10 @@ from lemmata.wire import Goal, Message
 
 Copier = Callable[[], AbstractContextManager[Worker]]
 _WORTH_KEEPING_SECONDS = 0.2
+_OPENING = re.compile(
+    r"(?:\s|(?:--|module|import |public import |open |set_option ).*)*+((?:(?:theorem|lemma) (?s:.*?):=\s*(?:by\s+)?)?[^;\n]*)"
+)
+_LONGEST_OPENING = 20_000
 _FROM_WEAR = ("out_of_memory", "lean_crashed", "scratch_full", "too_many_processes")
 """A kept fork may meet these because of its earlier files, or of the snapshots that it holds."""
 
@@ -42,9 +47,15 @@ def best_base(machinery: Machinery, job: Job) -> Base:
     return exact_base(job, "with this Lean each header needs a process of its own (see `lemmata doctor`)")
 
 
+def _opening(text: str) -> str:
+    """The first step of a file that takes any time. A version that differs there has nothing to gain from the last."""
+    found = _OPENING.match(text[:_LONGEST_OPENING])
+    return found[1] if found else ""
+
+
 def _keeper(machinery: Machinery, job: Job) -> Keeper | None:
     if job.agent and machinery.runtime.has("incremental"):
-        return Keeper(job.agent, digest(job.module, job.header, job.scope.fingerprint))
+        return Keeper(job.agent, digest(job.module, job.header, job.scope.fingerprint, _opening(job.text)))
     return None
 
 
@@ -113,11 +124,9 @@ def elaborate_edit(worker: Worker, job: Job, limits: Limits) -> Elaborated:
 
 def _elaborate_in(machinery: Machinery, worker: Worker, job: Job, limits: Limits) -> Elaborated:
     with job.timings.phase("elaborate"):
-        if worker.keeper:
-            return elaborate_edit(worker, job, limits)
         exports_ahead = bool(job.on_early_export and machinery.pool.free_cores())
         if (job.agent or exports_ahead) and machinery.runtime.has("incremental"):
-            return _incrementally(worker, job, limits, is_edit=False, exports_ahead=exports_ahead)
+            return _incrementally(worker, job, limits, is_edit=bool(worker.keeper), exports_ahead=exports_ahead)
         parts = [f"module{suffix}" for suffix in MODULE_PARTS if job.keep]
         return _elaborated(worker.call("elaborate", _Compiled, limits, [EXPORT, *parts], keep=job.keep), limits)
 

@@ -44,7 +44,7 @@ class Keeper(NamedTuple):
 
     agent: str
     file: str
-    """A hash of the file's module name and of all that it imports."""
+    """A hash of the file's module name, of all that it imports, and of how it starts."""
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,5 @@
 import Lemmata.Engine.Elaborate
+import Lemmata.Engine.Wrap
 
 /-!
 Untrusted: exports a file's declarations while Lean is still at work on it, so that the judge's kernel
@@ -28,6 +29,11 @@ def Exporter.add (exporter : Exporter) (constants : Array ConstantInfo) (locate 
   | .ok _ more => return { own, order, written := more }
   | .error e _ => throw e
 
+/-- With those that `order` names in front, and again where they were. -/
+def inOrder (order : Array Name) (constants : Array ConstantInfo) : Array ConstantInfo :=
+  let byName := Std.HashMap.ofArray (constants.map fun info => (info.name, info))
+  order.filterMap (byName[·]?) ++ constants
+
 def Exporter.bytes (exporter : Exporter) (locate : Name → Origin × Name) (solution? : Option Name) :
     Except String ByteArray :=
   -- The tables of expressions are left behind, so that they are not copied.
@@ -44,6 +50,8 @@ def Exporter.isPartOf (exporter : Exporter) (constants : Array ConstantInfo) : B
 
 /-- The environment that Lean has got to, going by the order of the file, until it is exported. -/
 initialize reachedRef : IO.Ref (Option Environment) ← IO.mkRef none
+
+initialize isFollowedRef : IO.Ref Bool ← IO.mkRef false
 
 /-- The tasks with no syntax are the kernel's and the linters'. -/
 partial def followTactics (tree : SnapshotTree) : BaseIO Unit := do
@@ -77,7 +85,7 @@ def Ahead.start (first : Task Lean.CommandParsedSnapshot) : IO Ahead := do
 def Ahead.mostConstants := 1000
 
 /-- Writes the file `export`, if it is time to. Gives nothing once it is of no use to go on. -/
-def Ahead.step (ahead : Ahead) (registered : NameMap String) : IO (Bool × Option Ahead) := do
+def Ahead.step (ahead : Ahead) (order : Array Name) (registered : NameMap String) : IO (Bool × Option Ahead) := do
   let { exporter, started, due } := ahead
   let now ← IO.monoMsNow
   let some env := (← reachedRef.get).map (·.setExporting false) | return (false, some { exporter, started, due })
@@ -91,27 +99,25 @@ def Ahead.step (ahead : Ahead) (registered : NameMap String) : IO (Bool × Optio
   if new.isEmpty then return (false, some { exporter, started, due })
   if new.any usesSorry then return (false, none)
   let locate := (Origins.of env own registered).locate
-  let .ok exporter := exporter.add new locate | return (false, none)
+  let .ok exporter := exporter.add (inOrder order new) locate | return (false, none)
   let solution? := (own.find? (privateToUserName ·.name == `solution)).map (·.name)
   writeWhole "export" (← IO.ofExcept (exporter.bytes locate solution?))
   return (true, some { exporter, started, due := now + max Ahead.patience ((now - started) / 10) })
 
-/--
+/-
 `decide +kernel` waits for the kernel, so its declaration would be exported too late. This runs it first with
-the kernel off, only to see that declaration, and then leaves it to the real tactic.
+the kernel off, only to see that declaration.
 -/
-def announceKernelDecide : Tactic.Tactic := fun stx => do
-  if !internal.cmdlineSnapshots.get (← getOptions) && (stx[1].find? (·.getId.eraseMacroScopes == `kernel)).isSome then
+initialize wrapTactic ``Parser.Tactic.decide fun run stx => do
+  if (← isFollowedRef.get) && (stx[1].find? (·.getId.eraseMacroScopes == `kernel)).isSome then
     let (core, rest, heartbeats) := (← getThe Core.State, ← Tactic.saveState, ← IO.getNumHeartbeats)
     try
-      withOptions (debug.skipKernelTC.set · true) (Tactic.evalDecide stx)
+      withOptions (debug.skipKernelTC.set · true) (run stx)
       reachedRef.set (← getEnv)
     catch _ => pure ()
     rest.restore (restoreInfo := true)
     modifyThe Core.State fun _ => core
     IO.setNumHeartbeats heartbeats
-  throwUnsupportedSyntax
-
-initialize Tactic.tacticElabAttribute.addBuiltin ``Parser.Tactic.decide ``Tactic.evalDecide announceKernelDecide
+  run stx
 
 end Lemmata

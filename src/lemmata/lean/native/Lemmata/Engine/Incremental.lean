@@ -1,4 +1,5 @@
 import Lemmata.Engine.Ahead
+import Lemmata.Engine.Unfinished
 
 /-!
 Untrusted: elaborates a file over Lean's snapshots of an earlier version of it, as an editor does.
@@ -46,6 +47,8 @@ def lastState (first : Language.Lean.CommandParsedSnapshot) : Command.State := I
   return { command.elabSnap.resultSnap.get.cmdState with messages, infoState.trees := trees.toPArray' }
 
 def Underway.start (file : Opened) (old? : Option Version) (exportsAhead : Bool) : IO Underway := do
+  dropsUnfinishedRef.set old?.isSome
+  isFollowedRef.set exportsAhead
   let snapshots ← Language.Lean.processCommands file.input file.parser { file.commands with messages := {} }
     (old?.map fun old => (old.file.input, old.snapshots))
   let ahead ← if exportsAhead then some <$> Ahead.start snapshots else pure none
@@ -58,19 +61,17 @@ partial def Underway.advance (underway : Underway) : IO (Bool × Underway) := do
   let tick ← (IO.sleep 5).asTask .dedicated
   discard <| IO.waitAny [underway.state.map (sync := true) fun _ => (), tick]
   if ← IO.hasFinished underway.state then return (false, { underway with ahead })
-  let (wrote, ahead) ← ahead.step underway.file.setup.registered
+  let (wrote, ahead) ← ahead.step underway.order underway.file.setup.registered
   if wrote then return (true, { underway with ahead }) else Underway.advance { underway with ahead }
 
 def Underway.finish (underway : Underway) : IO (Compiled × Version) := do
   let { file, snapshots, state, order, ahead } := underway
   let state ← IO.wait state
-  let order := ahead.elim order (·.exporter.order)
+  let order := if order.isEmpty then ahead.elim #[] (·.exporter.order) else order
   let exported ← IO.mkRef order
   let compiled ← conclude file state (keep := false) fun own locate solution? => do
     let exporter := (ahead.map (·.exporter)).filter (·.isPartOf own) |>.getD {}
-    let byName := Std.HashMap.ofArray (own.map fun info => (info.name, info))
-    let inOrder := order.filterMap (byName[·]?) ++ own.qsort (·.name.lt ·.name)
-    let exporter ← pure (exporter.add inOrder locate)
+    let exporter ← pure (exporter.add (inOrder order (own.qsort (·.name.lt ·.name))) locate)
     exported.set (exporter.toOption.elim #[] (·.order))
     return exporter >>= (·.bytes locate solution?)
   return (compiled, { file, snapshots := snapshots.get, trees := state.infoState.trees.toArray, order := ← exported.get })

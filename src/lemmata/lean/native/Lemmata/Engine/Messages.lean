@@ -24,12 +24,15 @@ structure Goal where
 /-- Where the command of this tree starts and ends. -/
 partial def rangeOf? : InfoTree → Option Syntax.Range
   | .context _ tree => rangeOf? tree
-  | .node info _ => info.stx.getRangeWithTrailing?
+  | .node info _ => info.stx.getRange?
   | .hole _ => none
 
 /-- The trees of the commands that have text between these two positions. -/
 def treesBetween (trees : Array InfoTree) (start stop : String.Pos.Raw) : Array InfoTree :=
-  trees.filter fun tree => (rangeOf? tree).all fun range => range.start ≤ stop && start ≤ range.stop
+  let begun := trees.filter fun tree => (rangeOf? tree).all (·.start ≤ stop)
+  -- The space after a command belongs to it.
+  let first := (begun.findIdx? fun tree => (rangeOf? tree).all (start ≤ ·.start)).getD begun.size
+  begun.extract (first - 1)
 
 /-- The goal before the innermost tactic that starts at `position`. -/
 def goalAt (trees : PersistentArray InfoTree) (position : String.Pos.Raw) : IO String := do

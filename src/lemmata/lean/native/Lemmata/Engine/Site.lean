@@ -89,6 +89,6 @@ def siteAt? (trees : Array InfoTree) (fileMap : FileMap) (place? : Option Place)
 def Site.goals (site : Site) (fileMap : FileMap) : IO (Array Goal) := do
   let { line, column } := fileMap.toPosition site.position
   site.visits.flatMapM fun visit => visit.goals.toArray.mapM fun goal => do
-    return { line, column, goal := toString (← visit.context.ppGoals [goal]) }
+    return { line, column, goal := toString (← visit.context.runMetaM {} (Meta.ppGoal goal)) }
 
 end Lemmata

@@ -68,6 +68,7 @@ def Visit.try (visit : Visit) (text : String) : IO Trial := do
     env := env.setExporting false, ngen := { namePrefix := `_trial }, auxDeclNGen := .ofPrefix (parentDecl?.getD `_trial) }
   let (trial, state) ← (act.run' { declName? := parentDecl? } |>.run' {} { mctx }).toIO context state
   let notes ← notesOf state.messages {} context.fileMap
+  if notes.isEmpty && trial.outcome == "failed" then return { trial with message := "The goal itself has an error." }
   return { trial with message := "\n".intercalate (notes.map (·.text)).toList }
 
 /-- The tactic must do for every visit. -/

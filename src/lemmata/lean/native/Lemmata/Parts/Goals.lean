@@ -13,17 +13,23 @@ structure FoundSite where
   /-- Of the `sorry` there, in bytes. -/
   span : Option (Nat × Nat)
   isTerm : Bool
+  /-- The first and the last of the command around it. -/
+  lines : Nat × Nat
   deriving ToJson
 
 @[export lemmata_find_site]
 def findSiteOperation : Operation := operation fun request => do
   let some { file, trees, .. } ← versionRef.get | throw (IO.userError "no file has been elaborated")
-  let site? ← siteAt? trees file.input.fileMap (← field request "place")
+  let fileMap := file.input.fileMap
+  let site? ← siteAt? trees fileMap (← field request "place")
   siteRef.set site?
-  site?.mapM fun site => return {
-    goals := ← site.goals file.input.fileMap
-    span := (site.hole? >>= (·.getRange?)).map fun range => (range.start.byteIdx, range.stop.byteIdx)
-    isTerm := site.hole?.any (·.isOfKind ``Parser.Term.sorry) : FoundSite }
+  site?.mapM fun site => do
+    let command := ((treesBetween trees site.position site.position).findSomeRev? rangeOf?).getD ⟨site.position, site.position⟩
+    return {
+      goals := ← site.goals fileMap
+      span := (site.hole? >>= (·.getRange?)).map fun range => (range.start.byteIdx, range.stop.byteIdx)
+      isTerm := site.hole?.any (·.isOfKind ``Parser.Term.sorry)
+      lines := ((fileMap.toPosition command.start).line, (fileMap.toPosition command.stop).line) : FoundSite }
 
 @[export lemmata_try_tactic]
 def tryTacticOperation : Operation := operation fun request => do

@@ -34,7 +34,9 @@ def incrementalOperation : Operation := operation fun request => do
     underwayRef.set underway
     return none
   let (compiled, version) ← underway.finish
-  versionRef.set version
+  -- Nobody needs to wait while the old version is freed.
+  let old? ← versionRef.swap version
+  discard <| BaseIO.asTask (prio := .dedicated) do IO.sleep 1; discard (IO.mkRef old?)
   return some compiled
 
 end Lemmata

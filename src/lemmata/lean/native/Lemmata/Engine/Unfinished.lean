@@ -1,0 +1,32 @@
+import Lemmata.Engine.Wrap
+
+/-!
+Untrusted: after an edit, replaces the term of a proof that has an error or a `sorry` by a bare `sorry`.
+Lean reuses the tactics before the edit, but would compact and check their whole term again.
+-/
+
+namespace Lemmata
+open Lean Elab Tactic
+
+initialize dropsUnfinishedRef : IO.Ref Bool ← IO.mkRef false
+
+def dropIfUnfinished (root : MVarId) : TacticM Unit := root.withContext do
+  unless (← root.isAssigned) && (← getThe Term.State).letRecsToLift.isEmpty && (← Meta.isProp (← root.getType)) do return
+  let proof ← instantiateMVars (.mvar root)
+  let hasGoals := !(← getUnsolvedGoals).isEmpty
+  unless hasGoals || (!proof.hasExprMVar && proof.hasSorry) do return
+  -- Lean has yet to say whether a recursive proof terminates.
+  if (← getLCtx).any fun decl => decl.isAuxDecl && proof.containsFVar decl.fvarId then return
+  root.assign (← Meta.mkLabeledSorry (← root.getType) (hasGoals || proof.hasSyntheticSorry) (unique := true))
+
+/-- An option of our own, which marks the blocks inside a proof's outermost one. -/
+def inProof := `lemmata.inProof
+
+initialize wrapTactic ``Parser.Tactic.tacticSeq fun run stx => do
+  let isOutermost := (← readThe Term.Context).tacSnap?.isSome && !(← getOptions).contains inProof
+  unless isOutermost && (← dropsUnfinishedRef.get) do return ← run stx
+  let goals ← getGoals
+  withTheReader Core.Context (fun context => { context with options := context.options.set inProof true }) (run stx)
+  if let [root] := goals then dropIfUnfinished root
+
+end Lemmata
