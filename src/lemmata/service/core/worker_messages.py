@@ -6,7 +6,7 @@ from typing import TypeVar
 import msgspec
 
 from lemmata import __version__, installation
-from lemmata.lean.checker import Accepted, Candidate, Checker, Question
+from lemmata.lean.checker import Accepted, Candidate, Checker
 from lemmata.lean.elaboration import Trace, elaborate
 from lemmata.lean.engine import Elaborated
 from lemmata.lean.machinery import Machinery
@@ -27,16 +27,16 @@ _LARGEST_BUILD = 2**28
 class Result(msgspec.Struct):
     worker: str = ""
     basis: str = ""
-    """A hash of all that the worker worked from, besides the order. It is empty if the worker did not get so far."""
+    """A hash of all that the worker worked from, besides the request. Empty if the worker did not get so far."""
     again: bool = False
-    """As its order was."""
+    """As in its request."""
     trace: tuple[str, str, dict[str, float]] = ("", "", {})
     rejection: Rejection | None = None
     accepted: Accepted | None = None
     elaborated: Elaborated | None = None
 
     def early_fault(self) -> Rejection | None:
-        """An `ERROR` from before there was a basis. A library that fails to build may be the worker's alone."""
+        """Returns an `ERROR` from before there was a basis, unless it may be this worker's alone."""
         if self.basis or not self.rejection or self.rejection.status != "ERROR":
             return None
         return self.rejection if self.again or self.rejection.reason != "environment" else None
@@ -59,8 +59,8 @@ def basis_of_build(machinery: Machinery, scope: Scope) -> str:
     return digest(VERSION, machinery.runtime.key, environment, scope.fingerprint)
 
 
-class JudgeOrder(msgspec.Struct, tag="judge"):
-    """For the verdict on a proof."""
+class JudgeRequest(msgspec.Struct, tag="judge"):
+    """Asks for the verdict on a proof."""
 
     text: str
     target: str
@@ -76,13 +76,12 @@ class JudgeOrder(msgspec.Struct, tag="judge"):
             candidate = checker.candidate(self.text, self.target)
         result.basis = basis_of_proof(candidate)
         result.accepted = replace(
-            checker.judge_proof(candidate, self.claim, self.engine, trace, Question("x") if self.goals else None),
-            export=b"",
+            checker.judge_proof(candidate, self.claim, self.engine, trace, self.goals), export=b""
         )
 
 
-class BuildOrder(msgspec.Struct, tag="build"):
-    """For `lake build` of a file in an audit, which judges what comes back for itself."""
+class BuildRequest(msgspec.Struct, tag="build"):
+    """Asks for `lake build` of a file in an audit. The audit judges what comes back."""
 
     text: str
     module: str
@@ -102,16 +101,16 @@ class BuildOrder(msgspec.Struct, tag="build"):
                 result.elaborated = built
 
 
-Order = JudgeOrder | BuildOrder
+Request = JudgeRequest | BuildRequest
 
 
-def pack(message: Order | Result) -> bytes:
+def pack(message: Request | Result) -> bytes:
     return msgspec.msgpack.encode(message)
 
 
-def unpack_order(data: bytes) -> Order:
-    order: Order = msgspec.msgpack.decode(data, type=Order)
-    return order
+def unpack_request(data: bytes) -> Request:
+    request: Request = msgspec.msgpack.decode(data, type=Request)
+    return request
 
 
 def unpack_result(data: bytes) -> Result:

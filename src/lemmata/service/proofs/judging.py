@@ -11,7 +11,7 @@ from sqlmodel import Session
 from lemmata import wire
 from lemmata.graph import Status
 from lemmata.layout import decode, path_of
-from lemmata.lean.checker import Accepted, Candidate, Question
+from lemmata.lean.checker import Accepted, Candidate
 from lemmata.lean.elaboration import Trace
 from lemmata.lean.machinery import Environment
 from lemmata.lean.verdict import Rejection, reject
@@ -19,7 +19,7 @@ from lemmata.sandbox.watchdog import Limits
 from lemmata.service.core import metrics, staleness
 from lemmata.service.core.ledger import digest_of, proof_path
 from lemmata.service.core.project import Project
-from lemmata.service.core.worker_messages import JudgeOrder, Result, basis_of_proof
+from lemmata.service.core.worker_messages import JudgeRequest, Result, basis_of_proof
 from lemmata.settings import Engine, Settings
 from lemmata.store import queries
 from lemmata.store.graph import GraphStore
@@ -42,8 +42,13 @@ class Attempt:
     def path(self, proof_type: wire.ProofType) -> str:
         return proof_path(self.theorem.module, digest_of(self.content), proof_type == "disprove")
 
-    def order(self, settings: Settings, goals: bool = False, again: bool = False) -> JudgeOrder:
-        return JudgeOrder(self.text, self.theorem.module, self.claim, self.engine, Limits.of(settings), goals, again)
+    def blank(self, kind: type[V]) -> V:
+        """Returns a verdict on it with nothing filled in."""
+        proof_type: wire.ProofType = "disprove" if self.claim == "disprove" else "prove"
+        return kind(theorem_id=self.theorem.uid, theorem_name=self.theorem.name, proof_type=proof_type, status="ERROR")
+
+    def request(self, settings: Settings, goals: bool = False, again: bool = False) -> JudgeRequest:
+        return JudgeRequest(self.text, self.theorem.module, self.claim, self.engine, Limits.of(settings), goals, again)
 
 
 @dataclass
@@ -112,6 +117,10 @@ def rejected(verdict: V, rejection: Rejection) -> V:
     )
 
 
+def cancelled(blank: V) -> V:
+    return rejected(blank, reject("cancelled"))
+
+
 def _workers_word(result: Result, attempt: Attempt, basis: str, environment: Environment) -> Accepted:
     if result.basis != basis:
         raise Outdated(attempt, environment)
@@ -126,10 +135,7 @@ def judge(
 ) -> Judged:
     """With a worker's `result`, only the header is read here."""
     theorem = attempt.theorem
-    proof_type: wire.ProofType = "disprove" if attempt.claim == "disprove" else "prove"
-    verdict = wire.Check(
-        theorem_id=theorem.uid, theorem_name=theorem.name, proof_type=proof_type, status="SKETCH_ACCEPTED"
-    )
+    verdict = replace(attempt.blank(wire.Check), status="SKETCH_ACCEPTED")
     judged, warnings = Judged(verdict), list[str]()
 
     def examine() -> Callable[[], Accepted]:
@@ -145,9 +151,7 @@ def judge(
             if result:
                 basis = basis_of_proof(candidate)
                 return partial(_workers_word, result, attempt, basis, candidate.environment)
-            accepted = checker.judge_proof(
-                candidate, attempt.claim, attempt.engine, trace, Question("x") if goals else None
-            )
+            accepted = checker.judge_proof(candidate, attempt.claim, attempt.engine, trace, goals)
             return lambda: accepted
 
     try:
@@ -156,7 +160,6 @@ def judge(
         if theorem.outdated and (old := _old_versions(project, attempt, [theorem.module])):
             raise old
         accepted = project.lean.insist(examine)()
-        proof_type = "disprove" if accepted.disproof else "prove"
         with project.database.reading() as session:
             children = queries.modules_named(session, accepted.children, missing_ok=True)
         if withdrawn := set(accepted.children).difference(child.module for child in children):
@@ -169,7 +172,7 @@ def judge(
         judged.children = children
         verdict = replace(
             verdict,
-            proof_type=proof_type,
+            proof_type="disprove" if accepted.disproof else "prove",
             messages=accepted.messages,
             children=[child.name for child in children],
             unused_imports=accepted.unused_imports,
