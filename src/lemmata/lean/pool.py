@@ -11,6 +11,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TypeVar
 
+from lemmata import cancellation
 from lemmata.activity import doing
 from lemmata.lean.engine import Timings
 from lemmata.lean.host import FORK_SECONDS, Base, Host
@@ -82,7 +83,9 @@ class Pool:
 
     @contextmanager
     def worker(self, base: Base, timings: Timings, keeper: Keeper | None = None) -> Iterator[Worker]:
-        """An elaborator's worker is new, unless one is kept for `keeper`. It is kept if it has a `keeper` at the end."""
+        """An elaborator's worker is new, unless one is kept for `keeper`. One that is given a `keeper` is kept."""
+        if base.role == "elaborator":
+            cancellation.check()
         with self.turns, ExitStack() as stack:
             with timings.phase("start"):
                 slot = stack.enter_context(self._slot(base))
@@ -180,12 +183,14 @@ class Pool:
         launcher = self._running_launcher()
         worker = launcher.fork(self._scratch, self._policy(base), base.stack_kb)
         try:
-            if base.held:
-                worker.stop_between_calls()
-            if base.header is not None:
-                with doing(f"Importing {base.label}"):
-                    base.import_into(worker, self.search_path(), self._limits)
-            yield launcher, worker
+            # An import of the library alone is for every job, so it outlasts the one that happens to start it.
+            with cancellation.entered(cancellation.current() if base.held else None):
+                if base.held:
+                    worker.stop_between_calls()
+                if base.header is not None:
+                    with doing(f"Importing {base.label}"):
+                        base.import_into(worker, self.search_path(), self._limits)
+                yield launcher, worker
         except BaseException:
             self._bury(worker)
             raise

@@ -2,12 +2,13 @@
 
 from dataclasses import replace
 
-from lemmata import wire
+from lemmata import cancellation, wire
 from lemmata.graph import Status
 from lemmata.layout import path_of
 from lemmata.lean.elaboration import Trace
 from lemmata.lean.verdict import Rejection
 from lemmata.service.core import staleness
+from lemmata.service.core.limits import STATEMENTS
 from lemmata.service.core.project import Project
 from lemmata.service.proofs import submitting
 from lemmata.service.proofs.judging import Attempt, Judged, rejected
@@ -20,15 +21,7 @@ from lemmata.store.tables import Module, Submission, User
 
 
 def split(project: Project, author: User, attempt: Attempt, preview: bool, trace: Trace) -> wire.Split:
-    theorem = attempt.theorem
-    blank = wire.Split(
-        theorem_id=theorem.uid,
-        theorem_name=theorem.name,
-        proof_type="disprove" if attempt.claim == "disprove" else "prove",
-        status="FAILED",
-        engine=attempt.engine,
-        preview=preview,
-    )
+    blank = replace(attempt.blank(wire.Split), status="FAILED", engine=attempt.engine, preview=preview)
     result = None
     while result is None:
         result = _try(project, author, attempt, blank, trace)
@@ -105,6 +98,7 @@ def _is_overtaken(project: Project, part: Part) -> bool:
 def _record(
     project: Project, author: User, sketch: Attempt, plan: Plan, judged: Judged, verdict: wire.Split
 ) -> wire.Split | None:
+    cancellation.check()
     new = [part for part in plan.parts if not part.row]
     # Only a sketch with no new statement can repeat an earlier one. Finding that out may run Lean.
     submission = None if new else submitting.enqueue(project, author.id, sketch, None)[0]
@@ -112,6 +106,7 @@ def _record(
         if submission is None:
             if not judged.is_current() or any(_is_overtaken(project, part) for part in new):
                 return None
+            project.limits.spend(author, {STATEMENTS: len(new)})
             for part in new:
                 assert part.compiled
                 draft = registration.Draft("problem", part.name, part.text.encode(), author.id)
