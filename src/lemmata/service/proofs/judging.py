@@ -17,7 +17,8 @@ from lemmata.lean.machinery import Environment
 from lemmata.lean.verdict import Rejection, reject
 from lemmata.sandbox.watchdog import Limits
 from lemmata.service.core import metrics, staleness
-from lemmata.service.core.ledger import digest_of, proof_path
+from lemmata.service.core.entries import proof_path
+from lemmata.service.core.lockfile import digest_of
 from lemmata.service.core.project import Project
 from lemmata.service.core.worker_messages import JudgeRequest, Result, basis_of_proof
 from lemmata.settings import Engine, Settings
@@ -75,7 +76,7 @@ class Judged:
 def prepare(project: Project, theorem: str, content: bytes, claim: wire.Claim, engine: Engine | None) -> Attempt:
     project.require_size(content, "The file")
     decode(content, "The file")
-    with project.database.reading() as session:
+    with project.database.reading(snapshot=False) as session:
         return Attempt(project.theorem(session, theorem), content, claim, engine or project.settings.engine)
 
 
@@ -91,7 +92,7 @@ def _old_versions(project: Project, attempt: Attempt, modules: Sequence[str]) ->
     """Says what to use in place of those that are outdated."""
     if not modules:
         return None
-    with project.database.reading() as session:
+    with project.database.reading(snapshot=False) as session:
         outdated = staleness.outdated_among(session, modules)
         return staleness.refusal(session, outdated) if outdated and not _is_pinned(project, session, attempt) else None
 
@@ -160,14 +161,15 @@ def judge(
         if theorem.outdated and (old := _old_versions(project, attempt, [theorem.module])):
             raise old
         accepted = project.lean.insist(examine)()
-        with project.database.reading() as session:
+        with project.database.reading(snapshot=False) as session:
             children = queries.modules_named(session, accepted.children, missing_ok=True)
         if withdrawn := set(accepted.children).difference(child.module for child in children):
             raise reject("unknown_import", min(withdrawn))
         if old := _old_versions(project, attempt, [child.module for child in children if child.outdated]):
             raise old
         # It is sound as it is, so an old import that it does not rest on is only pointed out.
-        if old := _old_versions(project, attempt, _imports(project, attempt, judged)):
+        others = [module for module in _imports(project, attempt, judged) if module not in accepted.children]
+        if old := _old_versions(project, attempt, others):
             warnings.append(old.text)
         judged.children = children
         verdict = replace(

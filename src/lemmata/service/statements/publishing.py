@@ -200,6 +200,6 @@ def _publish(project: Project, job: PublishJob) -> tuple[Module, bool] | None:
             compiled = checker.modules.compile(module, content.decode(), Trace())
         if job.kind == "problem" and compiled.about.name != draft.name:
             raise reject("unstable_name", draft.name)
-        with project.database.write_lock:
+        with project.database.writing() as session:
             cancellation.check()
-            return register(project, draft, compiled) if is_current() else None
+            return register(project, session, draft, compiled) if is_current() else None
