@@ -17,6 +17,7 @@ _COMMANDS = {
     "Prove": {
         "statements": ["add", "sync"],
         "proofs": ["submit", "check"],
+        "questions": ["try", "run"],
         "split": ["split"],
         "watch": ["watch"],
         "theorems": ["leaves", "show", "status"],

@@ -109,4 +109,4 @@ class Session:
 
 
 def exit_code(status: str) -> int:
-    return 0 if status in (*wire.ACCEPTING, "PUBLISHED") else 3 if status == "ERROR" else 1
+    return 0 if status in (*wire.ACCEPTING, "PUBLISHED", "OK") else 3 if status == "ERROR" else 1

@@ -16,10 +16,11 @@ def judge_file(
     disprove: bool,
     engine: Engine | None = None,
     explanation: str | None = None,
+    at: str | None = None,
 ) -> int:
     content, client = read_file(file), session.client()
     source = decode(content, str(file))
-    judge = partial(client.submit, explanation=explanation) if record else client.check
+    judge = partial(client.submit, explanation=explanation) if record else partial(client.check, at=at)
     verdict = judge(theorem, content, "disprove" if disprove else "prove", engine=engine)
     session.print(verdict, lambda views: views.verdict(verdict, str(file), source))
     return exit_code(verdict.status)

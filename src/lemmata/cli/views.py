@@ -75,6 +75,33 @@ def verdict(check: wire.Check, file: str, source: str = "") -> Iterator[Text]:
 
 
 @group()
+def run(done: wire.Run, file: str, source: str) -> Iterator[Text]:
+    yield Text.assemble(badge(done.status), " ", plain(file, "bold"))
+    if done.error_message:
+        yield indented(done.error_message)
+    for message in done.messages:
+        style = {"error": "red", "warning": "yellow", "info": "blue"}[message.severity]
+        yield from _excerpt(file, source, message.line, message.column, message.severity, style)
+        yield indented(f"{message.text}\n{message.goal}".rstrip(), by=4)
+    for goal in done.goals:
+        yield from _excerpt(file, source, goal.line, goal.column, "goal", "cyan")
+        yield indented(goal.goal, "cyan", by=4)
+
+
+@group()
+def trials(tried: wire.Trials, file: str) -> Iterator[Text]:
+    yield plain(f"{file}:{tried.goal.line}:{tried.goal.column}", "bold")
+    yield indented(tried.goal.goal, "cyan")
+    for trial in tried.results:
+        style = {"closed": "bold green", "progress": "bold yellow", "failed": "bold red"}[trial.outcome]
+        yield Text.assemble("\n", (f"{trial.outcome:<9}", style), plain(trial.tactic, "bold"))
+        if trial.message:
+            yield indented(trial.message)
+        for goal in trial.goals:
+            yield indented(goal, "cyan")
+
+
+@group()
 def synced(result: "Synced") -> Iterator[RenderableType]:
     for path in result.restored:
         yield Text.assemble(("restored ", "green"), plain(path))

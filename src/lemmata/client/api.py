@@ -11,6 +11,7 @@ from lemmata.client.calls import WAIT_SECONDS, route, theorem_path
 from lemmata.client.calls.accounts import AccountCalls
 from lemmata.client.calls.discussion import DiscussionCalls
 from lemmata.client.calls.missions import MissionCalls
+from lemmata.client.calls.questions import QuestionCalls, place
 from lemmata.client.calls.queue import QueueCalls
 from lemmata.client.calls.tasks import TaskCalls
 from lemmata.client.calls.work import WorkCalls, agent_name
@@ -30,7 +31,7 @@ def require_workspace(folder: Path | None = None) -> Workspace:
     raise BadInput("There is no lemmata.toml in this folder or above it. Run `lemmata init`, or give --url.")
 
 
-class Client(WorkCalls, DiscussionCalls, MissionCalls, AccountCalls, TaskCalls, QueueCalls):
+class Client(WorkCalls, DiscussionCalls, MissionCalls, AccountCalls, TaskCalls, QueueCalls, QuestionCalls):
     """A theorem is given by Lean name or id. A verdict is a result; only a failed request raises."""
 
     @classmethod
@@ -91,10 +92,14 @@ class Client(WorkCalls, DiscussionCalls, MissionCalls, AccountCalls, TaskCalls, 
         claim: wire.Claim = "prove",
         *,
         engine: Engine | None = None,
+        at: int | str | None = None,
         job_id: str | None = None,
     ) -> wire.Check:
-        """The same verdict as `submit`, with nothing recorded. Another thread can cancel it by `job_id`."""
-        body = self._attempt(theorem, file, claim, engine=engine)
+        """The same verdict as `submit`, with nothing recorded. Another thread can cancel it by `job_id`.
+
+        `goals` are those at each `sorry`, or else at `at`: a line, or `"LINE:COLUMN"`.
+        """
+        body = self._attempt(theorem, file, claim, engine=engine, at=place(at))
         return self.transport.call("POST", "/check", wire.Check, body, job_id=job_id)
 
     def split(

@@ -2,12 +2,22 @@
 
 import threading
 from collections.abc import Mapping
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from contextlib import suppress
+from typing import TypeVar
 
+from lemmata import cancellation
 from lemmata.lean.engine import Timings
 from lemmata.lean.judge import Acceptance, Judge, Ruling
 from lemmata.lean.worker import Answer
+
+T = TypeVar("T")
+
+
+def _awaited(work: Future[T]) -> T:
+    while not wait([work], timeout=0.05).done:
+        cancellation.check()
+    return work.result()
 
 
 class EarlyJudge:
@@ -35,7 +45,7 @@ class EarlyJudge:
     def acceptance(self, export: bytes) -> Acceptance:
         """After `stop`. Raises a `Rejection` for any other verdict."""
         with self._judge.timings.phase("judge"):
-            last = self._work.result() if self._work and not self._work.cancel() else None
+            last = _awaited(self._work) if self._work and not self._work.cancel() else None
         if last and last[0] == export:
             return self._judge.read(last[1], Acceptance).value
         return self._judge.ask("judge_proof", Acceptance, export, self._request).value

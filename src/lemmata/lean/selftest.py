@@ -8,15 +8,17 @@ import shutil
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from lemmata.errors import LemmataError
 from lemmata.layout import STATEMENT_PREFIX, path_of
-from lemmata.lean import comparison, holes, inspection, printing, probes
-from lemmata.lean.checker import Checker
+from lemmata.lean import comparison, holes, inspection, printing, probes, trials, warm_engine
+from lemmata.lean.checker import Checker, Question
 from lemmata.lean.elaboration import Trace
+from lemmata.lean.engine import Job
 from lemmata.lean.machinery import Machinery
 from lemmata.lean.outline import Outliner
 from lemmata.lean.overlay import Overlay
@@ -24,6 +26,7 @@ from lemmata.lean.runtime import Runtime
 from lemmata.lean.scope import Registered
 from lemmata.lean.verdict import Rejection
 from lemmata.settings import Engine, Settings
+from lemmata.wire import Position
 
 FILES = Path(__file__).with_name("selftest_files")
 CASES = sorted(FILES.glob("cases/*.lean"))
@@ -135,6 +138,38 @@ def _try_notation(checker: Checker) -> None:
     _require("Nat.mul" in shown and shown.endswith("+ double (1 : Nat) = (3 : Nat)"), f"it printed `{shown}`")
 
 
+def _ask(checker: Checker, text: str, line: int | None = None) -> Job:
+    question = Question("self-test", Position(line) if line else None)
+    return checker.job_for(checker.candidate(text, f"{STATEMENT_PREFIX}goal"), Trace(), question)
+
+
+def _try_incremental(checker: Checker) -> None:
+    machinery = checker.machinery
+    if not machinery.runtime.has("fork"):
+        return
+    start = "theorem early : 1 < 2 := by decide +kernel\n#eval IO.sleep 250\n"
+    for text, is_first in ((_WITH_HOLE.replace("sorry", "rfl"), True), (_WITH_HOLE, False)):
+        job = replace(_ask(checker, start + text), on_early_export=lambda _: None)
+        found = warm_engine.elaborate(machinery, job, machinery.limits)
+        _require(found.is_fresh == is_first, "it kept no fork for an edit")
+        _require(found.description and bool(found.description.sorried) != is_first, "it misjudged an edit")
+
+
+def _try_goals(checker: Checker) -> None:
+    if checker.machinery.runtime.has("fork"):
+        tried = trials.try_tactics(checker.machinery, _ask(checker, _WITH_HOLE, 3), ["rfl", "exact 0"], 60)
+        outcomes = tried if isinstance(tried, str) else [trial.outcome for trial in tried.results]
+        _require(outcomes == ["closed", "failed"], f"two tactics gave {outcomes}")
+
+
+def _try_lemma_index(checker: Checker) -> None:
+    machinery = checker.machinery
+    if machinery.runtime.has("fork"):
+        text = f"import {STATEMENT_PREFIX}lie\nexample : double 1 = 3 := by exact?"
+        said = warm_engine.elaborate(machinery, inspection.job_for(checker, text), machinery.limits).messages
+        _require(any("exact lie" in message.text for message in said), "`exact?` missed an imported statement")
+
+
 _TOOLS = {
     "notation": _try_notation,
     "compare": _try_compare,
@@ -143,7 +178,12 @@ _TOOLS = {
     "import": _try_import,
     "tactics": _try_tactics,
     "parking": _try_parking,
+    "incremental": _try_incremental,
+    "goals": _try_goals,
+    "lemma_index": _try_lemma_index,
 }
+_APART = ("parking", "incremental", "lemma_index")
+"""A verdict uses these where it can. Each is off until its own trial, so that its failure is blamed on it alone."""
 
 
 def _as_reason(error: Exception) -> str:
@@ -152,11 +192,16 @@ def _as_reason(error: Exception) -> str:
 
 def _failing_tools(runtime: Runtime, root: Path) -> dict[str, str]:
     """Raises if a verdict is wrong."""
-    unparked = runtime.without({"parking": "It has a trial of its own."})
-    with _checker(unparked, root) as checker, ThreadPoolExecutor(checker.machinery.settings.workers) as threads:
+    untried = dict.fromkeys(_APART, "It has a trial of its own.")
+    with (
+        _checker(runtime.without(untried), root) as checker,
+        ThreadPoolExecutor(checker.machinery.settings.workers) as threads,
+    ):
         list(threads.map(partial(_judge_case, checker), CASES))
-        failing = {}
+        failing: dict[str, str] = {}
         for part in filter(runtime.has, _TOOLS):
+            untried.pop(part, None)
+            checker.machinery.runtime = runtime.without(untried | failing)
             try:
                 _TOOLS[part](checker)
             except Exception as error:

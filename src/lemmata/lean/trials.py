@@ -1,6 +1,7 @@
 """Runs tactics on the goal at one place in a file, each in a copy of the fork that has elaborated it."""
 
 import threading
+import time
 from collections import Counter
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -12,7 +13,6 @@ from typing import Literal
 import msgspec
 
 from lemmata import wire
-from lemmata.errors import BadInput
 from lemmata.lean import warm_engine
 from lemmata.lean.elaboration import MAX_MESSAGE_LENGTH, messages_of
 from lemmata.lean.engine import Elaborated, Job, Site
@@ -48,7 +48,8 @@ def _filled(text: str, site: Site, tactic: str) -> str:
 class _Trials:
     def __init__(self, machinery: Machinery, job: Job, original: Elaborated, site: Site, seconds: float) -> None:
         self._machinery, self._job, self._original, self._site = machinery, job, original, site
-        self._limits = replace(machinery.limits, seconds=seconds)
+        self._limits = replace(machinery.limits, seconds=min(seconds, machinery.limits.seconds))
+        self._deadline = time.monotonic() + machinery.limits.seconds
 
     def run(self, tactics: Sequence[str], copy: warm_engine.Copier) -> list[wire.Trial]:
         todo, lock = iter(enumerate(tactics)), threading.Lock()
@@ -62,6 +63,9 @@ class _Trials:
                         place, tactic = next(todo, (None, ""))
                     if place is None:
                         return
+                    if time.monotonic() > self._deadline:
+                        results[place] = wire.Trial(tactic, "failed", [], "Not run: the others took `timeout_seconds`.")
+                        continue
                     worker = worker or stack.enter_context(copy())
                     trial, is_spent = self._try(worker, tactic)
                     goals = [goal[:MAX_MESSAGE_LENGTH] for goal in trial.goals[:_MOST_GOALS]]
@@ -106,8 +110,8 @@ class _Trials:
         return _Trial("failed", message=next(iter(new))) if new else trial
 
 
-def try_tactics(machinery: Machinery, job: Job, tactics: Sequence[str], seconds: float) -> wire.Tried:
-    """At `job.place`, or else at the first `sorry`. Raises a `Rejection` if the file cannot be elaborated."""
+def try_tactics(machinery: Machinery, job: Job, tactics: Sequence[str], seconds: float) -> wire.Trials | str:
+    """At `job.place`, or else at the first `sorry`. If there is no goal, returns the reason."""
     for part in ("fork", "incremental", "goals"):
         machinery.runtime.require(part)
     job = replace(job, indexes=indexes_for("\n".join(tactics)))
@@ -115,7 +119,11 @@ def try_tactics(machinery: Machinery, job: Job, tactics: Sequence[str], seconds:
         if site and site.goals:
             with job.timings.phase("try"):
                 results = _Trials(machinery, job, elaborated, site, seconds).run(tactics, copy)
-            return wire.Tried(site.goals[0], results)
-    missing = f"There is no goal on line {job.place.line}." if job.place else "Lean came to no `sorry` in this file."
+            return wire.Trials(site.goals[0], results)
+    missing = (
+        f"There is no goal at that place on line {job.place.line}."
+        if job.place
+        else "Lean came to no `sorry` in this file."
+    )
     hint = compile_error(messages_of(elaborated)).text if _errors(elaborated) else "`--at LINE` names a tactic's line."
-    raise BadInput(f"{missing} {hint}")
+    return f"{missing} {hint}"

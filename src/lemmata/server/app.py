@@ -24,6 +24,7 @@ from lemmata.server.routes import (
     missions,
     pages,
     publishing,
+    questions,
     split,
     submissions,
     tactics,
@@ -87,6 +88,7 @@ def create_app(server: Server) -> FastAPI:
     app.add_middleware(Pages, server=server)
     for routes in (
         submissions,
+        questions,
         split,
         jobs,
         work,

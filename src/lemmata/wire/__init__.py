@@ -8,7 +8,18 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 _MODULES = (
-    *("common", "verdicts", "claims", "theorems", "accounts", "discussion", "briefs", "publishing", "workspace"),
+    *(
+        "common",
+        "verdicts",
+        "questions",
+        "claims",
+        "theorems",
+        "accounts",
+        "discussion",
+        "briefs",
+        "publishing",
+        "workspace",
+    ),
     *("history", "missions", "problems", "sources", "events", "audits", "importing", "tactics", "splitting", "drafts"),
     *("tasks", "jobs"),
 )
@@ -28,6 +39,7 @@ if TYPE_CHECKING:
     from lemmata.wire.missions import *  # noqa: F403
     from lemmata.wire.problems import *  # noqa: F403
     from lemmata.wire.publishing import *  # noqa: F403
+    from lemmata.wire.questions import *  # noqa: F403
     from lemmata.wire.sources import *  # noqa: F403
     from lemmata.wire.splitting import *  # noqa: F403
     from lemmata.wire.tactics import *  # noqa: F403

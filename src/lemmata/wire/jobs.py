@@ -7,7 +7,7 @@ from typing import Any, Literal
 from lemmata.wire.common import Progress, Strict
 
 JobKind = Literal[
-    "submission", "check", "split", "drafts", "tactics", "headers",
+    "submission", "check", "try", "run", "split", "drafts", "tactics", "headers",
     "publish", "task", "restate", "recheck", "import", "step",
 ]  # fmt: skip
 """A `step` is a part of a restatement, a recheck or an import. It is never shown."""

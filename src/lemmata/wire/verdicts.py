@@ -31,23 +31,6 @@ class Position:
     column: int | None = None
 
 
-@dataclass(frozen=True)
-class Trial:
-    """What a tactic does to a goal."""
-
-    tactic: str
-    outcome: Literal["closed", "progress", "failed"]
-    goals: list[str]
-    """Those that it leaves."""
-    message: str
-
-
-@dataclass(frozen=True)
-class Tried:
-    goal: Goal
-    results: list[Trial]
-
-
 @dataclass(frozen=True, kw_only=True)
 class Check:
     """A verdict on a file."""

@@ -2,7 +2,7 @@ from typing import Annotated
 
 import typer
 
-from lemmata.cli.options import Disprove, EngineChoice, File, Json, Name, Url
+from lemmata.cli.options import At, Disprove, EngineChoice, File, Json, Name, Url
 from lemmata.cli.verdict import judge_file
 
 
@@ -26,8 +26,9 @@ def check(
     file: File,
     disprove: Disprove = False,
     engine: EngineChoice = None,
+    at: At = None,
     url: Url = None,
     json: Json = False,
 ) -> None:
-    """Give the verdict that `submit` would, and the goal at each `sorry`. Records nothing."""
-    raise typer.Exit(judge_file(context.obj, False, theorem, file, disprove, engine))
+    """Give the verdict that `submit` would, and the goal at each `sorry` or at one place. Records nothing."""
+    raise typer.Exit(judge_file(context.obj, False, theorem, file, disprove, engine, at=at))

@@ -33,7 +33,7 @@ async def check_drafts(
     server: Serving, caller: Caller, request: Request, body: wire.DraftCheckRequest
 ) -> wire.DraftCheck:
     """Checks a proof over statements and definitions that are not registered yet. Nothing is recorded."""
-    job = Job("drafts", caller.id, partial(drafts.check, server.project, body), body.theorem_id[:200])
+    job = Job("drafts", caller.id, partial(drafts.check, server.project, caller.id, body), body.theorem_id[:200])
     proof_type: wire.ProofType = "disprove" if body.proof_type == "disprove" else "prove"
     blank = wire.DraftCheck(theorem_id="", theorem_name=body.theorem_id, proof_type=proof_type, status="ERROR")
     return await jobs.run_check(server, request, job, blank)

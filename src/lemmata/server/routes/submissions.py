@@ -11,7 +11,7 @@ from lemmata.server.context import Caller, Limit, Offset, Server, Serving, Wait
 from lemmata.server.routing import Routes
 from lemmata.service.core.project import Project
 from lemmata.service.jobs import kinds
-from lemmata.service.proofs import judging, submitting
+from lemmata.service.proofs import judging, questions, submitting
 from lemmata.service.reading import theorems
 from lemmata.settings import Engine
 
@@ -73,9 +73,15 @@ async def submit(
 
 @router.post("/check")
 async def check(
-    server: Serving, caller: Caller, request: Request, attempt: Attempt, job_id: jobs.JobId = None
+    server: Serving,
+    caller: Caller,
+    request: Request,
+    attempt: Attempt,
+    at: Annotated[str | None, Form(description="`LINE` or `LINE:COLUMN`: `goals` are then those there.")] = None,
+    job_id: jobs.JobId = None,
 ) -> wire.Check:
     """The verdict that a file would get, with the goal at each `sorry`. Nothing is recorded."""
+    attempt = replace(attempt, question=questions.question_of(caller.id, at, attempt.content))
     job = kinds.for_check(server.project, caller.id, attempt)
     return await jobs.run_check(server, request, job, attempt.blank(wire.Check), job_id)
 

@@ -6,7 +6,7 @@ from typing import TypeVar
 import msgspec
 
 from lemmata import __version__, installation
-from lemmata.lean.checker import Accepted, Candidate, Checker
+from lemmata.lean.checker import Accepted, Candidate, Checker, Question
 from lemmata.lean.elaboration import Trace, elaborate
 from lemmata.lean.engine import Elaborated
 from lemmata.lean.machinery import Machinery
@@ -67,7 +67,7 @@ class JudgeRequest(msgspec.Struct, tag="judge"):
     claim: Claim
     engine: Engine
     limits: Limits
-    goals: bool
+    question: Question | None = None
     again: bool = False
     """Whether a worker has answered it from an outdated view of the registered modules, or another library."""
 
@@ -76,7 +76,7 @@ class JudgeRequest(msgspec.Struct, tag="judge"):
             candidate = checker.candidate(self.text, self.target)
         result.basis = basis_of_proof(candidate)
         result.accepted = replace(
-            checker.judge_proof(candidate, self.claim, self.engine, trace, self.goals), export=b""
+            checker.judge_proof(candidate, self.claim, self.engine, trace, self.question), export=b""
         )
 
 

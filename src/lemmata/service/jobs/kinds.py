@@ -18,7 +18,7 @@ from lemmata.store.tables import PublishJob, Submission
 def for_check(project: Project, author: int, attempt: judging.Attempt) -> Job:
     job = Job("check", author, partial(judging.check, project, attempt))
     job.subject = attempt.theorem.name
-    job.request = lambda: worker_messages.pack(attempt.request(project.settings, goals=True))
+    job.request = lambda: worker_messages.pack(attempt.request(project.settings))
     return job
 
 

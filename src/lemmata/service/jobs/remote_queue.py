@@ -113,5 +113,5 @@ class RemoteQueue:
         # A worker whose library differs learns so from this row, and takes no more work.
         with self._project.database.writing() as session:
             evidence.environment_id(session, outdated.environment)
-        request = outdated.attempt.request(self._project.settings, goals=job.kind == "check", again=True)
+        request = outdated.attempt.request(self._project.settings, again=True)
         self._shared.put_again(job.uid, worker_messages.pack(request))

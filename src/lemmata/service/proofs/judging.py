@@ -11,7 +11,7 @@ from sqlmodel import Session
 from lemmata import wire
 from lemmata.graph import Status
 from lemmata.layout import decode, path_of
-from lemmata.lean.checker import Accepted, Candidate
+from lemmata.lean.checker import Accepted, Candidate, Question
 from lemmata.lean.elaboration import Trace
 from lemmata.lean.machinery import Environment
 from lemmata.lean.verdict import Rejection, reject
@@ -35,6 +35,8 @@ class Attempt:
     content: bytes
     claim: wire.Claim
     engine: Engine
+    question: Question | None = None
+    """Set for a check, whose verdict is not recorded."""
 
     @property
     def text(self) -> str:
@@ -48,8 +50,9 @@ class Attempt:
         proof_type: wire.ProofType = "disprove" if self.claim == "disprove" else "prove"
         return kind(theorem_id=self.theorem.uid, theorem_name=self.theorem.name, proof_type=proof_type, status="ERROR")
 
-    def request(self, settings: Settings, goals: bool = False, again: bool = False) -> JudgeRequest:
-        return JudgeRequest(self.text, self.theorem.module, self.claim, self.engine, Limits.of(settings), goals, again)
+    def request(self, settings: Settings, again: bool = False) -> JudgeRequest:
+        limits = Limits.of(settings)
+        return JudgeRequest(self.text, self.theorem.module, self.claim, self.engine, limits, self.question, again)
 
 
 @dataclass
@@ -131,9 +134,7 @@ def _workers_word(result: Result, attempt: Attempt, basis: str, environment: Env
     return result.accepted
 
 
-def judge(
-    project: Project, attempt: Attempt, trace: Trace, goals: bool = False, result: Result | None = None
-) -> Judged:
+def judge(project: Project, attempt: Attempt, trace: Trace, result: Result | None = None) -> Judged:
     """With a worker's `result`, only the header is read here."""
     theorem = attempt.theorem
     verdict = replace(attempt.blank(wire.Check), status="SKETCH_ACCEPTED")
@@ -152,7 +153,7 @@ def judge(
             if result:
                 basis = basis_of_proof(candidate)
                 return partial(_workers_word, result, attempt, basis, candidate.environment)
-            accepted = checker.judge_proof(candidate, attempt.claim, attempt.engine, trace, goals)
+            accepted = checker.judge_proof(candidate, attempt.claim, attempt.engine, trace, attempt.question)
             return lambda: accepted
 
     try:
@@ -178,6 +179,7 @@ def judge(
             messages=accepted.messages,
             children=[child.name for child in children],
             unused_imports=accepted.unused_imports,
+            goals=accepted.goals,
         )
     except Rejection as rejection:
         # An old import explains whatever else has gone wrong.
@@ -199,7 +201,7 @@ def judge(
 
 def check(project: Project, attempt: Attempt, trace: Trace, result: Result | None = None) -> wire.Check:
     """The verdict that `attempt` would get. Nothing is recorded."""
-    judged = judge(project, attempt, trace, goals=True, result=result)
+    judged = judge(project, attempt, trace, result)
     if judged.verdict.status not in wire.ACCEPTING:
         return judged.verdict
     with project.database.reading() as session:

@@ -78,7 +78,7 @@ class _DraftCheck:
             self._blame(error.args[1][0])
             raise reject("unknown_import", error.args[1][-2], "These files import each other.") from None
 
-    def judge(self, real: Checker) -> None:
+    def judge(self, real: Checker, question: Question) -> None:
         settings, overlay = self._project.settings, Overlay(self._project.lean.registry)
         checker, names = Checker(real.machinery, overlay, settings.engine), {}
         for module in self._needed(checker):
@@ -90,7 +90,7 @@ class _DraftCheck:
             names[module] = compiled.about.name
         self._blame(None)
         candidate = checker.candidate(self._text, self._target)
-        accepted = checker.judge_proof(candidate, self._claim, settings.engine, self._trace, Question(""))
+        accepted = checker.judge_proof(candidate, self._claim, settings.engine, self._trace, question)
         with self._project.database.reading() as session:
             names |= {row.module: row.name for row in queries.modules_named(session, accepted.children, True)}
         self.verdict = replace(
@@ -102,12 +102,12 @@ class _DraftCheck:
         )
 
 
-def check(project: Project, request: wire.DraftCheckRequest, trace: Trace) -> wire.DraftCheck:
+def check(project: Project, author: int, request: wire.DraftCheckRequest, trace: Trace) -> wire.DraftCheck:
     """Nothing is registered or recorded."""
     run = _DraftCheck(project, request, trace)
     try:
         with project.lean.judging() as checker:
-            run.judge(checker)
+            run.judge(checker, Question(str(author)))
     except Rejection as rejection:
         run.verdict = rejected(run.verdict, rejection)
     return replace(run.verdict, engine=trace.engine, timings_ms=dict(trace.timings))

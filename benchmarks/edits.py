@@ -1,0 +1,170 @@
+"""The agent's inner loop: checks of slow proofs, before and after an edit, and the tools beside them.
+
+Each proof ends in a step that is edited. `--files` adds real files, each with a theorem appended for that step.
+"""
+
+import itertools
+import json
+import os
+import random
+import re
+import statistics
+import subprocess
+import time
+from contextlib import ExitStack, contextmanager
+from importlib.util import find_spec
+
+from anyio.from_thread import start_blocking_portal
+from mcp import Client as McpClient
+from mcp import StdioServerParameters
+
+from benchmarks.harness import LEMMATA, Row, milliseconds, scratch
+
+_END, _GOOD = "END", "exact Nat.add_comm a b"
+_TAIL = f"\ntheorem edited (a b : Nat) : a + b = b + a := by\n  {_END}\n"
+_SOLUTION = "theorem _root_.solution : True := trivial\n"
+_HEADER = re.compile(r"(?s).*^(public )?import [^\n]*\n", re.M)
+_serial = itertools.count()
+
+
+def _long_block(imports, steps):
+    """One theorem. With Mathlib half of its steps are `ring` and `linarith`, whose terms are large."""
+    chance, lines = random.Random(steps), []
+    for place in range(steps):
+        m, n, k = (chance.randint(2, 50) for _ in range(3))
+        kinds = [
+            f"(a + {m}) % {n} < {n + k} ∧ a / {m} ≤ a := by omega",
+            f"([a, {m}] ++ l).length + {n} = l.length + {n + 2} := by simp <;> omega",
+        ]
+        if "Mathlib" in imports:
+            kinds += [
+                f"((a : ℝ) + {m}) ^ 2 - ({n} - b) * a = a ^ 2 + {2 * m} * a + {m * m} - {n} * a + a * b := by ring",
+                f"∀ x y : ℝ, 0 < x → 0 < y → 0 < {m} * x + {n} * y + {k} := by intro x y hx hy; linarith",
+            ]
+        lines.append(f"  have h : {kinds[place % len(kinds)]}\n  clear h\n")
+    start = "set_option maxHeartbeats 0\ntheorem edited (a b : Nat) (l : List Nat) : a + b = b + a := by\n"
+    return f"{imports}{start}{''.join(lines)}  {_END}\n"
+
+
+def _proofs(options):
+    imports = "".join(f"import {module}\n" for module in options.imports)
+    table = "theorem table : ∀ a < 40, ∀ b < 40, ∀ c < 5, (a * b + c) % 7 = (c + b * a) % 7 := by decide +kernel\n"
+    yield "One long tactic block", _long_block(imports, 100)
+    yield "`decide +kernel`", imports + table + _TAIL
+    for file in options.files:
+        yield f"`{'/'.join(file.parts[-2:])}`", file.read_text() + _TAIL
+
+
+def _plain_ms(bench, text):
+    """Of `lean`, less its imports."""
+    times = []
+    for part in (text, found[0] if (found := _HEADER.match(text)) else ""):
+        file = bench.write("plain.lean", part)
+        times.append(milliseconds(bench.lake, "env", "lean", file.name))
+    return times[0] - times[1]
+
+
+def _slips(text, count):
+    steps = itertools.cycle(["exact missing{}", "have h{} := a; sorry"])
+    return [text.replace(_END, next(steps).format(next(_serial))) for _ in range(count)]
+
+
+@contextmanager
+def _interfaces(bench, http):
+    """For each, a function that checks a text and returns its status."""
+
+    def cli(text):
+        command = [LEMMATA, "check", "goal", bench.write("work.lean", text), "--json"]
+        return json.loads(subprocess.run(command, cwd=bench.root, capture_output=True).stdout)["status"]
+
+    parameters = StdioServerParameters(command=str(LEMMATA), args=["mcp"], cwd=bench.root, env=dict(os.environ))
+    with start_blocking_portal() as portal, portal.wrap_async_context_manager(McpClient(parameters)) as tools:
+
+        def mcp(text):
+            return portal.call(tools.call_tool, "check", {"theorem": "goal", "content": text}).structured_content[
+                "status"
+            ]
+
+        yield {"HTTP": lambda text: http.check("goal", text).status, "MCP": mcp, "the CLI": cli}
+
+
+def _timed(check, text, *wanted):
+    started = time.perf_counter()
+    assert (status := check(text)) in wanted, status
+    return 1000 * (time.perf_counter() - started)
+
+
+def _language_server_ms(bench, text, count):
+    """From an edit to the file's last diagnostics."""
+    from leanclient import LeanLSPClient
+
+    file = bench.write("Edited.lean", text.replace(_END, _GOOD))
+    with ExitStack() as stack:
+        server = LeanLSPClient(str(bench.root), initial_build=False, prevent_cache_get=True)
+        stack.callback(server.close)
+        server.get_diagnostics(file.name, inactivity_timeout=120)
+
+        def ask(edited):
+            server.update_file_content(file.name, edited)
+            assert server.get_diagnostics(file.name, inactivity_timeout=120)
+
+        return statistics.median(milliseconds(ask, edited) for edited in _slips(text, count))
+
+
+def _start(bench):
+    bench.header = ""
+    bench.write("Theorems/Thm_goal.lean", "theorem goal : True := by sorry\n")
+    bench.sync()
+
+
+def edits(options):
+    with scratch(options) as bench:
+        _start(bench)
+        with bench.served() as http, _interfaces(bench, http) as interfaces:
+            for name, text in _proofs(options):
+                text += _SOLUTION
+                good, header = text.replace(_END, _GOOD), found[0] if (found := _HEADER.match(text)) else ""
+                http.check("goal", header + _SOLUTION)
+                plain = _plain_ms(bench, good)
+                for interface, check in interfaces.items():
+                    first = _timed(check, good, "ACCEPTED")
+                    if interface == "HTTP":
+                        yield Row(f"{name}: the first check", first, "`lean`, less its imports", plain)
+                        submit = _timed(lambda text: http.submit("goal", text).status, good, "ACCEPTED")
+                        yield Row(f"{name}: `submit` after it", submit, "The first check", first)
+                    again = statistics.median(_timed(check, each, "CE", "SORRY") for each in _slips(text, 4))
+                    yield Row(f"{name}: after an edit, through {interface}", again, "The first check", first)
+                    if interface == "HTTP":
+                        mended = _timed(check, text.replace(_END, f"skip; {_GOOD}"), "ACCEPTED")
+                        yield Row(f"{name}: after an edit that passes", mended, "The first check", first)
+                        if find_spec("leanclient"):
+                            theirs = _language_server_ms(bench, text, 4)
+                            yield Row(f"{name}: after an edit, through HTTP", again, "The language server", theirs)
+
+
+def tools(options):
+    imports = "".join(f"import {module}\n" for module in options.imports)
+    with scratch(options) as bench:
+        _start(bench)
+        with bench.served() as http:
+
+            def search():
+                claim = f"(a b : List Nat) (h{next(_serial)} : True) : (a ++ b).reverse = b.reverse ++ a.reverse"
+                return f"{imports}example {claim} := by exact?\n{_SOLUTION}"
+
+            def check(text):
+                return http.check("goal", text).status
+
+            check(search())
+            ours = statistics.median(_timed(check, search(), "ACCEPTED") for _ in range(5))
+            yield Row("A check with `exact?`", ours, "`lean`, less its imports", _plain_ms(bench, search()))
+
+            text = _long_block(imports, 100) + _SOLUTION
+            first = _timed(check, holed := text.replace(_END, "sorry"), "SORRY")
+            line = holed.count("\n") - 1
+            at = milliseconds(lambda: http.check("goal", holed, at=line))
+            yield Row("`check --at` in the long block", at, "The first check", first)
+            tactics = ["omega", "simp", "rfl", "grind", "decide", "exact?", "ac_rfl", "constructor", "simp_all", _GOOD]
+            tried = statistics.median(milliseconds(http.try_tactics, "goal", holed, tactics) for _ in range(3))
+            checks = sum(milliseconds(check, text.replace(_END, tactic)) for tactic in tactics)
+            yield Row("`try` of ten tactics there", tried, "Ten checks after an edit", checks)

@@ -1,0 +1,30 @@
+from functools import partial
+
+from fastapi import Request
+
+from lemmata import wire
+from lemmata.server import jobs
+from lemmata.server.context import Caller, Serving
+from lemmata.server.routing import Routes
+from lemmata.service.jobs.job import Job
+from lemmata.service.proofs import questions
+
+router = Routes(tags=["submissions"])
+
+
+@router.post("/try")
+async def try_tactics(
+    server: Serving, caller: Caller, request: Request, body: wire.TryRequest, job_id: jobs.JobId = None
+) -> wire.Trials:
+    """Runs each tactic on the goal at one place in a file. Nothing is recorded."""
+    job = Job("try", caller.id, partial(questions.try_tactics, server.project, caller.id, body), body.theorem_id[:200])
+    return await jobs.run(server, request, job, wire.Trials, job_id)
+
+
+@router.post("/run")
+async def run(
+    server: Serving, caller: Caller, request: Request, body: wire.RunRequest, job_id: jobs.JobId = None
+) -> wire.Run:
+    """Elaborates any Lean file, for its messages. Nothing is recorded."""
+    job = Job("run", caller.id, partial(questions.run, server.project, caller.id, body))
+    return await jobs.run(server, request, job, wire.Run, job_id)
