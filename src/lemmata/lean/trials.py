@@ -120,10 +120,6 @@ def try_tactics(machinery: Machinery, job: Job, tactics: Sequence[str], seconds:
             with job.timings.phase("try"):
                 results = _Trials(machinery, job, elaborated, site, seconds).run(tactics, copy)
             return wire.Trials(site.goals[0], results)
-    missing = (
-        f"There is no goal at that place on line {job.place.line}."
-        if job.place
-        else "Lean came to no `sorry` in this file."
-    )
+    missing = "There is no goal at that place." if job.place else "Lean came to no `sorry` in this file."
     hint = compile_error(messages_of(elaborated)).text if _errors(elaborated) else "`--at LINE` names a tactic's line."
     return f"{missing} {hint}"

@@ -28,7 +28,8 @@ from lemmata.wire import Goal, Message
 Copier = Callable[[], AbstractContextManager[Worker]]
 _WORTH_KEEPING_SECONDS = 0.2
 _OPENING = re.compile(
-    r"(?:\s|(?:--|module|import |public import |open |set_option ).*)*+((?:(?:theorem|lemma) (?s:.*?):=\s*(?:by\s+)?)?[^;\n]*)"
+    r"(?:\s|(?:--|module|import |public import |open |set_option ).*)*+"
+    r"((?:(?:theorem|lemma) (?s:.*?):=\s*(?:by\s+)?)?[^;\n]*)"
 )
 _LONGEST_OPENING = 20_000
 _FROM_WEAR = ("out_of_memory", "lean_crashed", "scratch_full", "too_many_processes")
