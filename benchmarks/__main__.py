@@ -3,13 +3,15 @@ import os
 import tempfile
 from pathlib import Path
 
-from benchmarks import audits, headers, queueing, scale, survey, tasks, upkeep, verdicts
+from benchmarks import audits, edits, headers, queueing, scale, survey, tasks, upkeep, verdicts
 from benchmarks.harness import HEADING
 
 SUITES = {
     "latency": verdicts.latency,
     "headers": headers.headers,
     "lists": headers.lists,
+    "edits": edits.edits,
+    "tools": edits.tools,
     "throughput": verdicts.throughput,
     "large": verdicts.large_files,
     "memory": verdicts.memory,
@@ -28,6 +30,9 @@ parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"of {', '.join(S
 parser.add_argument("--workspace", type=Path, help="use this workspace's library; the workspace is not changed")
 parser.add_argument("--imports", nargs="*", default=["Lean"], metavar="MODULE", help="what every file imports")
 parser.add_argument("--lists", nargs="+", default=PARTS_OF_LEAN, metavar="MODULE", help="modules within those imports")
+parser.add_argument(
+    "--files", nargs="*", type=Path, default=[], help="for `edits`: Lean files that the library can take"
+)
 parser.add_argument("--repl", type=Path, help="the Lean REPL's executable")
 parser.add_argument("--comparator", type=Path, help="comparator's executable")
 parser.add_argument("--baseline", type=Path, help="for `queue`: another checkout of Lemmata, to time beside this one")

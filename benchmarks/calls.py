@@ -96,7 +96,7 @@ COMMANDS = [
     *("mission edit {mission} --description plan", "milestone add {mission} step", "milestone list {mission}"),
     *("milestone edit {milestone} --title step", "milestone delete {spare_milestone}"),
     *("check {open} {proof_file}", "submit {open} {proof_file}", "run {proof_file}"),
-    "try {open} {proof_file} skip --at {last_line}",
+    "try {open} {proof_file} omega skip --at 2",
     *("withdraw {unused}", "deprecate {leaf}", "describe {wide} --title wide"),
     *(f"export --format {format} --output {{elsewhere}}" for format in ("json", "dot")),
     *("task add Tasks", "task list", "task show {task}", "task fetch {task} {elsewhere}", "task verify {task}"),

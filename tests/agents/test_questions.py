@@ -8,7 +8,7 @@ from tests.support import ENGINES
 pytestmark = pytest.mark.both_databases
 
 FILE = """\
-def f : Nat → Nat | 0 => 0 | n + 1 => f n
+universe u def f : Nat → Nat | 0 => 0 | n + 1 => f n
 theorem both (n : Nat) (h : 0 < n) : f n = 0 ∧ n ≠ 0 := by
   constructor
   · clear h

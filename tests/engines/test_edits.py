@@ -10,7 +10,7 @@ from tests.support import eventually, printed, server_of
 
 SLOW = "#eval IO.sleep 250\n"
 """A quick file's fork is not kept."""
-WHO = '#eval do IO.println s!"{← IO.Process.getPID} {← IO.monoNanosNow}"\n'
+WHO = '#eval show IO Unit from do IO.println s!"{← IO.Process.getPID} {← IO.monoNanosNow}"\n'
 """Prints the same again only if this command is not run again."""
 SOLUTION = "theorem solution : True := trivial\n"
 
@@ -120,7 +120,7 @@ CHEAT = """\
 import Lean
 open Lean Elab Command
 run_cmd liftCoreM <| withOptions (debug.skipKernelTC.set · true) <|
-  addDecl (.thmDecl { name := `step, levelParams := [], type := (← getConstInfo `shape).value!, value := mkConst ``trivial })
+  addDecl (.thmDecl { name := `step, levelParams := [], type := mkConst `P, value := mkConst ``trivial })
 #eval IO.sleep 400
 """
 
@@ -130,7 +130,7 @@ def test_the_judge_skips_only_what_it_has_checked(space):
     ada = agent(space, "ada")
 
     def file(meaning, proof):
-        opening = f"import Lean\n{SLOW}def P : Prop := {meaning}\ndef shape : Prop := P\n"
+        opening = f"import Lean\n{SLOW}def P : Prop := {meaning}\n"
         return f"{opening}{CHEAT.removeprefix('import Lean')}theorem solution : 1 = 2 := {proof}\n"
 
     assert ada.check("lie", file("True", "sorry").replace("1 = 2 := sorry", "True := step")).reason == "wrong_type"

@@ -7,7 +7,7 @@ from rich.text import Text
 
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _STYLES = {
-    "green": ("ACCEPTED", "Proved", "PUBLISHED", "ok"),
+    "green": ("ACCEPTED", "OK", "Proved", "PUBLISHED", "ok"),
     "cyan": ("SKETCH_ACCEPTED",),
     "yellow": ("Open", "PENDING", "SORRY", "warning"),
     "red": ("CE", "WA", "FAILED", "Disproved", "error"),

@@ -14,9 +14,8 @@ from lemmata.lean.elaboration import Trace
 from lemmata.lean.library_sources import WORKSPACE_ROOTS
 from lemmata.lean.names import root_of
 from lemmata.lean.verdict import Rejection, reject
-from lemmata.service.core.ledger import digest_of
 from lemmata.service.core.limits import BYTES, STATEMENTS
-from lemmata.service.core.lockfile import DefinitionLine
+from lemmata.service.core.lockfile import DefinitionLine, digest_of
 from lemmata.service.core.project import Project
 from lemmata.service.core.staleness import refuse_old_imports
 from lemmata.service.statements.registration import Draft, admit, is_usable, module_for, register

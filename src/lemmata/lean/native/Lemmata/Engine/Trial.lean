@@ -34,7 +34,8 @@ partial def refuseGaps (before : Environment) (owner? : Option Name) (proof : Ex
     if !before.contains name then
       let info ← getConstInfo name
       if info.isAxiom then throwError "It adds the axiom `{name}`, which no accepted proof may rest on."
-      if let some value := info.value? then unless info.all.contains name && info.isUnsafe do refuseGaps before owner? value
+      if info.isUnsafe then throwError "It rests on `{name}`, which is unsafe."
+      (info.value? (allowOpaque := true)).forM (refuseGaps before owner?)
 
 def attempt (text : String) (goal : MVarId) : TermElabM Trial := goal.withContext do
   let before ← getEnv
