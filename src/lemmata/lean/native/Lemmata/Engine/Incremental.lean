@@ -20,7 +20,7 @@ structure Version where
 structure Underway where
   file : Opened
   snapshots : Task Language.Lean.CommandParsedSnapshot
-  state : Task Command.State
+  state : Task (Except IO.Error (Command.State × Array Goal))
   order : Array Name
   ahead : Option Ahead
 
@@ -36,15 +36,17 @@ def Opened.withSnapshots (file : Opened) : Opened :=
   let keep (scope : Command.Scope) := { scope with opts := internal.cmdlineSnapshots.set scope.opts false }
   { file with commands.scopes := file.commands.scopes.map keep }
 
-/-- The state after the last command, with the messages and trees of all. -/
-def lastState (first : Language.Lean.CommandParsedSnapshot) : Command.State := Id.run do
+/-- Waits for the state after the last command, with the messages and trees of all, and the goal at each `sorry`. -/
+def lastState (first : Language.Lean.CommandParsedSnapshot) (fileMap : FileMap) : IO (Command.State × Array Goal) := do
   let mut (command, trees) := (first, #[])
   repeat
-    trees := trees ++ command.elabSnap.infoTreeSnap.get.infoTree?.toArray
+    trees := trees ++ (← IO.wait command.elabSnap.infoTreeSnap.task).infoTree?.toArray
     let some next := command.nextCmdSnap? | break
-    command := next.get
+    command ← IO.wait next.task
+  -- The kernel and the linters are still at work.
+  let goals ← sorryGoals trees.toPArray' fileMap
   let messages := (Language.toSnapshotTree first).getAll.foldl (· ++ ·.diagnostics.msgLog) {}
-  return { command.elabSnap.resultSnap.get.cmdState with messages, infoState.trees := trees.toPArray' }
+  return ({ command.elabSnap.resultSnap.get.cmdState with messages, infoState.trees := trees.toPArray' }, goals)
 
 def Underway.start (file : Opened) (old? : Option Version) (exportsAhead : Bool) : IO Underway := do
   dropsUnfinishedRef.set old?.isSome
@@ -52,7 +54,8 @@ def Underway.start (file : Opened) (old? : Option Version) (exportsAhead : Bool)
   let snapshots ← Language.Lean.processCommands file.input file.parser { file.commands with messages := {} }
     (old?.map fun old => (old.file.input, old.snapshots))
   let ahead ← if exportsAhead then some <$> Ahead.start snapshots else pure none
-  return { file, snapshots, ahead, state := snapshots.map (prio := .dedicated) lastState, order := old?.elim #[] (·.order) }
+  let state ← IO.mapTask (lastState · file.input.fileMap) snapshots .dedicated
+  return { file, snapshots, ahead, state, order := old?.elim #[] (·.order) }
 
 /-- Waits until Lean has finished, or there is more to export. Says whether it wrote the file `export`. -/
 partial def Underway.advance (underway : Underway) : IO (Bool × Underway) := do
@@ -66,10 +69,10 @@ partial def Underway.advance (underway : Underway) : IO (Bool × Underway) := do
 
 def Underway.finish (underway : Underway) : IO (Compiled × Version) := do
   let { file, snapshots, state, order, ahead } := underway
-  let state ← IO.wait state
+  let (state, goals) ← IO.ofExcept (← IO.wait state)
   let order := if order.isEmpty then ahead.elim #[] (·.exporter.order) else order
   let exported ← IO.mkRef order
-  let compiled ← conclude file state (keep := false) fun own locate solution? => do
+  let compiled ← conclude file state goals (keep := false) fun own locate solution? => do
     let exporter := (ahead.map (·.exporter)).filter (·.isPartOf own) |>.getD {}
     let exporter ← pure (exporter.add (inOrder order (own.qsort (·.name.lt ·.name))) locate)
     exported.set (exporter.toOption.elim #[] (·.order))

@@ -10,14 +10,22 @@ open Lean Elab Tactic
 
 initialize dropsUnfinishedRef : IO.Ref Bool ← IO.mkRef false
 
-def dropIfUnfinished (root : MVarId) : TacticM Unit := root.withContext do
+/-- One pass over a large term, where `hasSorry` and `hasSyntheticSorry` would take two. -/
+def sorriesIn (proof : Expr) : Array Expr := runST fun σ => do
+  let found : ST.Ref σ (Array Expr) ← ST.mkRef #[]
+  proof.forEachWhere (·.isSorry) (fun gap => found.modify (·.push gap)) (stopWhenVisited := true)
+  found.get
+
+def dropIfUnfinished (root : MVarId) (block : Syntax) : TacticM Unit := root.withContext do
   unless (← root.isAssigned) && (← getThe Term.State).letRecsToLift.isEmpty && (← Meta.isProp (← root.getType)) do return
+  -- Lean has yet to say whether a recursive proof terminates.
+  let isNamed (name : Name) := (block.find? (·.getId.eraseMacroScopes.components.any (name.components.getLast? == ·))).isSome
+  if (← getLCtx).any fun decl => decl.isAuxDecl && isNamed decl.userName then return
   let proof ← instantiateMVars (.mvar root)
   let hasGoals := !(← getUnsolvedGoals).isEmpty
-  unless hasGoals || (!proof.hasExprMVar && proof.hasSorry) do return
-  -- Lean has yet to say whether a recursive proof terminates.
-  if (← getLCtx).any fun decl => decl.isAuxDecl && proof.containsFVar decl.fvarId then return
-  root.assign (← Meta.mkLabeledSorry (← root.getType) (hasGoals || proof.hasSyntheticSorry) (unique := true))
+  let gaps := sorriesIn proof
+  unless hasGoals || (!proof.hasExprMVar && !gaps.isEmpty) do return
+  root.assign (← Meta.mkLabeledSorry (← root.getType) (hasGoals || gaps.any (·.isSyntheticSorry)) (unique := true))
 
 /-- An option of our own, which marks the blocks inside a proof's outermost one. -/
 def inProof := `lemmata.inProof
@@ -27,6 +35,6 @@ initialize wrapTactic ``Parser.Tactic.tacticSeq fun run stx => do
   unless isOutermost && (← dropsUnfinishedRef.get) do return ← run stx
   let goals ← getGoals
   withTheReader Core.Context (fun context => { context with options := context.options.set inProof true }) (run stx)
-  if let [root] := goals then dropIfUnfinished root
+  if let [root] := goals then dropIfUnfinished root stx
 
 end Lemmata

@@ -93,8 +93,8 @@ def parseCandidate (bytes : ByteArray) (module : String) (imports : Array String
       if m == module || !imports.contains m then reject "bad_export" (detail := s!"it does not import {m}")
     return candidate
 
-/-- The last export that the kernel has passed, with its series. -/
-initialize passedRef : IO.Ref (Option (String × ByteArray)) ← IO.mkRef none
+/-- For a few series, the last export that the kernel has passed. -/
+initialize passedRef : IO.Ref (List (String × ByteArray)) ← IO.mkRef []
 
 def commonLength (a b : ByteArray) : Nat := Id.run do
   let mut length := 0
@@ -109,10 +109,11 @@ def replay (bytes : ByteArray) (module : String) (imports : Array String) : Judg
   let candidate ← parseCandidate bytes module imports
   candidate.modules.forM load
   let series := (← read).series
-  let known := ((← passedRef.swap none).filter (some ·.1 == series)).elim 0 (commonLength ·.2 bytes)
+  let known := ((← passedRef.get).find? (some ·.1 == series)).elim 0 (commonLength ·.2 bytes)
   for declaration in candidate.declarations, length in candidate.ends do
     add declaration (check := length > known) candidate.omitted
-  passedRef.set (series.map (·, bytes))
+  if let some series := series then
+    passedRef.modify fun passed => (series, bytes) :: (passed.filter fun (s, b) => s != series && b.size < 2 ^ 23).take 7
   return candidate
 
 /-- Library constants known to rest on the permitted axioms alone. A process has one library. -/
