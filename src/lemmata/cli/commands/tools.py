@@ -17,7 +17,7 @@ def mcp(
     json: Json = False,
 ) -> None:
     """Offer the agent's loop as MCP tools, on stdin and stdout."""
-    from lemmata.mcp import create_server  # slow to import, and --help imports this module
+    from lemmata.mcp_server import Server  # slow to import, and --help imports this module
 
     workspace = Workspace.find(folder)
-    create_server(Client.connect(context.obj.url, folder=folder), workspace.root if workspace else folder).run()
+    Server(Client.connect(context.obj.url, folder=folder), workspace.root if workspace else folder).run()
