@@ -8,28 +8,60 @@ from itertools import islice
 from typing import Any, TypeVar
 
 import sqlalchemy
-from sqlalchemy import ColumnElement, String, bindparam, cast, exists, func, or_
+from sqlalchemy import ColumnElement, LargeBinary, String, bindparam, cast, exists, func, or_
+from sqlalchemy.exc import NoResultFound
+from sqlalchemy.orm.attributes import set_committed_value
 from sqlmodel import Session, SQLModel, col, select
 from sqlmodel.sql.expression import SelectOfScalar
 
 from lemmata.graph import AcceptedSketch, Status
 from lemmata.layout import STATEMENT_PREFIX, Kind, path_of, slug_of
+from lemmata.store import row_cache
 from lemmata.store.graph_tables import Edge, Node, Sketch
+from lemmata.store.prepared import OneOf, Prepared, PreparedRows, table_of
+from lemmata.store.storable import storable
 from lemmata.store.tables import AWAITS_PROBE, Content, EnvironmentRow, Module, PublishJob, Row, Submission, User
 from lemmata.wire import JobStatus, Sort, Verdict
 
 R = TypeVar("R", bound=Row)
 M = TypeVar("M", bound=SQLModel)
 T = TypeVar("T")
+_SHORT_FILE_BYTES = 2**14
+_FEW_MODULES = 8
 _NOT_WITHDRAWN = col(Module.withdrawn_at).is_(None)
 _LATEST = col(Module.replaced_by).is_(None)
 _STANDING = select(Module).where(_NOT_WITHDRAWN)
 HAS_FILE = col(Submission.path).is_not(None) & (Submission.stale_reason != "superseded")
-_HAS_CONTENT = select(Content.sha256).where(Content.sha256 == bindparam("sha256"))
-_CONTENT = select(Content.data).where(Content.sha256 == bindparam("sha256"))
-_LATEST_NAMED = _STANDING.where(Module.name == bindparam("name")).order_by(
-    col(Module.replaced_by).is_not(None), col(Module.kind).desc(), col(Module.version).desc()
+_SHA256 = bindparam("sha256", type_=String)
+_KEEP_CONTENT = Prepared(
+    sqlalchemy.insert(Content).from_select(
+        ["sha256", "data"],
+        select(_SHA256, bindparam("data", type_=LargeBinary)).where(~exists().where(col(Content.sha256) == _SHA256)),
+    )
 )
+_CONTENT = Prepared(select(Content.data).where(Content.sha256 == bindparam("sha256")))
+_LATEST_NAMED = PreparedRows(
+    Module,
+    _STANDING.where(Module.name == bindparam("name")).order_by(
+        col(Module.replaced_by).is_not(None), col(Module.kind).desc(), col(Module.version).desc()
+    ),
+)
+_WITH_ID_OR_MODULE = PreparedRows(
+    Module, _STANDING.where((Module.uid == bindparam("name")) | (Module.module == bindparam("name")))
+)
+_LABELS = Prepared(
+    select(Module.id, Module.uid, Module.name, Node.status)
+    .join(Node, col(Node.id) == Module.id)
+    .where(OneOf(Module.id, "ids"))
+)
+_SAME_BYTES = PreparedRows(
+    Submission,
+    select(Submission)
+    .where(Submission.theorem_id == bindparam("theorem"), Submission.sha256 == bindparam("sha256"))
+    .where(Submission.stale_reason != "set_aside")
+    .order_by(col(Submission.id)),
+)
+_ORDER = Prepared(select(Sketch.order).where(Sketch.id == bindparam("id")))
 
 
 def chunks(items: Collection[T]) -> list[list[T]]:
@@ -44,20 +76,30 @@ def among(session: Session, query: SelectOfScalar[T], column: Any, values: Colle
 
 
 @cache
-def _select_by(table: type[M], column: str) -> tuple[SelectOfScalar[M], SelectOfScalar[M]]:
-    """For one value and for many. A verdict runs a dozen of these, and building one costs more than running it."""
+def _select_by(table: type[M], column: str) -> tuple[PreparedRows[M], PreparedRows[M]]:
+    """The queries for one value of a column and for many."""
     key = getattr(table, column)
-    many = select(table).where(key.in_(bindparam("values", expanding=True))).order_by(key)
-    return select(table).where(key == bindparam("value")), many
+    one, many = select(table).where(key == bindparam("value")), select(table).where(OneOf(key, "values")).order_by(key)
+    return PreparedRows(table, one), PreparedRows(table, many)
 
 
 def _one_by(session: Session, table: type[M], column: str, value: object) -> M | None:
-    return session.exec(_select_by(table, column)[0], params={"value": value}).first()
+    return _select_by(table, column)[0].first(session, value=value)
 
 
 def _all_by(session: Session, table: type[M], column: str, values: Collection[Any]) -> list[M]:
-    query = _select_by(table, column)[1]
-    return [row for chunk in chunks(values) for row in session.exec(query, params={"values": chunk})]
+    return _select_by(table, column)[1].all(session, values=list(values)) if values else []
+
+
+def _loaded(session: Session, table: type[R], id: int) -> R | None:
+    return session.identity_map.get((table, (id,), None))
+
+
+def by_id(session: Session, table: type[R], id: int) -> R:
+    """As `session.get_one`, by a prepared statement."""
+    if row := _loaded(session, table, id) or _one_by(session, table, "id", id):
+        return row
+    raise NoResultFound(f"{table.__name__} {id}")
 
 
 def by_uid(session: Session, table: type[R], uid: str) -> R | None:
@@ -69,7 +111,11 @@ def by_uids(session: Session, table: type[R], uids: Collection[str]) -> list[R]:
 
 
 def by_ids(session: Session, table: type[R], ids: Collection[int]) -> dict[int, R]:
-    return {row.id: row for row in _all_by(session, table, "id", ids)}
+    """Returns those that exist, in the order of their ids."""
+    rows = {id: _loaded(session, table, id) for id in sorted(ids)}
+    missing = [id for id, row in rows.items() if row is None]
+    rows.update((row.id, row) for row in _all_by(session, table, "id", missing))
+    return {id: row for id, row in rows.items() if row}
 
 
 def page(session: Session, query: SelectOfScalar[T], limit: int, offset: int) -> tuple[Sequence[T], int]:
@@ -98,14 +144,14 @@ def count_unprobed(session: Session) -> int:
 
 def keep_content(session: Session, data: bytes) -> str:
     sha256 = hashlib.sha256(data).hexdigest()
-    if session.exec(_HAS_CONTENT, params={"sha256": sha256}).first() is None:
-        session.add(Content(sha256=sha256, data=data))
-        session.flush()
+    _KEEP_CONTENT.run(session, sha256=sha256, data=data)
+    if len(data) <= _SHORT_FILE_BYTES:  # it is about to be judged
+        row_cache.remember(session, sha256, data)
     return sha256
 
 
 def content(session: Session, sha256: str) -> bytes:
-    return session.exec(_CONTENT, params={"sha256": sha256}).one()
+    return bytes(row_cache.recall(session, sha256) or _CONTENT.value(session, sha256=sha256))
 
 
 def module_named(session: Session, module: str) -> Module | None:
@@ -118,9 +164,7 @@ def module_folded(session: Session, folded: str) -> Module | None:
 
 def find_module(session: Session, reference: str) -> Module | None:
     """By Lean name, id, module or slug. A name or slug means the latest version, and a statement first."""
-    if found := session.exec(_LATEST_NAMED, params={"name": reference}).first():
-        return found
-    if found := session.exec(_STANDING.where((Module.uid == reference) | (Module.module == reference))).first():
+    if found := _LATEST_NAMED.first(session, name=reference) or _WITH_ID_OR_MODULE.first(session, name=reference):
         return found
     found = module_named(session, STATEMENT_PREFIX + reference) if reference == slug_of(reference) else None
     return found and find_module(session, found.name)
@@ -239,14 +283,13 @@ def jobs_by(
 
 def labels(session: Session, theorems: Collection[int]) -> dict[int, tuple[str, str, Status]]:
     """Each one's UUID, name and status."""
-    query = select(Module.id, Module.uid, Module.name, Node.status).join(Node, col(Node.id) == Module.id)
-    rows = (row for chunk in chunks(theorems) for row in session.exec(query.where(col(Module.id).in_(chunk))))
+    rows = _LABELS.run(session, ids=list(theorems)) if theorems else []
     return {id: (uid, name, Status(status)) for id, uid, name, status in rows}
 
 
 def same_bytes(session: Session, theorem: int, sha256: str) -> Sequence[Submission]:
     """Oldest first."""
-    return session.exec(submissions_of(theorem).where(Submission.sha256 == sha256)).all()[::-1]
+    return _SAME_BYTES.all(session, theorem=theorem, sha256=sha256)
 
 
 def awaiting_verdict(session: Session, theorems: Collection[int]) -> set[int]:
@@ -271,10 +314,19 @@ def count_verdicts(session: Session, author: int | None = None) -> dict[Verdict,
     return {status: left for status, count in session.exec(query) if (left := count - aside.get(status, 0))}
 
 
+@cache
+def _update_of(table: type[Row], columns: tuple[str, ...]) -> Prepared:
+    return Prepared(sqlalchemy.update(table_of(table)).where(OneOf(table_of(table).c.id, "ids")), list(columns))
+
+
 def update(session: Session, table: type[Row], ids: Collection[int], **values: object) -> None:
-    """Rows that the session has loaded are not refreshed."""
-    for chunk in chunks(ids):
-        session.connection().execute(sqlalchemy.update(table).where(col(table.id).in_(chunk)).values(values))
+    """Sets columns in the database, and in those of the rows that the session has loaded."""
+    if ids:
+        _update_of(table, tuple(values)).run(session, ids=list(ids), **values)
+    for id in ids:
+        if row := _loaded(session, table, id):
+            for column, value in values.items():
+                set_committed_value(row, column, storable(value))
 
 
 def last_order(session: Session) -> int:
@@ -282,11 +334,15 @@ def last_order(session: Session) -> int:
 
 
 def order_of(session: Session, sketch: int) -> int:
-    return session.exec(select(Sketch.order).where(Sketch.id == sketch)).one()
+    return int(_ORDER.value(session, id=sketch))
 
 
 def modules_named(session: Session, modules: list[str], missing_ok: bool = False) -> list[Module]:
-    found = {row.module: row for row in _all_by(session, Module, "module", modules)}
+    if len(modules) <= _FEW_MODULES:  # one by one they are found in the cache
+        rows = [row for module in modules if (row := module_named(session, module))]
+    else:
+        rows = _all_by(session, Module, "module", modules)
+    found = {row.module: row for row in rows}
     return [found[module] for module in modules if module in found or not missing_ok]
 
 
