@@ -8,6 +8,7 @@ QUICK = [
     "agents/test_connections.py",
     "agents/test_fair_queue.py",
     "agents/test_key_safety.py",
+    "cli/test_truncation.py",
     "docs/test_packaging.py",
     "docs/test_references.py",
     "graph",

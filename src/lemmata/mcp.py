@@ -21,8 +21,10 @@ from lemmata.client.api import Client
 from lemmata.client.calls.queue import new_job_id
 from lemmata.client.calls.tasks import theorem_or_task
 from lemmata.client.jobs import settled
+from lemmata.client.subjects import find_subject
 from lemmata.errors import BadInput, LemmataError, NotFound
 from lemmata.layout import decode, read_file
+from lemmata.wire.truncation import cut
 
 _INSTRUCTIONS = """\
 You are one of many agents on a Lean 4 proof. The loop: `next` claims an open leaf; `brief` gives what is known \
@@ -92,14 +94,19 @@ class Tools:
         return self._client.search(words, constants=constants or [], status="Proved" if proved_only else None)
 
     def check(
-        self, theorem: str, content: str | None = None, path: str | None = None, disprove: bool = False
+        self,
+        theorem: str,
+        content: str | None = None,
+        path: str | None = None,
+        disprove: bool = False,
+        full: bool = False,
     ) -> object:
         """Judge a Lean file, given as `content` or `path`, and record nothing. Gives errors, and goals at each `sorry`.
 
         `status` is ACCEPTED; SKETCH_ACCEPTED (sound, but uses open statements); CE (Lean error); SORRY; WA (no
         `solution` of the right type); FAILED (see `error_message`); or ERROR (resend only if `retryable`).
         """
-        return self._client.check(theorem, self._lean(content, path), _claim(disprove), job_id=_job_id.get())
+        return self._client.check(theorem, self._lean(content, path), _claim(disprove), job_id=_job_id.get(), full=full)
 
     def submit(
         self,
@@ -108,12 +115,15 @@ class Tools:
         path: str | None = None,
         disprove: bool = False,
         explanation: str | None = None,
+        full: bool = False,
     ) -> object:
         """As `check`, and record the verdict. `closed` lists the theorems that it settled.
 
         With `disprove`, `solution` has the negation of the statement's type.
         """
-        return self._client.submit(theorem, self._lean(content, path), _claim(disprove), explanation=explanation)
+        return self._client.submit(
+            theorem, self._lean(content, path), _claim(disprove), explanation=explanation, full=full
+        )
 
     def split(
         self,
@@ -122,6 +132,7 @@ class Tools:
         path: str | None = None,
         disprove: bool = False,
         preview: bool = False,
+        full: bool = False,
     ) -> object:
         """Make each `sorry` of a proof a new statement for any agent to prove, and submit the rest as a sketch.
 
@@ -129,7 +140,7 @@ class Tools:
         `obstacles` says why and nothing is registered.
         """
         file = self._lean(content, path)
-        return self._client.split(theorem, file, _claim(disprove), preview=preview, job_id=_job_id.get())
+        return self._client.split(theorem, file, _claim(disprove), preview=preview, job_id=_job_id.get(), full=full)
 
     def add(self, content: str | None = None, path: str | None = None, definition_name: str | None = None) -> object:
         """Register a statement for good: a Lean file with imports and one `theorem` whose proof is `sorry`.
@@ -162,9 +173,13 @@ class Tools:
         client = self._client
         return theorem_or_task(lambda: client.leaves(theorem, limit), lambda: client.task_leaves(theorem, limit))
 
-    def show(self, theorem: str) -> object:
-        """Get a theorem's text, and its `status`: Open, Proved or Disproved. Or a task's contract and `state`."""
-        return theorem_or_task(lambda: self._client.theorem(theorem), lambda: self._client.task(theorem))
+    def show(self, theorem: str, full: bool = False) -> object:
+        """Get a theorem's text, and its `status`: Open, Proved or Disproved. Or a task's contract and `state`.
+
+        A definition's name gives its file. A submission's id gives its verdict and its file, cut to 8 KB unless `full`.
+        """
+        shown = find_subject(self._client, theorem)
+        return cut(shown, full) if isinstance(shown, wire.Submission) else shown
 
     def tasks(self, words: str = "", state: wire.TaskState | None = None, offset: int = 0) -> object:
         """List the tasks: work that commands check. `needs` and `why` say what each is waiting for."""

@@ -22,6 +22,7 @@ Name = Annotated[str, typer.Argument(metavar="THEOREM", help="A Lean name or an 
 Node = Annotated[str, typer.Argument(metavar="THEOREM|TASK", help="A name or an id.")]
 File = Annotated[Path, typer.Argument(metavar="FILE", help="A Lean file that declares `solution`.")]
 Disprove = Annotated[bool, typer.Option("--disprove", help="`solution` is the statement's negation.")]
+Full = Annotated[bool, typer.Option("--full", help="Print all of the answer. By default it is cut to 8 KB.")]
 EngineChoice = Annotated[Engine | None, typer.Option(help="Instead of the workspace's engine.")]
 Limit = Annotated[int, typer.Option(min=1, max=200)]
 Offset = Annotated[int, typer.Option(min=0, help="How many to skip.")]

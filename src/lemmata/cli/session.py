@@ -62,6 +62,10 @@ class Session:
             self._display.close()
         self._display, self._own_progress = None, []
 
+    def needs_whole(self, full: bool) -> bool:
+        """Returns whether to ask the server for an uncut answer. Text is cut when it is laid out, by its own size."""
+        return full or not self.as_json
+
     def print(self, value: object, view: Callable[[ModuleType], RenderableType]) -> None:
         """Prints `value` as JSON, or what `view` makes of it. The module of views is imported only for the latter."""
         if self.as_json:

@@ -1,4 +1,4 @@
-"""`submit` and `check`, apart from their options."""
+"""Runs `submit` or `check` on a file, once the command line has been read."""
 
 from functools import partial
 from pathlib import Path
@@ -16,10 +16,13 @@ def judge_file(
     disprove: bool,
     engine: Engine | None = None,
     explanation: str | None = None,
+    full: bool = False,
 ) -> int:
     content, client = read_file(file), session.client()
     source = decode(content, str(file))
     judge = partial(client.submit, explanation=explanation) if record else client.check
-    verdict = judge(theorem, content, "disprove" if disprove else "prove", engine=engine)
-    session.print(verdict, lambda views: views.verdict(verdict, str(file), source))
+    verdict = judge(
+        theorem, content, "disprove" if disprove else "prove", engine=engine, full=session.needs_whole(full)
+    )
+    session.print(verdict, lambda views: views.verdict(verdict, str(file), source, full))
     return exit_code(verdict.status)

@@ -1,7 +1,8 @@
 """Results as a person sees them."""
 
-from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from typing import TYPE_CHECKING, TypeVar
 
 from rich.console import Group, RenderableType, group
 from rich.table import Table
@@ -10,6 +11,7 @@ from rich.text import Text
 from lemmata import wire
 from lemmata.cli.text import badge, colour, console, counted, indented, plain, task_state
 from lemmata.cli.tree import tree
+from lemmata.wire.truncation import MAX_BYTES, fit
 
 if TYPE_CHECKING:
     from lemmata.client.workspace.sync import Synced
@@ -17,16 +19,19 @@ if TYPE_CHECKING:
 __all__ = ["console", "plain", "tree"]
 _NAMES_SHOWN = 12
 _LINES_SHOWN = 12
+_SEVERITY_STYLES = {"error": "red", "warning": "yellow", "info": "blue"}
+_WIDEST_TAB = " " * 8
+A = TypeVar("A")
 
 
 def error(message: str) -> Text:
     return Text.assemble(("error: ", "bold red"), plain(message))
 
 
-def names(label: str, listed: list[str], style: str = "") -> Iterator[Text]:
-    if listed:
-        more = f" and {len(listed) - _NAMES_SHOWN:,} more" if len(listed) > _NAMES_SHOWN else ""
-        yield Text.assemble((f"  {label} ", "dim"), plain(", ".join(listed[:_NAMES_SHOWN]), style), more)
+def names(label: str, listed: list[str], style: str = "", limit: int | None = _NAMES_SHOWN) -> Iterator[Text]:
+    if shown := listed[:limit]:
+        more = f" and {len(listed) - len(shown):,} more" if len(listed) > len(shown) else ""
+        yield Text.assemble((f"  {label} ", "dim"), plain(", ".join(shown), style), more)
 
 
 def _alarms(conflicts: list[str]) -> Iterator[Text]:
@@ -37,41 +42,100 @@ def _alarms(conflicts: list[str]) -> Iterator[Text]:
         )
 
 
-def _excerpt(file: str, source: str, line: int, column: int, label: str, style: str) -> Iterator[Text]:
-    yield Text.assemble("\n  ", plain(f"{file}:{line}:{column}", "bold"), " ", (label, style))
-    for text in source.split("\n")[max(line - 1, 0) : line] if source else []:
-        start = max(column - 100, 0)
-        yield Text.assemble((f"  {line:>4} │ ", "dim"), plain(text.rstrip()[start : start + 200]))
-        yield Text.assemble(("       │ ", "dim"), (" " * (column - start) + "^", style))
+def fitted(answer: A, lines: Callable[[A], Iterable[Text]], full: bool) -> Group:
+    """Lays out an answer that has a `truncated` field, and cuts it until the text is under 8 KB, unless `full`."""
+
+    def with_notice(shown: A) -> Iterator[Text]:
+        yield from lines(shown)
+        if notice := getattr(shown, "truncated", ""):
+            yield plain(f"\n{notice}", "yellow")
+
+    def size(shown: A) -> int:
+        total = 0
+        for line in with_notice(shown):
+            total += len(line.plain.replace("\t", _WIDEST_TAB).encode()) + 1
+            if total > MAX_BYTES:  # the rest may be megabytes, and would change nothing
+                break
+        return total
+
+    return Group(*with_notice(answer if full else fit(answer, size)))
 
 
-@group()
-def verdict(check: wire.Check, file: str, source: str = "") -> Iterator[Text]:
+class Source:
+    """A Lean file that messages point into. Its text may be unknown, and then only places are shown."""
+
+    def __init__(self, name: str, text: str = "") -> None:
+        self._name, self._lines = name, text.split("\n") if text else []
+
+    def excerpt(self, line: int, column: int, label: str, style: str) -> Iterator[Text]:
+        yield Text.assemble("\n  ", plain(f"{self._name}:{line}:{column}", "bold"), " ", (label, style))
+        if 0 < line <= len(self._lines):
+            start = max(column - 100, 0)
+            yield Text.assemble((f"  {line:>4} │ ", "dim"), plain(self._lines[line - 1][start : start + 200].rstrip()))
+            yield Text.assemble(("       │ ", "dim"), (" " * (column - start) + "^", style))
+
+    def messages(self, messages: Iterable[wire.Message]) -> Iterator[Text]:
+        for message in messages:
+            yield from self.excerpt(message.line, message.column, message.severity, _SEVERITY_STYLES[message.severity])
+            yield indented(message.text, by=4)
+            if message.goal:
+                yield indented(message.goal, "cyan", by=4)
+
+    def goals(self, goals: Iterable[wire.Goal]) -> Iterator[Text]:
+        for goal in goals:
+            yield from self.excerpt(goal.line, goal.column, "goal", "yellow")
+            yield indented(goal.goal, "cyan", by=4)
+
+
+def _adds_nothing(message: wire.Message) -> bool:
+    """Returns whether the rest of a verdict says what this message does."""
+    is_about_sorry = message.severity == "warning" and message.text.startswith("declaration uses `sorry`")
+    return is_about_sorry or message.text == wire.IN_ERROR_MESSAGE
+
+
+def verdict_lines(check: wire.Check, source: Source) -> Iterator[Text]:
     note = "sent before" if getattr(check, "duplicate", False) else f"{sum(check.timings_ms.values()):,.0f} ms"
     kind = "disproof of " if check.proof_type == "disprove" else ""
     yield Text.assemble(badge(check.status), " ", kind, plain(check.theorem_name, "bold"), (f"  {note}", "dim"))
-    errors = [message for message in check.messages if message.severity == "error"]
-    if check.error_message and not errors:
-        yield indented(check.error_message)
+    if check.error_message:
+        yield indented(check.summary if check.errors else check.error_message)
     if check.retryable:
         yield plain("  The same file may pass later.", "dim")
-    for message in errors[:5]:
-        yield from _excerpt(file, source, message.line, message.column, "error", "red")
-        yield indented(message.text, by=4)
-        if message.goal:
-            yield indented(message.goal, "cyan", by=4)
-    if len(errors) > 5:
-        yield plain(f"\n  and {counted(len(errors) - 5, 'more error')}", "dim")
-    for goal in check.goals:
-        yield from _excerpt(file, source, goal.line, goal.column, "sorry", "yellow")
-        yield indented(goal.goal, "cyan", by=4)
-    yield from names("uses", check.children)
-    yield from names("closed", check.closed, "green")
-    yield from names("unused imports", check.unused_imports)
+    yield from source.messages(message for message in check.messages if not _adds_nothing(message))
+    yield from source.goals(check.goals)
+    yield from names("uses", check.children, limit=None)
+    yield from names("closed", check.closed, "green", limit=None)
+    yield from names("unused imports", check.unused_imports, limit=None)
     if check.cold_start:
         yield indented(check.cold_start, "dim")
     for warning in check.warnings:
         yield Text.assemble("  ", badge("warning"), " ", plain(warning))
+
+
+def verdict(check: wire.Check, file: str, text: str = "", full: bool = False) -> Group:
+    return fitted(check, partial(verdict_lines, source=Source(file, text)), full)
+
+
+def submission(whole: wire.SubmissionWithFile, full: bool) -> Group:
+    source = Source("the file", whole.content)
+
+    def lines(shown: wire.SubmissionWithFile) -> Iterator[Text]:
+        yield from verdict_lines(shown, source)
+        stale = f", and stale ({shown.stale_reason})" if shown.stale else ""
+        yield plain(f"\nSent by {shown.username} on {shown.created_at.astimezone():%Y-%m-%d %H:%M}{stale}", "dim")
+        if shown.explanation:
+            yield indented(shown.explanation)
+        yield plain(f"\n{shown.content.rstrip()}")
+
+    return fitted(whole, lines, full)
+
+
+@group()
+def definition_file(shown: wire.Theorem) -> Iterator[Text]:
+    yield Text.assemble(plain(shown.theorem_name, "bold"), "  ", badge(shown.status), plain(f"  {shown.path}", "dim"))
+    yield from (indented(text) for text in (shown.theorem_title, shown.natural_language_statement) if text)
+    yield from cautions(shown)
+    yield plain(f"\n{(shown.preamble + shown.formal_statement).rstrip()}")
 
 
 @group()
@@ -146,7 +210,7 @@ def cautions(shown: wire.Theorem) -> Iterator[Text]:
 
 
 def definitions(listed: list[wire.PrintedDefinition], by: int = 2) -> Iterator[Text]:
-    """Every one is named, under its file. A long text is left to --json and the pages."""
+    """Shows each definition under its file's path. Of a long one it shows the first lines."""
     by_path: dict[str, list[wire.PrintedDefinition]] = {}
     for definition in listed:
         by_path.setdefault(definition.path, []).append(definition)
@@ -188,7 +252,7 @@ def theorem(
     if attempts.total:
         yield plain(f"\n{counted(attempts.total, 'submission')}", "dim")
     for attempt in attempts.submissions:
-        summary = f"stale ({attempt.stale_reason})" if attempt.stale else attempt.error_message.partition("\n")[0]
+        summary = f"stale ({attempt.stale_reason})" if attempt.stale else attempt.summary
         yield Text.assemble(
             "  ", badge(attempt.status), plain(f"  {attempt.id}  {attempt.username}  ", "dim"), plain(summary)
         )

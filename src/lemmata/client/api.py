@@ -31,7 +31,10 @@ def require_workspace(folder: Path | None = None) -> Workspace:
 
 
 class Client(WorkCalls, DiscussionCalls, MissionCalls, AccountCalls, TaskCalls, QueueCalls):
-    """A theorem is given by Lean name or id. A verdict is a result; only a failed request raises."""
+    """A theorem is given by Lean name or id. A verdict is a result; only a failed request raises.
+
+    A verdict is cut to 8 KB unless it is asked for with `full=True`.
+    """
 
     @classmethod
     def connect(
@@ -72,16 +75,18 @@ class Client(WorkCalls, DiscussionCalls, MissionCalls, AccountCalls, TaskCalls, 
         engine: Engine | None = None,
         explanation: str | None = None,
         wait: bool = True,
+        full: bool = False,
     ) -> wire.Submission:
         """Judges and records `file`, which is the text of a Lean file."""
         body = self._attempt(theorem, file, claim, engine=engine, explanation=explanation)
-        sent = self.transport.call("POST", "/verify", wire.Submission, body, wait=WAIT_SECONDS if wait else 0)
-        return self.verdict(sent) if wait else sent
+        seconds = WAIT_SECONDS if wait else 0
+        sent = self.transport.call("POST", "/verify", wire.Submission, body, wait=seconds, full=full or None)
+        return self.verdict(sent, full=full) if wait else sent
 
-    def verdict(self, submission: wire.Submission) -> wire.Submission:
+    def verdict(self, submission: wire.Submission, *, full: bool = False) -> wire.Submission:
         """Waits until a submission has been judged."""
         while submission.status == "PENDING":
-            submission = self.submission(submission.id, WAIT_SECONDS)
+            submission = self.submission(submission.id, WAIT_SECONDS, full=full)
         return submission
 
     def check(
@@ -92,10 +97,11 @@ class Client(WorkCalls, DiscussionCalls, MissionCalls, AccountCalls, TaskCalls, 
         *,
         engine: Engine | None = None,
         job_id: str | None = None,
+        full: bool = False,
     ) -> wire.Check:
         """The same verdict as `submit`, with nothing recorded. Another thread can cancel it by `job_id`."""
         body = self._attempt(theorem, file, claim, engine=engine)
-        return self.transport.call("POST", "/check", wire.Check, body, job_id=job_id)
+        return self.transport.call("POST", "/check", wire.Check, body, job_id=job_id, full=full or None)
 
     def split(
         self,
@@ -105,20 +111,23 @@ class Client(WorkCalls, DiscussionCalls, MissionCalls, AccountCalls, TaskCalls, 
         *,
         preview: bool = False,
         job_id: str | None = None,
+        full: bool = False,
     ) -> wire.Split:
         """Makes each `sorry` of `file` a statement, and submits the rest as a sketch. All of that, or nothing."""
         body = self._attempt(theorem, file, claim)
-        return self.transport.call("POST", "/split", wire.Split, body, preview=preview, job_id=job_id)
+        return self.transport.call(
+            "POST", "/split", wire.Split, body, preview=preview, job_id=job_id, full=full or None
+        )
 
     def check_drafts(
-        self, theorem: str, file: str, drafts: dict[str, str], claim: wire.Claim = "prove"
+        self, theorem: str, file: str, drafts: dict[str, str], claim: wire.Claim = "prove", *, full: bool = False
     ) -> wire.DraftCheck:
         """As `check`, over statements and definitions that are not registered. `drafts` has their paths and texts."""
         request = wire.DraftCheckRequest(theorem, file, [wire.Upload(*draft) for draft in drafts.items()], claim)
-        return self.transport.call("POST", "/check-drafts", wire.DraftCheck, Body.json(request))
+        return self.transport.call("POST", "/check-drafts", wire.DraftCheck, Body.json(request), full=full or None)
 
-    def submission(self, id: str, wait: float = 0) -> wire.Submission:
-        return self.transport.call("GET", "/verify", wire.Submission, submission_id=id, wait=wait)
+    def submission(self, id: str, wait: float = 0, *, full: bool = False) -> wire.Submission:
+        return self.transport.call("GET", "/verify", wire.Submission, submission_id=id, wait=wait, full=full or None)
 
     def solution(self, submission: str) -> str:
         """A submission's file, whatever its verdict."""

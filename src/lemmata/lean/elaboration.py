@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from lemmata.lean import lake_engine, warm_engine
 from lemmata.lean.engine import Description, Elaborated, Job, Timings
@@ -15,7 +15,6 @@ from lemmata.settings import Engine
 from lemmata.wire import Goal, Message
 
 MAX_MESSAGE_LENGTH = 20_000
-_MAX_MESSAGES = 100
 _SORRY_WARNING = "declaration uses `sorry`"
 
 
@@ -73,10 +72,9 @@ def goals_of(machinery: Machinery, job: Job, elaborated: Elaborated, trace: Trac
 
 
 def messages_of(elaborated: Elaborated) -> list[Message]:
-    """Errors first, and not so much that it buries them."""
+    """Returns all of the messages, errors first. `output_mb` bounds their size."""
     order = ("error", "warning", "info")
-    kept = sorted(elaborated.messages, key=lambda m: (order.index(m.severity), m.line, m.column))[:_MAX_MESSAGES]
-    return [replace(m, text=m.text[:MAX_MESSAGE_LENGTH], goal=m.goal[:MAX_MESSAGE_LENGTH]) for m in kept]
+    return sorted(elaborated.messages, key=lambda m: (order.index(m.severity), m.line, m.column))
 
 
 def description_of(elaborated: Elaborated) -> Description:

@@ -1,9 +1,10 @@
 """Every way that a file can be rejected: a stable reason, its verdict, and what to do about it."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from lemmata.sandbox.watchdog import MAX_PROCESSES, MAX_SCRATCH_BYTES, Limits
-from lemmata.wire import Goal, Message, Verdict
+from lemmata.wire import Goal, Message, Verdict, listing
+from lemmata.wire.truncation import shorten
 
 MAX_DEATHS = 3
 """How often the process that checks a file may die before the file is blamed."""
@@ -81,6 +82,7 @@ _REASONS: dict[Verdict, dict[str, str]] = {
 }
 _RETRYABLE = {"cancelled", "environment", "import_broken", "internal", "set_aside"}
 _MESSAGES_SHOWN = 5
+_QUOTED_LENGTH = 20_000
 
 
 @dataclass
@@ -105,11 +107,16 @@ def reject(reason: str, subject: str = "", detail: str = "", limits: Limits | No
     return Rejection(status, reason, f"{text}\n{detail}".strip(), reason in _RETRYABLE, subject)
 
 
+def quoted_message(message: Message) -> Message:
+    """Returns the message at a length for another text to quote."""
+    return replace(message, text=shorten(message.text, _QUOTED_LENGTH), goal=shorten(message.goal, _QUOTED_LENGTH))
+
+
 def compile_error(messages: list[Message]) -> Rejection:
     errors = [message for message in messages if message.severity == "error"]
-    shown = [f"{e.line}:{e.column}: {e.text}\n{e.goal}".strip() for e in errors[:_MESSAGES_SHOWN]]
-    if len(errors) > len(shown):
-        shown.append(f"and {len(errors) - len(shown)} more errors")
-    rejection = reject("compile_error", detail="\n\n".join(shown))
+    detail = listing(map(quoted_message, errors[:_MESSAGES_SHOWN]))
+    if len(errors) > _MESSAGES_SHOWN:
+        detail += f"\n\nand {len(errors) - _MESSAGES_SHOWN} more errors"
+    rejection = reject("compile_error", detail=detail)
     rejection.messages = messages
     return rejection

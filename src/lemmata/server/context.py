@@ -80,6 +80,7 @@ async def cleared(request: Request, body: T, *keys: str) -> T:
 ADMIN = [Depends(_admin)]
 Serving = Annotated[Server, Depends(_server)]
 Caller = Annotated[User, Depends(_caller)]
+Full = Annotated[bool, Query(description="Give a verdict whole, however large. By default it is cut to 8 KB.")]
 Wait = Annotated[float, Query(ge=0, le=300, description="Seconds to wait for the result before answering.")]
 Limit = Annotated[int, Query(ge=1, le=200)]
 Offset = Annotated[int, Query(ge=0, lt=2**31)]

@@ -1,10 +1,14 @@
 """Verdicts and submissions."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
 
 from lemmata.wire.common import ProofType, StaleReason, Verdict
+
+IN_ERROR_MESSAGE = "See `error_message`."
+"""Stands for a text that the verdict has there."""
 
 
 @dataclass(frozen=True)
@@ -14,6 +18,11 @@ class Message:
     column: int
     text: str
     goal: str = ""
+
+
+def listing(messages: Iterable[Message]) -> str:
+    """Returns the messages as one text, each with its place and its goal."""
+    return "\n\n".join(f"{each.line}:{each.column}: {each.text}\n{each.goal}".strip() for each in messages)
 
 
 @dataclass(frozen=True)
@@ -36,6 +45,7 @@ class Check:
     retryable: bool = False
     error_message: str = ""
     messages: list[Message] = field(default_factory=list)
+    """All that Lean printed. Without `full`, an error has only its place here, and its text in `error_message`."""
     goals: list[Goal] = field(default_factory=list)
     children: list[str] = field(default_factory=list)
     unused_imports: list[str] = field(default_factory=list)
@@ -45,6 +55,18 @@ class Check:
     timings_ms: dict[str, float] = field(default_factory=dict)
     cold_start: str = ""
     """If the check had to wait for an import: of what, and why."""
+    truncated: str = ""
+    """If the verdict was cut to 8 KB: what is missing, and how to get it."""
+
+    @property
+    def summary(self) -> str:
+        """The first line of `error_message`."""
+        return self.error_message.partition("\n")[0]
+
+    @property
+    def errors(self) -> list[Message]:
+        """The errors whose text is in `messages`."""
+        return [each for each in self.messages if each.severity == "error" and each.text != IN_ERROR_MESSAGE]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -68,6 +90,11 @@ class Submission(Check):
     """Whether this answers a file that had been sent before."""
     queue_position: int | None = None
     """While it is pending: 1 if it is next, and 0 once it is being judged."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class SubmissionWithFile(Submission):
+    content: str
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@ from typing import Annotated
 
 import typer
 
-from lemmata.cli.options import Disprove, EngineChoice, File, Json, Name, Url
+from lemmata.cli.options import Disprove, EngineChoice, File, Full, Json, Name, Url
 from lemmata.cli.verdict import judge_file
 
 
@@ -13,11 +13,12 @@ def submit(
     disprove: Disprove = False,
     engine: EngineChoice = None,
     explanation: Annotated[str | None, typer.Option(help="The argument in words, for people.")] = None,
+    full: Full = False,
     url: Url = None,
     json: Json = False,
 ) -> None:
     """Judge a proof or a sketch, and record the verdict."""
-    raise typer.Exit(judge_file(context.obj, True, theorem, file, disprove, engine, explanation))
+    raise typer.Exit(judge_file(context.obj, True, theorem, file, disprove, engine, explanation, full=full))
 
 
 def check(
@@ -26,8 +27,9 @@ def check(
     file: File,
     disprove: Disprove = False,
     engine: EngineChoice = None,
+    full: Full = False,
     url: Url = None,
     json: Json = False,
 ) -> None:
     """Give the verdict that `submit` would, and the goal at each `sorry`. Records nothing."""
-    raise typer.Exit(judge_file(context.obj, False, theorem, file, disprove, engine))
+    raise typer.Exit(judge_file(context.obj, False, theorem, file, disprove, engine, full=full))

@@ -2,7 +2,7 @@ from typing import Annotated
 
 import typer
 
-from lemmata.cli.options import Disprove, File, Json, Name, Url
+from lemmata.cli.options import Disprove, File, Full, Json, Name, Url
 from lemmata.cli.session import Session, exit_code
 from lemmata.layout import decode, read_file
 
@@ -13,6 +13,7 @@ def split(
     file: File,
     preview: Annotated[bool, typer.Option("--preview", help="Show the result, and record nothing.")] = False,
     disprove: Disprove = False,
+    full: Full = False,
     url: Url = None,
     json: Json = False,
 ) -> None:
@@ -20,11 +21,13 @@ def split(
     session: Session = context.obj
     content = read_file(file)
     source = decode(content, str(file))
-    result = session.client().split(theorem, content, "disprove" if disprove else "prove", preview=preview)
+    result = session.client().split(
+        theorem, content, "disprove" if disprove else "prove", preview=preview, full=session.needs_whole(full)
+    )
     if session.as_json:
         session.print_json(result)
     else:
         from lemmata.cli import split_views
 
-        session.say(split_views.split(result, str(file), source))
+        session.say(split_views.split(result, str(file), source, full))
     raise typer.Exit(exit_code(result.status))

@@ -4,9 +4,11 @@ import msgspec
 import typer
 
 from lemmata import wire
-from lemmata.cli.options import Json, Node, Url
+from lemmata.cli.options import Full, Json, Node, Url
 from lemmata.cli.session import Session
 from lemmata.client.calls.tasks import theorem_or_task
+from lemmata.client.subjects import find_subject
+from lemmata.wire.truncation import cut
 
 
 def leaves(
@@ -28,17 +30,24 @@ def leaves(
 
 def show(
     context: typer.Context,
-    theorem: Node,
+    theorem: Annotated[
+        str, typer.Argument(metavar="NAME|ID", help="Of a theorem, a definition or its file, a task or a submission.")
+    ],
     depth: Annotated[int, typer.Option(min=0, max=100, help="How many levels of the tree to draw.")] = 5,
+    full: Full = False,
     url: Url = None,
     json: Json = False,
 ) -> None:
-    """Show a theorem or a task, what it rests on, and its latest submissions."""
+    """Show a theorem or a task with what it rests on and its latest submissions; or a definition; or a submission."""
     session: Session = context.obj
     client = session.client()
-    shown = theorem_or_task(lambda: client.theorem(theorem), lambda: client.task(theorem))
+    shown = find_subject(client, theorem)
+    if isinstance(shown, wire.SubmissionWithFile):
+        return session.print(cut(shown, full), lambda views: views.submission(shown, full))
     if not isinstance(shown, wire.Theorem):
         return session.print_task(shown, lambda views: views.task(shown))
+    if shown.status == "Definition":
+        return session.print(shown, lambda views: views.definition_file(shown))
     attempts = client.submissions_of(theorem, limit=10)
     attempts.submissions.reverse()
     printed = client.printed(shown.theorem_id)

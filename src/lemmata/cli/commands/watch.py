@@ -11,12 +11,13 @@ from rich.text import Text
 
 from lemmata import wire
 from lemmata.cli import views
-from lemmata.cli.options import Json, Url
+from lemmata.cli.options import Full, Json, Url
 from lemmata.cli.session import Session
 from lemmata.cli.text import console, plain
 from lemmata.client.api import Client
 from lemmata.client.workspace.watch import Checked, Frontier, Notice, Registered, Watcher
 from lemmata.layout import Workspace
+from lemmata.wire.truncation import cut
 
 
 @group()
@@ -26,18 +27,19 @@ def _frontier(frontier: Frontier) -> Iterator[RenderableType]:
     yield plain("\nWatching Solutions/. Ctrl-C ends it.", "dim")
 
 
-def _shown(event: Checked | Notice | Registered) -> RenderableType:
+def _shown(event: Checked | Notice | Registered, full: bool) -> RenderableType:
     if isinstance(event, Registered):
         return Text.assemble(("registered ", "green"), plain(event.job.name), plain(f"  {event.job.path}", "dim"))
     if isinstance(event, Notice):
         return plain(f"{event.file}: {event.text}".removeprefix(": "), "yellow")
     note = "recorded" if event.verdict.id else "not recorded"
-    return Group(plain(f"{event.file}  {note}", "dim"), views.verdict(event.verdict, event.file, event.source))
+    return Group(plain(f"{event.file}  {note}", "dim"), views.verdict(event.verdict, event.file, event.source, full))
 
 
 def watch(
     context: typer.Context,
     theorem: Annotated[str | None, typer.Argument(metavar="[THEOREM]", help="Whose frontier to show.")] = None,
+    full: Full = False,
     url: Url = None,
     json: Json = False,
 ) -> None:
@@ -61,7 +63,7 @@ def watch(
             if isinstance(event, Registered):
                 registered.append(event.job)
             elif isinstance(event, Checked) and event.verdict.id:
-                recorded[event.verdict.id] = event.verdict
-            screen.print(_shown(event))
+                recorded[event.verdict.id] = cut(event.verdict, full)
+            screen.print(_shown(event, full))
     if session.as_json:
         session.print_json({"registered": registered, "recorded": [*recorded.values()], "frontier": frontier.roots})

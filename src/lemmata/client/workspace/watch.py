@@ -170,7 +170,7 @@ class Watcher:
         theorem, verdict = Path(file).stem.removeprefix("Sol_"), None
         if not self._drafts_of.get(file):
             with suppress(NotFound):
-                verdict = self._client.check(theorem, text, "either")
+                verdict = self._client.check(theorem, text, "either", full=True)
         if verdict is None or verdict.reason == "unknown_import":
             verdict, drafts = self._check_drafts(file, theorem, text)
             if verdict.at_fault:
@@ -188,7 +188,7 @@ class Watcher:
                         return
                 del self._drafts_of[file]
         if verdict.status in wire.ACCEPTING:
-            verdict = self._client.submit(theorem, text, verdict.proof_type)
+            verdict = self._client.submit(theorem, text, verdict.proof_type, full=True)
             self._frontier_is_stale.set()
         yield Checked(file, text, verdict)
 
@@ -198,7 +198,7 @@ class Watcher:
         wanted = self._drafts_of.get(file, [])
         while True:
             drafts |= {path: self._read(path) for path in wanted if self._is_draft(path)}
-            verdict = self._client.check_drafts(theorem, text, drafts, "either")
+            verdict = self._client.check_drafts(theorem, text, drafts, "either", full=True)
             self._drafts_of[file] = verdict.needs + verdict.missing
             if not (wanted := [path for path in verdict.missing if path not in drafts and self._is_draft(path)]):
                 return verdict, {path: drafts[path] for path in verdict.needs if path in drafts}

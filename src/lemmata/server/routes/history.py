@@ -10,6 +10,7 @@ from lemmata.server.routing import Routes
 from lemmata.service.proofs import verification
 from lemmata.service.statements import edits, recheck, restate
 from lemmata.service.upkeep import snapshot
+from lemmata.wire.truncation import cut
 
 router = Routes(tags=["change over time"])
 
@@ -28,7 +29,7 @@ async def change_submission(
     server: Serving, caller: Caller, request: Request, submission_id: str, body: wire.SubmissionChange
 ) -> wire.Submission:
     change = await cleared(request, body, "explanation")
-    return await run_in_threadpool(edits.change_submission, server.project, caller, submission_id, change)
+    return cut(await run_in_threadpool(edits.change_submission, server.project, caller, submission_id, change))
 
 
 @router.post("/theorems/{theorem_id}/restate")

@@ -5,11 +5,12 @@ from fastapi import Query, Request
 
 from lemmata import wire
 from lemmata.server import jobs
-from lemmata.server.context import Caller, Serving
+from lemmata.server.context import Caller, Full, Serving
 from lemmata.server.routes.submissions import Attempt
 from lemmata.server.routing import Routes
 from lemmata.service.jobs.job import Job
 from lemmata.service.statements import drafts, split
+from lemmata.wire.truncation import cut
 
 router = Routes(tags=["submissions"])
 
@@ -22,18 +23,19 @@ async def split_proof(
     attempt: Attempt,
     preview: Annotated[bool, Query(description="Judge it all, and record nothing.")] = False,
     job_id: jobs.JobId = None,
+    full: Full = False,
 ) -> wire.Split:
     """Makes each `sorry` of a proof a statement, and submits the rest as a sketch. All of that, or nothing."""
     job = Job("split", caller.id, partial(split.split, server.project, caller, attempt, preview), attempt.theorem.name)
-    return await jobs.run_check(server, request, job, attempt.blank(wire.Split), job_id)
+    return cut(await jobs.run_check(server, request, job, attempt.blank(wire.Split), job_id), full)
 
 
 @router.post("/check-drafts")
 async def check_drafts(
-    server: Serving, caller: Caller, request: Request, body: wire.DraftCheckRequest
+    server: Serving, caller: Caller, request: Request, body: wire.DraftCheckRequest, full: Full = False
 ) -> wire.DraftCheck:
     """Checks a proof over statements and definitions that are not registered yet. Nothing is recorded."""
     job = Job("drafts", caller.id, partial(drafts.check, server.project, body), body.theorem_id[:200])
     proof_type: wire.ProofType = "disprove" if body.proof_type == "disprove" else "prove"
     blank = wire.DraftCheck(theorem_id="", theorem_name=body.theorem_id, proof_type=proof_type, status="ERROR")
-    return await jobs.run_check(server, request, job, blank)
+    return cut(await jobs.run_check(server, request, job, blank), full)

@@ -7,13 +7,14 @@ from fastapi.concurrency import run_in_threadpool
 
 from lemmata import wire
 from lemmata.server import jobs
-from lemmata.server.context import Caller, Limit, Offset, Server, Serving, Wait
+from lemmata.server.context import Caller, Full, Limit, Offset, Server, Serving, Wait
 from lemmata.server.routing import Routes
 from lemmata.service.core.project import Project
 from lemmata.service.jobs import kinds
 from lemmata.service.proofs import judging, submitting
 from lemmata.service.reading import theorems
 from lemmata.settings import Engine
+from lemmata.wire.truncation import cut
 
 router = Routes(tags=["submissions"])
 
@@ -52,6 +53,7 @@ async def submit(
     upload: Upload,
     explanation: Annotated[str | None, Form(max_length=50_000)] = None,
     wait: Wait = 0,
+    full: Full = False,
 ) -> wire.Submission:
     """Stores a file for judging. The same file, sent again, gets the first submission."""
 
@@ -67,22 +69,32 @@ async def submit(
                     server.dispatcher.start(kinds.for_submission(server.project, submission))
 
     uid, is_new, at_first = await run_in_threadpool(enqueue)
-    shown = await run_in_threadpool(_in_queue, server, at_first) if at_first else await verdict(server, uid, wait)
-    return replace(shown, duplicate=not is_new)
+    shown = await run_in_threadpool(_in_queue, server, at_first) if at_first else await _awaited(server, uid, wait)
+    return cut(replace(shown, duplicate=not is_new), full)
 
 
 @router.post("/check")
 async def check(
-    server: Serving, caller: Caller, request: Request, attempt: Attempt, job_id: jobs.JobId = None
+    server: Serving,
+    caller: Caller,
+    request: Request,
+    attempt: Attempt,
+    job_id: jobs.JobId = None,
+    full: Full = False,
 ) -> wire.Check:
     """The verdict that a file would get, with the goal at each `sorry`. Nothing is recorded."""
     job = kinds.for_check(server.project, caller.id, attempt)
-    return await jobs.run_check(server, request, job, attempt.blank(wire.Check), job_id)
+    return cut(await jobs.run_check(server, request, job, attempt.blank(wire.Check), job_id), full)
 
 
 @router.get("/verify")
 @router.get("/submissions/{submission_id}")
-async def verdict(server: Serving, submission_id: str, wait: Wait = 0) -> wire.Submission:
+async def verdict(server: Serving, submission_id: str, wait: Wait = 0, full: Full = False) -> wire.Submission:
+    return cut(await _awaited(server, submission_id, wait), full)
+
+
+async def _awaited(server: Server, submission_id: str, wait: float) -> wire.Submission:
+    """Returns a submission once it has a verdict, or after `wait` seconds."""
     job = server.dispatcher.find(submission_id)
     await server.dispatcher.wait([submission_id], wait)
     if job and isinstance(job.result, wire.Submission):
@@ -97,10 +109,11 @@ def own_submissions(
     page: Annotated[int, Query(ge=1, le=10**6)] = 1,
     limit: Limit = 100,
     offset: Offset = 0,
+    full: Full = False,
 ) -> wire.OwnSubmissions:
     """The caller's own, newest first."""
     found = theorems.own_submissions(server.project, caller, limit, offset + (page - 1) * limit)
-    return replace(found, submissions=[_in_queue(server, submission) for submission in found.submissions])
+    return replace(found, submissions=[cut(_in_queue(server, each), full) for each in found.submissions])
 
 
 @router.get("/submissions/{submission_id}/solution")

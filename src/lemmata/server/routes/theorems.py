@@ -4,11 +4,12 @@ from fastapi import Depends, Query, Request
 from fastapi.concurrency import run_in_threadpool
 
 from lemmata import wire
-from lemmata.server.context import ADMIN, Caller, Limit, Offset, Serving, Wait, Words
+from lemmata.server.context import ADMIN, Caller, Full, Limit, Offset, Serving, Wait, Words
 from lemmata.server.routing import Routes
 from lemmata.server.waiting import while_connected
 from lemmata.service.reading import graph, search, statement_text, theorems
 from lemmata.service.statements import edits
+from lemmata.wire.truncation import cut
 
 router = Routes(prefix="/theorems", tags=["theorems"])
 
@@ -66,11 +67,18 @@ def review(server: Serving, caller: Caller, theorem_id: str, body: wire.NewRevie
 
 @router.get("/{theorem_id}/submissions")
 def submissions(
-    server: Serving, theorem_id: str, status: str = "", first: bool = False, limit: Limit = 50, offset: Offset = 0
+    server: Serving,
+    theorem_id: str,
+    status: str = "",
+    first: bool = False,
+    limit: Limit = 50,
+    offset: Offset = 0,
+    full: Full = False,
 ) -> wire.Submissions:
     """Newest first. `status` is comma-separated. `first` gives only the earliest that is `ACCEPTED`."""
     statuses = status.replace(",", " ").split()
-    return theorems.submissions_of(server.project, theorem_id, statuses, first, limit, offset)
+    found = theorems.submissions_of(server.project, theorem_id, statuses, first, limit, offset)
+    return wire.Submissions([cut(submission, full) for submission in found.submissions], found.total)
 
 
 @router.get("/{theorem_id}/open-leaves")

@@ -33,6 +33,7 @@ from lemmata.service.team import rights
 from lemmata.store import queries, team_queries, version_queries
 from lemmata.store.graph import GraphStore
 from lemmata.store.tables import Module, Submission, User
+from lemmata.wire.truncation import cut
 
 _FINISHING: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
 """By the old version's id. Whoever repeats a restatement waits for the run that is under way."""
@@ -120,7 +121,7 @@ def _carry_proofs(
             progress.done += 1
     with project.database.reading() as session:
         rows = queries.by_ids(session, Submission, tried)
-        shown = theorems.submissions(session, [rows[id] for id in tried])
+        shown = [cut(each) for each in theorems.submissions(session, [rows[id] for id in tried])]
     stale = [
         wire.Pinned(proof.uid, retry.theorem_name, str(proof.path), retry)
         for (proof, _), retry in zip(tried.values(), shown, strict=True)

@@ -13,10 +13,9 @@ from lemmata.layout import PREFIXES, STATEMENT_PREFIX, Kind, fold, module_at, pa
 from lemmata.lean.elaboration import Trace
 from lemmata.lean.library_sources import WORKSPACE_ROOTS
 from lemmata.lean.names import root_of
-from lemmata.lean.verdict import Rejection, reject
-from lemmata.service.core.ledger import digest_of
+from lemmata.lean.verdict import Rejection, quoted_message, reject
 from lemmata.service.core.limits import BYTES, STATEMENTS
-from lemmata.service.core.lockfile import DefinitionLine
+from lemmata.service.core.lockfile import DefinitionLine, digest_of
 from lemmata.service.core.project import Project
 from lemmata.service.core.staleness import refuse_old_imports
 from lemmata.service.statements.registration import Draft, admit, is_usable, module_for, register
@@ -25,6 +24,7 @@ from lemmata.store.tables import Module, PublishJob, User
 
 _FOLDERS = tuple(f"{root_of(prefix)}/" for prefix in PREFIXES.values())
 _QUOTES = str.maketrans("", "", "«»")
+_MESSAGES_KEPT = 100
 
 log = logging.getLogger(__name__)
 
@@ -146,7 +146,7 @@ def fail(project: Project, id: int, rejection: Rejection) -> None:
 def _refuse(project: Project, job: PublishJob, rejection: Rejection) -> None:
     job.status = "ERROR" if rejection.status == "ERROR" else "FAILED"
     job.reason, job.error_message = rejection.reason, rejection.text
-    job.messages = [asdict(message) for message in rejection.messages]
+    job.messages = [asdict(quoted_message(message)) for message in rejection.messages[:_MESSAGES_KEPT]]
     _store(project, job)
 
 

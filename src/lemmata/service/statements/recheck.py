@@ -24,6 +24,7 @@ from lemmata.service.statements.examination import Examination, Finding, Subject
 from lemmata.store import bulk, change_queries, queries
 from lemmata.store.graph import GraphStore
 from lemmata.store.tables import Module, Submission, User
+from lemmata.wire.truncation import cut
 
 _ONE_AT_A_TIME = threading.Lock()
 
@@ -161,7 +162,7 @@ def _recheck_proofs(project: Project, runner: Runner, report: _Report) -> wire.R
         result = replace(
             report.of_modules(),
             still_good=len(ready) - len(failed),
-            broken=theorems.submissions(session, list(failed.values())),
+            broken=[cut(each) for each in theorems.submissions(session, list(failed.values()))],
             reopened=sorted(module.name for module in queries.by_ids(session, Module, reopened).values()),
             waiting=waiting,
             unsynced=project.ledger.unsynced(),
