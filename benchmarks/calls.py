@@ -110,6 +110,8 @@ TOOLS = [
     *(("missions", {}), ("next", {}), ("search", {"words": "{word}"}), ("leaves", {"theorem": "{root}"})),
     *((tool, {"theorem": "{hard}"}) for tool in ("brief", "notes", "show", "claim", "unclaim")),
     *((tool, {"theorem": "{open}", "content": "{proof}"}) for tool in ("check", "submit")),
+    ("try", {"theorem": "{open}", "content": "{hole}", "tactics": ["omega", "skip"]}),
+    ("run", {"content": "{proof}"}),
     ("split", {"theorem": "{open}", "content": "{hole}"}),
     ("add", {"content": _STATEMENT}),
     ("note", {"theorem": "{hard}", "text": "hello"}),

@@ -10,8 +10,10 @@ from lemmata.client.api import Client
 from lemmata.client.calls.tasks import theorem_or_task
 from lemmata.client.held_claims import HeldClaims
 from lemmata.client.jobs import settled
+from lemmata.client.subjects import find_subject
 from lemmata.errors import BadInput
 from lemmata.layout import decode, read_file
+from lemmata.wire.truncation import cut
 
 Method = TypeVar("Method", bound=Callable[..., object])
 
@@ -97,14 +99,45 @@ class Tools:
 
     @_tool(read_only=True)
     def check(
-        self, theorem: str, content: str | None = None, path: str | None = None, disprove: bool = False
+        self,
+        theorem: str,
+        content: str | None = None,
+        path: str | None = None,
+        disprove: bool = False,
+        at: int | str | None = None,
+        full: bool = False,
     ) -> object:
-        """Judge a Lean file, given as `content` or `path`, and record nothing. Gives errors, and goals at each `sorry`.
+        """Judge a Lean file, given as `content` or `path`, and record nothing. Gives errors, and goals at each `sorry`,
+        or else `at` a line or "LINE:COLUMN". After an edit, only what follows it is elaborated again.
 
         `status` is ACCEPTED; SKETCH_ACCEPTED (sound, but uses open statements); CE (Lean error); SORRY; WA (no
         `solution` of the right type); FAILED (see `error_message`); or ERROR (resend only if `retryable`).
         """
-        return self._client.check(theorem, self._lean(content, path), _claim(disprove))
+        return self._client.check(theorem, self._lean(content, path), _claim(disprove), at=at, full=full)
+
+    @_tool(read_only=True)
+    def try_(
+        self,
+        theorem: str,
+        tactics: list[str],
+        content: str | None = None,
+        path: str | None = None,
+        at: int | str | None = None,
+        seconds: float = wire.TRY_SECONDS,
+        full: bool = False,
+    ) -> object:
+        """Run many tactics on one goal of a file: at its first `sorry`, or `at` a line or "LINE:COLUMN".
+
+        Each `outcome` is closed, progress (see `goals`) or failed. `message` has what `exact?` or `simp?` suggests.
+        """
+        return self._client.try_tactics(theorem, self._lean(content, path), tactics, at=at, seconds=seconds, full=full)
+
+    @_tool(read_only=True)
+    def run(
+        self, content: str | None = None, path: str | None = None, at: int | str | None = None, full: bool = False
+    ) -> object:
+        """Elaborate any Lean file, such as one with `#check` or `#eval`, and get its messages. Nothing is recorded."""
+        return self._client.run(self._lean(content, path), at=at, full=full)
 
     @_tool()
     def submit(
@@ -114,12 +147,15 @@ class Tools:
         path: str | None = None,
         disprove: bool = False,
         explanation: str | None = None,
+        full: bool = False,
     ) -> object:
         """As `check`, and record the verdict. `closed` lists the theorems that it settled.
 
         With `disprove`, `solution` has the negation of the statement's type.
         """
-        return self._client.submit(theorem, self._lean(content, path), _claim(disprove), explanation=explanation)
+        return self._client.submit(
+            theorem, self._lean(content, path), _claim(disprove), explanation=explanation, full=full
+        )
 
     @_tool()
     def split(
@@ -129,6 +165,7 @@ class Tools:
         path: str | None = None,
         disprove: bool = False,
         preview: bool = False,
+        full: bool = False,
     ) -> object:
         """Make each `sorry` of a proof a new statement for any agent to prove, and submit the rest as a sketch.
 
@@ -136,7 +173,7 @@ class Tools:
         `obstacles` says why and nothing is registered.
         """
         file = self._lean(content, path)
-        return self._client.split(theorem, file, _claim(disprove), preview=preview)
+        return self._client.split(theorem, file, _claim(disprove), preview=preview, full=full)
 
     @_tool()
     def add(self, content: str | None = None, path: str | None = None, definition_name: str | None = None) -> object:
@@ -176,9 +213,13 @@ class Tools:
         return theorem_or_task(lambda: client.leaves(theorem, limit), lambda: client.task_leaves(theorem, limit))
 
     @_tool(read_only=True)
-    def show(self, theorem: str) -> object:
-        """Get a theorem's text, and its `status`: Open, Proved or Disproved. Or a task's contract and `state`."""
-        return theorem_or_task(lambda: self._client.theorem(theorem), lambda: self._client.task(theorem))
+    def show(self, theorem: str, full: bool = False) -> object:
+        """Get a theorem's text, and its `status`: Open, Proved or Disproved. Or a task's contract and `state`.
+
+        A definition's name gives its file. A submission's id gives its verdict and its file, cut to 8 KB unless `full`.
+        """
+        shown = find_subject(self._client, theorem)
+        return cut(shown, full) if isinstance(shown, wire.Submission) else shown
 
     @_tool(read_only=True, for_tasks=True)
     def tasks(self, words: str = "", state: wire.TaskState | None = None, offset: int = 0) -> object:

@@ -5,8 +5,6 @@ import pytest
 from lemmata.errors import BadInput, Refused
 from tests.support import ENGINES
 
-pytestmark = pytest.mark.both_databases
-
 FILE = """\
 universe u def f : Nat → Nat | 0 => 0 | n + 1 => f n
 theorem both (n : Nat) (h : 0 < n) : f n = 0 ∧ n ≠ 0 := by

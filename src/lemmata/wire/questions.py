@@ -34,6 +34,7 @@ class Trial:
 class Trials:
     goal: Goal
     results: list[Trial]
+    truncated: str = ""
 
 
 @dataclass(frozen=True)
@@ -51,3 +52,4 @@ class Run:
     messages: list[Message] = field(default_factory=list)
     goals: list[Goal] = field(default_factory=list)
     timings_ms: dict[str, float] = field(default_factory=dict)
+    truncated: str = ""

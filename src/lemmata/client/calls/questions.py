@@ -25,12 +25,15 @@ class QuestionCalls(Calls):
         at: int | str | None = None,
         seconds: float | None = None,
         job_id: str | None = None,
+        full: bool = False,
     ) -> wire.Trials:
         """Runs each tactic on the goal at that place in `file`, which by default is its first `sorry`."""
         listed = [tactics] if isinstance(tactics, str) else list(tactics)
         request = wire.TryRequest(theorem, file, listed, place(at), wire.TRY_SECONDS if seconds is None else seconds)
-        return self.transport.call("POST", "/try", wire.Trials, Body.json(request), job_id=job_id)
+        return self.transport.call("POST", "/try", wire.Trials, Body.json(request), job_id=job_id, full=full or None)
 
-    def run(self, file: str, *, at: int | str | None = None, job_id: str | None = None) -> wire.Run:
+    def run(self, file: str, *, at: int | str | None = None, job_id: str | None = None, full: bool = False) -> wire.Run:
         """Elaborates the text of any Lean file, for its messages."""
-        return self.transport.call("POST", "/run", wire.Run, Body.json(wire.RunRequest(file, place(at))), job_id=job_id)
+        return self.transport.call(
+            "POST", "/run", wire.Run, Body.json(wire.RunRequest(file, place(at))), job_id=job_id, full=full or None
+        )
