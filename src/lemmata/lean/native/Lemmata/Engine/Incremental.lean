@@ -1,0 +1,82 @@
+import Lemmata.Engine.Ahead
+import Lemmata.Engine.Unfinished
+
+/-!
+Untrusted: elaborates a file over Lean's snapshots of an earlier version of it, as an editor does.
+-/
+
+namespace Lemmata
+open Lean Elab
+
+/-- The version that was elaborated last. -/
+structure Version where
+  file : Opened
+  snapshots : Language.Lean.CommandParsedSnapshot
+  trees : Array InfoTree
+  /-- Its constants as they were exported. The judge spares an export the part that starts like the last. -/
+  order : Array Name
+
+/-- A file that Lean is at work on. -/
+structure Underway where
+  file : Opened
+  snapshots : Task Language.Lean.CommandParsedSnapshot
+  state : Task (Except IO.Error (Command.State × Array Goal))
+  order : Array Name
+  ahead : Option Ahead
+
+/-- The same header, in a file with other text. -/
+def Opened.withText (file : Opened) (text : String) : IO Opened := do
+  let input := Parser.mkInputContext text file.input.fileName
+  let (header, parser, log) ← parseHeader input
+  let { env, scopes, .. } := file.commands
+  return { file with input, parser, commands.messages := log ++ Compat.lintHeader env scopes.head!.opts input header }
+
+/-- Has Lean keep the state after each command and tactic, which `lake build` does not. -/
+def Opened.withSnapshots (file : Opened) : Opened :=
+  let keep (scope : Command.Scope) := { scope with opts := internal.cmdlineSnapshots.set scope.opts false }
+  { file with commands.scopes := file.commands.scopes.map keep }
+
+/-- Waits for the state after the last command, with the messages and trees of all, and the goal at each `sorry`. -/
+def lastState (first : Language.Lean.CommandParsedSnapshot) (fileMap : FileMap) : IO (Command.State × Array Goal) := do
+  let mut (command, trees) := (first, #[])
+  repeat
+    trees := trees ++ (← IO.wait command.elabSnap.infoTreeSnap.task).infoTree?.toArray
+    let some next := command.nextCmdSnap? | break
+    command ← IO.wait next.task
+  -- The kernel and the linters are still at work.
+  let goals ← sorryGoals trees.toPArray' fileMap
+  let messages := (Language.toSnapshotTree first).getAll.foldl (· ++ ·.diagnostics.msgLog) {}
+  return ({ command.elabSnap.resultSnap.get.cmdState with messages, infoState.trees := trees.toPArray' }, goals)
+
+def Underway.start (file : Opened) (old? : Option Version) (exportsAhead : Bool) : IO Underway := do
+  dropsUnfinishedRef.set old?.isSome
+  isFollowedRef.set exportsAhead
+  let snapshots ← Language.Lean.processCommands file.input file.parser { file.commands with messages := {} }
+    (old?.map fun old => (old.file.input, old.snapshots))
+  let ahead ← if exportsAhead then some <$> Ahead.start snapshots else pure none
+  let state ← IO.mapTask (lastState · file.input.fileMap) snapshots .dedicated
+  return { file, snapshots, ahead, state, order := old?.elim #[] (·.order) }
+
+/-- Waits until Lean has finished, or there is more to export. Says whether it wrote the file `export`. -/
+partial def Underway.advance (underway : Underway) : IO (Bool × Underway) := do
+  let some ahead := underway.ahead | return (false, underway)
+  let underway := { underway with ahead := none }
+  let tick ← (IO.sleep 5).asTask .dedicated
+  discard <| IO.waitAny [underway.state.map (sync := true) fun _ => (), tick]
+  if ← IO.hasFinished underway.state then return (false, { underway with ahead })
+  let (wrote, ahead) ← ahead.step underway.order underway.file.setup.registered
+  if wrote then return (true, { underway with ahead }) else Underway.advance { underway with ahead }
+
+def Underway.finish (underway : Underway) : IO (Compiled × Version) := do
+  let { file, snapshots, state, order, ahead } := underway
+  let (state, goals) ← IO.ofExcept (← IO.wait state)
+  let order := if order.isEmpty then ahead.elim #[] (·.exporter.order) else order
+  let exported ← IO.mkRef order
+  let compiled ← conclude file state goals (keep := false) fun own locate solution? => do
+    let exporter := (ahead.map (·.exporter)).filter (·.isPartOf own) |>.getD {}
+    let exporter ← pure (exporter.add (inOrder order (own.qsort (·.name.lt ·.name))) locate)
+    exported.set (exporter.toOption.elim #[] (·.order))
+    return exporter >>= (·.bytes locate solution?)
+  return (compiled, { file, snapshots := snapshots.get, trees := state.infoState.trees.toArray, order := ← exported.get })
+
+end Lemmata
