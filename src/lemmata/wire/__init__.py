@@ -8,9 +8,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 _MODULES = (
-    *("common", "verdicts", "claims", "theorems", "accounts", "discussion", "briefs", "registration", "workspace"),
-    *("history", "missions", "problems", "sources", "events", "audits", "imports", "tactics", "split", "drafts"),
-    *("tasks", "jobs"),
+    *("common", "verdicts", "questions", "claims", "theorems", "accounts", "discussion", "briefs", "registration"),
+    *("workspace", "history", "missions", "problems", "sources", "events", "audits", "imports", "tactics", "split"),
+    *("drafts", "tasks", "jobs"),
 )
 
 if TYPE_CHECKING:
@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from lemmata.wire.jobs import *  # noqa: F403
     from lemmata.wire.missions import *  # noqa: F403
     from lemmata.wire.problems import *  # noqa: F403
+    from lemmata.wire.questions import *  # noqa: F403
     from lemmata.wire.registration import *  # noqa: F403
     from lemmata.wire.sources import *  # noqa: F403
     from lemmata.wire.split import *  # noqa: F403

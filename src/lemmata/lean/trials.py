@@ -1,0 +1,125 @@
+"""Runs tactics on the goal at one place in a file, each in a copy of the fork that has elaborated it."""
+
+import threading
+import time
+from collections import Counter
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from contextvars import copy_context
+from dataclasses import replace
+from typing import Literal
+
+import msgspec
+
+from lemmata import wire
+from lemmata.lean import warm_engine
+from lemmata.lean.elaboration import MAX_MESSAGE_LENGTH, messages_of
+from lemmata.lean.engine import Elaborated, Job, Site
+from lemmata.lean.lemma_indexes import indexes_for
+from lemmata.lean.machinery import Machinery
+from lemmata.lean.verdict import Rejection, compile_error
+from lemmata.lean.worker import LeanError, Worker
+
+_ITS_OWN_FAULT = ("timeout", "out_of_memory", "too_much_output", "stack_overflow", "lean_crashed", "scratch_full")
+_MOST_GOALS = 100
+
+
+class _Trial(msgspec.Struct, rename="camel"):
+    outcome: Literal["closed", "progress", "failed"]
+    goals: list[str] = []
+    message: str = ""
+    is_provisional: bool = False
+
+
+def _errors(elaborated: Elaborated) -> list[wire.Message]:
+    return [message for message in elaborated.messages if message.severity == "error"]
+
+
+def _filled(text: str, site: Site, tactic: str) -> str:
+    """The file with the tactic in place of the site's `sorry`."""
+    assert site.span
+    before, after = text.encode()[: site.span[0]].decode(), text.encode()[site.span[1] :].decode()
+    opening = "(by " if site.is_term else "("
+    margin = "\n" + " " * len(before.rpartition("\n")[2] + opening)
+    return before + opening + margin.join([*tactic.split("\n"), ")"]) + after
+
+
+class _Trials:
+    def __init__(self, machinery: Machinery, job: Job, original: Elaborated, site: Site, seconds: float) -> None:
+        self._machinery, self._job, self._original, self._site = machinery, job, original, site
+        self._limits = replace(machinery.limits, seconds=min(seconds, machinery.limits.seconds))
+        self._deadline = time.monotonic() + machinery.limits.seconds
+
+    def run(self, tactics: Sequence[str], copy: warm_engine.Copier) -> list[wire.Trial]:
+        todo, lock = iter(enumerate(tactics)), threading.Lock()
+        results: dict[int, wire.Trial] = {}
+
+        def take_turns() -> None:
+            worker = None
+            with ExitStack() as stack:
+                while True:
+                    with lock:
+                        place, tactic = next(todo, (None, ""))
+                    if place is None:
+                        return
+                    if time.monotonic() > self._deadline:
+                        results[place] = wire.Trial(tactic, "failed", [], "Not run: the others took `timeout_seconds`.")
+                        continue
+                    worker = worker or stack.enter_context(copy())
+                    trial, is_spent = self._try(worker, tactic)
+                    goals = [goal[:MAX_MESSAGE_LENGTH] for goal in trial.goals[:_MOST_GOALS]]
+                    results[place] = wire.Trial(tactic, trial.outcome, goals, trial.message[:MAX_MESSAGE_LENGTH])
+                    if is_spent:
+                        worker = None
+                        stack.close()
+
+        # The fork that they copy is idle meanwhile, so its core is free too.
+        cores = min(self._machinery.pool.free_cores() + 1, len(tactics))
+        with ThreadPoolExecutor(cores, thread_name_prefix="trial") as threads:
+            for turn in [threads.submit(copy_context().run, take_turns) for _ in range(cores)]:
+                turn.result()
+        return [results[place] for place in range(len(tactics))]
+
+    def _try(self, worker: Worker, tactic: str) -> tuple[_Trial, bool]:
+        """Also says whether the process is of no more use."""
+        try:
+            trial = worker.call("try_tactic", _Trial, self._limits, tactic=tactic).value
+            return (self._confirmed(worker, tactic, trial), True) if trial.is_provisional else (trial, False)
+        except LeanError as error:
+            return _Trial("failed", message=str(error)), True
+        except Rejection as rejection:
+            if rejection.reason not in _ITS_OWN_FAULT:
+                raise
+            late = f"It took more than {self._limits.seconds:g} s."
+            return _Trial("failed", message=late if rejection.reason == "timeout" else rejection.text), True
+
+    def _confirmed(self, worker: Worker, tactic: str, trial: _Trial) -> _Trial:
+        """For a recursive call, which must terminate, and for a goal that shares an unknown with others."""
+        (first, last), known = self._site.lines, _errors(self._original)
+        # Lean does not look at the termination of a declaration that has an error.
+        if not self._site.span or any(first <= error.line <= last for error in known):
+            return _Trial(
+                "failed",
+                message="It closes this goal, but Lean may refuse the whole proof. To find out, put a `sorry` "
+                "there and correct the errors around it.",
+            )
+        job = replace(self._job, text=_filled(self._job.text, self._site, tactic))
+        edited = warm_engine.elaborate_edit(worker, job, self._machinery.limits)
+        new = Counter(error.text for error in _errors(edited)) - Counter(error.text for error in known)
+        return _Trial("failed", message=next(iter(new))) if new else trial
+
+
+def try_tactics(machinery: Machinery, job: Job, tactics: Sequence[str], seconds: float) -> wire.Trials | str:
+    """At `job.place`, or else at the first `sorry`. If there is no goal, returns the reason."""
+    for part in ("fork", "incremental", "goals"):
+        machinery.runtime.require(part)
+    job = replace(job, indexes=indexes_for("\n".join(tactics)))
+    with warm_engine.questioned(machinery, job) as (elaborated, site, copy):
+        if site and site.goals:
+            with job.timings.phase("try"):
+                results = _Trials(machinery, job, elaborated, site, seconds).run(tactics, copy)
+            return wire.Trials(site.goals[0], results)
+    missing = "There is no goal at that place." if job.place else "Lean came to no `sorry` in this file."
+    hint = compile_error(messages_of(elaborated)).text if _errors(elaborated) else "`--at LINE` names a tactic's line."
+    return f"{missing} {hint}"
