@@ -18,6 +18,8 @@ class Scope:
         """The id of the whole job."""
         self.stored: list[str] = whole.stored if whole else []
         """The ids of the submissions and publish jobs that the whole job has stored."""
+        self.share = 0
+        """The account whose turns the job takes."""
         self._is_cancelled = False
 
     def cancel(self) -> None:
@@ -58,6 +60,6 @@ def job_id() -> str:
 
 
 def note_stored(*uids: str) -> None:
-    """Has these stored jobs cancelled if the job that this thread runs is."""
+    """Has these committed jobs cancelled with the job that this thread runs, or queued if it leaves them pending."""
     if scope := current():
         scope.stored += uids

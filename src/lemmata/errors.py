@@ -32,6 +32,11 @@ class TooMany(Refused):
 
     http_status = 429
 
+    def __init__(self, message: str, retry_after: int | None = None) -> None:
+        super().__init__(message)
+        self.retry_after = retry_after
+        """The seconds to wait before asking again. None if waiting alone may never help."""
+
 
 class Unauthorized(BadInput):
     http_status = 401

@@ -8,7 +8,8 @@ import pytest
 
 from lemmata.client import Client
 from lemmata.client.transport import pool
-from lemmata.errors import BadInput, LemmataError
+from lemmata.client.workspace.sync import when_there_is_room
+from lemmata.errors import BadInput, LemmataError, TooMany
 from tests.support import eventually
 
 
@@ -105,7 +106,7 @@ def test_a_slow_server_is_waited_for_and_a_silent_one_is_not(monkeypatch):
             caller(server.url)("GET", "/me")
 
 
-def test_a_proxy_sees_a_key_in_clear_only_where_plain_http_is_allowed(monkeypatch):
+def test_a_proxy_never_sees_a_key_in_clear(monkeypatch):
     with scripted() as server, scripted() as proxy:
         monkeypatch.setenv("http_proxy", proxy.url)
         monkeypatch.setenv("no_proxy", "")
@@ -115,12 +116,19 @@ def test_a_proxy_sees_a_key_in_clear_only_where_plain_http_is_allowed(monkeypatc
             caller(elsewhere)("GET", "/refused")
         assert proxy.seen == []
         monkeypatch.setenv("LEMMATA_UNSAFE_PLAIN_HTTP", "1")
-        caller(elsewhere)("GET", "/forwarded")
-        monkeypatch.setenv("no_proxy", "127.1")
-        caller(elsewhere)("GET", "/exempt")
-        monkeypatch.setenv("no_proxy", "")
-        monkeypatch.setenv("http_proxy", proxy.url.replace("http://", "socks5://user:secret@"))
-        with pytest.raises(BadInput, match=r"^HTTP_PROXY is not an http:// or https:// URL\.$"):
-            caller(elsewhere)("GET", "/refused")
-    assert proxy.paths() == [f"{elsewhere}/api/v1/agent/refresh", f"{elsewhere}/api/v1/forwarded"]
-    assert server.paths() == ["/agent/refresh", "/direct", "/agent/refresh", "/exempt"]
+        caller(elsewhere)("GET", "/allowed")
+        monkeypatch.setenv("https_proxy", proxy.url.replace("http://", "socks5://user:secret@"))
+        with pytest.raises(BadInput, match=r"^HTTPS_PROXY is not an http:// or https:// URL\.$"):
+            caller(elsewhere.replace("http:", "https:"))("GET", "/refused")
+    assert proxy.seen == []
+    assert server.paths() == ["/agent/refresh", "/direct", "/agent/refresh", "/allowed"]
+
+
+def test_an_upload_waits_for_room_on_the_queue_and_not_for_an_allowance():
+    refusals = [TooMany("jobs", 1), TooMany("jobs", 1), TooMany("allowance", 900)]
+
+    def send():
+        raise refusals.pop(0)
+
+    with pytest.raises(TooMany, match="allowance"):
+        when_there_is_room(send, lambda _: None)

@@ -112,8 +112,9 @@ def test_statements_are_counted_by_every_way_in(served):
         lambda: agent.restate("own", "theorem own : 6 = 6 := sorry"),
         lambda: agent.split("both", "theorem solution : 0 = 0 ∧ 2 = 2 := (sorry : 2 = 2 ∧ 0 = 0).symm"),
     ):
-        with pytest.raises(TooMany, match=r"Send it again in \d+ s"):
+        with pytest.raises(TooMany, match=r"Send it again in \d+ s") as refusal:
             ask()
+        assert f"again in {refusal.value.retry_after} s" in str(refusal.value)
     for sender, names in ((other, ["others"]), (served.client("chief", "admin"), ["admins"] * 5)):
         jobs = sender.upload([statement(name) for name in names])
         assert {job.status for job in sender.publish_jobs([job.id for job in jobs], wait=60)} == {"PUBLISHED"}

@@ -134,7 +134,7 @@ def test_a_refused_statement_leaves_nothing_compiled(shared):
     shared.stop()
     if shared.database:  # a server on PostgreSQL sweeps as it runs, and not as it stops
         with shared.opened() as database:
-            (sweeper := Sweeper(compiled, database)).start()
+            (sweeper := Sweeper(compiled, database, shared.workspace.lock_file)).start()
             sweeper.sweep()
     assert set(compiled.iterdir()) == before
 

@@ -17,13 +17,14 @@ import pytest
 
 from lemmata import wire
 from lemmata.client import Client
+from lemmata.client.importing import import_lean
 from lemmata.client.transport.base import Body
 from lemmata.client.transport.local import SocketTransport
 from lemmata.errors import Forbidden, NotFound
 from tests.history.bumps import with_library
 from tests.mcp.test_agents import connected
 from tests.protocol.serving import serving
-from tests.support import LEMMATA, Gate, eventually, has_ended
+from tests.support import LEMMATA, Gate, Space, eventually, has_ended
 from tests.tasks.helpers import Repository, add, sleepers
 
 PROOF = "theorem solution : True := trivial\n"
@@ -150,14 +151,15 @@ def test_a_check_stops_when_its_mcp_call_is_cancelled_or_the_client_ends(served)
 
 @contextmanager
 def interruptible(space, *arguments):
-    """Runs a command, and presses Ctrl-C at the end of the block."""
+    """Runs a command, and presses Ctrl-C at the end of the block. Yields a list that then gets its stderr."""
     command = [LEMMATA, *map(str, arguments), "--json"]
     hears_sigint = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)  # noqa: E731
-    with subprocess.Popen(command, cwd=space.root, stderr=subprocess.DEVNULL, preexec_fn=hears_sigint) as process:
+    with subprocess.Popen(command, cwd=space.root, stderr=subprocess.PIPE, preexec_fn=hears_sigint) as process:
         try:
-            yield
+            yield (said := [])
         finally:
             process.send_signal(signal.SIGINT)
+        said.append(process.communicate()[1].decode())
     assert process.returncode == 130
 
 
@@ -169,17 +171,21 @@ def test_ctrl_c_stops_a_restatement_and_the_same_file_finishes_it(served):
     assert space.prove("positive", "by decide", header=f"{header}\n{gate.wait}").status == "ACCEPTED"
     eventually(lambda: not gate.has_arrival())
     gate.close()
-    with interruptible(space, "restate", "Rate", file := space.write("rate.lean", "def rate := 2")):
+    with interruptible(
+        space, "restate", "Rate", file := space.write("Definitions/Def_Rate.lean", "def rate := 2")
+    ) as said:
         process = gate.process()
         restating, proof = space.client.queue().jobs
         assert (restating.kind, restating.subject, proof.kind) == ("restate", "Rate", "submission")
         assert restating.progress == [wire.Progress("Trying proofs against the new version", 0, 1)]
     await_stop(served, process)
     assert space.client.submission(proof.id).reason == "cancelled"
+    assert "Run the same command again" in " ".join(said[0].split())
     assert (space.client.theorem("positive").status, space.client.doctor().ok) == ("Open", True)
     assert space.client.next("positive").outcome == "picked"
     gate.open()
     assert len(space.client.restate("Rate", file.read_text()).carried) == 1
+    assert (space.client.theorem("Rate").version, file.read_text()) == (2, "def rate := 1")
 
 
 def test_ctrl_c_stops_an_import(served, tmp_path):
@@ -193,7 +199,9 @@ def test_ctrl_c_stops_an_import(served, tmp_path):
         served.space.client.theorem("slow")
 
 
-def test_a_long_job_survives_a_proxy_that_cuts_quiet_connections(served):
+@contextmanager
+def impatient_proxy(served):
+    """Yields an admin's client whose connections are cut after a quiet second, and the list of cuts."""
     upstream, cuts = urlsplit(served.url), []
 
     class Impatient(socketserver.BaseRequestHandler):
@@ -206,11 +214,35 @@ def test_a_long_job_survives_a_proxy_that_cuts_quiet_connections(served):
                     other[ready[0]].sendall(data)
                 cuts.append(self)
 
+    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Impatient) as proxy:
+        threading.Thread(target=proxy.serve_forever, daemon=True).start()
+        try:
+            yield Client.connect(f"http://127.0.0.1:{proxy.server_address[1]}", served.key("far", "admin")), cuts
+        finally:
+            proxy.shutdown()
+
+
+def test_a_prove2me_import_survives_a_proxy_that_cuts_quiet_connections(served, tmp_path):
+    gate, progress = Held(served.space), []
+    source = Space(tmp_path)
+    source.write("Theorems/Thm_far.lean", "theorem far : True := sorry")
+    source.write("Solutions/Sol_far.lean", gate.wait + PROOF)
+    with impatient_proxy(served) as (client, cuts), ThreadPoolExecutor() as pool:
+        importing = pool.submit(import_lean, client, tmp_path, report=progress.append)
+        try:
+            gate.await_arrival()
+            before = len(cuts)
+            eventually(lambda: len(cuts) >= before + 2)
+        finally:
+            gate.open()
+        assert [item.outcome for item in importing.result().items] == ["proved"]
+    assert {"Registering", "Judging"} <= {each.text for each in progress}
+
+
+def test_a_long_job_survives_a_proxy_that_cuts_quiet_connections(served):
     gate = Held(served.space)
     served.space.state(wrong="1 = 2")
-    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Impatient) as proxy, ThreadPoolExecutor() as pool:
-        threading.Thread(target=proxy.serve_forever, daemon=True).start()
-        client = Client.connect(f"http://127.0.0.1:{proxy.server_address[1]}", served.key("far", "admin"))
+    with impatient_proxy(served) as (client, cuts), ThreadPoolExecutor() as pool:
         restating = pool.submit(client.restate, "wrong", f"{gate.wait}theorem wrong : 2 = 2 := sorry")
         try:
             eventually(lambda: len(cuts) >= 2)
@@ -218,7 +250,6 @@ def test_a_long_job_survives_a_proxy_that_cuts_quiet_connections(served):
         finally:
             gate.open()
         assert [new.version for new in restating.result().versions] == [2]
-        proxy.shutdown()
     again = served.http("far", "admin").get(f"/jobs/{job.id}")
     assert (again["state"], again["http_status"], again["result"]["versions"][0]["version"]) == ("done", 200, 2)
     served.http("stranger").get(f"/jobs/{job.id}", 404)

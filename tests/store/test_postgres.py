@@ -6,6 +6,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
+import psycopg
 import pytest
 from sqlalchemy import text
 
@@ -63,6 +64,24 @@ def test_a_new_server_waits_for_the_old_ones_write_and_then_fences_it_out(tmp_pa
             write(new, b"new")
             assert old.is_displaced and not new.is_displaced
     assert sql(url, "SELECT data FROM content ORDER BY data") == [(b"in time",), (b"new",)]
+
+
+def test_after_a_commit_in_doubt_the_next_writer_waits_for_it_to_land(tmp_path, url, monkeypatch):
+    def lose(_):
+        raise psycopg.OperationalError("the connection was lost")
+
+    with server(folder(tmp_path, url)) as database, psycopg.connect(url) as late, ThreadPoolExecutor() as pool:
+        seen = []
+        database.after_doubt.append(lambda: seen.append(sql(url, "SELECT version FROM home")))
+        with monkeypatch.context() as patch, pytest.raises(Unavailable):
+            patch.setattr(database.engine.dialect, "do_commit", lose)
+            write(database)
+        late.execute("UPDATE home SET version = 'landed'")  # it stands for that transaction
+        writing = pool.submit(write, database)
+        eventually(lambda: sql(url, "SELECT 1 FROM pg_locks WHERE NOT granted"))
+        late.commit()
+        writing.result()
+    assert seen == [[("landed",)]]
 
 
 def test_no_change_of_the_setting_starts_afresh(tmp_path, postgres, url):

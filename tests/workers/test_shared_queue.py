@@ -5,7 +5,10 @@ from random import Random
 
 import pytest
 
-from lemmata.service.core.worker_messages import Result
+from lemmata.lean.verdict import MAX_DEATHS, reject
+from lemmata.sandbox.watchdog import Limits
+from lemmata.service.core import worker_messages
+from lemmata.service.core.worker_messages import Result, unpack_result
 from lemmata.service.jobs.job import position_in_turns
 from lemmata.service.jobs.worker import Worker
 from lemmata.store import schema
@@ -46,7 +49,7 @@ def test_authors_take_turns_and_positions_foretell_the_order(shared):
     positions = {uid: position_in_turns(queue.lines(uid)) for uid in uids}
 
     class Recorder(Worker):
-        def _do(self, taken, _):
+        def _do(self, taken, share, _):
             order.append(taken.uid)
             self._finish(taken, Result())
 
@@ -72,6 +75,43 @@ def test_the_first_result_stands(shared):
     queue.finish(first, b"first")
     queue.finish(second, b"second")
     assert (queue.answer("job")[0], queue.take(worker, 1)) == (b"first", None)
+
+
+def test_a_result_does_not_land_on_a_later_job_with_the_same_id(shared):
+    _, queue = shared
+    queue.put(None, "job", "owner", 1, b"first")
+    first = queue.take(worker := queue.beat(None, []), 1)
+    queue.remove(None, "job")
+    queue.put(None, "job", "owner", 1, b"second")
+    second = queue.take(worker, 1)
+    assert queue.unwanted([first, second]) == [first]
+    queue.finish(first, b"cancelled")
+    assert queue.answer("job")[0] is None
+
+
+def test_a_file_that_keeps_failing_holds_up_only_its_own_share(shared):
+    (_, queue), seen = shared, []
+
+    class Failing(Worker):
+        def _carry_out(self, request):
+            seen.append((request.text, [job.deaths for job in self._held.values()]))
+            return Result(rejection=reject("environment", detail="broken") if request.text == "bad" else None)
+
+    def send(text, share):
+        request = worker_messages.JudgeRequest(text, "", "prove", "warm", Limits(1, 1, 1))
+        queue.put(None, text, "owner", share, worker_messages.pack(request))
+
+    send("bad", 1)
+    worker = Failing(queue, slots(1), lean=None)
+    eventually(lambda: seen and not worker._held)
+    assert list(worker._rest_until) == [1]
+    worker._rest_until[1] += 600
+    send("good", 2)
+    eventually(lambda: queue.answer("good")[0])
+    eventually(lambda: worker._rest_until.clear() or worker._tick() or queue.answer("bad")[0])
+    assert unpack_result(queue.answer("bad")[0]).rejection.reason == "environment"
+    assert seen == [("bad", [0]), ("good", [0]), *[("bad", [0])] * (MAX_DEATHS - 1)]
+    eventually(worker.drain)
 
 
 def test_a_full_database_is_an_outage(shared):

@@ -5,6 +5,7 @@ import signal
 from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
+import msgspec
 import psycopg
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
@@ -250,6 +251,34 @@ def test_workers_go_on_while_the_server_is_away(fleet):
     running(fleet, 0)
     fleet.server.start_until("serving")
     assert fleet.client.verdict(sent).status == "ACCEPTED"
+
+
+def test_a_result_that_the_last_release_left_is_asked_for_again(fleet):
+    running(fleet, 0)
+    sent = fleet.client.submit("goal", f"{PROOF}-- before the upgrade", wait=False)
+    old = msgspec.msgpack.encode({"worker": "old:1", "basis": "old", "trace": ["warm", False, {}]})
+    with psycopg.connect(fleet.database, autocommit=True) as connection:
+        connection.execute("DELETE FROM procrastinate_jobs")
+        connection.execute("UPDATE shared_job SET result = %s WHERE uid = %s", [old, sent.id])
+    [worker] = running(fleet, 1)
+    assert fleet.client.verdict(sent).status == "ACCEPTED"
+    assert eventually(lambda: fleet.server.said("verdict")[-1]["submission"] == sent.id)
+    assert judge_of(fleet, sent) == worker.process.pid
+
+
+def test_a_proof_that_is_sent_again_takes_the_turn_of_whoever_restates(fleet):
+    running(fleet, 1)
+    fleet.space.state(reworded="True")
+    author = Client.connect(fleet.server.url, fleet.client.create_key("author").api_key)
+    assert author.submit("reworded", PROOF).status == "ACCEPTED"
+    running(fleet, 0)
+    query = "SELECT username FROM shared_job JOIN account ON account.id = author_id"
+    with ThreadPoolExecutor() as pool, psycopg.connect(fleet.database, autocommit=True) as connection:
+        restating = pool.submit(fleet.client.restate, "reworded", "theorem reworded : id True := sorry")
+        shares = eventually(lambda: connection.execute(query).fetchall())
+        fleet.client.cancel(agent="owner")
+        assert restating.exception()
+    assert shares == [("owner",)]
 
 
 def test_a_worker_needs_a_database_and_the_sandbox(new_space):

@@ -31,16 +31,23 @@ def entry_name(sha256: str, digest: str) -> str:
     return f"{sha256[:_SOURCE_DIGITS]}-{digest}"
 
 
-def sweep(folder: Path, sources: Iterable[str], grace_seconds: float = 0) -> None:
+def has_old_name(entry: str) -> bool:
+    """Returns whether an entry is from before `entry_name`, so that its source is not known."""
+    return entry[_SOURCE_DIGITS : _SOURCE_DIGITS + 1] != "-"
+
+
+def sweep(folder: Path, sources: Iterable[str], grace_seconds: float = 0, keep_old: bool = False) -> None:
     """Removes the entries that are not in use, but for the latest few of each source. `sources` are files' hashes.
 
-    An entry of no such source stays until it has gone unused for `grace_seconds`.
+    An entry of no such source stays until it has gone unused for `grace_seconds`. With `keep_old`, any entry that
+    `has_old_name` stays.
     """
     wanted = Counter(sha256[:_SOURCE_DIGITS] for sha256 in sources)
     forms: defaultdict[str, list[str]] = defaultdict(list)
     for name in os.listdir(folder) if folder.is_dir() else ():
         if not name.startswith(_TEMPORARY):
-            forms[name[:_SOURCE_DIGITS]].append(name)
+            if not (keep_old and has_old_name(name)):
+                forms[name[:_SOURCE_DIGITS]].append(name)
         elif modified(folder / name) < _STARTED:  # a crash has left it
             remove(folder / name)
     for source, names in forms.items():

@@ -12,7 +12,7 @@ from lemmata import __version__
 from lemmata.errors import LemmataError, access_error
 from lemmata.server.context import Server
 from lemmata.server.docs import add_docs
-from lemmata.server.guard import NO_ROUTE, PUBLIC, error_response
+from lemmata.server.guard import NO_ROUTE, PUBLIC, error_response, response_for
 from lemmata.server.lazy_routes import LazyAPI
 from lemmata.server.pages.access import Pages
 from lemmata.server.routes import (
@@ -109,7 +109,7 @@ def create_app(server: Server) -> FastAPI:
 
     @app.exception_handler(LemmataError)
     async def ours(_: Request, error: LemmataError) -> Response:
-        return error_response(error.http_status, str(error))
+        return response_for(error)
 
     @app.exception_handler(OSError)
     async def of_the_system(request: Request, error: OSError) -> Response:

@@ -10,7 +10,7 @@ from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from lemmata.errors import LemmataError, NotFound, TooLarge
+from lemmata.errors import LemmataError, NotFound, TooLarge, TooMany
 from lemmata.server.context import Server
 from lemmata.server.docs import DOCS
 from lemmata.server.pages.access import cookie_in, is_page
@@ -30,8 +30,13 @@ _PUBLIC_BYTES = 4096
 
 
 def error_response(status: int, message: str, headers: dict[str, str] | None = None) -> JSONResponse:
-    headers = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "1"}}.get(status, headers)
+    headers = {"WWW-Authenticate": "Bearer"} if status == 401 else headers
     return JSONResponse({"error": message.encode(errors="replace").decode()}, status, headers)
+
+
+def response_for(error: LemmataError) -> JSONResponse:
+    wait = error.retry_after if isinstance(error, TooMany) else None
+    return error_response(error.http_status, str(error), {"Retry-After": str(wait)} if wait else None)
 
 
 def token_in(headers: Headers) -> str:
@@ -94,7 +99,7 @@ class Guard:
             if caller:
                 counted.enter_context(self._server.project.limits.request(caller))
         except LemmataError as error:
-            app = error_response(error.http_status, str(error))
+            app = response_for(error)
         if (signature := self._server.signature) and headers.get(SETTINGS_HEADER, signature) != signature:
             app = error_response(412, "The server was started with other settings.")
         self._server.requests += 1

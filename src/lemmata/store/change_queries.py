@@ -1,11 +1,12 @@
 """What `recheck` reads: the modules to look at again, their old terms, and the changes that are pending."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from sqlalchemy import exists
 from sqlmodel import Session, col, select
 
-from lemmata.store.tables import Content, EnvironmentRow, Module, PendingChange
+from lemmata.store.queries import chunks
+from lemmata.store.tables import Content, EnvironmentRow, Module, PendingChange, SetAside
 
 _STANDING = select(Module).where(col(Module.withdrawn_at).is_(None)).order_by(col(Module.id))
 _LACKS_TERMS = ~exists().where(col(Content.sha256) == Module.meaning)
@@ -19,7 +20,17 @@ def modules_to_examine(session: Session) -> Sequence[Module]:
 
 
 def modules_without_terms(session: Session) -> Sequence[Module]:
-    return session.exec(_STANDING.where(_LACKS_TERMS)).all()
+    """Returns the modules, standing or set aside, whose terms have yet to be kept."""
+    may_count = col(Module.withdrawn_at).is_(None) | col(Module.id).in_(select(SetAside.module_id))
+    return session.exec(select(Module).where(may_count, _LACKS_TERMS).order_by(col(Module.id))).all()
+
+
+def has_terms(session: Session, meanings: Collection[str]) -> bool:
+    """Returns whether the terms of all these hashes are kept."""
+    return all(
+        set(session.exec(select(Content.sha256).where(col(Content.sha256).in_(chunk)))) == set(chunk)
+        for chunk in chunks(meanings)
+    )
 
 
 def terms_of(session: Session, meaning: str) -> bytes | None:

@@ -132,6 +132,9 @@ class Database:
         self.is_writer: Callable[[], bool] = self.write_lock._is_owned  # type: ignore[attr-defined]
         """Whether this thread holds the write lock."""
         self.after_commit: Callable[[Session], None] = lambda _: None
+        self.after_doubt: list[Callable[[], object]] = []
+        """What `resolve_doubt` runs. Each drops or reloads something that an `on_commit` action keeps up to date."""
+        self._is_in_doubt = False
         self.is_displaced = False
         """Whether another server has taken the database. This one should then stop."""
         self.epoch: str | None = None
@@ -166,6 +169,7 @@ class Database:
         its own, such as a ticket, which follows git. What it learns from those holds until the block ends.
         """
         with self.write_lock:
+            self.resolve_doubt()
             try:
                 with self._session(self.engine) as session:
                     actions = session.info[_ON_COMMIT] = [partial(self.after_commit, session)]
@@ -173,12 +177,37 @@ class Database:
                     if self.epoch:
                         session.info[_ON_BEGIN] = partial(self._require_epoch, _LOCKED_EPOCH)
                     yield session
-                    session.commit()
+                    self._commit(session)
             finally:
-                if self._cache:
+                if self._cache and not self._is_in_doubt:
                     self._cache.resume()
             for action in actions:
                 action()
+
+    def _commit(self, session: Session) -> None:
+        session.flush()  # a failure here leaves no doubt
+        try:
+            session.commit()
+        except BaseException:
+            self._is_in_doubt = True
+            raise
+
+    def resolve_doubt(self) -> None:
+        """After a commit that seemed to fail, waits until it can no longer be made, and then runs `after_doubt`.
+
+        Such a commit may have been made without its actions. So every writer calls this before it trusts its memory.
+        """
+        with self.write_lock:
+            if not self._is_in_doubt:
+                return
+            if self.epoch:
+                with self.engine.begin() as connection:  # the doubtful transaction holds this row until it ends
+                    self._require_epoch(_LOCKED_EPOCH, connection)
+            if self._cache:
+                self._cache.resume()
+            for action in self.after_doubt:
+                action()
+            self._is_in_doubt = False
 
     def require_home(self) -> None:
         """Raises if another server has taken the database. Every write checks this by itself."""

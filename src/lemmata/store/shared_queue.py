@@ -9,7 +9,7 @@ import threading
 import time
 from collections.abc import Callable, Collection
 from contextlib import ExitStack
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
 import psycopg
@@ -34,7 +34,8 @@ _PUT = f"""
     ) {_DEFER}"""
 _PUT_AGAIN = f"""
     WITH job AS (
-        UPDATE shared_job SET "order" = %s, result = NULL, starts = 0 WHERE uid = %s RETURNING uid, author_id
+        UPDATE shared_job SET "order" = coalesce(%s, "order"), result = NULL, starts = 0
+        WHERE uid = %s RETURNING uid, author_id
     ) {_DEFER}"""
 _DELETE = f"""
     DELETE FROM shared_job WHERE {{}}
@@ -46,15 +47,16 @@ _DROP_ORPHANS = _DELETE.format("""
         AND NOT EXISTS (SELECT FROM submission WHERE submission.uid = shared_job.uid AND status = 'PENDING')
     ELSE result IS NOT NULL AND created_at < now() - interval '1 hour' END""")
 _FETCH = """
-    SELECT id, args->>'uid', EXISTS (
+    SELECT id, args->>'uid', coalesce((args->>'faults')::int, 0), EXISTS (
         SELECT FROM procrastinate_jobs other WHERE status = 'todo' AND queue_name = job.queue_name AND id <> job.id
     ) FROM procrastinate_fetch_job_v2(ARRAY[%s::varchar], %s) job WHERE id IS NOT NULL"""
 _OPEN = """
     WITH first_start AS (UPDATE shared_job SET starts = 1 WHERE uid = %s AND starts = 0)
-    SELECT "order", starts FROM shared_job WHERE uid = %s AND result IS NULL"""
+    SELECT "order", starts, created_at FROM shared_job WHERE uid = %s AND result IS NULL"""
 _FINISH = """
     WITH answered AS (
-        UPDATE shared_job SET result = %s WHERE uid = %s AND result IS NULL RETURNING pg_notify(owner, uid)
+        UPDATE shared_job SET result = %s WHERE uid = %s AND created_at = %s AND result IS NULL
+        RETURNING pg_notify(owner, uid)
     ), job AS (SELECT id FROM procrastinate_jobs WHERE id = %s FOR UPDATE)
     SELECT procrastinate_finish_job_v1(id, 'succeeded', true) FROM job"""
 _RETRY = f"""
@@ -76,10 +78,14 @@ class Taken(NamedTuple):
     number: int
     """Procrastinate's id for it."""
     uid: str
+    faults: int
+    """How often a worker has given it back for a fault that another might not meet."""
     has_more: bool
     """Whether other jobs of its share are waiting."""
     request: bytes
     deaths: int
+    created_at: datetime
+    """Tells it from a later job that has the same `uid`."""
 
 
 class SharedQueue:
@@ -156,8 +162,8 @@ class SharedQueue:
     def put(self, connection: Connection | None, uid: str, owner: str, share: int, request: bytes) -> None:
         self._execute(connection, _PUT, uid, owner, share, request)
 
-    def put_again(self, uid: str, request: bytes) -> None:
-        """Discards a job's result, and queues it with another request."""
+    def put_again(self, uid: str, request: bytes | None = None) -> None:
+        """Discards a job's result, and queues it with another request, or else with the same."""
         self._rows(_PUT_AGAIN, request, uid)
 
     def remove(self, connection: Connection | None, uid: str) -> None:
@@ -222,22 +228,32 @@ class SharedQueue:
     def take(self, worker: int, share: int) -> Taken | None:
         """Returns the share's oldest job. Its first start is counted here, and any later one by `count_start`."""
         while fetched := self._rows(_FETCH, str(share), worker):
-            number, uid, has_more = fetched[0]
+            number, uid, faults, has_more = fetched[0]
             if found := self._rows(_OPEN, uid, uid):
-                return Taken(number, uid, has_more, *found[0])
-            self._rows(_FINISH, None, None, number)  # its owner has removed it
+                return Taken(number, uid, faults, has_more, *found[0])
+            self.discard(number)  # its owner has removed it
         return None
 
     def count_start(self, job: Taken) -> None:
         self._rows("UPDATE shared_job SET starts = %s WHERE uid = %s", job.deaths + 1, job.uid)
 
-    def unanswered(self, uids: Collection[str]) -> set[str]:
-        query = "SELECT uid FROM shared_job WHERE uid = ANY(%s) AND result IS NULL"
-        return {uid for (uid,) in self._rows(query, list(uids))}
+    def unwanted(self, jobs: Collection[Taken]) -> list[Taken]:
+        """Returns those of these jobs that have been removed or answered."""
+        query = "SELECT uid, created_at FROM shared_job WHERE uid = ANY(%s) AND result IS NULL"
+        wanted = set(self._rows(query, [job.uid for job in jobs]))
+        return [job for job in jobs if (job.uid, job.created_at) not in wanted]
+
+    def discard(self, number: int) -> None:
+        """Ends a job with no result."""
+        self._rows(_FINISH, None, None, None, number)
 
     def finish(self, job: Taken, result: bytes) -> None:
         """Stores a job's result. If two workers have done the job, the first result stands."""
-        self._rows(_FINISH, result, job.uid, job.number)
+        self._rows(_FINISH, result, job.uid, job.created_at, job.number)
 
-    def give_back(self, worker: int | None, job: Taken, deaths: int) -> None:
-        self._rows(_RETRY.format("worker_id = %s AND id = %s"), worker, job.number, deaths)
+    def give_back(self, worker: int | None, job: Taken, is_fault: bool = False) -> None:
+        """Queues a job again, and counts no death."""
+        if is_fault:
+            count = "UPDATE procrastinate_jobs SET args = args || jsonb_build_object('faults', %s::int) WHERE id = %s"
+            self._rows(count, job.faults + 1, job.number)
+        self._rows(_RETRY.format("worker_id = %s AND id = %s"), worker, job.number, job.deaths)

@@ -9,6 +9,11 @@ from lemmata.cli.session import Session
 from lemmata.errors import NotFound
 from lemmata.layout import decode, read_file
 
+_INTERRUPTED = (
+    "Stopped. If the new version was registered, it stands, and what has not been carried over to it is stale. "
+    "Run the same command again to finish."
+)
+
 
 def recheck(
     context: typer.Context,
@@ -40,7 +45,14 @@ def restate(
 ) -> None:
     """Register the next version of a wrong statement or definition, and try its proofs against that."""
     session: Session = context.obj
-    result = session.client().restate(old, decode(read_file(file), str(file)))
+    content = read_file(file)
+    try:
+        result = session.client().restate(old, decode(content, str(file)))
+    except KeyboardInterrupt:
+        # A job that had finished has put back a file that was edited in place, which must not be sent again.
+        if not file.is_file() or read_file(file) == content:
+            session.warn(_INTERRUPTED)
+        raise
     session.print(result, lambda _: history_views.restated(result))
 
 

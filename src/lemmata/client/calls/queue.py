@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import TypeVar
@@ -11,14 +10,12 @@ from typing import TypeVar
 import msgspec
 
 from lemmata import wire
-from lemmata.client.calls import Calls, route
+from lemmata.client.calls import WAIT_SECONDS, Calls, route
 from lemmata.client.transport.base import Body, decode_answer
+from lemmata.client.transport.persistent import PersistentTransport
 from lemmata.errors import BadInput, LemmataError, NotFound
 
 T = TypeVar("T")
-_WAIT_SECONDS = 20
-_OUTAGE_SECONDS = 300
-"""How long a server may be out of reach before the client stops asking for a job."""
 
 
 def new_job_id() -> str:
@@ -50,32 +47,12 @@ class QueueCalls(Calls):
 
     def run_long_job(self, path: str, kind: type[T], body: Body) -> T:
         """Starts a job and returns its result. No request stays open for long, and a lost one is made again."""
-        id = new_job_id()
+        id, persistent = new_job_id(), QueueCalls(PersistentTransport(self.transport))
         with self.cancelling_on_interrupt([id]):
+            job = persistent.transport.call("POST", path, wire.Job, body, job_id=id, wait=WAIT_SECONDS)
             try:
-                job = self.transport.call("POST", path, wire.Job, body, job_id=id, wait=_WAIT_SECONDS)
-            except LemmataError as error:
-                self._require_lost_on_the_way(error)
-                job = self.transport.call("POST", path, wire.Job, body, job_id=id, wait=0)
-            while job.http_status is None:
-                job = self._await_job(id)
-        return decode_answer(job.http_status, msgspec.json.encode(job.result), kind)
-
-    def _require_lost_on_the_way(self, error: LemmataError) -> None:
-        """Raises a refusal again. So too a silence on the workspace's socket, which means that the server has ended."""
-        if type(error) is not LemmataError or not self.transport.is_remote:
-            raise error
-
-    def _await_job(self, id: str) -> wire.Job:
-        wait, deadline = _WAIT_SECONDS, time.monotonic() + _OUTAGE_SECONDS
-        while True:
-            try:
-                return self.job(id, wait)
-            except NotFound as error:
+                while job.http_status is None:
+                    job = persistent.job(id, WAIT_SECONDS)
+            except NotFound as error:  # the server has restarted
                 raise LemmataError(str(error)) from None
-            except LemmataError as error:
-                self._require_lost_on_the_way(error)
-                if time.monotonic() > deadline:
-                    raise
-            time.sleep(1)
-            wait = 0  # a proxy may have cut the wait short
+        return decode_answer(job.http_status, msgspec.json.encode(job.result), kind)

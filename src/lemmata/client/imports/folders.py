@@ -7,6 +7,7 @@ from pathlib import Path
 from lemmata import wire
 from lemmata.client.api import Client
 from lemmata.client.transport.base import Body
+from lemmata.client.transport.persistent import PersistentTransport
 from lemmata.errors import BadInput
 from lemmata.layout import decode, read_file
 
@@ -25,6 +26,8 @@ def lean_files(folder: Path) -> Iterator[Path]:
 class Folder:
     def __init__(self, client: Client, root: Path) -> None:
         self.client, self.root = client, root
+        self.persistent = Client(PersistentTransport(client.transport))
+        """The client for all that is safe to repeat."""
         self.items: list[wire.ImportedItem] = []
 
     def label(self, path: Path) -> str:
@@ -53,7 +56,7 @@ class Folder:
             batch = {path: text for path in paths if (text := self.read(path)) is not None}
             texts |= batch
             body = Body.json(wire.Uploads([wire.Upload(self.label(path), text) for path, text in batch.items()]))
-            for imports in self.client.transport.call("POST", "/import/headers", list[list[str]], body):
+            for imports in self.persistent.transport.call("POST", "/import/headers", list[list[str]], body):
                 for path in (path for module in imports for path in files_for(module) if path not in seen):
                     seen.add(path)
                     todo.append(path)

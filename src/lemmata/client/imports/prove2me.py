@@ -3,13 +3,14 @@
 import json
 from collections import defaultdict
 from dataclasses import replace
+from functools import partial
 from itertools import takewhile
 from pathlib import Path
 
 from lemmata import wire
 from lemmata.client.api import Client
 from lemmata.client.imports.folders import Folder, lean_files
-from lemmata.client.workspace.sync import Report, Syncer
+from lemmata.client.workspace.sync import Report, Syncer, when_there_is_room
 from lemmata.errors import BadInput
 from lemmata.layout import LEAN_FOLDERS, PREFIXES, path_of, read_file, slug_of
 
@@ -58,7 +59,7 @@ def _provenance(text: str) -> tuple[str, wire.Intent]:
 class Importer(Folder):
     def __init__(self, client: Client, root: Path, report: Report) -> None:
         super().__init__(client, root)
-        self._report, self._syncer = report, Syncer(client, None, report)
+        self._report, self._syncer = report, Syncer(self.persistent, None, report)
         self._submitted: list[str] = []
         self._statements = {path.stem.removeprefix("Thm_"): path for path in self._files("Theorems", "Thm_")}
         self._targets = {path: self._target_of(path) for path in self._files("Solutions", "Sol_")}
@@ -81,8 +82,10 @@ class Importer(Folder):
             theorems = self._register([path for path in paths if path not in self._targets])
         with self.client.cancelling_on_interrupt(self._submitted):
             sketched = self._judge([path for path in paths if path in self._targets])
-        for item in theorems:
-            outcome = _SETTLED.get(self.client.theorem(item.name).status, "sketch" if item.name in sketched else "leaf")
+        for done, item in enumerate(theorems):
+            self._report(wire.Progress("Reading the statuses", done, len(theorems)))
+            status = self.persistent.theorem(item.name).status
+            outcome = _SETTLED.get(status, "sketch" if item.name in sketched else "leaf")
             self.items.append(replace(item, outcome=outcome))
         return wire.Imported.of(sorted(self.items, key=lambda item: item.file))
 
@@ -135,7 +138,7 @@ class Importer(Folder):
         for start in range(0, len(paths), _IN_FLIGHT):
             sent = [(path, self._send(path)) for path in paths[start : start + _IN_FLIGHT]]
             for done, (path, submission) in enumerate(sent, start + 1):
-                if submission and (verdict := self.client.verdict(submission)).status not in wire.ACCEPTING:
+                if submission and (verdict := self.persistent.verdict(submission)).status not in wire.ACCEPTING:
                     self._lose(path, verdict.reason, verdict.error_message)
                 elif submission and verdict.proof_type == "prove":
                     sketched.add(verdict.theorem_name)
@@ -146,8 +149,9 @@ class Importer(Folder):
         if (text := self.read(path)) is None:
             return None
         name, intent = _provenance(text)
+        submit = partial(self.persistent.submit, name or self._targets[path], text, intent, wait=False)
         try:
-            submission = self.client.submit(name or self._targets[path], text, intent, wait=False)
+            submission = when_there_is_room(submit, self._report)
         except BadInput as error:
             self._lose(path, "bad_input", str(error))
             return None

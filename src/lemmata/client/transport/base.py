@@ -17,7 +17,7 @@ from lemmata.wire import AGENT_HEADER, API
 
 T = TypeVar("T")
 _TICK_SECONDS = 0.3
-_ERRORS = {error.http_status: error for error in (Unauthorized, Forbidden, NotFound, Refused, TooLarge, TooMany)}
+_ERRORS = {error.http_status: error for error in (Unauthorized, Forbidden, NotFound, Refused, TooLarge)}
 
 
 @dataclass(frozen=True)
@@ -52,8 +52,10 @@ class Body:
 
 
 class Response:
-    def __init__(self, status: int, location: str, body: IO[bytes]) -> None:
-        self.status, self.location, self.body = status, location, body
+    def __init__(self, status: int, headers: Mapping[str, str], body: IO[bytes]) -> None:
+        """Wraps an answer. `headers` must find a name that is given in lower case."""
+        self.status, self.body = status, body
+        self.location, self.retry_after = headers.get("location", ""), headers.get("retry-after", "")
 
     def read(self) -> bytes:
         return self.body.read()
@@ -90,7 +92,7 @@ class Transport:
 
     def call(self, method: str, path: str, kind: type[T], body: Body | None = None, **query: Any) -> T:
         with self._respond(method, path, body, query) as response:
-            return decode_answer(response.status, response.read(), kind)
+            return decode_answer(response.status, response.read(), kind, response.retry_after)
 
     def stream(self, path: str, kind: type[T], **query: Any) -> Iterator[T]:
         """Yields the data of server-sent events, as they come."""
@@ -146,11 +148,13 @@ def no_answer(cause: object) -> LemmataError:
     return LemmataError(f"The server did not answer ({cause}). What it had taken in is kept: run the command again.")
 
 
-def decode_answer(status: int, data: bytes, kind: type[T]) -> T:
+def decode_answer(status: int, data: bytes, kind: type[T], retry_after: str = "") -> T:
     try:
         if status < 300:
             return msgspec.json.decode(data, type=kind)
         message = msgspec.json.decode(data, type=dict[str, str])["error"]
     except (msgspec.DecodeError, KeyError):
         raise LemmataError(f"The server's answer (HTTP {status}) is not Lemmata's: {data[:200]!r}") from None
+    if status == TooMany.http_status:
+        raise TooMany(message, int(retry_after) if retry_after.isdecimal() else None)
     raise _ERRORS.get(status, BadInput if status < 500 else LemmataError)(message)

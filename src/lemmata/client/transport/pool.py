@@ -1,4 +1,4 @@
-"""Connections to one server at a URL, through urllib3: kept alive, and through the environment's proxy."""
+"""Connections to one server at a URL, through urllib3: kept alive, and for HTTPS through the environment's proxy."""
 
 import http.client
 import os
@@ -83,8 +83,8 @@ class Pool:
         options: dict[str, Any] = {"maxsize": _KEPT_CONNECTIONS, "socket_options": _SOCKET_OPTIONS}
         if self._scheme == "https":
             options["ssl_context"] = _tls(os.environ.get("SSL_CERT_FILE"), os.environ.get("SSL_CERT_DIR"))
-        proxy = getproxies().get(self._scheme)
-        # A key may go in clear to this machine only because it does not leave it.
+        # Over plain HTTP a proxy would read the key.
+        proxy = getproxies().get("https") if self._scheme == "https" else None
         if not proxy or is_this_machine(self._host) or proxy_bypass(self._authority):
             return urllib3.PoolManager(**options)
         try:
@@ -92,7 +92,7 @@ class Pool:
             login = urllib3.make_headers(proxy_basic_auth=unquote(url.auth)) if url.auth else None
             return urllib3.ProxyManager(url._replace(auth=None).url, proxy_headers=login, **options)
         except ValueError:  # its text may hold the proxy's password
-            raise BadInput(f"{self._scheme.upper()}_PROXY is not an http:// or https:// URL.") from None
+            raise BadInput("HTTPS_PROXY is not an http:// or https:// URL.") from None
 
     def _current(self) -> urllib3.HTTPConnectionPool:
         """Returns a pool with no connection that is stale, or that a parent process has too."""
@@ -108,8 +108,6 @@ class Pool:
     ) -> urllib3.BaseHTTPResponse:
         """Returns the answer with its body unread. With no `waiter`, it has `READ_SECONDS` to begin."""
         pool = self._current()
-        if pool.proxy and self._scheme == "http":
-            target = f"http://{self._authority}{target}"
         outer = _waiter.set(waiter)
         try:
             response = pool.urlopen(

@@ -80,7 +80,7 @@ class RemoteTransport(Transport):
             response = self._pool.request(method, target, body, headers, waiter)
             response.auto_close = False  # type: ignore[attr-defined]  # as urllib3 asks of one who reads lines
             try:
-                yield Response(response.status, response.headers.get("Location", ""), cast(IO[bytes], response))
+                yield Response(response.status, response.headers, cast(IO[bytes], response))
             finally:
                 response.close()
                 response.release_conn()

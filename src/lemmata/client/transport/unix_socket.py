@@ -36,7 +36,7 @@ class Connection:
         while line := self._reader.readline().strip():
             name, _, value = line.decode("latin-1").partition(":")
             headers[name.lower()] = value.strip()
-        return Response(int(status_line[1]), headers.get("location", ""), self._reader)
+        return Response(int(status_line[1]), headers, self._reader)
 
     def close(self) -> None:
         self._reader.close()

@@ -2,11 +2,14 @@
 
 import hashlib
 import os
+import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
 from lemmata import wire
 from lemmata.client.api import Client
@@ -15,10 +18,12 @@ from lemmata.client.workspace.pull import Puller
 from lemmata.errors import BadInput, NotFound, Refused, TooMany
 from lemmata.layout import PROOFS, STATEMENT_PREFIX, decode, read_file, without_bom
 
+T = TypeVar("T")
 Report = Callable[[wire.Progress], None]
 _BATCH_BYTES, _BATCH_FILES = 2**19, 500
 _PROGRESS_STEPS, _JOBS_PER_WAIT = 10, 50
 _SUBMISSIONS_IN_FLIGHT = 64
+_LONGEST_PAUSE_SECONDS = 5
 
 
 @dataclass(frozen=True)
@@ -77,6 +82,18 @@ def _batches(uploads: Iterable[wire.Upload]) -> Iterator[list[wire.Upload]]:
         size += len(upload.content) + 200
     if batch:
         yield batch
+
+
+def when_there_is_room(send: Callable[[], T], report: Report) -> T:
+    """Sends again for as long as the limit on jobs refuses. It does not wait for a spent hourly allowance."""
+    while True:
+        try:
+            return send()
+        except TooMany as error:
+            if not error.retry_after or error.retry_after > _LONGEST_PAUSE_SECONDS:
+                raise
+            report(wire.Progress("Waiting for earlier jobs", 0, 0))
+            time.sleep(error.retry_after)
 
 
 class Syncer:
@@ -173,11 +190,7 @@ class Syncer:
                 self._refuse(self._name(path), error)
 
     def _upload(self, batch: list[wire.Upload]) -> list[wire.PublishJob]:
-        try:
-            jobs = self._client.upload(batch)
-        except TooMany:  # the earlier batches may have used up the limit on jobs
-            list(self._settled(self.queued))
-            jobs = self._client.upload(batch)
+        jobs = when_there_is_room(partial(self._client.upload, batch), self._report)
         self.queued += [job.id for job in jobs]
         return jobs
 
@@ -213,11 +226,6 @@ class Syncer:
             self._report(wire.Progress("Registering", start + len(jobs), len(ids)))
             yield from jobs
 
-    def _await_a_verdict(self) -> None:
-        for event in self._client.events(seconds=WAIT_SECONDS):
-            if event.type == "verdict":
-                return
-
     def _submit(self, theorem: str, content: bytes) -> wire.Submission:
         try:
             return self._client.submit(theorem, content, "either", wait=False)
@@ -238,17 +246,10 @@ class Syncer:
                 judged.append(Judged(sent.file, self._client.verdict(sent.submission)))
                 self._report(wire.Progress("Judging", min(len(judged) + skipped, len(files)), len(files)))
 
-        def send(path: Path, theorem: str) -> wire.Submission:
-            while True:
-                try:
-                    return self._submit(theorem, read_file(path))
-                except TooMany:  # others share this key
-                    self._await_a_verdict()
-
         skipped = 0
         for path, theorem in files:
             try:
-                submission = send(path, theorem)
+                submission = when_there_is_room(partial(self._submit, theorem, read_file(path)), self._report)
             except BadInput as error:
                 self._refuse(self._name(path), error)
                 skipped += 1

@@ -129,7 +129,7 @@ def search(visit: Visit, q: Words = "", status: Literal[wire.ModuleStatus, ""] =
 def theorem(visit: Visit, reference: str, show: Annotated[int, Query(ge=1, le=_MOST_SHOWN)] = 20) -> Response:
     with visit.project.database.reading() as session:
         row = visit.project.module(session, reference)
-    printed = statement_text.of_module(visit.project, row.module)
+    printed = statement_text.of_module(visit.project, visit.user, row.module)
     with reading(visit.project) as reader:
         page = reader.theorem(row.uid, show)
         return visit.page("theorem", reader, page=page, printed=printed, show=show, most_shown=_MOST_SHOWN)

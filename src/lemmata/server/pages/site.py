@@ -14,6 +14,7 @@ from lemmata.service.core.project import Project
 from lemmata.service.pages import redaction, tasks
 from lemmata.service.pages.reader import reading
 from lemmata.service.reading import statement_text
+from lemmata.service.types import User
 from lemmata.wire.pages import Extras, SitePart
 
 LISTED = 1000
@@ -25,7 +26,7 @@ def _assets() -> dict[str, bytes]:
     return {f"static/{file.relative_to(STATIC).as_posix()}": file.read_bytes() for file in files}
 
 
-def site(project: Project, root: str | None, extras: Extras) -> Iterator[SitePart]:
+def site(project: Project, caller: User, root: str | None, extras: Extras) -> Iterator[SitePart]:
     """Yields the site in parts, all as of one moment. Progress is counted in theorems, and one more for the rest."""
     with reading(project, root) as reader:
         contents = reader.contents(LISTED, extras)
@@ -49,7 +50,7 @@ def site(project: Project, root: str | None, extras: Extras) -> Iterator[SitePar
             for shown in theorems:
                 # Printing takes a run of Lean, so it is for the statements that people are asked to read.
                 is_read = shown.theorem.theorem_id in goals or shown.theorem.audits
-                printed = statement_text.of_module(project, shown.theorem.module) if is_read else None
+                printed = statement_text.of_module(project, caller, shown.theorem.module) if is_read else None
                 html = fill("theorem", links=below, page=shown, printed=printed, show=LISTED)
                 files[f"theorems/{shown.theorem.theorem_id}.html"] = html
             size = 0

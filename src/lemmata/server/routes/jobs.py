@@ -23,7 +23,8 @@ async def cancel(server: Serving, caller: Caller, body: wire.Cancel) -> wire.Can
     found = await run_in_threadpool(control.cancel, server.project, server.dispatcher, caller, body)
     await server.dispatcher.await_cancelled(found)
     stopping = {job.uid for job in found if not job.done.done()}
-    return wire.Cancelled(await run_in_threadpool(control.shown, server.project, server.dispatcher, found, stopping))
+    shown = await run_in_threadpool(control.shown, server.project, server.dispatcher, found, stopping)
+    return wire.Cancelled([job for job in shown if job.state != "done"])  # those had their result first
 
 
 @router.get("/jobs/{job_id}")

@@ -41,6 +41,6 @@ def export_site(
     from lemmata.server.pages.site import site
 
     server.project.limits.spend(caller, {EXPORTS: 1})
-    parts = site(server.project, theorem_id, Extras(attempts, discussion))
+    parts = site(server.project, caller, theorem_id, Extras(attempts, discussion))
     first = next(parts)  # while a refusal can still be the answer
     return streams.stream(map(streams.event, chain([first], parts)))

@@ -71,6 +71,8 @@ async def submit(
             finally:
                 if is_new:
                     server.dispatcher.start(kinds.for_submission(server.project, submission))
+                elif submission.status == "PENDING":
+                    server.dispatcher.take_up(submission)
 
     uid, is_new, at_first = await asyncio.get_running_loop().run_in_executor(_INTAKE, enqueue)
     shown = await run_in_threadpool(_in_queue, server, at_first) if at_first else await _awaited(server, uid, wait)

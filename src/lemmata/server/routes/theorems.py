@@ -54,9 +54,9 @@ async def theorem(server: Serving, request: Request, theorem_id: str, wait: Wait
 
 
 @router.get("/{theorem_id}/printed")
-def printed(server: Serving, theorem_id: str) -> wire.Printed:
+def printed(server: Serving, caller: Caller, theorem_id: str) -> wire.Printed:
     """Returns the statement as the judge prints it, and the workspace's definitions that it unfolds to."""
-    return statement_text.printed(server.project, theorem_id)
+    return statement_text.printed(server.project, caller, theorem_id)
 
 
 @router.post("/{theorem_id}/audits", status_code=201, dependencies=ADMIN)

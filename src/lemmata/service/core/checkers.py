@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Protocol, TypeVar
 
 from lemmata.errors import LemmataError, naming_access_errors
+from lemmata.layout import Workspace
 from lemmata.lean.checker import Checker
 from lemmata.lean.machinery import Machinery
 from lemmata.lean.scope import Registered
@@ -79,11 +80,14 @@ class Checkers:
         self._before_recording = before_recording
         self._root, self._state, self._settings, self._on_change = root, state, settings, on_change
         self.registry = StoredRegistry(database)
-        self.sweeper = Sweeper(state / "compiled", database)
+        self.sweeper = Sweeper(state / "compiled", database, Workspace(root).lock_file)
+        self._database = database
+        database.after_doubt.append(self._forget_all)
         self._current: Checker | None = None
         self._users: Counter[Checker] = Counter()
         self._lock = threading.Lock()
         self._forgotten: list[str] = []
+        """The modules that have changed. A new list makes every ticket void."""
         self._failure, self._give_up_until = LemmataError(), 0.0
 
     @property
@@ -91,14 +95,16 @@ class Checkers:
         return self._current is not None
 
     def ticket(self, checker: Checker) -> Ticket:
-        start = len(self._forgotten)
+        forgotten = self._forgotten
+        start = len(forgotten)
 
         def is_current(modules: Collection[str] | None = None) -> bool:
+            self._database.resolve_doubt()
             self._before_recording()
-            changed = self._forgotten[start:]
-            return checker is self._current and (
-                not changed or (modules is not None and set(modules).isdisjoint(changed))
-            )
+            if checker is not self._current or forgotten is not self._forgotten:
+                return False
+            changed = forgotten[start:]
+            return not changed or (modules is not None and set(modules).isdisjoint(changed))
 
         return is_current
 
@@ -106,6 +112,10 @@ class Checkers:
         """Drops what is known of a registered module that is withdrawn, replaced, or takes a new meaning."""
         self.registry.forget()
         self._forgotten.append(module)
+
+    def _forget_all(self) -> None:
+        self.registry.forget()
+        self._forgotten = []
 
     @contextmanager
     def checker(self) -> Iterator[Checker]:

@@ -23,6 +23,8 @@ class Limit:
     most: int
     what: str
     advice: str
+    retry_after: int | None = None
+    """For a limit at one time, set if room comes by itself."""
 
 
 _ASK_AN_ADMIN = "An admin has no limit."
@@ -30,8 +32,8 @@ _ASK_AN_ADMIN = "An admin has no limit."
 # At one time.
 CLAIMS = Limit(200, "claims", "Release one with `lemmata unclaim`, or let it lapse.")
 MISSIONS = Limit(100, "missions", "Delete one with `lemmata mission delete`, or ask an admin to create it.")
-JOBS = Limit(100, "jobs, waiting or running,", "Wait for one to end, or see `lemmata queue` and `lemmata cancel`.")
-REQUESTS = Limit(500, "open requests, with waits and event streams,", "Close one, or wait for an answer.")
+JOBS = Limit(100, "jobs, waiting or running,", "Wait for one to end, or see `lemmata queue` and `lemmata cancel`.", 1)
+REQUESTS = Limit(500, "open requests, with waits and event streams,", "Close one, or wait for an answer.", 1)
 # In an hour. An allowance can be spent at once, and comes back evenly.
 STATEMENTS = Limit(2000, "statements and definitions", _ASK_AN_ADMIN)
 GIT_OBJECTS = Limit(100_000, "git objects", "Leave built and vendored files out of the revision.")
@@ -44,7 +46,8 @@ EXPORTS = Limit(120, "exports of the graph or the site", "`lemmata events` tells
 def require_room(user: User, limit: Limit, held: int) -> None:
     """Refuses one more to a user who holds this many, if that is the limit."""
     if held >= limit.most and not user.is_admin:
-        raise TooMany(f"The limit is {limit.most:,} {limit.what} at one time, and you have reached it. {limit.advice}")
+        message = f"The limit is {limit.most:,} {limit.what} at one time, and you have reached it. {limit.advice}"
+        raise TooMany(message, limit.retry_after)
 
 
 class Limits:
@@ -83,7 +86,7 @@ class Limits:
 
 
 def _spent(limit: Limit, amount: int, seconds: float) -> TooMany:
-    remedy = "Send fewer at once." if amount > limit.most else f"Send it again in {math.ceil(seconds):,} s."
-    return TooMany(
-        f"The limit is {limit.most:,} {limit.what} an hour, and {amount:,} more would pass it. {remedy} {limit.advice}"
-    )
+    wait = None if amount > limit.most else math.ceil(seconds)
+    remedy = f"Send it again in {wait:,} s." if wait else "Send fewer at once."
+    message = f"The limit is {limit.most:,} {limit.what} an hour, and {amount:,} more would pass it."
+    return TooMany(f"{message} {remedy} {limit.advice}", wait)

@@ -5,10 +5,13 @@ Registration keeps them. Earlier releases had them only in the compiled cache, a
 
 from collections.abc import Iterable
 from itertools import islice
+from pathlib import Path
 
+from lemmata.errors import LemmataError
 from lemmata.layout import Workspace
 from lemmata.lean.comparison import cached_terms
 from lemmata.lean.machinery import Machinery
+from lemmata.service.core import lockfile
 from lemmata.store import change_queries, queries
 from lemmata.store.database import Database
 from lemmata.store.tables import Module
@@ -24,6 +27,17 @@ def recover(database: Database, machinery: Machinery, unregistered: Iterable[Mod
         with database.writing() as session:
             for terms in batch:
                 queries.keep_content(session, terms)
+
+
+def are_missing(database: Database, lock_file: Path) -> bool:
+    """Returns whether the database may lack the terms of a module: registered, set aside, or only in the lock."""
+    try:
+        lines = lockfile.read_lock(lock_file).values()
+    except LemmataError:
+        return True
+    listed = {line.meaning for line in lines if isinstance(line, lockfile.DefinitionLine)}
+    with database.reading() as session:
+        return bool(change_queries.modules_without_terms(session)) or not change_queries.has_terms(session, listed)
 
 
 def recover_once(workspace: Workspace, database: Database, machinery: Machinery) -> None:

@@ -1,12 +1,14 @@
 """Keeps the compiled modules of a server or a worker in proportion to the graph."""
 
 import gc
+import os
 import threading
 from contextlib import suppress
 from pathlib import Path
 
 from lemmata.errors import LemmataError
 from lemmata.lean import cache
+from lemmata.service.core import meanings
 from lemmata.service.core.outages import OUTAGES
 from lemmata.store import file_queries
 from lemmata.store.database import Database
@@ -17,8 +19,8 @@ _FIRST_SECONDS, _EVERY_SECONDS = 30, 600
 class Sweeper:
     """Removes what refused statements and drafts have left, and all but the latest forms of registered files."""
 
-    def __init__(self, folder: Path, database: Database) -> None:
-        self._folder, self._database = folder, database
+    def __init__(self, folder: Path, database: Database, lock_file: Path) -> None:
+        self._folder, self._database, self._lock_file = folder, database, lock_file
         self._is_started = False
 
     def start(self) -> None:
@@ -38,7 +40,12 @@ class Sweeper:
         if self._is_started:
             gc.collect()  # the traceback of a refusal may be all that still refers to an entry
             with suppress(LemmataError, OSError, *OUTAGES):
-                cache.sweep(self._folder, self._sources())
+                cache.sweep(self._folder, self._sources(), keep_old=self._needs_old_entries())
+
+    def _needs_old_entries(self) -> bool:
+        """Returns whether what an earlier release compiled may be the only copy of some module's terms."""
+        has_old = any(map(cache.has_old_name, os.listdir(self._folder)))
+        return has_old and meanings.are_missing(self._database, self._lock_file)
 
     def _sources(self) -> list[str]:
         with self._database.reading() as session:

@@ -62,16 +62,25 @@ def _probe_forever(project: Project, dispatcher: Dispatcher) -> None:
             time.sleep(60)
 
 
+def _resolve_doubt(project: Project, dispatcher: Dispatcher) -> None:
+    project.in_doubt = False  # another failure sets it again
+    try:
+        project.database.resolve_doubt()
+        project.ledger.fall_behind()
+        project.ledger.has_returned = True
+        project.tasks.forget()
+        dispatcher.resume()
+    except OUTAGES:
+        project.in_doubt = True
+        raise
+
+
 def _recover_forever(project: Project, dispatcher: Dispatcher) -> None:
     """Puts right, once it can, what a failure of the database or of the disk has left undone."""
     while True:
         try:
             if project.in_doubt:
-                project.in_doubt = False  # another failure sets it again
-                project.ledger.fall_behind()
-                project.ledger.has_returned = True
-                project.tasks.forget()
-                dispatcher.resume()
+                _resolve_doubt(project, dispatcher)
             if project.ledger.is_behind:
                 project.ledger.catch_up()
             if project.ledger.has_returned:

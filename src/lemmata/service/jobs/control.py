@@ -1,7 +1,7 @@
 """`queue` and `cancel`: shows jobs, and decides whose a caller may cancel."""
 
 import time
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from datetime import timedelta
 
 from lemmata import activity, wire
@@ -12,21 +12,35 @@ from lemmata.service.jobs.job import Job
 from lemmata.store import job_queries, queries, team_queries
 from lemmata.store.tables import User, now
 
+_STORED = ("submission", "publish", "task")
+
 
 def _listed(dispatcher: Dispatcher) -> list[Job]:
     return [job for job in dispatcher.unfinished() if job.kind != "step"]
 
 
-def _state(job: Job, started: Collection[str]) -> wire.JobState:
+def _reason(job: Job, is_done: bool, stored_errors: Mapping[str, str]) -> str:
+    """Returns why a job ends as ERROR, if it does. A result that came before its `ending` stands."""
+    if not job.ending:
+        return ""
+    if is_done and job.kind in _STORED:
+        return stored_errors.get(job.uid, "")
+    return "" if is_done and not (job.fail or job.error) else job.ending.reason
+
+
+def _state(job: Job, reason: str, started: Collection[str]) -> wire.JobState:
     if job.done.done():
-        return "error" if job.ending or job.error else "done"
+        return "error" if reason or job.error else "done"
     return "running" if job.uid in started else "waiting"
 
 
 def shown(project: Project, dispatcher: Dispatcher, jobs: Sequence[Job], started: Collection[str]) -> list[wire.Job]:
+    done = {job for job in jobs if job.done.done()}  # before the rows are read
     with project.database.reading() as session:
         authors = queries.by_ids(session, User, {job.author for job in jobs})
         subjects = job_queries.subjects(session, [job.uid for job in jobs if job.fail and not job.subject])
+        errors = job_queries.errors(session, [job.uid for job in done if job.ending])
+    reasons = {job.uid: _reason(job, job in done, errors) for job in jobs}
     activities = activity.running()
     return [
         wire.Job(
@@ -34,12 +48,12 @@ def shown(project: Project, dispatcher: Dispatcher, jobs: Sequence[Job], started
             kind=job.kind,
             subject=subjects.get(job.uid, job.subject),
             username=authors[job.author].username,
-            state=_state(job, started),
+            state=_state(job, reasons[job.uid], started),
             created_at=now() - timedelta(seconds=time.monotonic() - job.queued_at),
             queue_position=0 if job.uid in started else dispatcher.position(job.uid),
             waits_for="" if job.uid in started else job.postponed_by,
             progress=[wire.Progress(each.text, each.done, each.total) for each in activities if each.job == job.uid],
-            reason=job.ending.reason if job.ending else "",
+            reason=reasons[job.uid],
         )
         for job in jobs
     ]

@@ -21,6 +21,7 @@ from lemmata.service.jobs.job import Job, Queue
 from lemmata.service.jobs.limit import FILES_PER_UNIT, JobLimit
 from lemmata.service.jobs.local_queue import LocalQueue, has_spare_memory
 from lemmata.service.tasks import checks
+from lemmata.store import queries
 from lemmata.store.tables import Module, PublishJob, Submission
 
 T = TypeVar("T")
@@ -68,7 +69,7 @@ class Dispatcher:
         with self._changed:
             if (known := self._jobs.setdefault(job.uid, job)) is not job:
                 return known
-            job.share = self._project.agents.share_of(job.author)
+            job.share = job.scope.share = self._project.agents.share_of(job.author)
             job.unit, job.scope.job_id = job.unit or job.uid, job.scope.job_id or job.uid
             self.limit.add(job)
         job.done.add_done_callback(lambda _: self._forget(job))
@@ -82,12 +83,16 @@ class Dispatcher:
         return job
 
     def _start_thread(self, job: Job) -> None:
-        arguments = [job, job.run, self._start_thread]
-        threading.Thread(target=supervision.attempt, args=arguments, name=job.kind, daemon=True).start()
+        def run() -> None:
+            supervision.attempt(job, job.run, self._start_thread)
+            if job.scope.is_cancelled:  # it may have been ended at once, and have stored more since
+                self._take_up_stored(job)
+
+        threading.Thread(target=run, name=job.kind, daemon=True).start()
 
     def _forget(self, job: Job) -> None:
-        if job.scope.root.is_cancelled and job.scope.stored:
-            self._cancel_stored(job)
+        if job.scope.root.is_cancelled:
+            self._take_up_stored(job)
         with self._intake if job.fail else nullcontext(), self._changed:
             del self._jobs[job.uid]
             self.limit.remove(job)
@@ -96,6 +101,28 @@ class Dispatcher:
             self.last_end = time.monotonic()
             if self.is_idle:
                 self._changed.notify_all()
+            has_left_some = bool(job.scope.stored) and not self._is_under_way(job.scope)
+        if has_left_some:
+            self._take_up_stored(job)
+
+    def _is_under_way(self, scope: Scope) -> bool:
+        """Returns whether the whole job, or a step of it, may yet see to what it has stored."""
+        steps = (job for job in self._jobs.values() if job.kind == "step")
+        return scope.job_id in self._jobs or any(step.scope.root is scope.root for step in steps)
+
+    def _take_up_stored(self, job: Job) -> None:
+        """Queues what a job has stored and left pending. If the job was cancelled, so is that."""
+        if not job.scope.stored:
+            return
+        with suppress(*OUTAGES), self._intake:  # after an outage they are taken up like any others
+            stored = {job.scope.stored.pop() for _ in range(len(job.scope.stored))}
+            publish_jobs, submissions = self._project.unfinished()
+            jobs = [kinds.for_submission(self._project, row) for row in submissions if row.uid in stored]
+            unknown = stored.difference(self._jobs)
+            jobs += [self._publisher.job_for(row, job.author) for row in publish_jobs if row.uid in unknown]
+            jobs = [self._start_part(each, whole=job) for each in jobs]
+            if job.scope.root.is_cancelled:
+                self.cancel(jobs)
 
     def publish(self, rows: Sequence[PublishJob]) -> None:
         with self._intake:
@@ -104,6 +131,16 @@ class Dispatcher:
             for number, job in enumerate(jobs):
                 job.unit = jobs[number - number % FILES_PER_UNIT].uid
                 self.start(job)
+
+    def take_up(self, submission: Submission) -> None:
+        """Queues a submission that was read as pending, unless it has a job or a verdict by now."""
+        with self._intake:
+            if submission.uid in self._jobs:
+                return
+            with self._project.database.reading() as session:
+                row = queries.by_id(session, Submission, submission.id)
+            if row.status == "PENDING":
+                self.start(kinds.for_submission(self._project, row))
 
     def resume(self) -> None:
         """Takes up the stored jobs that nobody has told it of."""
@@ -157,16 +194,6 @@ class Dispatcher:
             job.ending = job.ending or reject("cancelled")
         if ending:
             threading.Thread(target=_end_all, args=[ending], name="cancel", daemon=True).start()
-
-    def _cancel_stored(self, job: Job) -> None:
-        """Cancels the submissions and publish jobs that a cancelled job has stored, and may not have queued."""
-        with suppress(*OUTAGES), self._intake:  # after an outage they are taken up like any others
-            stored = {job.scope.stored.pop() for _ in range(len(job.scope.stored))}
-            publish_jobs, submissions = self._project.unfinished()
-            jobs = [kinds.for_submission(self._project, row) for row in submissions if row.uid in stored]
-            unknown = stored.difference(self._jobs)
-            jobs += [self._publisher.job_for(row) for row in publish_jobs if row.uid in unknown]
-            self.cancel([self._start_part(each, whole=job) for each in jobs])
 
     # Waiting and looking
 

@@ -46,10 +46,10 @@ class Publisher:
         """For each author and module, the jobs that wait for it."""
         self._last_try: WeakSet[Job] = WeakSet()
 
-    def job_for(self, row: PublishJob) -> Job:
+    def job_for(self, row: PublishJob, author: int | None = None) -> Job:
         """Returns the job for a stored row. The caller queues it."""
         fail = partial(publishing.fail, self._project, row.id)
-        job: Job = Job("publish", row.author_id, lambda _: self._run(job, row), uid=row.uid, fail=fail)
+        job: Job = Job("publish", author or row.author_id, lambda _: self._run(job, row), uid=row.uid, fail=fail)
         job.subject = row.file
         job.done.add_done_callback(lambda _: self._after(job))
         with self._lock:

@@ -9,6 +9,9 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from weakref import WeakSet
+
+import msgspec
 
 from lemmata.lean.elaboration import Trace
 from lemmata.service.core import evidence, metrics, worker_messages
@@ -33,6 +36,7 @@ class RemoteQueue:
         assert project.queue
         self._project, self._shared, self._fallback = project, project.queue, fallback
         self._unstored: set[str] = set()
+        self._unreadable: WeakSet[Job] = WeakSet()
         self.taking_in: set[Job] = set()
         self._threads = ThreadPoolExecutor(_AT_ONCE, thread_name_prefix="results")
         self._senders = ThreadPoolExecutor(1, thread_name_prefix="requests")
@@ -95,8 +99,8 @@ class RemoteQueue:
             self._fallback.put(job)
             raise Suspended
         packed, age = answer
-        if packed is not None:
-            result, trace = worker_messages.unpack_result(packed), Trace()
+        if packed is not None and (result := self._read(job, packed)):
+            trace = Trace()
             result.give(trace)
             waited = 1000 * age.total_seconds() - sum(trace.timings.values())
             trace.timings["queue"] = round(max(waited, 0), 1)
@@ -106,6 +110,20 @@ class RemoteQueue:
                 self._ask_again(job, outdated, result.worker)
         self._expect(job)
         raise Suspended
+
+    def _read(self, job: Job, packed: bytes) -> worker_messages.Result | None:
+        """Returns a result, or asks again if it cannot be read, as when a worker of another version has left it."""
+        try:
+            return worker_messages.unpack_result(packed)
+        except msgspec.DecodeError as error:
+            log.warning("a result cannot be read", extra={"job": job.uid, "cause": str(error)})
+        if job in self._unreadable:  # the workers might never do better
+            self._fallback.put(job)
+            raise Suspended
+        metrics.RETRIES.labels("outdated").inc()
+        self._shared.put_again(job.uid)
+        self._unreadable.add(job)
+        return None
 
     def _ask_again(self, job: Job, outdated: Outdated, worker: str) -> None:
         log.warning("a result is not for this library or these modules", extra={"job": job.uid, "worker": worker})

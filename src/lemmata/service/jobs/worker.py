@@ -48,7 +48,9 @@ class Worker:
         self._held: dict[Taken, Job] = {}
         self._turns: set[int] = set()
         """The shares that have a turn waiting."""
-        self._is_draining, self._rest_until = False, 0.0
+        self._is_draining = False
+        self._rest_until: dict[int | None, float] = {}
+        """When it next takes a job of a share, or under None of any share."""
         self._doubt = threading.Event()
         """Set when this worker may differ from the server."""
         self._matched: tuple[Checker | None, set[str]] = None, set()
@@ -78,7 +80,7 @@ class Worker:
         with self._lock, suppress(*OUTAGES):
             held, self._held = self._held, {}
             for taken in held:
-                self._shared.give_back(self._id, taken, taken.deaths)
+                self._shared.give_back(self._id, taken)
             self._tick()
 
     def _tick(self) -> None:
@@ -90,9 +92,8 @@ class Worker:
                 self._id = None
                 return
             self._id = self._shared.beat(self._id, [taken.number for taken in self._held])
-            if uids := {taken.uid for taken in self._held}:
-                for uid in uids - self._shared.unanswered(uids):
-                    self._stop(uid)
+            if self._held:
+                self._stop_unwanted()
             for share in self._shared.waiting_shares():
                 self._queue_turn(share)
 
@@ -100,21 +101,23 @@ class Worker:
         what, _, subject = notice.partition(" ")
         if what == "waiting":
             self._queue_turn(int(subject))
-        else:
-            self._stop(subject)
-
-    def _stop(self, uid: str) -> None:
+            return
         with self._lock:
-            for taken, job in self._held.items():
-                if taken.uid == uid:
-                    job.scope.cancel()
+            if any(taken.uid == subject for taken in self._held):
+                self._stop_unwanted()
 
-    def _is_willing(self) -> bool:
-        return not (self._is_draining or self._refusal) and time.monotonic() >= self._rest_until
+    def _stop_unwanted(self) -> None:
+        """Cancels the jobs whose results nobody awaits. It asks the database, since a new job may have an old id."""
+        for taken in self._shared.unwanted(self._held):
+            self._held[taken].scope.cancel()
+
+    def _is_willing(self, share: int) -> bool:
+        rest_until = max(self._rest_until.get(share, 0), self._rest_until.get(None, 0))
+        return not (self._is_draining or self._refusal) and time.monotonic() >= rest_until
 
     def _queue_turn(self, share: int) -> None:
         with self._lock:
-            if self._is_willing() and share not in self._turns:
+            if self._is_willing(share) and share not in self._turns:
                 self._turns.add(share)
                 turn: Job = Job("step", share, lambda _: self._take(turn), share=share)
                 self._local.put(turn)
@@ -123,38 +126,43 @@ class Worker:
         with self._lock:
             self._turns.remove(turn.share)
             try:
-                taken = self._shared.take(self._id, turn.share) if self._id and self._is_willing() else None
+                taken = self._shared.take(self._id, turn.share) if self._id and self._is_willing(turn.share) else None
             except Exception as error:  # the next tick brings another turn
                 return log.warning("the queue is out of reach", extra={"cause": cause_of(error)})
             if not taken:
                 return
             if taken.has_more:
                 self._queue_turn(turn.share)
-            job = Job("submission", turn.share, partial(self._do, taken), uid=taken.uid, deaths=taken.deaths)
+            job = Job(
+                "submission", turn.share, partial(self._do, taken, turn.share), uid=taken.uid, deaths=taken.deaths
+            )
             job.fail = lambda rejection: self._finish(taken, Result(rejection=rejection))
             self._held[taken] = job
         supervision.attempt(job, job.run, self._local.put, partial(self._local.isolate, turn))
 
-    def _do(self, taken: Taken, _: Trace) -> None:
+    def _do(self, taken: Taken, share: int, _: Trace) -> None:
         try:
             if taken.deaths:
                 self._shared.count_start(taken)
             result = self._carry_out(worker_messages.unpack_request(taken.request))
         except OUTAGES as error:
-            return self._give_back(taken, taken.deaths, cause_of(error))
+            return self._give_back(taken, cause_of(error))
         # Another machine may do better. If none does, the fault is the answer.
-        if result.rejection and result.rejection.retryable and supervision.has_tries_left(taken.deaths + 1):
-            return self._give_back(taken, taken.deaths + 1, result.rejection.text)
+        if result.rejection and result.rejection.retryable and supervision.has_tries_left(taken.faults + 1):
+            return self._give_back(taken, result.rejection.text, share)
         self._finish(taken, result)
 
     def _finish(self, taken: Taken, result: Result) -> None:
+        if (job := self._held.get(taken)) and job.scope.is_cancelled:
+            return self._release(taken, partial(self._shared.discard, taken.number))
         result.worker = self.name
         self._release(taken, partial(self._shared.finish, taken, worker_messages.pack(result)))
 
-    def _give_back(self, taken: Taken, deaths: int, cause: str) -> None:
+    def _give_back(self, taken: Taken, cause: str, share: int | None = None) -> None:
+        """Leaves a job to others for a while. Given a `share`, the fault may be the file's, so other shares go on."""
         log.warning("giving a job back", extra={"job": taken.uid, "cause": cause})
-        self._rest_until = time.monotonic() + _REST_SECONDS  # the first tick after that brings new turns
-        self._release(taken, partial(self._shared.give_back, self._id, taken, deaths))
+        self._rest_until[share] = time.monotonic() + _REST_SECONDS  # the first tick after that brings new turns
+        self._release(taken, partial(self._shared.give_back, self._id, taken, is_fault=share is not None))
 
     def _release(self, taken: Taken, tell: Callable[[], None]) -> None:
         """Tells the database, as soon as it is back, unless the job was abandoned and its processes killed."""

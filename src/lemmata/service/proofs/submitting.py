@@ -71,7 +71,8 @@ def share(project: Project, session: Session, submission: Submission, attempt: A
     """Queues it for the workers, if there are to be any, in the transaction that stores it."""
     if project.queue:
         request = worker_messages.pack(attempt.request(project.settings))
-        turn = project.agents.share_of(submission.author_id)
+        scope = cancellation.current()  # of a job that may be sending another's proof again
+        turn = scope.share if scope else project.agents.share_of(submission.author_id)
         project.queue.put(session.connection(), submission.uid, worker_messages.SERVER, turn, request)
 
 
@@ -96,7 +97,7 @@ def add(
         deprecated_at=resent.deprecated_at,
     )
     share(project, session, submission, attempt)
-    cancellation.note_stored(submission.uid)
+    on_commit(session, cancellation.note_stored, submission.uid)
     _announce(session, "submitted", submission, attempt, resent.actor)
     return submission
 

@@ -20,6 +20,7 @@ from lemmata.service.core.project import Project
 from lemmata.service.core.staleness import refuse_old_imports
 from lemmata.service.statements.registration import NewModule, admit, is_usable, module_for, register
 from lemmata.store import queries
+from lemmata.store.database import on_commit
 from lemmata.store.tables import Module, PublishJob, User
 
 _FOLDERS = tuple(f"{root_of(prefix)}/" for prefix in PREFIXES.values())
@@ -87,7 +88,7 @@ def enqueue(project: Project, author: User, files: list[SentFile]) -> list[Publi
             for sent, content in zip(files, contents, strict=True)
         ]
         session.add_all(jobs)
-        cancellation.note_stored(*(job.uid for job in jobs))
+        on_commit(session, cancellation.note_stored, *(job.uid for job in jobs))
     return jobs
 
 

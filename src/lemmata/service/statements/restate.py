@@ -74,10 +74,12 @@ def restate(project: Project, runner: Runner, author: User, reference: str, requ
             next(runner.each(author.id, partial(_replace, project, author, old), [decode(content, "The file")]))
         except Rejection as rejection:
             raise (LemmataError if rejection.status == "ERROR" else Refused)(rejection.text) from None
-    # If the correction was made in the old file itself, it now has a file of its own.
+    restated = dependents.finish(project, runner, author, old)
+    # If the correction was made in the old file itself, it now has a file of its own. Until here that file must keep
+    # it, or the same command, run again, would send the old text as yet another version.
     if (file := project.workspace.root / path_of(old.module)).exists() and digest_of(file.read_bytes()) == sha256:
         write_atomically(file, project.lean.registry.text_of(old.module).encode())
-    return dependents.finish(project, runner, author, old)
+    return restated
 
 
 def _require_unused(session: Session, module: Module, ignoring: set[int]) -> None:

@@ -36,6 +36,7 @@ class Accounts:
             write_atomically(path, secrets.token_bytes(32))
         self._tokens = Tokens(path.read_bytes(), "api")
         self._load()
+        self._database.after_doubt.append(self._load)
 
     def _load(self) -> None:
         with self._database.reading() as session:

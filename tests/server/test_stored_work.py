@@ -1,0 +1,185 @@
+"""Commits in doubt, and jobs that end before what they have stored. The project is open in the test's own process."""
+
+import asyncio
+import sqlite3
+import threading
+from contextlib import closing, contextmanager
+
+import pytest
+
+from lemmata import cancellation, wire
+from lemmata.errors import LemmataError, Refused
+from lemmata.lean.verdict import reject
+from lemmata.service.core import lockfile
+from lemmata.service.core.project import Project
+from lemmata.service.jobs import control, kinds
+from lemmata.service.jobs.dispatcher import Dispatcher
+from lemmata.service.jobs.job import Job
+from lemmata.service.proofs import judging, submitting
+from lemmata.service.reading import statement_text, theorems
+from lemmata.service.statements import restate
+from lemmata.service.team.accounts import Accounts
+from lemmata.settings import Settings
+from lemmata.store import queries
+from lemmata.store.tables import Content
+from tests.support import Space, eventually
+
+PROOF = "theorem solution : True := trivial\n"
+
+
+@pytest.fixture(scope="module")
+def project(tmp_path_factory):
+    space = Space(tmp_path_factory.mktemp("space") / "workspace")
+    try:
+        space.init().state(goal="True", changing="1 = 1")
+    finally:
+        space.stop()
+    with closing(Project(space.workspace, Settings.load(space.workspace))) as project:
+        yield project
+
+
+@pytest.fixture(scope="module")
+def dispatcher(project):
+    async def make():
+        return Dispatcher(project)
+
+    return asyncio.run(make())
+
+
+@contextmanager
+def losing_the_acknowledgement(project):
+    def commit(connection):
+        connection.commit()
+        raise sqlite3.OperationalError("the answer was lost")
+
+    with pytest.MonkeyPatch.context() as patch, pytest.raises(LemmataError, match="the answer was lost"):
+        patch.setattr(project.database.engine.dialect, "do_commit", commit)
+        patch.setattr(sqlite3.OperationalError, "sqlite_errorname", "SQLITE_IOERR", raising=False)
+        yield
+
+
+def attempt(project, comment):
+    return judging.prepare(project, "goal", f"{PROOF}-- {comment}".encode(), "prove", None)
+
+
+def store(project, comment):
+    return submitting.enqueue(project, project.owner.id, attempt(project, comment), None)[0]
+
+
+def verdict(project, submission):
+    eventually(lambda: theorems.submission(project, submission.uid).status != "PENDING", seconds=30)
+    shown = theorems.submission(project, submission.uid)
+    return shown.status, shown.reason
+
+
+def test_a_withdrawal_whose_commit_seemed_to_fail_voids_what_was_judged_before(project):
+    module = "Theorems.Thm_changing"
+    with project.lean.checker() as checker:
+        is_current = project.lean.ticket(checker)
+    assert project.is_registered(module)
+    with losing_the_acknowledgement(project):
+        restate.withdraw(project, project.owner, "changing")
+    with project.database.writing():
+        assert not project.is_registered(module) and not is_current([module])
+    project.ledger.fall_behind()  # as a server's recovery does
+    project.ledger.catch_up()
+
+
+def test_a_revocation_whose_commit_seemed_to_fail_takes_effect(project):
+    accounts = Accounts(project)
+    key = accounts.create_key(wire.NewKey("eve"))
+    with losing_the_acknowledgement(project):
+        accounts.revoke("eve")
+    with project.database.writing():
+        assert accounts.holder(key.id) is None
+
+
+def test_a_submission_is_noted_only_once_it_can_be_read(project):
+    with cancellation.entered(scope := cancellation.Scope()), project.database.writing() as session:
+        submission = submitting.add(project, session, project.owner.id, attempt(project, "noted"), None)
+        assert scope.stored == []
+    assert scope.stored == [submission.uid]
+    submitting.fail(project, submission, reject("cancelled"))
+
+
+def test_what_a_job_stores_after_it_was_ended_is_cancelled_too(project, dispatcher):
+    started, go_on, stored = threading.Event(), threading.Event(), []
+
+    def work(_):
+        started.set()
+        go_on.wait()
+        stored.append(store(project, "late"))
+        cancellation.check()
+
+    job = dispatcher.start(Job("restate", project.owner.id, work, fail=lambda _: None))
+    started.wait()
+    dispatcher.cancel([job])
+    eventually(lambda: not dispatcher.find(job.uid))
+    go_on.set()
+    assert verdict(project, eventually(lambda: stored)[0]) == ("ERROR", "cancelled")
+
+
+@pytest.mark.parametrize("kind", ["split", "recheck"])
+def test_what_a_failed_job_has_stored_is_judged(project, dispatcher, kind):
+    stored = []
+
+    def work(_):
+        stored.append(store(project, kind))
+        raise Refused("It fails.")
+
+    with pytest.raises(Refused):
+        dispatcher.start(Job(kind, project.owner.id, work)).outcome()
+    assert verdict(project, stored[0]) == ("ACCEPTED", "")
+
+
+def test_a_pending_submission_with_no_job_is_taken_up_once(project, dispatcher):
+    dispatcher.take_up(submission := store(project, "stranded"))
+    assert verdict(project, submission) == ("ACCEPTED", "")
+    eventually(lambda: dispatcher.is_idle)
+    dispatcher.take_up(submission)
+    assert dispatcher.is_idle
+
+
+def test_a_verdict_that_came_first_is_not_reported_as_cancelled(project, dispatcher):
+    job, recorded, go_on = kinds.for_submission(project, store(project, "first")), threading.Event(), threading.Event()
+    judge = job.work
+    job.work = lambda trace: (judge(trace), recorded.set(), go_on.wait())
+    dispatcher.start(job)
+    recorded.wait()
+    dispatcher.cancel([job])
+    job.done.result()
+    go_on.set()
+    [shown] = control.shown(project, dispatcher, [job], [])
+    assert (shown.state, shown.reason) == ("done", "")
+
+
+def test_one_caller_cannot_take_all_the_places_for_printing(project):
+    hog, other = (project.agents.enrol(project.owner, name) for name in ("hog", "other"))
+    taken = 0
+    while statement_text._places.take(hog.id):
+        taken += 1
+    try:
+        assert statement_text.printed(project, other, "goal").statement == "theorem goal : True"
+    finally:
+        for _ in range(taken):
+            statement_text._places.release(hog.id)
+
+
+def test_an_old_entry_of_the_cache_stays_while_it_may_be_the_only_copy_of_some_terms(project):
+    project.refresh()
+    (old := project.workspace.state / "compiled" / ("0" * 32)).mkdir()
+    meaning = project.ledger.line_for("Theorems/Thm_goal.lean").meaning
+    with project.database.writing() as session:
+        session.delete(terms := session.get_one(Content, meaning))
+    project.lean.sweeper.sweep()
+    assert old.exists()
+    with project.database.writing() as session:
+        queries.keep_content(session, terms.data)
+    lock = project.workspace.lock_file.read_bytes()
+    unsynced = lockfile.StatementLine("Theorems/Thm_new.lean", "0" * 64, 1, project.owner.uid, "new", "1" * 64)
+    lockfile.append(project.workspace.lock_file, [unsynced])
+    project.lean.sweeper.sweep()
+    assert old.exists()
+    project.workspace.lock_file.write_bytes(lock)
+    project.lean.sweeper.sweep()
+    assert not old.exists()
