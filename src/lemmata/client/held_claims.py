@@ -21,7 +21,7 @@ class HeldClaims:
         """For the id of each claimed theorem or task, the scope that claimed it."""
 
     def next(self, root: str | None, tasks: bool, wait: float) -> wire.Next:
-        """As `Client.next`. The request that waits claims nothing, so it is safe to hang up on."""
+        """Does `Client.next`. The request that waits claims nothing, so it is safe to hang up on."""
         deadline, taker = time.monotonic() + wait, cancellation.current()
         while True:
             with self._changing():
@@ -33,7 +33,7 @@ class HeldClaims:
             self._client.next(root, tasks=tasks, claim=False, wait=left)
 
     def claim(self, theorem: str, seconds: int) -> wire.LeafClaim:
-        """As `Client.claim`. A claim that is only renewed is left to whoever took it."""
+        """Does `Client.claim`. A claim that is only renewed is left to whoever took it."""
         taker = cancellation.current()
         with self._changing():
             claim = self._client.claim(theorem, seconds=seconds)

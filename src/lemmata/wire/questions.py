@@ -16,7 +16,7 @@ class TryRequest:
     at: str | None = None
     """`LINE` or `LINE:COLUMN`. By default, the first `sorry`."""
     seconds: float = TRY_SECONDS
-    """For each tactic."""
+    """The time limit for each tactic."""
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Trial:
     tactic: str
     outcome: Literal["closed", "progress", "failed"]
     goals: list[str]
-    """Those that it leaves."""
+    """The goals that it leaves."""
     message: str
 
 

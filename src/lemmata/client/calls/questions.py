@@ -14,7 +14,7 @@ def place(at: int | str | None) -> str | None:
 
 
 class QuestionCalls(Calls):
-    """`at` is a line, or `"LINE:COLUMN"`. Lines count from 1 and columns from 0, as in messages."""
+    """Asks about a file. `at` is a line, or `"LINE:COLUMN"`, with lines from 1 and columns from 0, as in messages."""
 
     def try_tactics(
         self,
