@@ -54,6 +54,7 @@ def test_a_new_server_waits_for_the_old_ones_write_and_then_fences_it_out(tmp_pa
     space = folder(tmp_path, url)
     with server(space) as old, ThreadPoolExecutor() as threads:
         with old.writing() as session:
+            session.connection()  # which begins the transaction
             starting = threads.submit(server, space)
             eventually(lambda: sql(url, "SELECT 1 FROM pg_locks WHERE NOT granted"))
             queries.keep_content(session, b"in time")
