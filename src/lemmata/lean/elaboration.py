@@ -15,7 +15,6 @@ from lemmata.settings import Engine
 from lemmata.wire import Goal, Message
 
 MAX_MESSAGE_LENGTH = 20_000
-_MAX_MESSAGES = 100
 _SORRY_WARNING = "declaration uses `sorry`"
 
 
@@ -65,18 +64,18 @@ def elaborate(machinery: Machinery, job: Job, engine: Engine, trace: Trace) -> E
 
 
 def goals_of(machinery: Machinery, job: Job, elaborated: Elaborated, trace: Trace) -> list[Goal]:
-    """Lake keeps no goals, so for them the file is elaborated once more."""
+    """Those at `job.place`, or else at each `sorry`. Lake keeps none, so for them the file is elaborated once more."""
     if elaborated.engine == "lake":
         with suppress(Rejection, LeanError, HostDied):
-            return warm_engine.elaborate(machinery, job, trace.limits or machinery.limits).goals
-    return elaborated.goals
+            job = replace(job, on_early_export=None)
+            elaborated = warm_engine.elaborate(machinery, job, trace.limits or machinery.limits)
+    return elaborated.goals_at_place if job.place else elaborated.goals
 
 
 def messages_of(elaborated: Elaborated) -> list[Message]:
-    """Errors first, and not so much that it buries them."""
+    """Returns all of the messages, errors first. `output_mb` bounds their size."""
     order = ("error", "warning", "info")
-    kept = sorted(elaborated.messages, key=lambda m: (order.index(m.severity), m.line, m.column))[:_MAX_MESSAGES]
-    return [replace(m, text=m.text[:MAX_MESSAGE_LENGTH], goal=m.goal[:MAX_MESSAGE_LENGTH]) for m in kept]
+    return sorted(elaborated.messages, key=lambda m: (order.index(m.severity), m.line, m.column))
 
 
 def description_of(elaborated: Elaborated) -> Description:
