@@ -90,6 +90,11 @@ def test_closed_means_that_the_file_would_have_that_hole_filled(space):
         "closed",
         "closed",
     ]
+    recursive = ["exact (again (α := α) k).2", "exact (again (α := α) (k + 1)).2"]
+    assert outcomes(space, recursive, FILE.replace("\n", "\r\n"), at=13)[0] == ["closed", "failed"]
+    data = "def n : Nat := sorry\nexample : n < 5 := by first | decide | sorry"
+    assert outcomes(space, ["exact 3", "exact Classical.choice ⟨0⟩"], data)[0] == ["closed", "failed"]
+    assert outcomes(space, ["exact (fun _ : PUnit => trivial) .unit"], "theorem t : True := sorry")[0] == ["failed"]
     unchecked = "run_tac Lean.Elab.Tactic.liftMetaTactic fun goal => do goal.assign (.const ``trivial []); pure []"
     found, results = outcomes(space, [unchecked], "import Lean\nexample : 1 = 2 := by sorry")
     assert found == ["failed"] and "kernel" in results[0].message

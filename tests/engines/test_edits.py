@@ -160,6 +160,32 @@ def test_a_kept_fork_may_be_lost_at_any_time(space):
     assert (again.status, again.engine) == ("ACCEPTED", "warm") and printed(again) != first
 
 
+def test_a_kept_fork_has_one_limit_on_writes_for_all_its_life(space):
+    ada = agent(space, "hoarder")
+    write = """#eval show IO Unit from do
+      let file ← IO.FS.Handle.mk "/dev/null" .write
+      let mut block := "x".toUTF8
+      for _ in [0:20] do block := block ++ block
+      for _ in [0:600] do file.write block
+    """
+    texts = [f"{SLOW}{WHO}{SOLUTION}#check {turn}\n{write}" for turn in range(3)]
+    verdicts = [ada.check("goal", text) for text in texts]
+    assert [verdict.status for verdict in verdicts] == ["ACCEPTED"] * 3
+    assert len({printed(verdict).split()[0] for verdict in verdicts}) > 1
+
+
+def test_a_good_proof_does_not_wait_for_an_attempt_that_lean_gave_up(space):
+    """The judge's kernel has no limit of its own, so it would never finish the first attempt."""
+    text = """\
+def slow : Nat → Nat → Bool | 0, _ => true | n + 1, k => slow n (2 * k) && slow n (2 * k + 1)
+theorem all (n : Nat) : ∀ k, slow n k = true := by induction n <;> simp_all [slow]
+set_option maxHeartbeats 5000 in
+theorem hard : slow 60 1 = true := by first | decide +kernel | exact all _ _
+#eval IO.sleep 200
+"""
+    assert space.client.submit("other", text + SOLUTION).status == "ACCEPTED"
+
+
 def test_kept_forks_are_stopped_and_bounded(new_space):
     space = new_space().init()
     space.state(goal="True")

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Mapping
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass, field, replace
 from uuid import uuid4
 
@@ -156,7 +156,9 @@ class Checker:
             trace.engine = known.engine
             return known
         elaborated = self._elaborate(self.machinery, job, engine, trace)
-        if job.agent and elaborated.is_fresh:
+        # Keeping snapshots costs Lean a few heartbeats that `lake build` does not spend.
+        is_late = any("maximum number of heartbeats" in message.text for message in elaborated.messages)
+        if job.agent and elaborated.is_fresh and not is_late:
             with self._checked_lock, suppress(ValueError):  # it is too large
                 self._checked[key] = elaborated
         return elaborated
@@ -176,22 +178,19 @@ class Checker:
         series = f"checks of {question.agent}" if question else f"submission {uuid4()}"
         judge = Judge(machinery, trace.limits or machinery.limits, candidate.library, stored, trace.timings, series)
         request = {"module": job.module, "imports": candidate.scope.names, "target": candidate.target}
-        early = EarlyJudge(judge, request | {"negations": _NEGATIONS[claim]})
-        try:
+        with closing(EarlyJudge(judge, request | {"negations": _NEGATIONS[claim]})) as early:
             elaborated = self._elaborated(replace(job, on_early_export=early.offer), engine, trace)
-        finally:
-            early.stop()
-        try:
-            refuse_sorry(elaborated)
-            acceptance = early.acceptance(export_of(elaborated))
-        except Rejection as rejection:
-            rejection.messages = messages_of(elaborated)
-            wanted = question and (question.place or rejection.status in ("CE", "SORRY"))
-            rejection.goals = goals_of(machinery, job, elaborated, trace) if wanted else elaborated.goals
-            if elaborated.description:
-                type = stored[candidate.target].about.type
-                _explain(rejection, elaborated.description, f"¬({type})" if claim == "disprove" else type)
-            raise
+            try:
+                refuse_sorry(elaborated)
+                acceptance = early.acceptance(export_of(elaborated))
+            except Rejection as rejection:
+                rejection.messages = messages_of(elaborated)
+                wanted = question and (question.place or rejection.status in ("CE", "SORRY"))
+                rejection.goals = goals_of(machinery, job, elaborated, trace) if wanted else elaborated.goals
+                if elaborated.description:
+                    type = stored[candidate.target].about.type
+                    _explain(rejection, elaborated.description, f"¬({type})" if claim == "disprove" else type)
+                raise
         used = set(acceptance.children)
         children = candidate.in_load_order(used)
         unused = [

@@ -39,3 +39,6 @@ class KeptForks:
             taken = [kept for kept in self._forks if is_wanted(kept)]
             self._forks = [kept for kept in self._forks if kept not in taken]
         return [kept.worker for kept in taken]
+
+    def take_all_of(self, base: Base) -> list[Worker]:
+        return self.take(lambda kept: kept.base == base)

@@ -106,7 +106,6 @@ class Pool:
                 if is_sound and base.role == "judge" and worker.calls < _CALLS_PER_JUDGE:
                     slot.idle.appendleft(worker)
                 elif is_sound and worker.keeper:
-                    worker.stop_between_calls()
                     displaced = self._kept.add(Kept(base, worker.keeper, worker))
                     self._chores.submit(self._after, base, displaced, has_grown=not kept)
                 else:
@@ -156,6 +155,8 @@ class Pool:
             if self._launcher:
                 self._launcher.close()
         self._chores.shutdown()
+        for worker in self._kept.take(lambda _: True):
+            self._bury(worker)
         while self._slots:
             self._empty(self._slots.popitem()[1])
 
@@ -290,7 +291,7 @@ class Pool:
                 dead = [] if slot.users else [slot.dead.pop() for _ in range(len(slot.dead))]
                 # Their spares go at the same moment, or a new user could take one whose folder is about to go.
                 spares = [slot.idle.pop() for _ in range(len(slot.idle))] if dead else []
-                spares += self._kept.take(lambda kept: kept.base == base) if dead else []
+                spares += self._kept.take_all_of(base) if dead else []
             for process in [*spares, *(host.process for host in dead)]:
                 self._bury(process)
 
@@ -319,13 +320,12 @@ class Pool:
                 if not slot.users and (is_excess or slot.is_obsolete or not (slot.host or slot.idle)):
                     excess -= weight
                     evicted.append(self._slots.pop(base))
+                    slot.idle += self._kept.take_all_of(base)
                     self._evicted += [hash(base)] if is_excess else []
         for slot in evicted:
             self._empty(slot)
 
     def _empty(self, slot: _Slot) -> None:
         self._dismiss_idle(slot)
-        for worker in self._kept.take(lambda kept: kept.base == slot.base):
-            self._bury(worker)
         if slot.host:
             self._bury(slot.host.process)

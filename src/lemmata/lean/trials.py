@@ -30,6 +30,7 @@ class _Trial(msgspec.Struct, rename="camel"):
     goals: list[str] = []
     message: str = ""
     is_provisional: bool = False
+    is_costly: bool = False
 
 
 def _errors(elaborated: Elaborated) -> list[wire.Message]:
@@ -39,7 +40,8 @@ def _errors(elaborated: Elaborated) -> list[wire.Message]:
 def _filled(text: str, site: Site, tactic: str) -> str:
     """The file with the tactic in place of the site's `sorry`."""
     assert site.span
-    before, after = text.encode()[: site.span[0]].decode(), text.encode()[site.span[1] :].decode()
+    read = text.replace("\r\n", "\n").encode()  # as Lean does
+    before, after = (part.decode(errors="replace") for part in (read[: site.span[0]], read[site.span[1] :]))
     opening = "(by " if site.is_term else "("
     margin = "\n" + " " * len(before.rpartition("\n")[2] + opening)
     return before + opening + margin.join([*tactic.split("\n"), ")"]) + after
@@ -85,7 +87,9 @@ class _Trials:
         """Also says whether the process is of no more use."""
         try:
             trial = worker.call("try_tactic", _Trial, self._limits, tactic=tactic).value
-            return (self._confirmed(worker, tactic, trial), True) if trial.is_provisional else (trial, False)
+            if trial.outcome == "closed" and (trial.is_provisional or trial.is_costly):
+                return self._confirmed(worker, tactic, trial), True
+            return trial, False
         except LeanError as error:
             return _Trial("failed", message=str(error)), True
         except Rejection as rejection:
@@ -95,10 +99,12 @@ class _Trials:
             return _Trial("failed", message=late if rejection.reason == "timeout" else rejection.text), True
 
     def _confirmed(self, worker: Worker, tactic: str, trial: _Trial) -> _Trial:
-        """For a recursive call, which must terminate, and for a goal that shares an unknown with others."""
+        """Elaborates the file with the tactic in it, and returns a failure if that adds an error."""
         (first, last), known = self._site.lines, _errors(self._original)
         # Lean does not look at the termination of a declaration that has an error.
         if not self._site.span or any(first <= error.line <= last for error in known):
+            if not trial.is_provisional:
+                return trial
             return _Trial(
                 "failed",
                 message="It closes this goal, but Lean may refuse the whole proof. To find out, put a `sorry` "

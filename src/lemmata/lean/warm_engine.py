@@ -22,7 +22,7 @@ from lemmata.lean.scope import digest
 from lemmata.lean.verdict import Rejection, reject
 from lemmata.lean.worker import Answer, Keeper, LeanError, Worker
 from lemmata.sandbox.channel import Call
-from lemmata.sandbox.watchdog import Limits
+from lemmata.sandbox.watchdog import Limits, Watchdog
 from lemmata.wire import Goal, Message
 
 Copier = Callable[[], AbstractContextManager[Worker]]
@@ -133,7 +133,10 @@ def _elaborate_in(machinery: Machinery, worker: Worker, job: Job, limits: Limits
 
 
 @contextmanager
-def _after_elaborating(machinery: Machinery, job: Job, limits: Limits) -> Iterator[tuple[Worker, Elaborated]]:
+def _after_elaborating(
+    machinery: Machinery, job: Job, limits: Limits, is_questioned: bool
+) -> Iterator[tuple[Worker, Elaborated]]:
+    """Gives the worker that has elaborated the file. It is then kept, if that is worth it and within its limits."""
     with ExitStack() as stack:
         while True:
             worker = stack.enter_context(opened(machinery, job, limits))
@@ -146,9 +149,17 @@ def _after_elaborating(machinery: Machinery, job: Job, limits: Limits) -> Iterat
                 if not was_kept or (isinstance(error, Rejection) and error.reason not in _FROM_WEAR):
                     raise
                 stack.close()
-        if job.place or time.monotonic() - started > _WORTH_KEEPING_SECONDS:
-            worker.keeper = _keeper(machinery, job)
+        keeper = _keeper(machinery, job)
+        if not (keeper and (is_questioned or was_kept or time.monotonic() - started > _WORTH_KEEPING_SECONDS)):
+            yield worker, elaborated
+            return
+        worker.stop_between_calls()
+        if not worker.watchdog:
+            worker.watchdog = Watchdog(worker.pid, worker.scratch, limits)
+            worker.watchdog.count_all_writes()
         yield worker, elaborated
+        # A quick call ends before the watchdog has looked.
+        worker.keeper = None if worker.watchdog.breach() else keeper
 
 
 def _site(worker: Worker, job: Job, limits: Limits) -> Site | None:
@@ -158,7 +169,7 @@ def _site(worker: Worker, job: Job, limits: Limits) -> Site | None:
 
 def elaborate(machinery: Machinery, job: Job, limits: Limits) -> Elaborated:
     try:
-        with _after_elaborating(machinery, job, limits) as (worker, elaborated):
+        with _after_elaborating(machinery, job, limits, bool(job.place)) as (worker, elaborated):
             site = _site(worker, job, limits) if job.place else None
     except Rejection as rejection:
         # Snapshots take memory that `lake build` does not need.
@@ -172,8 +183,7 @@ def elaborate(machinery: Machinery, job: Job, limits: Limits) -> Elaborated:
 def questioned(machinery: Machinery, job: Job) -> Iterator[tuple[Elaborated, Site | None, Copier]]:
     """Elaborates an agent's file and finds the site of `job.place`. Also gives a maker of copies of that process."""
     try:
-        with _after_elaborating(machinery, job, machinery.limits) as (worker, elaborated):
-            worker.keeper = _keeper(machinery, job)
+        with _after_elaborating(machinery, job, machinery.limits, True) as (worker, elaborated):
             yield elaborated, _site(worker, job, machinery.limits), partial(machinery.pool.copy_of, worker)
     except (LeanError, HostDied) as error:
         raise reject("lean_crashed", detail=str(error)[:2000]) from None

@@ -74,6 +74,10 @@ class Watchdog:
         self._written_before: int | None = None
         self._next_scan = 0.0
 
+    def count_all_writes(self) -> None:
+        """Counts what the group has written since it started, and not only since it was first measured."""
+        self._written_before = 0
+
     def breach(self) -> str | None:
         """The reason code of a limit that is exceeded."""
         processes = threads = memory = written = 0

@@ -46,74 +46,86 @@ def Exporter.bytes (exporter : Exporter) (locate : Name → Origin × Name) (sol
 def Exporter.isPartOf (exporter : Exporter) (constants : Array ConstantInfo) : Bool :=
   let isExported (info : ConstantInfo) := exporter.own[info.name]?.any fun early =>
     early.toConstantVal == info.toConstantVal && early.value? true == info.value? true
+      && ConstantKind.ofConstantInfo early == .ofConstantInfo info
   (constants.filter isExported).size == exporter.own.size
 
 /-- The environment that Lean has got to, going by the order of the file, until it is exported. -/
-initialize reachedRef : IO.Ref (Option Environment) ← IO.mkRef none
+abbrev Progress := IO.Ref (Option Environment)
 
-initialize isFollowedRef : IO.Ref Bool ← IO.mkRef false
+/-- That of the present version, if it is exported ahead. -/
+initialize progressRef : IO.Ref (Option Progress) ← IO.mkRef none
 
 /-- The tasks with no syntax are the kernel's and the linters'. -/
-partial def followTactics (tree : SnapshotTree) : BaseIO Unit := do
-  if let some (.context (.commandCtx context) _) := tree.element.infoTree? then reachedRef.set context.env
+partial def followTactics (reached : Progress) (tree : SnapshotTree) : BaseIO Unit := do
+  if let some (.context (.commandCtx context) _) := tree.element.infoTree? then reached.set context.env
   for child in tree.children do
-    if child.stx?.isSome then followTactics (← IO.wait child.task)
+    if child.stx?.isSome then followTactics reached (← IO.wait child.task)
 
-partial def followCommands (next : Task Lean.CommandParsedSnapshot) : BaseIO Unit := do
+partial def followCommands (reached : Progress) (next : Task Lean.CommandParsedSnapshot) : BaseIO Unit := do
   let command ← IO.wait next
-  followTactics (toSnapshotTree (← IO.wait command.elabSnap.elabSnap.task))
+  followTactics reached (toSnapshotTree (← IO.wait command.elabSnap.elabSnap.task))
   discard <| IO.wait command.elabSnap.infoTreeSnap.task
-  reachedRef.set (← IO.wait command.elabSnap.resultSnap.task).cmdState.env
-  if let some next := command.nextCmdSnap? then followCommands next.task
+  reached.set (← IO.wait command.elabSnap.resultSnap.task).cmdState.env
+  if let some next := command.nextCmdSnap? then followCommands reached next.task
 
-structure Ahead where
-  exporter : Exporter := {}
+structure Pace where
   /-- In milliseconds. -/
   started : Nat
   due : Nat
+  bytesWritten : Nat := 0
+
+structure Ahead where
+  reached : Progress
+  pace : Pace
+  exporter : Exporter := {}
 
 /-- Before this many milliseconds nothing is exported, so that a quick file pays nothing. -/
 def Ahead.patience := 100
 
-def Ahead.start (first : Task Lean.CommandParsedSnapshot) : IO Ahead := do
-  reachedRef.set none
-  discard <| BaseIO.asTask (prio := .dedicated) do IO.sleep Ahead.patience.toUInt32; followCommands first
+def Ahead.start (first : Task Lean.CommandParsedSnapshot) (reached : Progress) : IO Ahead := do
+  discard <| BaseIO.asTask (prio := .dedicated) do IO.sleep Ahead.patience.toUInt32; followCommands reached first
   let now ← IO.monoMsNow
-  return { started := now, due := now }
+  return { reached, pace := { started := now, due := now } }
 
 /-- Listing them takes quadratic time, and a file with so many keeps every core busy anyway. -/
 def Ahead.mostConstants := 1000
 
+/-- All that is written counts against the file's own limit. -/
+def Ahead.mostBytes := 2 ^ 26
+
 /-- Writes the file `export`, if it is time to. Gives nothing once it is of no use to go on. -/
 def Ahead.step (ahead : Ahead) (order : Array Name) (registered : NameMap String) : IO (Bool × Option Ahead) := do
-  let { exporter, started, due } := ahead
   let now ← IO.monoMsNow
-  let some env := (← reachedRef.get).map (·.setExporting false) | return (false, some { exporter, started, due })
+  let some env := (← ahead.reached.get).map (·.setExporting false) | return (false, ahead)
   -- The judge reads each export from its start, so they come ever more rarely.
-  unless now ≥ due || env.containsOnBranch `solution do return (false, some { exporter, started, due })
-  reachedRef.set none
+  unless now ≥ ahead.pace.due || env.containsOnBranch `solution do return (false, ahead)
+  ahead.reached.set none
   let listed ← env.getLocalConstantInfos
   if listed.size > Ahead.mostConstants then return (false, none)
   let own := listed.map (·.toConstantInfo)
-  let new := own.filter (!exporter.own.contains ·.name)
-  if new.isEmpty then return (false, some { exporter, started, due })
+  let new := own.filter (!ahead.exporter.own.contains ·.name)
+  if new.isEmpty then return (false, ahead)
   if new.any usesSorry then return (false, none)
+  let { reached, pace, exporter } := ahead
   let locate := (Origins.of env own registered).locate
   let .ok exporter := exporter.add (inOrder order new) locate | return (false, none)
-  let solution? := (own.find? (privateToUserName ·.name == `solution)).map (·.name)
-  writeWhole "export" (← IO.ofExcept (exporter.bytes locate solution?))
-  return (true, some { exporter, started, due := now + max Ahead.patience ((now - started) / 10) })
+  let bytes ← IO.ofExcept (exporter.bytes locate ((own.find? (privateToUserName ·.name == `solution)).map (·.name)))
+  let bytesWritten := pace.bytesWritten + bytes.size
+  if bytesWritten > Ahead.mostBytes then return (false, none)
+  writeWhole "export" bytes
+  let due := now + max Ahead.patience ((now - pace.started) / 10)
+  return (true, some { reached, exporter, pace := { pace with due, bytesWritten } })
 
 /-
 `decide +kernel` waits for the kernel, so its declaration would be exported too late. This runs it first with
 the kernel off, only to see that declaration.
 -/
 initialize wrapTactic ``Parser.Tactic.decide fun run stx => do
-  if (← isFollowedRef.get) && (stx[1].find? (·.getId.eraseMacroScopes == `kernel)).isSome then
+  if let (some reached, some _) := (← progressRef.get, stx[1].find? (·.getId.eraseMacroScopes == `kernel)) then
     let (core, rest, heartbeats) := (← getThe Core.State, ← Tactic.saveState, ← IO.getNumHeartbeats)
     try
       withOptions (debug.skipKernelTC.set · true) (run stx)
-      reachedRef.set (← getEnv)
+      reached.set (← getEnv)
     catch _ => pure ()
     rest.restore (restoreInfo := true)
     modifyThe Core.State fun _ => core

@@ -50,10 +50,11 @@ def lastState (first : Language.Lean.CommandParsedSnapshot) (fileMap : FileMap) 
 
 def Underway.start (file : Opened) (old? : Option Version) (exportsAhead : Bool) : IO Underway := do
   dropsUnfinishedRef.set old?.isSome
-  isFollowedRef.set exportsAhead
+  let reached? : Option Progress ← if exportsAhead then some <$> IO.mkRef none else pure none
+  progressRef.set reached?
   let snapshots ← Language.Lean.processCommands file.input file.parser { file.commands with messages := {} }
     (old?.map fun old => (old.file.input, old.snapshots))
-  let ahead ← if exportsAhead then some <$> Ahead.start snapshots else pure none
+  let ahead ← reached?.mapM (Ahead.start snapshots)
   let state ← IO.mapTask (lastState · file.input.fileMap) snapshots .dedicated
   return { file, snapshots, ahead, state, order := old?.elim #[] (·.order) }
 

@@ -14,6 +14,8 @@ structure Trial where
   message : String := ""
   /-- It closes the goal, but only the whole declaration can show whether Lean takes that. -/
   isProvisional : Bool := false
+  /-- It took so many heartbeats that the rest of the declaration may run out. -/
+  isCostly : Bool := false
   deriving ToJson
 
 def parseTactics (text : String) : CoreM Syntax := do
@@ -51,11 +53,14 @@ def attempt (text : String) (goal : MVarId) : TermElabM Trial := goal.withContex
   let left ← if left.isEmpty then pure ((← getMVarsNoDelayed proof).filter (!shared.contains ·)) else pure left.toArray
   unless left.isEmpty do return { outcome := "progress", goals := ← left.mapM fun goal => toString <$> ppGoal goal }
   let isRecursive ← (collectFVars {} proof).fvarIds.anyM fun id => return (← id.getDecl).isAuxDecl
-  if isRecursive || !shared.isEmpty then return { outcome := "closed", isProvisional := true }
+  if isRecursive || !shared.isEmpty || proof.hasLevelMVar || !(← isProp (← goal.getType)) then
+    return { outcome := "closed", isProvisional := true }
+  let { initHeartbeats, maxHeartbeats, .. } ← readThe Core.Context
+  let isCostly := maxHeartbeats > 0 && (← IO.getNumHeartbeats) - initHeartbeats > maxHeartbeats / 20
   let { levelParams, type, value, .. } ← Closure.mkValueTypeClosure (← goal.getType) proof (zetaDelta := true)
   let name ← mkAuxDeclName `_trial
   addDecl <| .defnDecl { name, levelParams := levelParams.toList, type, value, hints := .opaque, safety := .safe }
-  return { outcome := "closed" }
+  return { outcome := "closed", isCostly }
 
 def Visit.try (visit : Visit) (text : String) : IO Trial := do
   let goal :: _ := visit.goals | return { outcome := "failed", message := "There is no goal there." }
@@ -79,6 +84,7 @@ def Site.try (site : Site) (text : String) : IO Trial := do
   let goals := trials.flatMap (·.goals)
   return {
     goals, outcome := if goals.isEmpty then "closed" else "progress", isProvisional := trials.any (·.isProvisional)
+    isCostly := trials.any (·.isCostly)
     message := "\n".intercalate ((trials.map (·.message)).toList.eraseDups.filter (!·.isEmpty)) }
 
 end Lemmata

@@ -17,7 +17,8 @@ def sorriesIn (proof : Expr) : Array Expr := runST fun σ => do
   found.get
 
 def dropIfUnfinished (root : MVarId) (block : Syntax) : TacticM Unit := root.withContext do
-  unless (← root.isAssigned) && (← getThe Term.State).letRecsToLift.isEmpty && (← Meta.isProp (← root.getType)) do return
+  -- Only a theorem is elaborated on a branch of its own. What a definition means may depend on its term.
+  unless (← getEnv).asyncPrefix?.isSome && (← root.isAssigned) && (← getThe Term.State).letRecsToLift.isEmpty do return
   -- Lean has yet to say whether a recursive proof terminates.
   let isNamed (name : Name) := (block.find? (·.getId.eraseMacroScopes.components.any (name.components.getLast? == ·))).isSome
   if (← getLCtx).any fun decl => decl.isAuxDecl && isNamed decl.userName then return
