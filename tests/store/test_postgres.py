@@ -68,7 +68,8 @@ def test_a_new_server_waits_for_the_old_ones_write_and_then_fences_it_out(tmp_pa
 
 
 def test_after_a_commit_in_doubt_the_next_writer_waits_for_it_to_land(tmp_path, url, monkeypatch):
-    def lose(_):
+    def lose(connection):
+        connection.dbapi_connection.close()
         raise psycopg.OperationalError("the connection was lost")
 
     with server(folder(tmp_path, url)) as database, psycopg.connect(url) as late, ThreadPoolExecutor() as pool:
