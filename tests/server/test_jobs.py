@@ -171,9 +171,7 @@ def test_ctrl_c_stops_a_restatement_and_the_same_file_finishes_it(served):
     assert space.prove("positive", "by decide", header=f"{header}\n{gate.wait}").status == "ACCEPTED"
     eventually(lambda: not gate.has_arrival())
     gate.close()
-    with interruptible(
-        space, "restate", "Rate", file := space.write("Definitions/Def_Rate.lean", "def rate := 2")
-    ) as said:
+    with interruptible(space, "restate", "Rate", file := space.write("rate.lean", "def rate := 2")) as said:
         process = gate.process()
         restating, proof = space.client.queue().jobs
         assert (restating.kind, restating.subject, proof.kind) == ("restate", "Rate", "submission")
@@ -183,6 +181,10 @@ def test_ctrl_c_stops_a_restatement_and_the_same_file_finishes_it(served):
     assert "Run the same command again" in " ".join(said[0].split())
     assert (space.client.theorem("positive").status, space.client.doctor().ok) == ("Open", True)
     assert space.client.next("positive").outcome == "picked"
+    eventually(lambda: not gate.has_arrival())
+    with interruptible(space, "restate", "Rate", file := space.write("Definitions/Def_Rate.lean", file.read_text())):
+        process = gate.process()
+    await_stop(served, process)
     gate.open()
     assert len(space.client.restate("Rate", file.read_text()).carried) == 1
     assert (space.client.theorem("Rate").version, file.read_text()) == (2, "def rate := 1")

@@ -159,7 +159,7 @@ def test_one_caller_cannot_take_all_the_places_for_printing(project):
     while statement_text._places.take(hog.id):
         taken += 1
     try:
-        assert statement_text.printed(project, other, "goal").statement == "theorem goal : True"
+        assert statement_text.printed(project, other, "goal").statement == "True"
     finally:
         for _ in range(taken):
             statement_text._places.release(hog.id)
