@@ -11,7 +11,7 @@ from fastapi.concurrency import run_in_threadpool
 
 from lemmata import wire
 from lemmata.cancellation import Cancelled
-from lemmata.errors import LemmataError, Refused, access_error
+from lemmata.errors import LemmataError, Refused, TooMany, access_error
 from lemmata.server.context import Server
 from lemmata.server.streams import while_connected
 from lemmata.service.jobs import control
@@ -97,6 +97,8 @@ async def follow(server: Server, request: Request, job: Job, wait: float) -> wir
         if not isinstance(error := access_error(raised) or raised, LemmataError):
             log.exception("a job failed", extra={"job": job.uid})
             error = LemmataError("Lemmata failed. See .lemmata/server.log.")
+        if isinstance(error, TooMany):
+            shown = replace(shown, retry_after=error.retry_after)
         return replace(shown, queue_position=None, http_status=error.http_status, result={"error": str(error)})
 
 

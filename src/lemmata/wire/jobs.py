@@ -30,6 +30,8 @@ class Job:
     progress: list[Progress] = field(default_factory=list)
     reason: str = ""
     """`cancelled`, if it was."""
+    retry_after: int | None = None
+    """For a long job that has ended with 429, its `Retry-After`."""
     http_status: int | None = None
     result: Any = None
     """Once a restatement, recheck or import has ended: what its route answers, which has `http_status`."""

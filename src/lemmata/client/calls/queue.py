@@ -55,4 +55,4 @@ class QueueCalls(Calls):
                     job = persistent.job(id, WAIT_SECONDS)
             except NotFound as error:  # the server has restarted
                 raise LemmataError(str(error)) from None
-        return decode_answer(job.http_status, msgspec.json.encode(job.result), kind)
+        return decode_answer(job.http_status, msgspec.json.encode(job.result), kind, str(job.retry_after or ""))
