@@ -129,5 +129,6 @@ EXCUSED = {
     **{f"command {name}": "timed by the suite `upkeep`" for name in ("backup", "restore", "database move")},
     **{f"command database {name}": "timed by the suite `upkeep`" for name in ("take-over", "rebuild")},
     "command database new": "it makes empty tables, whatever the graph",
+    "command work": "it makes the calls that are timed here, and the rest of its time is its program's",
     "command demo": "its input is fixed",
 }

@@ -154,6 +154,11 @@ class Workspace:
         return self.state / "task-cells"
 
     @property
+    def runs(self) -> Path:
+        """Has a folder for each run of `lemmata work`, and in that one for each attempt."""
+        return self.state / "work"
+
+    @property
     def log(self) -> Path:
         return self.state / "server.log"
 

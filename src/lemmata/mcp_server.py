@@ -55,7 +55,7 @@ class Server(MCPServer[None]):
             self.add_tool(call, name, None, inspect.getdoc(tool.method), hints, structured_output=False)
 
     def _in_thread(self, tool: Callable[..., object]) -> Callable[..., Awaitable[CallToolResult]]:
-        """A result is the JSON that the CLI prints. A verdict is a result, and only a refused request is an error."""
+        """Has a tool answer with the JSON that the CLI prints. A refused request is an error, and no verdict is."""
 
         def answer(scope: cancellation.Scope | None, arguments: dict[str, Any]) -> CallToolResult:
             try:

@@ -1,3 +1,5 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
 from lemmata.errors import BadInput, Forbidden, NotFound, Refused
@@ -67,6 +69,36 @@ def test_a_leaf_on_both_routes_is_needed(shared):
     sketch(shared, "d_via", "d_both")
     picks = [shared.client.next("d_root") for _ in range(2)]
     assert [(found.theorem_name, found.needed) for found in picks] == [("d_both", True), ("d_one", False)]
+
+
+def test_a_flagged_leaf_is_not_handed_out(shared):
+    client = shared.client
+    state(shared, "f_top f_bad f_good")
+    sketch(shared, "f_top", "f_bad", "f_good")
+    client.review("f_bad", "flag", "This is false")
+    assert client.next("f_top").theorem_name == "f_good"
+    assert client.next("f_top", skip_flagged=True).outcome == "busy"
+    shared.prove("f_good", "trivial")
+    left = shared.json("next", "f_top", code=1)
+    assert (left["outcome"], left["flagged"]) == ("busy", ["f_bad"]) and "flagged" in left["why"]
+    assert client.next("f_bad").outcome == "busy" and peek(shared, None).theorem_name != "f_bad"
+    assert client.next("f_top", skip_flagged=True).outcome == "done"
+    with ThreadPoolExecutor() as pool:
+        waiting = pool.submit(client.next, "f_top", wait=120)
+        client.review("f_bad", "confirm")
+        assert waiting.result().theorem_name == "f_bad"
+
+
+def test_skipped_leaves_are_left_for_others(shared):
+    client = shared.client
+    state(shared, "k_top k_one k_two")
+    sketch(shared, "k_top", "k_one", "k_two")
+    one, two = (client.theorem(name).theorem_id for name in ("k_one", "k_two"))
+    assert client.next("k_top", claim=False, skip=[one]).theorem_id == two
+    assert client.next("k_top", claim=False, skip=[two, "no-such-id"]).theorem_id == one
+    assert client.next("k_top", skip=[one, two]).outcome == "done"
+    assert client.next("k_top").outcome == "picked"
+    assert client.next("k_top", skip=[one, two]).outcome == "busy"  # its holder may bring new leaves
 
 
 def test_claims_are_renewed_released_and_expire(shared):

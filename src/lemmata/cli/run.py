@@ -48,7 +48,9 @@ def _dispatch(session: Session, arguments: list[str]) -> int:
 
 
 def run(arguments: list[str]) -> int:
-    session = Session(as_json="--json" in arguments)
+    dashes = arguments.index("--") if "--" in arguments else len(arguments)
+    session = Session(as_json="--json" in arguments[:dashes])
+    session.after_dashes = arguments[dashes + 1 :]
     try:
         with naming_access_errors():
             return _dispatch(session, _take_agent(arguments))

@@ -23,6 +23,8 @@ class Session:
     def __init__(self, as_json: bool) -> None:
         self.as_json = as_json
         self.url: str | None = None
+        self.after_dashes: list[str] = []
+        """The arguments after `--`, which Typer does not tell apart from those before it."""
         self.printed = False
         self._display: Display | None = None
         self._own_progress: list[wire.Progress] = []

@@ -14,6 +14,7 @@ from lemmata.client.calls.missions import MissionCalls
 from lemmata.client.calls.queue import QueueCalls
 from lemmata.client.calls.tasks import TaskCalls
 from lemmata.client.calls.work import WorkCalls, agent_name
+from lemmata.client.identity import Identity
 from lemmata.client.transport.base import Body
 from lemmata.client.transport.local import LocalTransport, SocketTransport
 from lemmata.errors import BadInput
@@ -39,9 +40,17 @@ class Client(WorkCalls, DiscussionCalls, MissionCalls, AccountCalls, TaskCalls, 
     ) -> Client:
         """To `url` or `LEMMATA_URL`; or else to the server of the workspace that `folder` is in.
 
-        With `agent` or `LEMMATA_AGENT`, it acts as an agent of that name.
+        With `agent` or `LEMMATA_AGENT`, it acts as an agent of that name. In a folder that `lemmata work` has given to
+        an agent, the defaults are that agent's.
         """
-        client = cls._connect(url, api_key, folder)
+        if identity := Identity.find(folder):
+            url, agent = url or identity.url, agent or agent_name() or identity.agent
+            api_key = api_key or (identity.api_key if url == identity.url else None)
+        if identity and not url:
+            # An MCP host may withhold the environment, and with it the settings that the server was started with.
+            client = cls(LocalTransport(require_workspace(folder), None))
+        else:
+            client = cls._connect(url, api_key, folder)
         client.transport.agent = agent or agent_name()
         return client
 

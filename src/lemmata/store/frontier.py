@@ -47,11 +47,18 @@ class Use(NamedTuple):
     parents_level: int
 
 
+def _is_flagged(theorem: Any) -> Any:
+    latest = select(reviews.c.decision).where(reviews.c.theorem_id == theorem).order_by(reviews.c.id.desc()).limit(1)
+    return func.coalesce(latest.correlate_except(reviews).scalar_subquery(), "") == "flag"
+
+
 def _is_free(theorem: Any) -> list[Any]:
+    """With the parameter `flagged` true, it selects the theorems that only a flag keeps from being free."""
     hidden = or_(modules.c.deprecated_at.is_not(None), modules.c.outdated)
     return [
         ~exists().where(claims.c.theorem_id == theorem, claims.c.expires_at > bindparam("now")),
         ~exists().where(modules.c.id == theorem, hidden),
+        _is_flagged(theorem) == bindparam("flagged", False, type_=Boolean),
     ]
 
 
@@ -93,11 +100,7 @@ _RECORDS = select(
     .where(claims.c.theorem_id == nodes.c.id, claims.c.expires_at <= bindparam("now"))
     .scalar_subquery(),
     exists().where(_its_own, submissions.c.status == "PENDING"),
-    select(reviews.c.decision)
-    .where(reviews.c.theorem_id == nodes.c.id)
-    .order_by(reviews.c.id.desc())
-    .limit(1)
-    .scalar_subquery(),
+    _is_flagged(nodes.c.id),
 ).where(nodes.c.id.in_(bindparam("ids", expanding=True)))
 
 _some_uses = select(edges.c.sketch).where(edges.c.child == _ID).limit(USES_READ).subquery()
@@ -130,35 +133,48 @@ _STRANDED = _select_stranded()
 class Frontier:
     """The leaves under a watched root or, with no root, all of the workspace's."""
 
-    def __init__(self, session: Session, root: int | None) -> None:
-        self._connection, self.root = session.connection(), root
+    def __init__(self, session: Session, root: int | None, skipped: Collection[int] = ()) -> None:
+        self._connection, self.root, self._skipped = session.connection(), root, frozenset(skipped)
 
     def free(self, limit: int, after: Place | None = None) -> list[Place]:
-        """By closability, those that are not claimed, deprecated or outdated."""
+        """By closability, those that are not claimed, flagged, deprecated, outdated or skipped."""
         first, *rest = _ANYWHERE if self.root is None else _UNDER_ROOT
         values: dict[str, Any] = {"root": self.root, "now": now()}
         values |= {"id": after.theorem, "closability": after.closability} if after else {}
         found: list[Place] = []
         for query in rest if after else [first]:
-            found += (Place(*row) for row in self._connection.execute(query, values | {"limit": limit - len(found)}))
-        return found
+            rows = self._connection.execute(query, values | {"limit": limit + len(self._skipped) - len(found)})
+            found += (Place(*row) for row in rows)
+        return [place for place in found if place.theorem not in self._skipped][:limit]
 
-    def stranded(self, limit: int, moment: datetime | None = None) -> list[Place]:
+    def stranded(self, limit: int) -> list[Place]:
         """The free theorems whose live sketches all wait for a deprecated statement. Each needs another sketch."""
-        values = {"root": self.root, "anywhere": self.root is None, "now": moment or now(), "limit": limit}
-        return [Place(id, 0) for id in self._connection.scalars(_STRANDED, values)]
+        found = self._ids(_STRANDED, limit + len(self._skipped), now())
+        return [Place(id, 0) for id in found if id not in self._skipped][:limit]
 
-    def has_work(self) -> bool:
-        """Whether some theorem is free, or will be when its claim ends."""
-        query = (_ANYWHERE if self.root is None else _UNDER_ROOT)[0]
-        leaves = self._connection.execute(query, {"root": self.root, "now": _END_OF_TIME, "limit": 1}).all()
-        return bool(leaves or self.stranded(1, _END_OF_TIME))
+    def has_claimed(self) -> bool:
+        """For a frontier with nothing free, returns whether a claim holds some theorem, skipped or not."""
+        limit = len(self._skipped) + 1
+        return len(self._unclaimed(limit, _END_OF_TIME)) > len(self._unclaimed(limit, now()))
+
+    def flagged(self, limit: int) -> list[int]:
+        """The theorems that a flag keeps from `next`. Unlike the other queries, this may read the whole frontier."""
+        return self._unclaimed(limit, _END_OF_TIME, flagged=True)
+
+    def _unclaimed(self, limit: int, moment: datetime, flagged: bool = False) -> list[int]:
+        """The leaves and stranded theorems that no claim holds at that moment."""
+        leaves = (_ANYWHERE if self.root is None else _UNDER_ROOT)[0]
+        return [id for query in (leaves, _STRANDED) for id in self._ids(query, limit, moment, flagged)][:limit]
+
+    def _ids(self, query: Executable, limit: int, moment: datetime, flagged: bool = False) -> list[int]:
+        values = {"root": self.root, "anywhere": self.root is None, "now": moment, "limit": limit, "flagged": flagged}
+        return list(self._connection.scalars(query, values))
 
     def records(self, theorems: Collection[int]) -> dict[int, Record]:
         rows = self._connection.execute(_RECORDS, {"ids": list(theorems), "now": now()})
         return {
-            id: Record(rejections + (lapsed or 0), bool(pending), decision == "flag")
-            for id, rejections, lapsed, pending, decision in rows
+            id: Record(rejections + (lapsed or 0), bool(pending), bool(flagged))
+            for id, rejections, lapsed, pending, flagged in rows
         }
 
     def uses(self, theorem: int) -> list[Use]:

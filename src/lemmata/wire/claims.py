@@ -23,6 +23,10 @@ class NextRequest(ClaimRequest):
     claim: bool = True
     tasks: bool = False
     """Pick a task. So does a task as `root`; otherwise it is always a theorem."""
+    skip: list[str] = field(default_factory=list, metadata={"max_length": 100_000})
+    """The ids of theorems that are not to be picked."""
+    skip_flagged: bool = False
+    """Answer `done`, and not `busy`, when only flagged leaves are left."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,3 +65,5 @@ class Next:
     defeats: int = 0
     """Its rejected submissions, and the claims on it that came to nothing."""
     claim: LeafClaim | None = None
+    flagged: list[str] = field(default_factory=list)
+    """The flagged leaves, 200 at most. They are listed when no other is left, and for `skip_flagged` with no claim."""

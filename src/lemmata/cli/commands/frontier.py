@@ -8,6 +8,7 @@ from lemmata import wire
 from lemmata.cli.options import Json, Limit, Node, Offset, Url
 from lemmata.cli.session import Session
 from lemmata.client.calls.tasks import theorem_or_task
+from lemmata.client.identity import attempt_folder
 from lemmata.errors import BadInput
 from lemmata.layout import Workspace
 from lemmata.wire.common import CLAIM_SECONDS, ModuleStatus
@@ -21,7 +22,7 @@ def next(
         str | None, typer.Argument(metavar="[THEOREM|MISSION|TASK]", help="Without it: any, missions first.")
     ] = None,
     seconds: Seconds = CLAIM_SECONDS,
-    wait: Annotated[int, typer.Option(min=0, help="Seconds to wait while every leaf is claimed.")] = 0,
+    wait: Annotated[int, typer.Option(min=0, help="Seconds to wait while every leaf is claimed or flagged.")] = 0,
     claim: Annotated[bool, typer.Option(help="With --no-claim, only say which leaf it would be.")] = True,
     tasks: Annotated[bool, typer.Option("--tasks", help="Pick a task, not a theorem.")] = False,
     url: Url = None,
@@ -76,7 +77,7 @@ def claims(
 
 def _write_starter(path: str, content: str) -> Path | None:
     workspace = Workspace.find()
-    file = (workspace.root if workspace else Path.cwd()) / "Solutions" / Path(path).name
+    file = (attempt_folder() or (workspace.root if workspace else Path.cwd())) / "Solutions" / Path(path).name
     try:
         file.parent.mkdir(exist_ok=True)
         with file.open("xb") as starter:

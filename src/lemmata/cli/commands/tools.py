@@ -5,6 +5,7 @@ import typer
 
 from lemmata.cli.options import Json, Url
 from lemmata.client.api import Client
+from lemmata.client.identity import attempt_folder
 from lemmata.layout import Workspace
 
 
@@ -20,4 +21,5 @@ def mcp(
     from lemmata.mcp_server import Server  # slow to import, and --help imports this module
 
     workspace = Workspace.find(folder)
-    Server(Client.connect(context.obj.url, folder=folder), workspace.root if workspace else folder).run()
+    root = attempt_folder(folder) or (workspace.root if workspace else folder)
+    Server(Client.connect(context.obj.url, folder=folder), root).run()

@@ -27,12 +27,14 @@ class WorkCalls(Calls):
         claim: bool = True,
         tasks: bool = False,
         wait: float = 0,
+        skip: Sequence[str] = (),
+        skip_flagged: bool = False,
     ) -> wire.Next:
         """Picks a free leaf under a theorem or mission, and claims it. If none is free, waits up to `wait` seconds.
 
-        With `tasks`, or under a task, it picks a task.
+        With `tasks`, or under a task, it picks a task. `wire.NextRequest` explains the rest.
         """
-        body = Body.json(wire.NextRequest(seconds, agent or "", root, claim, tasks))
+        body = Body.json(wire.NextRequest(seconds, agent or "", root, claim, tasks, list(skip), skip_flagged))
         deadline = time.monotonic() + wait
         while True:
             found = self.transport.call("POST", "/next", wire.Next, body, wait=min(wait, WAIT_SECONDS))
@@ -45,7 +47,7 @@ class WorkCalls(Calls):
         return self.transport.call("POST", theorem_path(theorem, "/claim"), wire.LeafClaim, body)
 
     def unclaim(self, theorem: str, *, agent: str | None = None, force: bool = False) -> wire.LeafClaims:
-        """Gives the claim that was released, if there was one. With `force`, an admin releases anyone's."""
+        """Returns the claim that was released, if there was one. With `force`, an admin releases anyone's."""
         path = theorem_path(theorem, "/claim")
         return self.transport.call("DELETE", path, wire.LeafClaims, agent=agent, force=force)
 

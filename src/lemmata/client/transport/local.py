@@ -117,12 +117,13 @@ class SocketTransport(Transport):
 class LocalTransport(SocketTransport):
     """Starts the server, and starts it anew when the settings or Lemmata itself have changed."""
 
-    def __init__(self, workspace: Workspace, settings: Settings) -> None:
+    def __init__(self, workspace: Workspace, settings: Settings | None) -> None:
+        """With no `settings`, a running server will do whatever its own are."""
         super().__init__(workspace)
-        self._signature = launch_signature(settings)
+        self._settings_header = {SETTINGS_HEADER: launch_signature(settings)} if settings else {}
 
     def headers(self) -> dict[str, str]:
-        return super().headers() | {SETTINGS_HEADER: self._signature}
+        return super().headers() | self._settings_header
 
     def recover(self, status: int) -> bool:
         if status == 412:

@@ -40,7 +40,7 @@ class RemoteTransport(Transport):
             raise BadInput(f"`{url}` is not a URL: {error}") from None
         if parts.scheme not in ("http", "https") or not parts.hostname:
             raise BadInput(f"`{url}` is not a server's URL. One looks like http://127.0.0.1:8642.")
-        self.url, self._secure, self._api_key = url, parts.scheme == "https", api_key.strip()
+        self.url, self._secure, self.api_key = url, parts.scheme == "https", api_key.strip()
         self.prefix = parts.path.rstrip("/").removesuffix(API) + API
         self._token, self._from_file = "", from_file
         self._pool = pool.Pool(parts.scheme, *self._address)
@@ -48,18 +48,18 @@ class RemoteTransport(Transport):
     @property
     def _pairing(self) -> Path:
         """The empty file whose presence says that this key is for this server."""
-        pair = ascii([self._api_key, self._secure, self._address, self.prefix])
+        pair = ascii([self.api_key, self._secure, self._address, self.prefix])
         return data_folder() / "servers" / hashlib.sha256(pair.encode()).hexdigest()
 
     def pair(self) -> None:
         """Remembers that the user has named this server for this key."""
-        if self._api_key:
+        if self.api_key:
             with suppress(OSError):  # then the user has to name it each time
                 self._pairing.parent.mkdir(parents=True, exist_ok=True)
                 self._pairing.touch()
 
     def _require_fit_for_key(self) -> None:
-        if not self._api_key:
+        if not self.api_key:
             raise BadInput(f"The server at {self.url} needs a key. Set {API_KEY}.")
         if not (self._secure or is_this_machine(self._address[0]) or os.environ.get(PLAIN_HTTP) == "1"):
             raise BadInput(
@@ -122,7 +122,7 @@ class RemoteTransport(Transport):
     def headers(self) -> dict[str, str]:
         if not self._token:
             self._require_fit_for_key()
-            with self.exchange("POST", "/agent/refresh", Body.given(api_key=self._api_key), {}, {}) as answer:
+            with self.exchange("POST", "/agent/refresh", Body.given(api_key=self.api_key), {}, {}) as answer:
                 self._token = str(decode_answer(answer.status, answer.read(), dict[str, object])["access_token"])
             self.pair()
         return {"Authorization": f"Bearer {self._token}"}

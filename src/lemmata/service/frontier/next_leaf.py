@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 
-from sqlmodel import Session
+from sqlmodel import Session, select
 
 from lemmata import wire
 from lemmata.service.core import staleness
@@ -19,7 +19,7 @@ from lemmata.store.tables import Module, User, now
 
 WINDOW = 24
 """A pick weighs this many leaves from the top of a frontier, and as many from further down."""
-_NAMED = 5
+_NAMED, _FLAGGED_LISTED = 5, 200
 _LEAST_PAUSE_SECONDS = 0.01
 _STRANDED = "Each of its sketches waits for a deprecated statement. It needs a proof, or another sketch."
 
@@ -28,7 +28,7 @@ class Picker:
     def __init__(self, project: Project) -> None:
         self._project = project
         self._bookmarks: dict[int | None, Place] = {}
-        """For each root, how far down the last pick looked. So hard leaves at the top hide no others for long."""
+        """For each root, how far down the last pick looked. The next goes on from there, so every leaf gets weighed."""
 
     def next(self, user: User, request: wire.NextRequest) -> wire.Next:
         """Picks a leaf. It is a task only if the request asks for one, since an agent may know only Lean."""
@@ -58,27 +58,32 @@ class Picker:
 
     def _is_busy(self, request: wire.NextRequest) -> bool:
         with self._project.reading() as session:
-            for root in self._roots(session, request.root):
+            roots, skipped = self._roots(session, request.root), _skipped(session, request)
+            for root in roots:
                 if root and not GraphStore(session).is_watched(root.id):
                     return False
-                frontier = Frontier(session, root.id if root else None)
+                frontier = Frontier(session, root.id if root else None, skipped)
                 if frontier.free(1) or frontier.stranded(1):
                     return False
-            return _why_busy(session, frontier) is not None
+            return _none_free(session, request, frontier, roots[-1]).outcome == "busy"
 
     def _next_theorem(self, user: User, request: wire.NextRequest) -> wire.Next:
         self._project.review()
         with self._project.database.writing() as session:
-            roots, graph = self._roots(session, request.root), GraphStore(session)
+            roots, skipped, graph = self._roots(session, request.root), _skipped(session, request), GraphStore(session)
             for root in roots:
                 if root and not graph.is_watched(root.id):
                     graph.watch(root.id)
-                frontier = Frontier(session, root.id if root else None)
+                frontier = Frontier(session, root.id if root else None, skipped)
                 if places := self._candidates(frontier) or frontier.stranded(WINDOW):
-                    return self._pick(session, user, request, frontier, places, root)
-            if why := _why_busy(session, frontier):  # the last root covers the others
-                return wire.Next(outcome="busy", why=why)
-            return wire.Next(outcome="done", why=_why_done(session, roots[-1]))
+                    found = self._pick(session, user, request, frontier, places, root)
+                    break
+            else:
+                found = _none_free(session, request, frontier, roots[-1])  # the last root covers the others
+            if request.skip_flagged and not request.claim:
+                whole = Frontier(session, roots[-1].id if roots[-1] else None)
+                return replace(found, flagged=_flagged(session, whole))
+            return found
 
     def _roots(self, session: Session, reference: str | None) -> Sequence[Module | None]:
         """Returns the roots to look under, in order. With no reference: the missions', then None for all the rest."""
@@ -121,13 +126,28 @@ class Picker:
         )
 
 
-def _why_busy(session: Session, frontier: Frontier) -> str | None:
-    """For a frontier with no free leaf, returns why there may be one later. Returns None if there will not."""
-    if frontier.has_work():
-        return "Every open leaf is claimed."
+def _skipped(session: Session, request: wire.NextRequest) -> list[int]:
+    return queries.among(session, select(Module.id), Module.uid, request.skip)
+
+
+def _flagged(session: Session, frontier: Frontier) -> list[str]:
+    return sorted(row.name for row in queries.by_ids(session, Module, frontier.flagged(_FLAGGED_LISTED)).values())
+
+
+def _none_free(session: Session, request: wire.NextRequest, frontier: Frontier, root: Module | None) -> wire.Next:
+    """Returns the answer for a frontier with no free leaf: `busy` if there may be one later, and otherwise `done`."""
+    if frontier.has_claimed():
+        return wire.Next(outcome="busy", why="Every open leaf is claimed, or flagged by a person.")
     if any(session.get_one(Module, job.module_id).replaced_by for job in version_queries.unfinished(session)):
-        return "A restatement is under way, and may bring new leaves."
-    return None
+        return wire.Next(outcome="busy", why="A restatement is under way, and may bring new leaves.")
+    if flagged := _flagged(session, frontier):
+        named = ", ".join(f"`{name}`" for name in flagged[:_NAMED])
+        why = f"Only flagged leaves are left, such as {named}. An admin must confirm, restate or deprecate each."
+        return wire.Next(outcome="done" if request.skip_flagged else "busy", why=why, flagged=flagged)
+    whole = Frontier(session, frontier.root)
+    if request.skip and (whole.free(1) or whole.stranded(1)):
+        return wire.Next(outcome="done", why="Only skipped leaves are left.")
+    return wire.Next(outcome="done", why=_why_done(session, root))
 
 
 def _why_done(session: Session, root: Module | None) -> str:

@@ -22,7 +22,7 @@ class Candidate:
     def worth(self) -> float:
         """Until a way around the leaf is found, it counts as needed."""
         gain = (1 + log2(1 + self.place.closability)) * (1 if self.needed is False else _WEIGHT_IF_NEEDED)
-        doubt = 100 if self.record.flagged or self.record.pending else 1
+        doubt = 100 if self.record.pending else 1
         return gain / (1 + self.record.defeats) / doubt
 
     def why(self, root: str | None) -> str:

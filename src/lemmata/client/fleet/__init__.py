@@ -1,0 +1,1 @@
+"""`lemmata work`: runs copies of an agent program on leaf after leaf."""
