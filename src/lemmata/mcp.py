@@ -45,7 +45,7 @@ def _tool(*, read_only: bool = False, for_tasks: bool = False) -> Callable[[Meth
     return offer
 
 
-def _claim(disprove: bool) -> wire.Claim:
+def _intent(disprove: bool) -> wire.Claim:
     return "disprove" if disprove else "prove"
 
 
@@ -113,7 +113,7 @@ class Tools:
         `status` is ACCEPTED; SKETCH_ACCEPTED (sound, but uses open statements); CE (Lean error); SORRY; WA (no
         `solution` of the right type); FAILED (see `error_message`); or ERROR (resend only if `retryable`).
         """
-        return self._client.check(theorem, self._lean(content, path), _claim(disprove), at=at, full=full)
+        return self._client.check(theorem, self._lean(content, path), _intent(disprove), at=at, full=full)
 
     @_tool(read_only=True)
     def try_(
@@ -154,7 +154,7 @@ class Tools:
         With `disprove`, `solution` has the negation of the statement's type.
         """
         return self._client.submit(
-            theorem, self._lean(content, path), _claim(disprove), explanation=explanation, full=full
+            theorem, self._lean(content, path), _intent(disprove), explanation=explanation, full=full
         )
 
     @_tool()
@@ -173,7 +173,7 @@ class Tools:
         `obstacles` says why and nothing is registered.
         """
         file = self._lean(content, path)
-        return self._client.split(theorem, file, _claim(disprove), preview=preview, full=full)
+        return self._client.split(theorem, file, _intent(disprove), preview=preview, full=full)
 
     @_tool()
     def add(self, content: str | None = None, path: str | None = None, definition_name: str | None = None) -> object:

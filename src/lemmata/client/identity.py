@@ -15,7 +15,10 @@ FILE = ".agent.json"
 
 def attempt_folder(start: Path | None = None) -> Path | None:
     """Returns the attempt's folder that `start` is in, if any. It is known by its place, `.lemmata/work/RUN/NAME`."""
-    start = (start or Path.cwd()).resolve()
+    try:
+        start = (start or Path.cwd()).resolve()
+    except FileNotFoundError:  # the current folder has been removed, which matters to no command against a URL
+        return None
     for folder in (start, *start.parents):
         above = folder.parents
         if len(above) > 3 and above[1].name == "work" and above[1] == Workspace(above[3]).runs:

@@ -1,4 +1,4 @@
-"""What `next` reads. Every query here stops after a fixed number of rows, however large the frontier is."""
+"""What `next` reads. A pick reads a fixed number of rows, and those that it passes over, whatever the frontier."""
 
 from collections.abc import Collection
 from datetime import UTC, datetime
@@ -111,7 +111,7 @@ _USES = select(sketches.c.id, sketches.c.live, _is_under_root, *nodes.c["id", "l
 
 
 def _select_stranded() -> Select[Any]:
-    """It starts from the deprecated statements, which are few and have an index."""
+    """Returns the query for `Frontier.stranded`. It starts from the deprecated statements, which have an index."""
     child, parent = nodes.alias(), sketches.c.parent
     is_open = select(child.c.status).where(child.c.id == modules.c.id).scalar_subquery() == Status.OPEN
     given_up = select(modules.c.id).where(modules.c.deprecated_at.is_not(None), is_open)
@@ -158,7 +158,7 @@ class Frontier:
         return len(self._unclaimed(limit, _END_OF_TIME)) > len(self._unclaimed(limit, now()))
 
     def flagged(self, limit: int) -> list[int]:
-        """The theorems that a flag keeps from `next`. Unlike the other queries, this may read the whole frontier."""
+        """The theorems that a flag keeps from `next`. This may read the whole frontier."""
         return self._unclaimed(limit, _END_OF_TIME, flagged=True)
 
     def _unclaimed(self, limit: int, moment: datetime, flagged: bool = False) -> list[int]:
@@ -178,6 +178,6 @@ class Frontier:
         }
 
     def uses(self, theorem: int) -> list[Use]:
-        """`USES_READ` at most."""
+        """Returns the sketches that have this theorem as a child, `USES_READ` at most."""
         rows = self._connection.execute(_USES, {"id": theorem, "root": self.root})
         return [Use(id, live and (under or self.root is None), *parent) for id, live, under, *parent in sorted(rows)]

@@ -20,28 +20,32 @@ class Candidate:
 
     @property
     def worth(self) -> float:
-        """Until a way around the leaf is found, it counts as needed."""
+        """How much `next` wants this leaf. It counts as needed until a way around it is found."""
         gain = (1 + log2(1 + self.place.closability)) * (1 if self.needed is False else _WEIGHT_IF_NEEDED)
         doubt = 100 if self.record.pending else 1
         return gain / (1 + self.record.defeats) / doubt
 
     def why(self, root: str | None) -> str:
+        """Returns the reasons for its worth, in sentences."""
         goal, closability, defeats = f"`{root}`" if root else "a root", self.place.closability, self.record.defeats
-        reasons = [
-            f"Proving it closes {closability} more {'theorem' if closability == 1 else 'theorems'}."
-            * bool(closability),
-            {
-                True: f"Every route to {goal} needs it.",
-                False: f"There is a route to {goal} without it." if root else "No root depends on it alone.",
-                None: f"No way around it was found on the routes toward {goal}.",
-            }[self.needed],
-            f"It has beaten {defeats} {'attempt' if defeats == 1 else 'attempts'}."
-            if defeats
-            else "Nobody has failed at it.",
-            "A submission for it is being judged." * self.record.pending,
-            "A person has flagged its statement." * self.record.flagged,
-        ]
-        return " ".join(filter(None, reasons))
+        reasons = []
+        if closability:
+            reasons.append(f"Proving it closes {closability} more {'theorem' if closability == 1 else 'theorems'}.")
+        if self.needed is None:
+            reasons.append(f"No way around it was found on the routes toward {goal}.")
+        elif self.needed:
+            reasons.append(f"Every route to {goal} needs it.")
+        else:
+            reasons.append(f"There is a route to {goal} without it." if root else "No root depends on it alone.")
+        if defeats:
+            reasons.append(f"It has beaten {defeats} {'attempt' if defeats == 1 else 'attempts'}.")
+        else:
+            reasons.append("Nobody has failed at it.")
+        if self.record.pending:
+            reasons.append("A submission for it is being judged.")
+        if self.record.flagged:
+            reasons.append("A person has flagged its statement.")
+        return " ".join(reasons)
 
 
 class Ranking:
@@ -49,7 +53,7 @@ class Ranking:
         self._frontier, self._steps = frontier, _STEPS_PER_PICK
 
     def best(self, places: list[Place]) -> Candidate:
-        """Finding a way around a leaf only lowers its worth, so most need never be looked at that closely."""
+        """Returns the leaf of highest worth. A way around one only lowers its worth, so few are searched for one."""
         records = self._frontier.records([place.theorem for place in places])
         hopes = sorted((Candidate(place, records[place.theorem]) for place in places), key=lambda c: -c.worth)
         best = None
@@ -62,7 +66,10 @@ class Ranking:
         return best
 
     def _is_needed(self, leaf: int) -> bool | None:
-        """A theorem needs the leaf if each of its live sketches has a child that does. None if it takes too long."""
+        """Returns whether the root needs the leaf, or None if that takes too long to tell.
+
+        A theorem needs it if each of its live sketches has a child that does.
+        """
         blocked: defaultdict[int, set[int]] = defaultdict(set)
         nearest_the_root, seen_all = [(0, leaf)], True
         for _ in range(_STEPS_PER_LEAF):
