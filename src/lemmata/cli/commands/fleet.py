@@ -27,8 +27,9 @@ def work(
 ) -> None:
     """Run an agent program on leaf after leaf. Exits with 0 when the root closes, and with 1 when it gives up.
 
-    Each attempt runs in a new folder with Solution.lean, and gets its instructions and brief on stdin. Its environment
-    has LEMMATA_THEOREM and LEMMATA_FILE. An argument that is {theorem}, {file}, {folder} or {prompt} is replaced.
+    It starts in a new folder with Solution.lean, and reads its brief on stdin.
+    Its environment has LEMMATA_THEOREM and LEMMATA_FILE.
+    An argument that is {theorem}, {file}, {folder} or {prompt} is replaced.
     """
     from lemmata.cli import fleet_views  # these are slow to import, and --help imports this module
     from lemmata.client.fleet.program import Program
