@@ -27,12 +27,14 @@ class WorkCalls(Calls):
         claim: bool = True,
         tasks: bool = False,
         wait: float = 0,
+        skip: Sequence[str] = (),
+        skip_flagged: bool = False,
     ) -> wire.Next:
         """Picks a free leaf under a theorem or mission, and claims it. If none is free, waits up to `wait` seconds.
 
-        With `tasks`, or under a task, it picks a task.
+        With `tasks`, or under a task, it picks a task. `wire.NextRequest` explains the rest.
         """
-        body = Body.json(wire.NextRequest(seconds, agent or "", root, claim, tasks))
+        body = Body.json(wire.NextRequest(seconds, agent or "", root, claim, tasks, list(skip), skip_flagged))
         deadline = time.monotonic() + wait
         while True:
             found = self.transport.call("POST", "/next", wire.Next, body, wait=min(wait, WAIT_SECONDS))
