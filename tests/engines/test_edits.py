@@ -2,7 +2,10 @@
 
 import os
 import random
+import time
+from contextlib import suppress
 
+import psutil
 import pytest
 
 from lemmata.client import Client
@@ -174,16 +177,23 @@ def test_a_kept_fork_has_one_limit_on_writes_for_all_its_life(space):
     assert len({printed(verdict).split()[0] for verdict in verdicts}) > 1
 
 
-def test_a_good_proof_does_not_wait_for_an_attempt_that_lean_gave_up(space):
-    """The judge's kernel has no limit of its own, so it would never finish the first attempt."""
+def test_the_judge_does_not_go_on_with_what_lean_gave_up(space):
+    """The judge's kernel has no limit of its own, so it would never finish this."""
     text = """\
 def slow : Nat → Nat → Bool | 0, _ => true | n + 1, k => slow n (2 * k) && slow n (2 * k + 1)
-theorem all (n : Nat) : ∀ k, slow n k = true := by induction n <;> simp_all [slow]
-set_option maxHeartbeats 5000 in
-theorem hard : slow 60 1 = true := by first | decide +kernel | exact all _ _
-#eval IO.sleep 200
+set_option maxHeartbeats 20000 in
+theorem hard : slow 60 1 = true := by decide +kernel
 """
-    assert space.client.submit("other", text + SOLUTION).status == "ACCEPTED"
+    assert space.client.check("goal", text + SOLUTION).status == "CE"
+
+    def is_quiet():
+        with suppress(psutil.Error):
+            processes = server_of(space).children(recursive=True)
+            before = [process.cpu_times().user for process in processes]
+            time.sleep(0.3)
+            return before == [process.cpu_times().user for process in processes]
+
+    eventually(is_quiet)
 
 
 def test_kept_forks_are_stopped_and_bounded(new_space):
