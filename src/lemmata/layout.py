@@ -146,6 +146,10 @@ class Workspace:
         return self.state / "database.secret"
 
     @property
+    def library_index(self) -> Path:
+        return self.state / "library-index.sqlite"
+
+    @property
     def scratch(self) -> Path:
         return self.state / "scratch"
 

@@ -21,6 +21,7 @@ OPERATIONS = {
     "probes": "probe",
     "import": "outline",
     "tactics": "tactics",
+    "lookup": "read_declarations",
     "notation": "print_with_notation",
 }
 

@@ -22,7 +22,7 @@ _COMMANDS = {
         "theorems": ["leaves", "show", "status"],
     },
     "Other work": {"tasks": ["task"]},
-    "Find work": {"frontier": ["next", "brief", "search", "claim", "unclaim", "claims"]},
+    "Find work": {"frontier": ["next", "brief", "claim", "unclaim", "claims"], "library": ["search", "lookup"]},
     "Discuss": {"discussion": ["note", "notes", "edit-note", "delete-note", "confirm", "flag"]},
     "Work as a team": {
         "servers": ["serve", "worker", "key", "events"],

@@ -69,16 +69,6 @@ def picked(found: wire.Next) -> Iterator[Text]:
 
 
 @group()
-def found(result: wire.Found) -> Iterator[Text]:
-    for hit in result.theorems:
-        yield Text.assemble(plain(hit.theorem_name, "bold"), "  ", badge(hit.status), plain(f"  {hit.module}", "dim"))
-        if hit.type:
-            yield indented(hit.type[:400], "cyan")
-    if result.more or not result.theorems:
-        yield plain("There are more. --offset shows them." if result.more else "Nothing found.", "dim")
-
-
-@group()
 def comment(shown: wire.Comment) -> Iterator[Text]:
     where = f"on {_subject(shown)}" if _subject(shown) else f"in {shown.mission_name}"
     reply = f"  replying to {shown.parent_comment_id}" if shown.parent_comment_id else ""

@@ -10,6 +10,7 @@ from lemmata import wire
 from lemmata.client.calls import WAIT_SECONDS, route, theorem_path
 from lemmata.client.calls.accounts import AccountCalls
 from lemmata.client.calls.discussion import DiscussionCalls
+from lemmata.client.calls.library import LibraryCalls
 from lemmata.client.calls.missions import MissionCalls
 from lemmata.client.calls.queue import QueueCalls
 from lemmata.client.calls.tasks import TaskCalls
@@ -30,7 +31,7 @@ def require_workspace(folder: Path | None = None) -> Workspace:
     raise BadInput("There is no lemmata.toml in this folder or above it. Run `lemmata init`, or give --url.")
 
 
-class Client(WorkCalls, DiscussionCalls, MissionCalls, AccountCalls, TaskCalls, QueueCalls):
+class Client(WorkCalls, DiscussionCalls, MissionCalls, AccountCalls, TaskCalls, QueueCalls, LibraryCalls):
     """A theorem is given by Lean name or id. A verdict is a result; only a failed request raises."""
 
     @classmethod

@@ -33,7 +33,8 @@ class HostFailed(LeanError):
 class Base:
     """What a worker has imported before it sees a file. Only an elaborator loads extensions, and so runs code."""
 
-    role: Literal["elaborator", "judge"]
+    role: Literal["elaborator", "judge", "printer"]
+    """A printer loads extensions too, but only the library's. Like a judge it serves many calls."""
     header: Header | None = None
     held: tuple[tuple[str, Stored], ...] = ()
     """The registered modules among those imports, and all that they import."""

@@ -17,7 +17,13 @@ from lemmata.lean.worker import Answer, LeanError
 from lemmata.wire import TracedDeclaration
 
 T = TypeVar("T")
-_PART_OF = {"outline": "import", "fingerprints": "import", "probe": "probes", "tactics": "tactics"}
+_PART_OF = {
+    "outline": "import",
+    "fingerprints": "import",
+    "probe": "probes",
+    "tactics": "tactics",
+    "describe_declarations": "lookup",
+}
 _PATIENCE = 3
 """Here a file's proofs are elaborated one after another, and more is made of them."""
 

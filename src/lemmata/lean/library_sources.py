@@ -32,7 +32,7 @@ class Sources:
     """The toolchain's modules have no entry here, and count as importing nothing."""
 
     def __init__(self, folders: list[Path], memo: Path, read_imports: ReadImports, watch: Watch) -> None:
-        self._folders, self._memo_file, self._read_imports = list(map(str, folders)), memo, read_imports
+        self.folders, self._memo_file, self._read_imports = list(map(str, folders)), memo, read_imports
         self._watch = watch
         self.known: dict[str, Source] = {}
         self._memo: dict[str, Source] = {}
@@ -73,7 +73,7 @@ class Sources:
         return len(closure) > size
 
     def _source_of(self, module: str) -> Source | None:
-        paths = (os.path.join(folder, path_of(module)) for folder in self._folders)
+        paths = (os.path.join(folder, path_of(module)) for folder in self.folders)
         if (path := next(filter(os.path.isfile, paths), None)) is None:
             return None
         current, remembered = stamp(path), self._memo.get(module)

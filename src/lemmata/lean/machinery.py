@@ -67,7 +67,8 @@ class Machinery:
             return None
         prefix = self.runtime.toolchain.prefix
         # A judge lives through many checks, and runs nothing that could outlive it.
-        cpu_seconds = 2**31 if base.role == "judge" else (3 * int(self.limits.seconds) + 120) * (os.cpu_count() or 1)
+        of_one_file = (3 * int(self.limits.seconds) + 120) * (os.cpu_count() or 1)
+        cpu_seconds = of_one_file if base.role == "elaborator" else 2**31
         plugins = [path for path, _ in base.plugins]
         return confinement.Policy(
             executable=[str(prefix / "bin"), str(prefix / "lib")],

@@ -95,7 +95,7 @@ class Pool:
             self._busy.add(worker)
             try:
                 yield worker
-                reusable = base.role == "judge" and worker.calls < _CALLS_PER_JUDGE
+                reusable = base.role != "elaborator" and worker.calls < _CALLS_PER_JUDGE
             finally:
                 self._busy.remove(worker)
                 if reusable:

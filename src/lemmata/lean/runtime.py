@@ -32,6 +32,7 @@ PARTS = {
     "probes": Part("Probes", "probes of new statements"),
     "import": Part("Import", "`lemmata import`"),
     "compare": Part("Compare", "telling harmless changes from real ones in `lemmata recheck`"),
+    "lookup": Part("Lookup", "`lemmata lookup` and `lemmata search --library`"),
     "notation": Part("Notation", "the library's notation in the statements that the judge prints"),
     "tactics": Part("Tactics", "the export to LeanDojo"),
 }

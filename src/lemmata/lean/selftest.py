@@ -14,7 +14,7 @@ from tempfile import TemporaryDirectory
 
 from lemmata.errors import LemmataError
 from lemmata.layout import STATEMENT_PREFIX, path_of
-from lemmata.lean import comparison, holes, inspection, printing, probes
+from lemmata.lean import comparison, declarations, holes, inspection, printing, probes
 from lemmata.lean.checker import Checker
 from lemmata.lean.elaboration import Trace
 from lemmata.lean.machinery import Machinery
@@ -135,7 +135,18 @@ def _try_notation(checker: Checker) -> None:
     _require("Nat.mul" in shown and shown.endswith("+ double (1 : Nat) = (3 : Nat)"), f"it printed `{shown}`")
 
 
+def _try_lookup(checker: Checker) -> None:
+    machinery = checker.machinery
+    [listing] = declarations.read(machinery, [str(machinery.runtime.toolchain.library / "Init/Prelude.olean")])
+    found = {declared.name: declared for declared in listing.declarations}
+    _require("natural number" in found["Nat"].doc and "Nat" in found["Nat.le_refl"].constants, "it misread a module")
+    _require(found["Nat.casesOn"].is_generated and not found["Nat.le_refl"].is_generated, "it misjudged a name")
+    listed = declarations.of_registered(checker, f"{STATEMENT_PREFIX}lie")
+    _require([shown and shown.type for _, shown in listed] == ["double 1 = 3"], "it misprinted a type")
+
+
 _TOOLS = {
+    "lookup": _try_lookup,
     "notation": _try_notation,
     "compare": _try_compare,
     "split": _try_split,

@@ -11,6 +11,8 @@ from lemmata.service.frontier.next_leaf import Picker
 from lemmata.service.jobs import background
 from lemmata.service.jobs.dispatcher import Dispatcher
 from lemmata.service.jobs.notifier import Notifier
+from lemmata.service.reading.library import Catalogue
+from lemmata.service.reading.lookup import Definitions
 from lemmata.service.statements import dependents
 from lemmata.service.team import rights
 from lemmata.service.team.accounts import Accounts
@@ -28,6 +30,7 @@ class Server:
         self.accounts = Accounts(project)
         self.logins = Logins(project, self.accounts)
         self.picker = Picker(project)
+        self.catalogue, self.definitions = Catalogue(project), Definitions(project)
         self.warmer = background.Warmer(project)
         self.notifier = Notifier(project.events, lambda: self.is_closing)
         self.dispatcher = Dispatcher(project)

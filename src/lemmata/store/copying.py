@@ -10,7 +10,7 @@ from contextlib import closing, contextmanager
 from typing import Any, NamedTuple
 
 import msgspec
-from sqlalchemy import JSON, Boolean, Connection, DateTime, MetaData, String
+from sqlalchemy import JSON, Boolean, Connection, DateTime, MetaData, String, inspect
 from sqlalchemy.types import TypeEngine
 
 from lemmata.activity import doing
@@ -135,6 +135,8 @@ def copy(source: Connection, target: Connection) -> dict[str, int]:
     schema.migrate(target, revision)
     to_postgres = is_postgres(target.engine.url)
     tables = _tables(source if to_postgres else target)
+    # An older schema lacks an index, which its migration will fill.
+    tables = [table for table in tables if not table.is_text_index or inspect(source).has_table(table.name)]
     names = [table.name for table in tables]
     if to_postgres:
         # Queued jobs go with the submissions that they were for. A server queues what is pending when it starts.

@@ -22,7 +22,7 @@ _FTS5 = "fts5(terms, tokenize = 'porter ascii', detail = none, columnsize = 0)"
 
 
 class _Stemmer:
-    """SQLite's own, so that a search finds the same in either database."""
+    """Stems terms with SQLite's tokenizer, so that a search finds the same in either database."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
@@ -83,7 +83,7 @@ class TextIndex:
             connection.exec_driver_sql(f"CREATE INDEX ON {self.name} USING gin (stems) WITH (fastupdate = off)")
 
     def add(self, session: Session, entries: Iterable[tuple[int, Iterable[str]]]) -> None:
-        """Ids that are not in the index yet, each with its terms."""
+        """Adds ids that are not in the index yet, each with its terms."""
         rows: list[dict[str, Any]] = [{"rowid": id, "terms": " ".join(dict.fromkeys(terms))} for id, terms in entries]
         if session.get_bind().dialect.name != "sqlite":
             rows = [row | {"stems": stems_of(row["terms"].split())} for row in rows]
@@ -102,4 +102,4 @@ class TextIndex:
 
 
 ALL: list[TextIndex] = []
-MODULES, COMMENTS = TextIndex("module_text"), TextIndex("comment_text")
+MODULES, COMMENTS, NAMES = TextIndex("module_text"), TextIndex("comment_text"), TextIndex("name_text")

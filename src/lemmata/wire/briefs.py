@@ -1,10 +1,10 @@
-"""`brief`, and `search`."""
+"""`brief`, `search` and `lookup`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 
 from lemmata.wire.claims import LeafClaim
-from lemmata.wire.common import ProofType, Verdict
+from lemmata.wire.common import ModuleStatus, ProofType, Verdict
 from lemmata.wire.discussion import Comment
 from lemmata.wire.theorems import Decomposition, Theorem, TheoremSummary
 
@@ -54,8 +54,26 @@ class Brief:
     omitted: list[str]
 
 
+@dataclass(frozen=True, kw_only=True)
+class Declaration:
+    name: str
+    type: str
+    """As an editor shows it. Empty if its module cannot be imported."""
+    module: str
+    doc: str
+    kind: str
+    """`theorem`, `def`, `inductive`, `constructor`, `recursor`, `opaque` or `axiom`."""
+    import_line: str
+    """What a file needs in order to use it. Empty for what every file has."""
+    deprecated: bool
+    status: ModuleStatus | None = None
+    """Null for a declaration of the library."""
+
+
 @dataclass(frozen=True)
 class Found:
     theorems: list[TheoremSummary]
     more: bool
     """Whether there is another page. Matches are not counted, since that takes as long as listing them all."""
+    declarations: list[Declaration] = field(default_factory=list)
+    """The library's, if it was searched."""

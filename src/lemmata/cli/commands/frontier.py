@@ -10,7 +10,7 @@ from lemmata.cli.session import Session
 from lemmata.client.calls.tasks import theorem_or_task
 from lemmata.errors import BadInput
 from lemmata.layout import Workspace
-from lemmata.wire.common import CLAIM_SECONDS, ModuleStatus
+from lemmata.wire.common import CLAIM_SECONDS
 
 Seconds = Annotated[int, typer.Option(min=1, max=86_400, help="How long the claim lasts.")]
 
@@ -107,23 +107,3 @@ def brief(
     session.print_team(msgspec.to_builtins(shown) | {"written": file and str(file)}, lambda views: views.brief(shown))
     if write:
         session.warn(f"Wrote {file}" if file else f"{shown.starter_path} is there already, and was left alone.")
-
-
-def search(
-    context: typer.Context,
-    words: Annotated[list[str] | None, typer.Argument(help="In a name, a type or a description.")] = None,
-    constant: Annotated[
-        list[str] | None,
-        typer.Option("--constant", "-c", help="The full name of a constant in the type. May be repeated."),
-    ] = None,
-    status: ModuleStatus | None = None,
-    limit: Limit = 20,
-    offset: Offset = 0,
-    url: Url = None,
-    json: Json = False,
-) -> None:
-    """Find statements and definitions by words, and statements by the constants in their types."""
-    session: Session = context.obj
-    text = " ".join(words or [])
-    found = session.client().search(text, constants=constant or [], status=status, limit=limit, offset=offset)
-    session.print_team(found, lambda views: views.found(found))

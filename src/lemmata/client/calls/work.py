@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from lemmata import wire
 from lemmata.client.calls import WAIT_SECONDS, Calls, theorem_path
@@ -59,20 +59,6 @@ class WorkCalls(Calls):
     def starter(self, theorem: str) -> wire.SourceText:
         """A solution file that compiles up to its `sorry`, however long it is."""
         return self.transport.call("GET", theorem_path(theorem, "/starter"), wire.SourceText)
-
-    def search(
-        self,
-        words: str = "",
-        *,
-        constants: Sequence[str] = (),
-        status: wire.ModuleStatus | None = None,
-        limit: int = 20,
-        offset: int = 0,
-    ) -> wire.Found:
-        """The statements and definitions that have all these words, and all these constants in their types."""
-        return self.transport.call(
-            "GET", "/search", wire.Found, q=words, constant=list(constants), status=status, limit=limit, offset=offset
-        )
 
     def events(self, after: int | None = None, seconds: float | None = None) -> Iterator[wire.Event]:
         """What happens from now on, or since the event `after`, until `seconds` have passed or the server stops."""

@@ -10,10 +10,9 @@ from sse_starlette import ServerSentEvent
 
 from lemmata import wire
 from lemmata.server import waiting
-from lemmata.server.context import Caller, Limit, Offset, Server, Serving, Wait, Words
+from lemmata.server.context import Caller, Limit, Offset, Server, Serving, Wait
 from lemmata.server.routing import Routes
 from lemmata.service.frontier import brief
-from lemmata.service.reading import search, terms
 from lemmata.service.team import claims
 
 router = Routes(tags=["finding work"])
@@ -76,19 +75,6 @@ def theorem_brief(server: Serving, theorem_id: str) -> wire.Brief:
 def starter(server: Serving, theorem_id: str) -> wire.SourceText:
     """A solution file that compiles up to its `sorry`."""
     return brief.starter_file(server.project, theorem_id)
-
-
-@router.get("/search")
-def find(
-    server: Serving,
-    constant: Annotated[list[str], Query(default_factory=list, max_length=terms.MAX_WORDS)],
-    q: Words = "",
-    status: wire.ModuleStatus | None = None,
-    limit: Limit = 20,
-    offset: Annotated[int, Query(ge=0, le=10_000)] = 0,
-) -> wire.Found:
-    """The statements and definitions that have every word of `q`, and every `constant` in their types."""
-    return search.search(server.project, q, constant, status, limit, offset)
 
 
 @router.get("/events", response_class=StreamingResponse, responses=waiting.STREAM)

@@ -28,8 +28,8 @@ R = TypeVar("R")
 _FOR_WORKERS = ("submission", "check")
 _RESULTS_KEPT = 20
 _STOP_SECONDS = 5
-LONG = ("restate", "recheck", "import")
-"""These have a thread and no slot, since they mostly wait for steps and submissions of their own."""
+LONG = ("restate", "recheck", "import", "index")
+"""These have a thread and no slot, since they mostly wait for parts of their own, or must keep no check waiting."""
 
 
 class Dispatcher:
@@ -236,7 +236,8 @@ class Dispatcher:
         self._marks.is_draining = True
         if self._worker and not self._worker.drain():
             return False
-        has_long_job = any(job.kind in LONG and not job.fail for job in self.unfinished())
+        # The next server goes on with an index.
+        has_long_job = any(job.kind in LONG and job.kind != "index" and not job.fail for job in self.unfinished())
         if has_long_job or self._local.running() or (self._remote and self._remote.taking_in):
             return False
         if not self._drained.done():

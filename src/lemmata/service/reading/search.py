@@ -1,6 +1,6 @@
 """Finds statements and definitions: `search` by the index, and the protocol's listing by reading every row."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from sqlmodel import Session
@@ -11,8 +11,10 @@ from lemmata.errors import BadInput
 from lemmata.graph import Status
 from lemmata.service.core.project import Project
 from lemmata.service.reading import terms, theorems
-from lemmata.store import queries, text_index
+from lemmata.store import name_index, queries, text_index
 from lemmata.store.tables import Module
+
+_PAGE, _MOST_CANDIDATES = 50, 20_000
 
 
 @dataclass(frozen=True)
@@ -32,10 +34,30 @@ def _with_status(status: wire.ModuleStatus, include_deprecated: bool = False) ->
     return queries.discoverable("problem", Status(status), include_deprecated)
 
 
+def _with_parts(session: Session, shown: SelectOfScalar[Module], parts: list[str]) -> Iterator[Module]:
+    """Yields the modules with all these parts in their names, and then the definition files with them in their text."""
+    wanted = list(map(name_index.folded, parts))
+    for terms_of in (name_index.in_name, name_index.in_definition):
+        if not (trigrams := {term for part in parts for term in terms_of(part)}):
+            return
+        candidates = text_index.NAMES.narrow(shown, Module.id, trigrams).limit(_PAGE)
+        for offset in range(0, _MOST_CANDIDATES, _PAGE):
+            rows = session.exec(candidates.offset(offset)).all()
+            for row in rows:
+                text = row.name if terms_of is name_index.in_name else queries.content(session, row.sha256).decode()
+                if all(part in name_index.folded(text) for part in wanted):
+                    yield row
+            if len(rows) < _PAGE:
+                break
+
+
 def search(
     project: Project, text: str, constants: list[str], status: wire.ModuleStatus | None, limit: int, offset: int
 ) -> wire.Found:
-    """First the one of that name, then those with every word in their name or title, then the rest; oldest first."""
+    """Returns a page of matches, by tiers, each oldest first.
+
+    The tiers are: that exact name; every word in the name or title; every word anywhere; part of a name.
+    """
     words, required = terms.query_words(text), [terms.of_constant(name.strip()) for name in constants]
     if not (words or required):
         raise BadInput("Give some words to search for, or a constant.")
@@ -48,6 +70,12 @@ def search(
         for query in tiers:
             if len(found) <= end:
                 found |= {row.id: row for row in session.exec(query.limit(end + 1))}
+        if len(found) <= end:
+            for row in _with_parts(session, shown, text.split()):
+                if set(row.constants).issuperset(name.strip() for name in constants):
+                    found.setdefault(row.id, row)
+                if len(found) > end:
+                    break
         return wire.Found(theorems.summaries(session, list(found.values())[offset:end]), len(found) > end)
 
 

@@ -8,23 +8,28 @@ from collections.abc import Iterator
 from sqlmodel import Session
 
 from lemmata.errors import BadInput
-from lemmata.store import queries, text_index
+from lemmata.store import name_index, queries, text_index
 from lemmata.store.tables import Module
 
 MAX_WORDS = 32
 MAX_TAGS = 32
 _WORD = re.compile(r"[^\W_]+")
 _HUMP = re.compile(r"(?<=[a-z0-9])(?=[A-Z])")
+_NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
+
+
+def _without_accents(text: str) -> str:
+    return "".join(c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c))
 
 
 def words_in(text: str) -> list[str]:
-    """`Nat.le_twice₁` is `nat`, `le` and `twice1`. `Erdős` is `erdos`."""
-    bare = "".join(c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c))
+    """Returns the words, without case or accents: `nat`, `le` and `twice1` for `Nat.le_twice₁`."""
+    bare = _NOT_ASCII.sub(lambda found: _without_accents(found[0]), text)
     return [word[:100].casefold() for word in _WORD.findall(bare)]
 
 
 def terms_in(text: str) -> list[str]:
-    """`QuarticSolution` is found by that word, and by `quartic`."""
+    """Returns the words, and their parts between capitals: `quarticsolution`, `quartic` and `solution`."""
     return words_in(text) + words_in(_HUMP.sub(" ", text))
 
 
@@ -49,7 +54,7 @@ def of_constant(name: str) -> str:
 
 
 def tags_of(given: list[str]) -> list[str]:
-    """`Number Theory` is `number-theory`."""
+    """Returns tags as they are stored: `number-theory` for `Number Theory`."""
     tags = sorted({"-".join(tag.lower().replace(",", " ").split()) for tag in given} - {""})
     if len(tags) > MAX_TAGS or any(len(tag) > 100 for tag in tags):
         raise BadInput(f"There may be {MAX_TAGS} tags, of 100 characters each.")
@@ -64,6 +69,7 @@ def _module_terms(module: Module, definition: str) -> Iterator[str]:
 
 
 def index_module(session: Session, module: Module) -> None:
-    """Whenever a module is registered, or what is said of it changes."""
+    """Indexes a module that has been registered, or whose description has changed."""
     definition = queries.content(session, module.sha256).decode() if module.kind == "definition" else ""
     text_index.MODULES.put(session, module.id, _module_terms(module, definition))
+    name_index.put(session, module.id, module.name, definition)

@@ -1,0 +1,160 @@
+"""Has Lean list the declarations of compiled modules, and print their types."""
+
+import logging
+import os
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+import msgspec
+
+from lemmata.files import write_atomically
+from lemmata.lean import inspection
+from lemmata.lean.checker import Checker
+from lemmata.lean.elaboration import MAX_MESSAGE_LENGTH
+from lemmata.lean.engine import OLEAN_PARTS, Timings
+from lemmata.lean.host import Base, HostFailed
+from lemmata.lean.imports import Header, Import
+from lemmata.lean.launcher import HostDied
+from lemmata.lean.machinery import Machinery
+from lemmata.lean.names import quoted, root_of
+from lemmata.lean.pool import Pool
+from lemmata.lean.verdict import Rejection
+from lemmata.lean.worker import LeanError
+from lemmata.sandbox.watchdog import Limits
+
+_LIMITS = Limits(seconds=300, memory_mb=2**20, output_mb=16)
+
+log = logging.getLogger(__name__)
+
+
+class Declared(msgspec.Struct, frozen=True, rename="camel", gc=False):
+    """Declarations.lean explains the fields."""
+
+    name: str
+    kind: str
+    doc: str
+    constants: list[str]
+    is_generated: bool
+    is_deprecated: bool
+
+
+class Listing(msgspec.Struct, frozen=True):
+    imports: list[str] = []
+    declarations: list[Declared] = []
+
+
+class Shown(msgspec.Struct, frozen=True):
+    type: str
+    doc: str
+
+    def cut(self) -> "Shown":
+        return Shown(self.type[:MAX_MESSAGE_LENGTH], self.doc[:MAX_MESSAGE_LENGTH].strip())
+
+
+def _parts(olean: str) -> list[str]:
+    paths = [olean.removesuffix(".olean") + suffix for suffix in OLEAN_PARTS]
+    return paths if all(map(os.path.exists, paths)) else [olean]
+
+
+def read(machinery: Machinery, oleans: Sequence[str]) -> list[Listing]:
+    """Lists modules of the library without importing them. One whose files are damaged declares nothing."""
+    try:
+        with machinery.pool.worker(Base("elaborator"), Timings()) as fork:
+            answer = fork.call("read_declarations", list[Listing | None], _LIMITS, modules=list(map(_parts, oleans)))
+        return [listing or Listing() for listing in answer.value]
+    except Rejection as rejection:
+        if len(oleans) > 1:
+            return [listing for olean in oleans for listing in read(machinery, [olean])]
+        log.warning("%s could not be read: %s", oleans[0], rejection)
+        return [Listing()]
+
+
+def of_registered(checker: Checker, module: str) -> list[tuple[Declared, Shown | None]]:
+    """Lists a definition file, whose own code prints the types. The answer is kept beside the compiled module."""
+    job = inspection.job_for(checker, f"import {quoted(module)}\n")
+    kind = list[tuple[Declared, Shown | None]]
+    memo = job.stored[module].folder / "declarations.json"
+    with suppress(FileNotFoundError, msgspec.DecodeError):
+        return msgspec.json.decode(memo.read_bytes(), type=kind)
+    answer = inspection.ask(checker.machinery, job, "describe_declarations", kind, module=quoted(module))
+    found = [(declared, shown and shown.cut()) for declared, shown in answer.value]
+    write_atomically(memo, msgspec.json.encode(found), durably=False)
+    return found
+
+
+class Printer:
+    """Prints the library's types in a warm process that has imported all of it.
+
+    If modules clash, so that they cannot be imported together, it tries those under one top-level name, and then one.
+    """
+
+    def __init__(self, pool: Pool, imports: Mapping[str, Sequence[str]], generation: str) -> None:
+        """`imports` has each module's. A process of another `generation` has other files mapped, and is not used."""
+        self._pool, self._imports = pool, imports
+        self._blank = Base("printer", options=(("weak.lemmata.generation", generation),))
+        by_root = defaultdict(list)
+        for module in imports:
+            by_root[root_of(module)].append(module)
+        groups = [list(imports), *by_root.values()]
+        reached = ((self._base_for(group), self._closure(group)) for group in groups)
+        self._choices = sorted(reached, key=lambda choice: -len(choice[1]))
+        self._failed: set[Base] = set()
+        self._used: set[Base] = set()
+
+    def _base_for(self, modules: Collection[str]) -> Base:
+        imported = {name for module in modules for name in self._imports[module]}
+        # Lean imports `Init` unasked, and an empty header has no name to show.
+        tops = sorted(set(modules) - imported) or ["Init"]
+        return replace(self._blank, header=Header(tuple(map(Import, tops))))
+
+    def _closure(self, modules: Iterable[str]) -> set[str]:
+        found, todo = set(), list(modules)
+        while todo:
+            if (module := todo.pop()) not in found:
+                found.add(module)
+                todo += self._imports.get(module, ())
+        return found
+
+    def _choose(self, module: str) -> Base | None:
+        for base, modules in self._choices:
+            if module in modules and base not in self._failed:
+                return base
+        alone = self._base_for([module])
+        return None if alone in self._failed else alone
+
+    def _ask(self, base: Base, names: list[str]) -> list[Shown | None]:
+        self._used.add(base)
+        with self._pool.worker(base, Timings()) as process:
+            return process.call("print_declarations", list[Shown | None], _LIMITS, names=names).value
+
+    def print(self, wanted: Collection[tuple[str, str]]) -> dict[tuple[str, str], Shown]:
+        """Takes pairs of a module and a name in it. Leaves out those that cannot be printed."""
+        groups = defaultdict(list)
+        for module, name in wanted:
+            if base := self._choose(module):
+                groups[base].append((module, name))
+        found: dict[tuple[str, str], Shown] = {}
+        for base, pairs in groups.items():
+            try:
+                answers = self._ask(base, [name for _, name in pairs])
+            except (HostFailed, Rejection, LeanError, HostDied) as error:
+                log.info("types could not be printed with %s imported: %s", base.label, error)
+                # A process that had its imports, and died, is started again by the next call.
+                if isinstance(error, HostFailed) or not self._pool.is_warm(base):
+                    self._failed.add(base)
+                    found |= self.print(pairs)
+            else:
+                found |= {pair: shown.cut() for pair, shown in zip(pairs, answers, strict=True) if shown}
+        return found
+
+    def prepare(self) -> None:
+        """Starts to import the library, in the background."""
+        base, _ = self._choices[0]
+        self._used.add(base)
+        self._pool.prepare(base)
+
+    def retire(self) -> None:
+        for base in list(self._used):
+            self._pool.retire(base)

@@ -1,0 +1,169 @@
+"""What a search of the library matches, and in which order.
+
+A declaration has a cost of its own, which grows with the length of its name. Each way to match a query adds a cost.
+The answer is the declarations with the least sum.
+"""
+
+import difflib
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache, lru_cache
+
+from lemmata.lean.declarations import Declared
+from lemmata.service.reading import terms
+from lemmata.store.library_index import Column, Condition, LibraryIndex, cost_of, last_part
+from lemmata.store.text_index import stems_of
+
+_WORD_COST = 6
+_DEPRECATED_COST, _INSTANCE_COST, _MACHINERY_COST, _NICHE_COST = 80, 30, 50, 15
+_MACHINERY = re.compile(r"(?:^|\.)(?:Lean|Tactic|Meta|Linter|Internal|Grind|Omega|Impl|Raw|Util|Simproc)(?:\.|$)")
+_NICHE = re.compile(r"Std\.|U?Int\d|[IU]Size|BitVec|Float")
+_INSTANCE = re.compile(r"(?:^|\.)inst[A-Z_]")
+_SENTENCE_END = re.compile(r"\.\s|\n\n")
+_NAME: list[Column] = ["name"]
+_SUMMARY: list[Column] = ["name", "summary"]
+_ANYWHERE: list[Column] = ["name", "summary", "doc", "type"]
+_FILLERS = frozenset(terms.words_in("a an the of is are in to for and or that with on by if its it be as from"))
+_ABBREVIATIONS = """
+    absolute:abs addition:add sum:add plus:add antisymmetric:antisymm associative:assoc cardinality:card
+    commutative:comm complement:compl composition:comp concatenation:append congruence:congr derivative:deriv
+    determinant:det difference:sub distributive:distrib divides:dvd divisible:dvd divisor:dvd division:div equal:eq
+    equivalence:equiv exponential:exp extensionality:ext greater:gt greater:ge identity:id infimum:inf injective:inj
+    integer:int intersection:inter inverse:inv irreflexive:irrefl less:lt less:le logarithm:log maximum:max member:mem
+    membership:mem minimum:min minus:sub modulo:mod monotone:mono monotonicity:mono multiplication:mul natural:nat
+    negation:neg negative:neg nonnegative:nonneg permutation:perm positive:pos power:pow predecessor:pred product:mul
+    product:prod rational:rat reflexive:refl remainder:mod square:sq subtraction:sub successor:succ supremum:sup
+    symmetric:symm symmetry:symm transitive:trans
+"""
+"""English words, and how the library's names spell them."""
+
+
+@lru_cache(maxsize=2**16)
+def _terms_of_part(part: str) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(terms.terms_in(part)))
+
+
+def _terms_of_name(name: str) -> list[str]:
+    return [term for part in name.replace(".", "_").split("_") for term in _terms_of_part(part)]
+
+
+@lru_cache(maxsize=2**16)
+def _terms_of_constant(name: str) -> str:
+    words = [] if _INSTANCE.search(name) else _terms_of_name(name)
+    return " ".join([terms.of_constant(name), *words]) if name else ""
+
+
+def split(name: str, doc: str, constants: Sequence[str]) -> tuple[str, str, str, str]:
+    """Returns the terms of a declaration's name, of its docstring's first sentence, of the rest, and of its type."""
+    summary, rest = [*_SENTENCE_END.split(doc, maxsplit=1), ""][:2]
+    return (
+        " ".join(_terms_of_name(name)),
+        " ".join(terms.terms_in(summary)) if summary else "",
+        " ".join(terms.words_in(rest)) if rest else "",
+        " ".join(map(_terms_of_constant, constants)),
+    )
+
+
+def cost(module: str, declared: Declared) -> int:
+    """Short names and simple types come first. What few proofs use comes last."""
+    name = declared.name
+    total = len(name) // 2 + _WORD_COST * (name.count(".") + name.count("_")) + min(len(declared.constants), 30) // 3
+    if declared.is_deprecated:
+        total += _DEPRECATED_COST
+    if _INSTANCE.search(name):
+        total += _INSTANCE_COST
+    if _MACHINERY.search(name) or (declared.kind != "theorem" and _MACHINERY.search(module)):
+        total += _MACHINERY_COST
+    elif _NICHE.match(name):
+        total += _NICHE_COST
+    return total
+
+
+@cache
+def _abbreviations() -> dict[str, list[str]]:
+    by_stem: dict[str, list[str]] = {}
+    for pair in _ABBREVIATIONS.split():
+        word, short = pair.split(":")
+        by_stem.setdefault(stems_of([word])[0], []).append(short)
+    return by_stem
+
+
+def _having(columns: list[Column], words: Iterable[str]) -> list[Condition]:
+    return [Condition(columns, [word]) for word in words]
+
+
+def _meaning(columns: list[Column], words: Iterable[str]) -> list[Condition]:
+    """As `_having`, with each word or its abbreviation."""
+    known = _abbreviations()
+    return [
+        Condition(columns, [word, *(short for stem in stems_of([word]) for short in known.get(stem, []))])
+        for word in words
+    ]
+
+
+def _is_constant(index: LibraryIndex, token: str) -> bool:
+    """`Nat.gcd` and `List` are taken for constants, and `max` for a word."""
+    return ("." in token or token[0].isupper()) and any(row.kind != "theorem" for row in index.rows(index.named(token)))
+
+
+def _matches(index: LibraryIndex, text: str, constants: Sequence[str], limit: int) -> Iterator[tuple[int, list[int]]]:
+    """Yields, for each way to match, its cost and its best declarations."""
+    tokens = list(dict.fromkeys(text.split()))
+    required = _having(["type"], map(terms.of_constant, constants))
+
+    def matching(*conditions: Condition) -> list[int]:
+        return index.matching([*conditions, *required], limit)
+
+    words = terms.query_words(text)
+    if not constants:
+        if len(tokens) == 1:
+            yield -1000, index.named(tokens[0])
+            yield -30, index.ending_in(tokens[0], limit)
+        # A plain word inside another, as `ring` is in `String`, is seldom what was meant.
+        is_name = len(tokens) == 1 and re.search(r"[_.]|[a-z][A-Z]", tokens[0])
+        yield (5 if is_name else 70), index.containing(tokens, limit)
+    if named := [token for token in tokens if _is_constant(index, token)]:
+        in_type = _having(["type"], map(terms.of_constant, named))
+        others = terms.words_in(" ".join(token for token in tokens if token not in named))
+        last_parts = terms.words_in(" ".join(map(last_part, named)))
+        yield -10, matching(*in_type, *_meaning(_NAME, others), *_having(_NAME, last_parts))
+        yield 10, matching(*in_type, *_meaning(_NAME, others))
+        if others:
+            yield 50, matching(*in_type, *_meaning(_ANYWHERE, others))
+    yield 15, matching(*_having(_NAME, words))
+    if words := [word for word in words if word not in _FILLERS] or words:
+        yield 20, matching(*_meaning(_NAME, words))
+        yield 40, matching(*_meaning(_SUMMARY, words))
+        yield 75, matching(*_meaning(_ANYWHERE, words))
+
+
+def best(index: LibraryIndex, text: str, constants: Sequence[str], limit: int) -> list[int]:
+    """Returns the best matches, the best first. A longer list begins with the shorter."""
+    matches = _matches(index, text, constants, limit)
+    ranked = sorted((added + cost_of(id), id) for added, ids in matches for id in ids)
+    return list(dict.fromkeys(id for _, id in ranked))[:limit]
+
+
+def near(index: LibraryIndex, name: str) -> list[int]:
+    """Returns the declarations that may have been meant, in no order."""
+    last = name.rpartition(".")[2]
+    ids = index.ending_in(last, 20) + index.neighbours(name, 40)
+    # A slip spoils one end of a name, and leaves the other.
+    for part in (name, name[: len(name) * 2 // 3], name[len(name) // 3 :], last[len(last) // 2 :]):
+        ids += index.containing([part], 30)
+    if words := terms.words_in(name)[: terms.MAX_WORDS]:
+        ids += index.matching(_having(_NAME, words), 20)
+    return list(dict.fromkeys(ids))
+
+
+def closest(name: str, candidates: Iterable[str], count: int) -> list[str]:
+    """Returns the candidates that are most like a name, if they are like it at all."""
+    words, last = sorted(terms.words_in(name)), last_part(name)
+
+    def likeness(candidate: str) -> float:
+        ratio = difflib.SequenceMatcher(None, name.casefold(), candidate.casefold()).ratio()
+        has_same_parts = last_part(candidate) == last or sorted(terms.words_in(candidate)) == words
+        return 0.75 + ratio / 4 if has_same_parts else ratio
+
+    scored = sorted((-likeness(candidate), candidate) for candidate in set(candidates))
+    return [candidate for score, candidate in scored[:count] if score <= -0.65]
