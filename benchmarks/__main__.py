@@ -3,7 +3,7 @@ import os
 import tempfile
 from pathlib import Path
 
-from benchmarks import audits, headers, queueing, scale, survey, tasks, upkeep, verdicts
+from benchmarks import audits, headers, library, queueing, scale, survey, tasks, upkeep, verdicts
 from benchmarks.harness import HEADING
 
 SUITES = {
@@ -13,6 +13,7 @@ SUITES = {
     "throughput": verdicts.throughput,
     "large": verdicts.large_files,
     "memory": verdicts.memory,
+    "library": library.library,
     "scale": scale.scale,
     "survey": survey.survey,
     "audit": audits.audits,

@@ -16,6 +16,7 @@ ROUTES = [
     *("GET /theorems?q={word}", "GET /theorems?tags={word}", "GET /theorems?theorem_name={wide}"),
     *("GET /theorems/{hard}", "GET /definitions", "GET /definitions/{definition}"),
     *("GET /search?q={word}", "GET /search?q={word}&status=Disproved", "GET /search?q={word}&offset=100"),
+    *("GET /search?q=mebou", "GET /lookup?name={hard}"),
     *("GET /theorems/{hard}/submissions", "GET /theorems/{hard}/submissions?status=CE,WA"),
     *("GET /theorems/{root}/open-leaves", "GET /theorems/{deep}/open-leaves", "GET /theorems/{wide}/decompositions"),
     *("GET /theorems/{root}/graph", "GET /theorems/{deep}/graph?depth=100", "GET /theorems/{hard}/starter"),
@@ -86,7 +87,7 @@ SHOWN = ["show {root}", "show {wide}", "show {deep} --depth 100", "brief {hard}"
 COMMANDS = [
     *("init", "status", "doctor", "sync", "snapshot", "recheck", "login", "events"),
     *("queue", "cancel --agent owner"),
-    *("show {hard}", "leaves {root}", "next", "brief {hard}", "search {word}"),
+    *("show {hard}", "leaves {root}", "next", "brief {hard}", "search {word}", "lookup {hard}"),
     *("claim {wide}", "unclaim {wide}", "claims", "confirm {wide}", "flag {wide} wrong"),
     *("note {hard} hello", "notes {hard}", "edit-note {comment} hello", "delete-note {spare_comment}"),
     *("key create key{n}", "key list", "key revoke {key}"),

@@ -17,12 +17,14 @@ _TOOLCHAIN_ROOTS = ("Init", "Std", "Lean")
 @dataclass(frozen=True)
 class BuiltModule:
     olean: str
+    size: int
     stamp: str
     """Changes whenever it is compiled again."""
 
 
 def _built(olean: str) -> BuiltModule:
-    return BuiltModule(olean, f"{stamp(olean)}{stamp(f'{olean}.private')}")
+    public, private = stamp(olean), stamp(f"{olean}.private")
+    return BuiltModule(olean, public[-1] if public else 0, f"{public} {private}")
 
 
 class _BuildFolder:

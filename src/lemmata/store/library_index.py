@@ -227,13 +227,14 @@ class LibraryIndex:
             *(last_part(name), -len(folded(name)) - 1, f"_{folded(name)}", limit),
         )
 
-    def containing(self, parts: Collection[str], limit: int) -> list[int]:
+    def containing(self, parts: Collection[str], limit: int, start_words: bool = False) -> list[int]:
         """Returns those with all of these in their names. One of the parts must have three characters."""
         if not (wanted := {trigram for part in parts for trigram in trigrams(part)}):
             return []
+        test = "AND instr('_' || folded, '_' || ?) " if start_words else "AND instr(folded, ?) "
         return self._ids(
             "SELECT parts.rowid FROM parts CROSS JOIN declaration ON id = parts.rowid WHERE parts MATCH ? "
-            f"{'AND instr(folded, ?) ' * len(parts)}ORDER BY parts.rowid LIMIT ?",
+            f"{test * len(parts)}ORDER BY parts.rowid LIMIT ?",
             *(" ".join(map(_quoted, wanted)), *map(folded, parts), limit),
         )
 

@@ -23,11 +23,12 @@ from lemmata.lean.names import as_source, root_of
 from lemmata.lean.scope import digest
 from lemmata.service.core.project import Project
 from lemmata.service.reading import library_ranking, terms
+from lemmata.service.reading.library_ranking import cost, is_generated
 from lemmata.store import library_index, name_index
 from lemmata.store.library_index import Entry, IndexedModule, LibraryIndex, Row
 
 T = TypeVar("T")
-_MODULES_AT_A_TIME = 64
+_BATCH_BYTES = 16 * 2**20
 _TYPE_LENGTH, _DOC_LENGTH = 1000, 300
 """In the results of a search. `lookup` gives more."""
 
@@ -49,9 +50,21 @@ def _version(machinery: Machinery) -> str:
 
 def _entries(module: str, listing: Listing) -> list[Entry]:
     return [
-        Entry(library_ranking.cost(module, d), d.name, d.kind, d.doc, d.constants, d.is_generated, d.is_deprecated)
+        Entry(cost(module, d), d.name, d.kind, d.doc, d.constants, is_generated(d), d.is_deprecated)
         for d in listing.declarations
     ]
+
+
+def _batches(modules: Mapping[str, BuiltModule]) -> Iterator[list[str]]:
+    batch, size = [], 0
+    for name, module in modules.items():
+        batch.append(name)
+        size += module.size
+        if size >= _BATCH_BYTES:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
 
 
 def _importable(modules: Mapping[str, IndexedModule]) -> dict[str, Sequence[str]]:
@@ -180,11 +193,9 @@ class Catalogue:
 
     @staticmethod
     def _add(machinery: Machinery, index: LibraryIndex, modules: dict[str, BuiltModule]) -> None:
-        names = list(modules)
-        with doing("Indexing the library", len(names)) as progress:
-            for start in range(0, len(names), _MODULES_AT_A_TIME):
+        with doing("Indexing the library", len(modules)) as progress:
+            for batch in _batches(modules):
                 cancellation.check()
-                batch = names[start : start + _MODULES_AT_A_TIME]
                 listings = declarations.read(machinery, [modules[name].olean for name in batch])
                 index.add(
                     [

@@ -19,6 +19,9 @@ _DEPRECATED_COST, _INSTANCE_COST, _MACHINERY_COST, _NICHE_COST = 80, 30, 50, 15
 _MACHINERY = re.compile(r"(?:^|\.)(?:Lean|Tactic|Meta|Linter|Internal|Grind|Omega|Impl|Raw|Util|Simproc)(?:\.|$)")
 _NICHE = re.compile(r"Std\.|U?Int\d|[IU]Size|BitVec|Float")
 _INSTANCE = re.compile(r"(?:^|\.)inst[A-Z_]")
+_HELPER = re.compile(r"(?:^|\.)inst[A-Z][^.]*\.|\.(?:formatter|parenthesizer)$")
+"""What `deriving` and the syntax commands declare on the side."""
+_WORD_START = re.compile(r"[._]|[a-z][A-Z]")
 _SENTENCE_END = re.compile(r"\.\s|\n\n")
 _NAME: list[Column] = ["name"]
 _SUMMARY: list[Column] = ["name", "summary"]
@@ -64,10 +67,14 @@ def split(name: str, doc: str, constants: Sequence[str]) -> tuple[str, str, str,
     )
 
 
+def is_generated(declared: Declared) -> bool:
+    return declared.is_generated or (not declared.doc and bool(_HELPER.search(declared.name)))
+
+
 def cost(module: str, declared: Declared) -> int:
     """Short names and simple types come first. What few proofs use comes last."""
     name = declared.name
-    total = len(name) // 2 + _WORD_COST * (name.count(".") + name.count("_")) + min(len(declared.constants), 30) // 3
+    total = len(name) // 2 + _WORD_COST * len(_WORD_START.findall(name)) + min(len(declared.constants), 30) // 3
     if declared.is_deprecated:
         total += _DEPRECATED_COST
     if _INSTANCE.search(name):
@@ -115,13 +122,14 @@ def _matches(index: LibraryIndex, text: str, constants: Sequence[str], limit: in
         return index.matching([*conditions, *required], limit)
 
     words = terms.query_words(text)
+    is_name = len(tokens) == 1 and bool(_WORD_START.search(tokens[0]))
     if not constants:
-        if len(tokens) == 1:
-            yield -1000, index.named(tokens[0])
-            yield -30, index.ending_in(tokens[0], limit)
+        yield -1000, index.named(text.strip())
+        for name in dict.fromkeys(separator.join(tokens) for separator in "._"):
+            yield -30, index.ending_in(name, limit)
         # A plain word inside another, as `ring` is in `String`, is seldom what was meant.
-        is_name = len(tokens) == 1 and re.search(r"[_.]|[a-z][A-Z]", tokens[0])
-        yield (5 if is_name else 70), index.containing(tokens, limit)
+        yield (5 if is_name else 45), index.containing(tokens, limit, start_words=True)
+        yield (35 if is_name else 90), index.containing(tokens, limit)
     if named := [token for token in tokens if _is_constant(index, token)]:
         in_type = _having(["type"], map(terms.of_constant, named))
         others = terms.words_in(" ".join(token for token in tokens if token not in named))
@@ -130,11 +138,13 @@ def _matches(index: LibraryIndex, text: str, constants: Sequence[str], limit: in
         yield 10, matching(*in_type, *_meaning(_NAME, others))
         if others:
             yield 50, matching(*in_type, *_meaning(_ANYWHERE, others))
-    yield 15, matching(*_having(_NAME, words))
+    # The words of a name count for less in another order.
+    added = 20 if is_name else 0
+    yield 15 + added, matching(*_having(_NAME, words))
     if words := [word for word in words if word not in _FILLERS] or words:
-        yield 20, matching(*_meaning(_NAME, words))
-        yield 40, matching(*_meaning(_SUMMARY, words))
-        yield 75, matching(*_meaning(_ANYWHERE, words))
+        yield 20 + added, matching(*_meaning(_NAME, words))
+        yield 40 + added, matching(*_meaning(_SUMMARY, words))
+        yield 75 + added, matching(*_meaning(_ANYWHERE, words))
 
 
 def best(index: LibraryIndex, text: str, constants: Sequence[str], limit: int) -> list[int]:
