@@ -1,6 +1,6 @@
 """Indexing and searching the library that `--workspace` names, as it is and padded to Mathlib's size.
 
-The padding is real modules, with copies of the theorems that `--imports` brings.
+The padding is compiled modules, with copies of the theorems that `--imports` brings.
 """
 
 import sqlite3
@@ -10,11 +10,9 @@ from functools import partial
 
 from benchmarks.harness import Row, milliseconds, scratch
 from lemmata.errors import NotFound
-from lemmata.lean.lakefile import lakefile_of
 
 MATHLIB_SIZE = 400_000
 _TARGET_MS = 100
-_PER_MODULE = 25_000
 _SEARCHES = {
     "a common word": ["eq", "of", "nat", "the", "type", "self", "add", "le"],
     "words": [
@@ -33,15 +31,21 @@ open Lean in
 set_option maxHeartbeats 0 in
 run_meta do
   let env ← getEnv
-  let theorems := env.constants.fold (init := #[]) fun found name info =>
-    if info.isTheorem && !name.isInternalDetail then found.push info else found
-  for number in [{start}:{stop}] do
-    let info := theorems[number % theorems.size]!
-    let name := (Name.mkSimple s!"Copy{{number / theorems.size}}") ++ info.name
-    withOptions (debug.skipKernelTC.set · true) do
-      addDecl (.axiomDecl {{ info.toConstantVal with name, isUnsafe := false }})
-    addDeclarationRanges name default
-    (← findSimpleDocString? env info.name).forM (addDocStringCore name)
+  let theorems ← env.constants.map₁.valuesArray.filterM fun info =>
+    return info.isTheorem && !info.name.isInternalDetail && (← findDeclarationRanges? info.name).isSome
+  for copy in [0:{count} / theorems.size + 1] do
+    let module := `Padding ++ .mkSimple s!"Copy{{copy}}"
+    let originals := theorems.extract 0 ({count} - copy * theorems.size)
+    let renamed (info : ConstantInfo) := .mkSimple s!"Copy{{copy}}" ++ info.name
+    let docs ← originals.filterMapM fun info => return (← findSimpleDocString? env info.name).map (renamed info, ·)
+    let places := originals.map fun info => (renamed info, (default : DeclarationRanges))
+    let entries {{α}} (table : Array (Name × α)) : Array EnvExtensionEntry :=
+      unsafe unsafeCast (table.qsort (·.1.quickLt ·.1))
+    IO.FS.writeFile (modToFilePath "." module "lean") ""
+    saveModuleData (modToFilePath ".lake/build/lib/lean" module "olean") module {{
+      isModule := false, imports := env.header.imports, extraConstNames := #[], constNames := originals.map renamed
+      constants := originals.map fun info => .axiomInfo ⟨{{ info.toConstantVal with name := renamed info }}, false⟩
+      entries := #[(docStringExt.name, entries docs), (declRangeExt.name, entries places)] }}
 """
 
 
@@ -50,18 +54,12 @@ def _count(bench):
         return index.execute("SELECT count(*) FROM declaration WHERE NOT is_generated").fetchone()[0]
 
 
-def _add_padding_library(bench):
-    lakefile = lakefile_of(bench.root)
-    in_toml = '\n[[lean_lib]]\nname = "Padding"\nglobs = ["Padding.+"]\n'
-    in_lean = "\nlean_lib Padding where globs := #[.submodules `Padding]\n"
-    lakefile.write_text(lakefile.read_text() + (in_toml if lakefile.suffix == ".toml" else in_lean))
-
-
-def _pad(bench, missing):
-    for start in range(0, missing, _PER_MODULE):
-        text = _PADDING.format(start=start, stop=min(start + _PER_MODULE, missing))
-        bench.write(f"Padding/P{start}.lean", f"import Lean\n{text}")
-    bench.lake("build", "Padding")
+def _pad(bench, count):
+    """Writes the compiled modules directly, since declaring so many theorems would take minutes."""
+    for folder in ("Padding", ".lake/build/lib/lean/Padding"):
+        (bench.root / folder).mkdir(parents=True)
+    bench.write("Pad.lean", f"import Lean\n{_PADDING.format(count=count)}")
+    bench.lake("env", "lean", "Pad.lean")
 
 
 def _rows(work, times):
@@ -110,7 +108,6 @@ def _measure(bench):
 
 def library(options):
     with scratch(options) as bench:
-        _add_padding_library(bench)
         yield from _measure(bench)
         if (missing := options.size(MATHLIB_SIZE) - _count(bench)) > 0:
             _pad(bench, missing)

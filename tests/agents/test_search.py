@@ -42,6 +42,16 @@ def test_by_words_and_constants(space):
             space.client.search(nothing)
 
 
+def test_by_part_of_a_name(space):
+    assert names(space, "gcd_com") == names(space, "D_COM") == ["gcd_comm"]
+    assert names(space, "nt.gcd_on") == names(space, "cd_ one") == ["Int.gcd_ones"]
+    assert names(space, "cd_") == ["gcd_comm", "Int.gcd_ones"]
+    assert names(space, "cd_", constants=["Int.gcd"]) == ["Int.gcd_ones"]
+    assert names(space, "IsEv") == ["Evenness"]
+    assert names(space, "gcd_com", status="Proved") == names(space, "gcd_com zz") == []
+    assert [space.client.search("cd_", limit=1, offset=offset).more for offset in (0, 1)] == [True, False]
+
+
 def test_search_follows_changes(space):
     client = space.client
     space.state(moving="7 = 7", leaving="8 = 8")

@@ -46,6 +46,7 @@ def test_a_database_of_the_first_schema_opens_whole(old):
     assert client.doctor().ok
     assert [client.theorem(name).status for name in ("goal", "left", "wrong")] == ["Open", "Proved", "Disproved"]
     assert [hit.theorem_name for hit in client.search("erdos").theorems] == ["twice_zero"]
+    assert [hit.theorem_name for hit in client.search("ice_zer").theorems] == ["twice_zero"]
     assert [note.references[0].name for note in client.notes(words="stalled").comments] == ["left"]
     assert old.prove("right", "rfl").closed == ["right", "goal"]
 

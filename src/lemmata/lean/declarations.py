@@ -3,9 +3,10 @@
 import logging
 import os
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import cached_property
 
 import msgspec
 
@@ -18,7 +19,7 @@ from lemmata.lean.host import Base, HostFailed
 from lemmata.lean.imports import Header, Import
 from lemmata.lean.launcher import HostDied
 from lemmata.lean.machinery import Machinery
-from lemmata.lean.names import quoted, root_of
+from lemmata.lean.names import quoted
 from lemmata.lean.pool import Pool
 from lemmata.lean.verdict import Rejection
 from lemmata.lean.worker import LeanError
@@ -87,30 +88,29 @@ def of_registered(checker: Checker, module: str) -> list[tuple[Declared, Shown |
 class Printer:
     """Prints the library's types in a warm process that has imported all of it.
 
-    If modules clash, so that they cannot be imported together, it tries those under one top-level name, and then one.
+    If modules clash, so that they cannot be imported together, it takes the largest import that brings the one wanted.
     """
 
     def __init__(self, pool: Pool, imports: Mapping[str, Sequence[str]], generation: str) -> None:
         """`imports` has each module's. A process of another `generation` has other files mapped, and is not used."""
         self._pool, self._imports = pool, imports
         self._blank = Base("printer", options=(("weak.lemmata.generation", generation),))
-        by_root = defaultdict(list)
-        for module in imports:
-            by_root[root_of(module)].append(module)
-        groups = [list(imports), *by_root.values()]
-        reached = ((self._base_for(group), self._closure(group)) for group in groups)
-        self._choices = sorted(reached, key=lambda choice: -len(choice[1]))
+        self._tops = sorted(imports.keys() - {name for names in imports.values() for name in names})
+        self._whole = self._base_for(self._tops)
         self._failed: set[Base] = set()
         self._used: set[Base] = set()
 
     def _base_for(self, modules: Collection[str]) -> Base:
-        imported = {name for module in modules for name in self._imports[module]}
-        # Lean imports `Init` unasked, and an empty header has no name to show.
-        tops = sorted(set(modules) - imported) or ["Init"]
-        return replace(self._blank, header=Header(tuple(map(Import, tops))))
+        return replace(self._blank, header=Header(tuple(map(Import, modules))))
 
-    def _closure(self, modules: Iterable[str]) -> set[str]:
-        found, todo = set(), list(modules)
+    @cached_property
+    def _parts(self) -> list[tuple[Base, set[str]]]:
+        """For each module that no other imports: its base, and all that it brings. The largest come first."""
+        parts = [(self._base_for([top]), self._closure(top)) for top in self._tops]
+        return sorted(parts, key=lambda part: -len(part[1]))
+
+    def _closure(self, start: str) -> set[str]:
+        found, todo = set(), [start]
         while todo:
             if (module := todo.pop()) not in found:
                 found.add(module)
@@ -118,7 +118,9 @@ class Printer:
         return found
 
     def _choose(self, module: str) -> Base | None:
-        for base, modules in self._choices:
+        if self._whole not in self._failed:
+            return self._whole
+        for base, modules in self._parts:
             if module in modules and base not in self._failed:
                 return base
         alone = self._base_for([module])
@@ -151,9 +153,8 @@ class Printer:
 
     def prepare(self) -> None:
         """Starts to import the library, in the background."""
-        base, _ = self._choices[0]
-        self._used.add(base)
-        self._pool.prepare(base)
+        self._used.add(self._whole)
+        self._pool.prepare(self._whole)
 
     def retire(self) -> None:
         for base in list(self._used):

@@ -38,25 +38,27 @@ def statement(project: Project, name: str) -> wire.Declaration | None:
 
 
 def files_likely_to_declare(project: Project, name: str) -> list[Module]:
-    """Returns the definition files that have every word of a name, oldest first."""
-    return _definition_files(project, [terms.words_in(name)])
+    """Returns the definition files that have each component of a name, and seem to declare one."""
+    return _definition_files(project, [[term, *name_index.mentioning(name)] for term in name_index.declaring(name)])
 
 
 def files_that_may_declare(project: Project, name: str) -> list[Module]:
-    """Returns those that have one of its words. Lean makes up some names, such as `instReprTree` and `Tree.rec`."""
-    words = list(dict.fromkeys(terms.terms_in(name)))[: terms.MAX_WORDS]
-    return _definition_files(project, [[word] for word in words if len(word) > 2])
+    """Returns more of them, for a name that a macro declares, or that Lean makes up, such as `instReprTree`."""
+    starts = [place for place, letter in enumerate(name) if letter.isupper()]
+    pieces = [name, *terms.terms_in(name), *(name[start:] for start in starts)]
+    declaring = name_index.declaring(" ".join(pieces))
+    return _definition_files(project, [name_index.mentioning(name), *([term] for term in dict.fromkeys(declaring))])
 
 
 def _definition_files(project: Project, choices: Sequence[Sequence[str]]) -> list[Module]:
-    """Returns the files that have all the words of some choice. Those of the rarest choice come first."""
+    """Returns the files that have all the terms of some choice. Those of the rarest choice come first."""
     files = queries.discoverable("definition", include_deprecated=True)
-    found = []
     with project.database.reading() as session:
-        for words in filter(None, choices):
-            wanted = [name_index.DEFINITION, *(term for word in words for term in name_index.in_definition(word))]
-            query = text_index.NAMES.narrow(files, Module.id, wanted)
-            found.append(session.exec(query.limit(_MOST_FILES)).all())
+        found = [
+            session.exec(text_index.NAMES.narrow(files, Module.id, wanted).limit(_MOST_FILES)).all()
+            for wanted in choices[: terms.MAX_WORDS]
+            if wanted
+        ]
     return list({row.id: row for rows in sorted(found, key=len) for row in rows}.values())[:_MOST_FILES]
 
 
