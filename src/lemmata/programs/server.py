@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import IO, NoReturn
 
 import uvicorn
+import uvloop
 from starlette.types import ASGIApp
 
 from lemmata import installation
@@ -35,6 +36,8 @@ from lemmata.service.upkeep import automatic_backups, setup
 from lemmata.settings import NO_SANDBOX, Settings, launch_signature, named_url, sandbox_is_off
 
 _BACKLOG = 1024
+_OBJECTS_PER_COLLECTION = 10_000
+"""At Python's 700, the collector looks through every request that is under way several times."""
 _AGAIN = "--again"
 
 log = logging.getLogger("lemmata.server")
@@ -61,7 +64,7 @@ def _listen_on_tcp(host: str, port: int) -> socket.socket:
 
 
 def _shut_down(server: Server, successor: list[str]) -> NoReturn:
-    """Checks under way are abandoned. They stay pending in the database, so nothing is lost."""
+    """Ends the process. Checks under way stay pending in the database, so nothing is lost."""
     project = server.project
     with project.database.write_lock:
         project.workspace.socket.unlink(missing_ok=True)
@@ -103,13 +106,13 @@ def _announce(server: Server, listener: socket.socket, as_json: bool) -> None:
 
 
 def _once_more(workspace: Workspace, listener: socket.socket) -> list[str]:
-    """`serve` makes way for a restore, a move or an upgrade, and then goes on at the same address."""
+    """Returns the command with which `serve` goes on at the same address after a restore, a move or an upgrade."""
     host, port, *_ = listener.getsockname()
     return [*sys.orig_argv[: 1 - len(sys.argv)], str(workspace.root), host, str(port), _AGAIN]
 
 
 async def _drain(server: Server, signals: Signals, private: asyncio.Server, public: asyncio.Server | None) -> None:
-    """The workspace's socket stays open while checks run, so that `lemmata stop` can cut the wait short."""
+    """Waits for the running jobs. The workspace's socket stays open, so that `lemmata stop` can cut that short."""
     server.stop_when_idle = True
     if public:
         public.close()
@@ -133,6 +136,7 @@ async def _serve(project: Project, tcp: socket.socket | None = None, as_json: bo
     start_backups(project)
     upgraded = installation.watch_for_upgrade("lemmata.programs.server")
     gc.freeze()
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
     while not (server.should_stop() or signals.draining or automatic_backups.is_deleted(project)):
         if upgraded.is_set() and tcp:
             project.workspace.socket.unlink(missing_ok=True)  # as for a pause
@@ -169,7 +173,7 @@ def _on_demand(workspace: Workspace) -> None:
                     f"This folder is a client of {url}, as its lemmata.toml says. It has no server of its own."
                 )
             logs.keep_warnings_in(workspace.log, only_there=True)
-            asyncio.run(_serve(_open(workspace, Settings.load(workspace))))
+            uvloop.run(_serve(_open(workspace, Settings.load(workspace))))
 
 
 @naming_access_errors()
@@ -193,7 +197,7 @@ def _in_the_foreground(workspace: Workspace, host: str, port: int, as_json: bool
         settings = Settings.load(workspace)
         logs.start(settings.log_level)
         logs.keep_warnings_in(workspace.log)
-        asyncio.run(_serve(_open(workspace, settings, is_served=True), tcp, as_json))
+        uvloop.run(_serve(_open(workspace, settings, is_served=True), tcp, as_json))
 
 
 def main(root: str, *serve: str) -> int:

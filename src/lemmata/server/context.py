@@ -49,7 +49,7 @@ class Server:
         return self.stop_when_idle or not self._is_reachable
 
     def should_stop(self) -> bool:
-        """Taking the socket away ends a server too, once it has had a moment to answer. So `serve` takes over."""
+        """Returns whether the server is to end. It does so soon after its socket is removed, as `serve` does."""
         moment, busy = time.monotonic(), self.requests or not self.dispatcher.is_idle
         self._is_reachable = self.project.workspace.socket.exists()
         self._last_reachable = moment if self._is_reachable else self._last_reachable
@@ -65,7 +65,7 @@ async def _server(request: Request) -> Server:
 
 
 async def _caller(request: Request) -> User:
-    """`Guard` has found out."""
+    """Returns the caller whom `Guard` has identified."""
     caller: User = request.scope["user"]
     return caller
 
@@ -75,7 +75,7 @@ async def _admin(request: Request) -> None:
 
 
 async def cleared(request: Request, body: T, *keys: str) -> T:
-    """The protocol clears a text with `null`, which a model cannot tell from a missing key. This makes it empty."""
+    """Returns the body with these texts empty if they were sent as `null`, which a model takes for a missing key."""
     sent = await request.json()
     return replace(body, **{key: "" for key in keys if sent.get(key, "") is None})
 
@@ -83,6 +83,7 @@ async def cleared(request: Request, body: T, *keys: str) -> T:
 ADMIN = [Depends(_admin)]
 Serving = Annotated[Server, Depends(_server)]
 Caller = Annotated[User, Depends(_caller)]
+Full = Annotated[bool, Query(description="Give a verdict whole, however large. By default it is cut to 8 KB.")]
 Wait = Annotated[float, Query(ge=0, le=300, description="Seconds to wait for the result before answering.")]
 Limit = Annotated[int, Query(ge=1, le=200)]
 Offset = Annotated[int, Query(ge=0, lt=2**31)]

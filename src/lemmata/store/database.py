@@ -5,22 +5,29 @@ import threading
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeVarTuple
 
 from sqlalchemy import URL, Connection, Engine, event, exc, text
 from sqlalchemy.engine import ExceptionContext
-from sqlmodel import Session
+from sqlmodel import Session, select
 
 from lemmata.errors import LemmataError
 from lemmata.store import schema, sqlite
 from lemmata.store.faults import Unavailable, explain
 from lemmata.store.location import is_postgres, shown
+from lemmata.store.prepared import Prepared, keep_rows
+from lemmata.store.row_cache import RowCache
+from lemmata.store.shared_tables import Home
 from lemmata.store.storable import make_text_storable
 
+Arguments = TypeVarTuple("Arguments")
 SERVER_CONNECTIONS, VISITOR_CONNECTIONS = 24, 6
 _TURN_SECONDS = 5
-_EPOCH = "SELECT epoch FROM home"
+_EPOCH = Prepared(select(Home.epoch))
+_LOCKED_EPOCH = Prepared(select(Home.epoch).with_for_update())
+_ON_BEGIN, _ON_COMMIT = "on_begin", "on_commit"
 _ONE_OPENER = text("SELECT pg_advisory_xact_lock(hashtext('lemmata'), hashtext(current_schema()))")
 
 log = logging.getLogger(__name__)
@@ -51,6 +58,11 @@ def altering(engine: Engine) -> Iterator[Connection]:
         if is_postgres(engine.url):
             connection.execute(_ONE_OPENER)
         yield connection
+
+
+def on_commit(session: Session, action: Callable[[*Arguments], object], *arguments: *Arguments) -> None:
+    """Runs the action once `Database.writing` has committed this session, and before the next writer starts."""
+    session.info[_ON_COMMIT].append(partial(action, *arguments))
 
 
 class _Turns:
@@ -98,6 +110,12 @@ class _PooledSession(Session):
             raise Unavailable("The database is not available: all connections to it are busy.") from None
 
 
+@event.listens_for(_PooledSession, "after_begin")
+def _after_begin(session: Session, _transaction: object, connection: Connection) -> None:
+    if check := session.info.get(_ON_BEGIN):
+        check(connection)
+
+
 class Database:
     def __init__(
         self, url: URL, visiting: bool = False, prepare: Callable[[Connection], str | None] = schema.migrate
@@ -109,6 +127,7 @@ class Database:
         self.is_shared = is_postgres(url)
         connections = VISITOR_CONNECTIONS if visiting else SERVER_CONNECTIONS
         self.engine = connect(url, connections)
+        self._cache = None if visiting else RowCache(self.engine)
         self.write_lock = threading.RLock()
         self.is_writer: Callable[[], bool] = self.write_lock._is_owned  # type: ignore[attr-defined]
         """Whether this thread holds the write lock."""
@@ -117,7 +136,9 @@ class Database:
         """Set once another server has taken the database. This one should then stop."""
         self.epoch: str | None = None
         self.closed = threading.Event()
+        self._snapshots = self._statements = self.engine
         if self.is_shared:
+            self._statements = self.engine.execution_options(isolation_level="AUTOCOMMIT")
             self._snapshots = self.engine.execution_options(isolation_level="REPEATABLE READ")
             self._turns = _Turns(connections // 3, self.is_writer)
         try:
@@ -127,32 +148,45 @@ class Database:
             self.close()
             raise
 
-    def _session(self, snapshot: bool) -> Session:
-        if self.is_shared:
-            return _PooledSession(self._snapshots if snapshot else self.engine, self._turns)
-        return Session(self.engine, expire_on_commit=False)
+    def _session(self, engine: Engine, snapshot: bool = False) -> Session:
+        session = _PooledSession(engine, self._turns) if self.is_shared else Session(engine, expire_on_commit=False)
+        if self._cache and not snapshot:
+            self._cache.serve(session)
+        return session
 
-    def reading(self) -> Session:
-        """All of its queries see the database as the first did."""
-        return self._session(snapshot=True)
+    def reading(self, snapshot: bool = True) -> Session:
+        """With `snapshot`, all of its queries see the database as the first did. Without, they cost less."""
+        return self._session(self._snapshots if snapshot else self._statements, snapshot)
 
     @contextmanager
     def writing(self) -> Iterator[Session]:
-        """One writer at a time, which is what the graph's updates rely on."""
-        with self.write_lock, self._session(snapshot=False) as session:
-            with session.begin():
-                if self.epoch:
-                    self._require_epoch(session, f"{_EPOCH} FOR UPDATE")
-                yield session
-            self.after_commit(session)
+        """The one way to change a workspace: takes the write lock, commits the block, then runs `on_commit`'s actions.
+
+        The transaction begins when the session is first used. Until then the block may call what has transactions of
+        its own, such as a ticket, which follows git. What it learns from those holds until the block ends.
+        """
+        with self.write_lock:
+            try:
+                with self._session(self.engine) as session:
+                    actions = session.info[_ON_COMMIT] = [partial(self.after_commit, session)]
+                    keep_rows(session)
+                    if self.epoch:
+                        session.info[_ON_BEGIN] = partial(self._require_epoch, _LOCKED_EPOCH)
+                    yield session
+                    session.commit()
+            finally:
+                if self._cache:
+                    self._cache.resume()
+            for action in actions:
+                action()
 
     def require_home(self) -> None:
-        """That no other server has taken the database. Every write checks this by itself."""
+        """Raises if another server has taken the database. Every write checks this by itself."""
         with self.reading() as session:
-            self._require_epoch(session, _EPOCH)
+            self._require_epoch(_EPOCH, session.connection())
 
-    def _require_epoch(self, session: Session, query: str) -> None:
-        if session.connection().exec_driver_sql(query).scalar() != self.epoch:
+    def _require_epoch(self, query: Prepared, connection: Connection) -> None:
+        if query.value(connection) != self.epoch:
             message = f"Another server has taken over {shown(self.engine.url)}, so this one stops."
             log.error(message)
             self.is_displaced = True

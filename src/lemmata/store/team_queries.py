@@ -10,7 +10,8 @@ from sqlmodel.sql.expression import SelectOfScalar
 from lemmata.graph import Status
 from lemmata.store import text_index
 from lemmata.store.graph_tables import Node, Reach
-from lemmata.store.queries import among, chunks, has_tag, has_words
+from lemmata.store.prepared import OneOf, Prepared
+from lemmata.store.queries import among, has_tag, has_words
 from lemmata.store.tables import Module, User, now
 from lemmata.store.team_tables import ApiKey, Comment, LeafClaim, Mention, Milestone, Mission, Review, TaskClaim
 
@@ -146,6 +147,9 @@ def mission_authors(session: Session) -> Sequence[int]:
     return session.exec(select(Mission.author_id).where(col(Mission.deleted_at).is_(None))).all()
 
 
+_DROP_CLAIMS = Prepared(delete(LeafClaim).where(OneOf(LeafClaim.theorem_id, "theorems")))
+
+
 def drop_claims(session: Session, theorems: Collection[int]) -> None:
-    for chunk in chunks(theorems):
-        session.connection().execute(delete(LeafClaim).where(col(LeafClaim.theorem_id).in_(chunk)))
+    if theorems:
+        _DROP_CLAIMS.run(session, theorems=list(theorems))

@@ -1,3 +1,6 @@
+import asyncio
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import Annotated
 
@@ -6,24 +9,36 @@ from fastapi.concurrency import run_in_threadpool
 
 from lemmata import wire
 from lemmata.server import jobs
-from lemmata.server.context import Caller, Limit, Offset, Server, Serving, Wait
+from lemmata.server.context import Caller, Full, Limit, Offset, Server, Serving, Wait
 from lemmata.server.routing import Routes
+from lemmata.service.core.project import Project
 from lemmata.service.jobs import kinds
-from lemmata.service.proofs import judging, submitting
+from lemmata.service.proofs import judging, questions, submitting
 from lemmata.service.reading import theorems
 from lemmata.settings import Engine
+from lemmata.wire.truncation import cut
 
+_INTAKE = ThreadPoolExecutor(40, thread_name_prefix="intake")
+"""As many threads as FastAPI's pool has. Handing work to these costs half as much."""
 router = Routes(tags=["submissions"])
 
 
-def _attempt(
-    server: Serving,
+async def _upload(
     theorem_id: Annotated[str, Form(description="An id, or a Lean name.")],
     file: UploadFile,
     proof_type: Annotated[wire.Claim, Form()] = "prove",
     engine: Annotated[Engine | None, Form()] = None,
-) -> judging.Attempt:
-    return judging.prepare(server.project, theorem_id, file.file.read(), proof_type, engine)
+) -> Callable[[Project], judging.Attempt]:
+    """Returns what makes an attempt of the form. That reads the database, so it is called in a thread."""
+    content = await file.read()
+    return lambda project: judging.prepare(project, theorem_id, content, proof_type, engine)
+
+
+Upload = Annotated[Callable[[Project], judging.Attempt], Depends(_upload)]
+
+
+def _attempt(server: Serving, upload: Upload) -> judging.Attempt:
+    return upload(server.project)
 
 
 Attempt = Annotated[judging.Attempt, Depends(_attempt)]
@@ -39,13 +54,15 @@ def _in_queue(server: Server, submission: wire.Submission) -> wire.Submission:
 async def submit(
     server: Serving,
     caller: Caller,
-    attempt: Attempt,
+    upload: Upload,
     explanation: Annotated[str | None, Form(max_length=50_000)] = None,
     wait: Wait = 0,
+    full: Full = False,
 ) -> wire.Submission:
     """Stores a file for judging. The same file, sent again, gets the first submission."""
 
     def enqueue() -> tuple[str, bool, wire.Submission | None]:
+        attempt = upload(server.project)
         with server.dispatcher.limit.admission(caller) as admit:
             submission, is_new = submitting.enqueue(server.project, caller.id, attempt, explanation, admit)
             try:
@@ -55,24 +72,39 @@ async def submit(
                 if is_new:
                     server.dispatcher.start(kinds.for_submission(server.project, submission))
 
-    uid, is_new, at_first = await run_in_threadpool(enqueue)
-    shown = await run_in_threadpool(_in_queue, server, at_first) if at_first else await verdict(server, uid, wait)
-    return replace(shown, duplicate=not is_new)
+    uid, is_new, at_first = await asyncio.get_running_loop().run_in_executor(_INTAKE, enqueue)
+    shown = await run_in_threadpool(_in_queue, server, at_first) if at_first else await _awaited(server, uid, wait)
+    return cut(replace(shown, duplicate=not is_new), full)
 
 
 @router.post("/check")
 async def check(
-    server: Serving, caller: Caller, request: Request, attempt: Attempt, job_id: jobs.JobId = None
+    server: Serving,
+    caller: Caller,
+    request: Request,
+    attempt: Attempt,
+    at: Annotated[str | None, Form(description="`LINE` or `LINE:COLUMN`: `goals` are then those there.")] = None,
+    job_id: jobs.JobId = None,
+    full: Full = False,
 ) -> wire.Check:
     """The verdict that a file would get, with the goal at each `sorry`. Nothing is recorded."""
+    attempt = replace(attempt, question=questions.question_of(caller.id, at, attempt.content))
     job = kinds.for_check(server.project, caller.id, attempt)
-    return await jobs.run_check(server, request, job, attempt.blank(wire.Check), job_id)
+    return cut(await jobs.run_check(server, request, job, attempt.blank(wire.Check), job_id), full)
 
 
 @router.get("/verify")
 @router.get("/submissions/{submission_id}")
-async def verdict(server: Serving, submission_id: str, wait: Wait = 0) -> wire.Submission:
+async def verdict(server: Serving, submission_id: str, wait: Wait = 0, full: Full = False) -> wire.Submission:
+    return cut(await _awaited(server, submission_id, wait), full)
+
+
+async def _awaited(server: Server, submission_id: str, wait: float) -> wire.Submission:
+    """Returns a submission once it has a verdict, or after `wait` seconds."""
+    job = server.dispatcher.find(submission_id)
     await server.dispatcher.wait([submission_id], wait)
+    if job and isinstance(job.result, wire.Submission):
+        return theorems.with_ledger_warnings(server.project, job.result)
     return await run_in_threadpool(lambda: _in_queue(server, theorems.submission(server.project, submission_id)))
 
 
@@ -83,10 +115,11 @@ def own_submissions(
     page: Annotated[int, Query(ge=1, le=10**6)] = 1,
     limit: Limit = 100,
     offset: Offset = 0,
+    full: Full = False,
 ) -> wire.OwnSubmissions:
     """The caller's own, newest first."""
     found = theorems.own_submissions(server.project, caller, limit, offset + (page - 1) * limit)
-    return replace(found, submissions=[_in_queue(server, submission) for submission in found.submissions])
+    return replace(found, submissions=[cut(_in_queue(server, each), full) for each in found.submissions])
 
 
 @router.get("/submissions/{submission_id}/solution")

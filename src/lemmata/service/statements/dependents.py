@@ -33,6 +33,7 @@ from lemmata.service.team import rights
 from lemmata.store import queries, team_queries, version_queries
 from lemmata.store.graph import GraphStore
 from lemmata.store.tables import Module, Submission, User
+from lemmata.wire.truncation import cut
 
 _FINISHING: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
 """By the old version's id. Whoever repeats a restatement waits for the run that is under way."""
@@ -80,11 +81,10 @@ def _carry_module(project: Project, actor: User, id: int) -> None:
         compiled, is_current = compile_next(project, old, text)
         name = compiled.about.name or old.name
         draft = Draft(old.kind, name, text.encode(), old.author_id, replaces=old, actor=actor, on_replace=keep_marks)
-        with project.database.write_lock:
+        with project.database.writing() as session:
             if is_current():
-                with project.database.reading() as session:
-                    rights.require_may_replace(project, session, actor, old)
-                registration.register(project, draft, compiled)
+                rights.require_may_replace(project, session, actor, old)
+                registration.register(project, session, draft, compiled)
                 return
 
 
@@ -121,7 +121,7 @@ def _carry_proofs(
             progress.done += 1
     with project.database.reading() as session:
         rows = queries.by_ids(session, Submission, tried)
-        shown = theorems.submissions(session, [rows[id] for id in tried])
+        shown = [cut(each) for each in theorems.submissions(session, [rows[id] for id in tried])]
     stale = [
         wire.Pinned(proof.uid, retry.theorem_name, str(proof.path), retry)
         for (proof, _), retry in zip(tried.values(), shown, strict=True)
@@ -200,8 +200,7 @@ def resume(project: Project, runner: Runner) -> None:
     """When a server starts: finishes the restatements that the last one left, with their authors' rights."""
     project.ledger.look()  # or the lock's lack of the marks made here would be taken for git's doing
     with project.database.writing() as session:
-        stale = staleness.refresh(session)
-    project.enter(stale)
+        project.ledger.enter_submissions(session, staleness.refresh(session))
     with project.database.reading() as session:
         for job in version_queries.unfinished(session):
             actor = User.model_validate(session.get_one(User, job.author_id), update={"is_admin": job.by_admin})
