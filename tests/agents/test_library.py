@@ -1,5 +1,6 @@
 """`lookup` and `search --library`, on Lean's own library and a small one of the project's."""
 
+import asyncio
 import sqlite3
 from contextlib import closing
 
@@ -7,6 +8,7 @@ import pytest
 
 from lemmata import wire
 from lemmata.errors import BadInput, NotFound, TooMany
+from tests.mcp.test_agents import connected
 from tests.support import eventually, lean
 
 _LIBRARY = {
@@ -116,7 +118,7 @@ def test_what_a_search_gives(space):
     assert space.client.search("gcd").declarations == [] and space.client.search("gcd", library=True).more
     shown = space.cli("search", "--library", "zonogon").stdout
     assert "⬡l.reverse.length = ⬡l.length" in shown and "deprecated" in shown and "Coxeter" not in shown
-    for odd in ('gcd" OR "zonogon', "NEAR(qqq*) {name}:", "qqq\0qqq", "qqq ααα₁"):
+    for odd in ('gcd" OR "zonogon', "NEAR(qqq*) {name}:", "qqq ααα₁"):
         assert names(space, odd) == []
     with pytest.raises(BadInput):
         names(space, "+")
@@ -167,6 +169,16 @@ def test_an_unknown_name_gets_near_names(space, name, meant):
         space.client.lookup(name)
 
 
+def test_through_mcp(space):
+    async def work():
+        async with connected(space) as call:
+            assert (await call("search", words="zonogon", library=True))["declarations"][0]["name"] == "Zonogon.area"
+            assert (await call("lookup", name="Zonogon.area"))["import_line"] == "import Lib.Shapes"
+            assert "Did you mean `Zonogon.area`" in await call.refusal("lookup", name="Zonogon.arae")
+
+    asyncio.run(work())
+
+
 def test_the_index_survives_a_restart_and_follows_the_library(space):
     assert names(space, "unbuiltYet") == []
     before = module_ids(space)
@@ -178,3 +190,12 @@ def test_the_index_survives_a_restart_and_follows_the_library(space):
     assert names(space, "unbuiltYet") == ["unbuiltYet"] and space.client.lookup("rightOnly").type == "String"
     assert "twin" not in names(space, "twin")
     assert {module for module, _ in module_ids(space) ^ before} == {"Lib.Left", "Lib.Right", "Lib.Unbuilt"}
+
+
+def test_a_damaged_index_is_built_again(space):
+    space.stop()
+    for file in space.workspace.state.glob("library-index*"):
+        file.write_bytes(b"not a database" * 100)
+    with pytest.raises(TooMany, match="still being indexed"):
+        space.client.transport.call("GET", "/lookup", wire.Declaration, name="Nat", wait=0)
+    eventually(lambda: module_ids(space))

@@ -144,13 +144,12 @@ class Catalogue:
     @contextmanager
     def _opened(self) -> Iterator[tuple[Machinery, dict[str, BuiltModule], LibraryIndex]]:
         with self._project.lean.checker() as checker:
-            machinery = checker.machinery
+            machinery, path = checker.machinery, self._project.workspace.library_index
             machinery.runtime.require("lookup")
             try:
                 with self._lock:
-                    if machinery is not self._machinery or not (self._built and self._index):
+                    if machinery is not self._machinery or not (self._built and self._index and path.exists()):
                         self._built, self._snapshot = BuiltModules(machinery), None
-                        path = self._project.workspace.library_index
                         self._index = LibraryIndex(path, _version(machinery), library_ranking.split)
                         self._machinery = machinery
                     built, index = self._built.current(), self._index
