@@ -23,6 +23,8 @@ class Session:
     def __init__(self, as_json: bool) -> None:
         self.as_json = as_json
         self.url: str | None = None
+        self.after_dashes: list[str] = []
+        """The arguments after `--`, which Typer does not tell apart from those before it."""
         self.printed = False
         self._display: Display | None = None
         self._own_progress: list[wire.Progress] = []
@@ -76,11 +78,11 @@ class Session:
             self.say(view(views))
 
     def print_team(self, value: object, view: Callable[[ModuleType], RenderableType]) -> None:
-        """As `print`, with the module `team_views`."""
+        """Prints as `print` does, with the module `team_views`."""
         self.print(value, lambda _: view(import_module(f"{__package__}.team_views")))
 
     def print_task(self, value: object, view: Callable[[ModuleType], RenderableType]) -> None:
-        """As `print`, with the module `task_views`."""
+        """Prints as `print` does, with the module `task_views`."""
         self.print(value, lambda _: view(import_module(f"{__package__}.task_views")))
 
     def print_json(self, value: object) -> None:

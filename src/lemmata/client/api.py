@@ -16,6 +16,7 @@ from lemmata.client.calls.questions import QuestionCalls, place
 from lemmata.client.calls.queue import QueueCalls
 from lemmata.client.calls.tasks import TaskCalls
 from lemmata.client.calls.work import WorkCalls, agent_name
+from lemmata.client.identity import Identity
 from lemmata.client.transport.base import Body
 from lemmata.client.transport.local import LocalTransport, SocketTransport
 from lemmata.errors import BadInput
@@ -46,9 +47,17 @@ class Client(
     ) -> Client:
         """To `url` or `LEMMATA_URL`; or else to the server of the workspace that `folder` is in.
 
-        With `agent` or `LEMMATA_AGENT`, it acts as an agent of that name.
+        With `agent` or `LEMMATA_AGENT`, it acts as an agent of that name. In a folder that `lemmata work` has given to
+        an agent, the defaults are that agent's.
         """
-        client = cls._connect(url, api_key, folder)
+        if identity := Identity.find(folder):
+            url, agent = url or identity.url, agent or agent_name() or identity.agent
+            api_key = api_key or (identity.api_key if url == identity.url else None)
+        if identity and not url:
+            # An MCP host may withhold the environment, and with it the settings that the server was started with.
+            client = cls(LocalTransport(require_workspace(folder), None))
+        else:
+            client = cls._connect(url, api_key, folder)
         client.transport.agent = agent or agent_name()
         return client
 
@@ -66,7 +75,7 @@ class Client(
 
         return cls(RemoteTransport(url, api_key or os.environ.get(API_KEY, ""), from_file=not named))
 
-    def _attempt(self, theorem: str, file: str | bytes, claim: wire.Claim, **fields: str | None) -> Body:
+    def _attempt(self, theorem: str, file: str | bytes, claim: wire.Intent, **fields: str | None) -> Body:
         content = file.encode() if isinstance(file, str) else file
         return Body.form({"theorem_id": theorem, "proof_type": claim, **fields}, content)
 
@@ -74,7 +83,7 @@ class Client(
         self,
         theorem: str,
         file: str | bytes,
-        claim: wire.Claim = "prove",
+        claim: wire.Intent = "prove",
         *,
         engine: Engine | None = None,
         explanation: str | None = None,
@@ -97,7 +106,7 @@ class Client(
         self,
         theorem: str,
         file: str | bytes,
-        claim: wire.Claim = "prove",
+        claim: wire.Intent = "prove",
         *,
         engine: Engine | None = None,
         at: int | str | None = None,
@@ -115,7 +124,7 @@ class Client(
         self,
         theorem: str,
         file: str | bytes,
-        claim: wire.Claim = "prove",
+        claim: wire.Intent = "prove",
         *,
         preview: bool = False,
         job_id: str | None = None,
@@ -128,7 +137,7 @@ class Client(
         )
 
     def check_drafts(
-        self, theorem: str, file: str, drafts: dict[str, str], claim: wire.Claim = "prove", *, full: bool = False
+        self, theorem: str, file: str, drafts: dict[str, str], claim: wire.Intent = "prove", *, full: bool = False
     ) -> wire.DraftCheck:
         """As `check`, over statements and definitions that are not registered. `drafts` has their paths and texts."""
         request = wire.DraftCheckRequest(theorem, file, [wire.Upload(*draft) for draft in drafts.items()], claim)

@@ -46,8 +46,9 @@ class _Project(Folder):
         self._library = library
         self._modules: dict[Path, str] = {}
         self._by_stem: defaultdict[str, list[Path]] = defaultdict(list)
-        for path in self._own_files(self.root) if self._lakefile else ():
-            self._by_stem[path.stem].append(path)
+        if self._lakefile:
+            for path in self._own_files(self.root):
+                self._by_stem[path.stem].append(path)
 
     def send(self, given: list[Path]) -> wire.Imported:
         paths = [file for path in given for file in (self._own_files(path) if path.is_dir() else [path])]
@@ -61,7 +62,7 @@ class _Project(Folder):
         return wire.Imported.of(self.items + done.items)
 
     def _own_files(self, folder: Path) -> Iterator[Path]:
-        """The project may be a workspace itself."""
+        """Yields a folder's Lean files, except a workspace's own, since the project may be a workspace itself."""
         return (path for path in lean_files(folder) if path.relative_to(self.root).parts[0] not in _WORKSPACE_FOLDERS)
 
     def _files_for(self, module: str) -> list[Path]:

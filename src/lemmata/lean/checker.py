@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Mapping
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass, field, replace
 from uuid import uuid4
 
@@ -33,10 +33,10 @@ from lemmata.lean.scope import Registry, Scope, digest
 from lemmata.lean.verdict import Rejection, reject
 from lemmata.lean.warm_engine import best_base
 from lemmata.settings import Engine
-from lemmata.wire import Claim, Goal, Message, Position
+from lemmata.wire import Goal, Intent, Message, Position
 
 _CHECKED_BYTES, _CHECKED_SECONDS = 2**26, 1800
-_NEGATIONS: dict[Claim, list[bool]] = {"prove": [False], "disprove": [True], "either": [False, True]}
+_NEGATIONS: dict[Intent, list[bool]] = {"prove": [False], "disprove": [True], "either": [False, True]}
 
 
 @dataclass(frozen=True)
@@ -156,7 +156,9 @@ class Checker:
             trace.engine = known.engine
             return known
         elaborated = self._elaborate(self.machinery, job, engine, trace)
-        if job.agent and elaborated.is_fresh:
+        # Keeping snapshots costs Lean a few heartbeats that `lake build` does not spend.
+        is_late = any("maximum number of heartbeats" in message.text for message in elaborated.messages)
+        if job.agent and elaborated.is_fresh and not is_late:
             with self._checked_lock, suppress(ValueError):  # it is too large
                 self._checked[key] = elaborated
         return elaborated
@@ -166,7 +168,7 @@ class Checker:
         return question.about(job, self.machinery) if question else job
 
     def judge_proof(
-        self, candidate: Candidate, claim: Claim, engine: Engine, trace: Trace, question: Question | None = None
+        self, candidate: Candidate, claim: Intent, engine: Engine, trace: Trace, question: Question | None = None
     ) -> Accepted:
         """Raises a `Rejection` for any other verdict. With a `question`, the verdict may not be recorded."""
         machinery = self.machinery
@@ -176,22 +178,19 @@ class Checker:
         series = f"checks of {question.agent}" if question else f"submission {uuid4()}"
         judge = Judge(machinery, trace.limits or machinery.limits, candidate.library, stored, trace.timings, series)
         request = {"module": job.module, "imports": candidate.scope.names, "target": candidate.target}
-        early = EarlyJudge(judge, request | {"negations": _NEGATIONS[claim]})
-        try:
+        with closing(EarlyJudge(judge, request | {"negations": _NEGATIONS[claim]})) as early:
             elaborated = self._elaborated(replace(job, on_early_export=early.offer), engine, trace)
-        finally:
-            early.stop()
-        try:
-            refuse_sorry(elaborated)
-            acceptance = early.acceptance(export_of(elaborated))
-        except Rejection as rejection:
-            rejection.messages = messages_of(elaborated)
-            wanted = question and (question.place or rejection.status in ("CE", "SORRY"))
-            rejection.goals = goals_of(machinery, job, elaborated, trace) if wanted else elaborated.goals
-            if elaborated.description:
-                type = stored[candidate.target].about.type
-                _explain(rejection, elaborated.description, f"¬({type})" if claim == "disprove" else type)
-            raise
+            try:
+                refuse_sorry(elaborated)
+                acceptance = early.acceptance(export_of(elaborated))
+            except Rejection as rejection:
+                rejection.messages = messages_of(elaborated)
+                wanted = question and (question.place or rejection.status in ("CE", "SORRY"))
+                rejection.goals = goals_of(machinery, job, elaborated, trace) if wanted else elaborated.goals
+                if elaborated.description:
+                    type = stored[candidate.target].about.type
+                    _explain(rejection, elaborated.description, f"¬({type})" if claim == "disprove" else type)
+                raise
         used = set(acceptance.children)
         children = candidate.in_load_order(used)
         unused = [

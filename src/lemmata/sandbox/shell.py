@@ -20,7 +20,7 @@ from lemmata.files import remove_tree
 from lemmata.sandbox import confinement, seccomp
 from lemmata.sandbox.availability import require_sandbox
 from lemmata.sandbox.channel import frame
-from lemmata.sandbox.shell_main import Order
+from lemmata.sandbox.shell_main import CommandRequest
 from lemmata.sandbox.watchdog import MAX_SCRATCH_BYTES, Limits, Watchdog
 from lemmata.settings import TASK_TOOLS, sandbox_is_off
 
@@ -38,7 +38,7 @@ _SETTINGS = """
 _filter = cache(seccomp.build_command_filter)
 _kept_calls = cache(lambda: seccomp.numbers(seccomp.KEPT_CALLS))
 _groups: set[int] = set()
-"""Of the commands that are running."""
+"""The process groups of the commands that are running."""
 
 
 def _end(group: int) -> None:
@@ -73,10 +73,12 @@ class Cell:
         return self.folder / "scratch"
 
     def shortened(self, output: bytes) -> bytes:
-        """Without the folder's own name, which means nothing once it is gone."""
+        """Removes the folder's own name from output, since it means nothing once the folder is gone."""
         return output.replace(os.fsencode(self.scratch) + b"/", b"").replace(os.fsencode(self.folder) + b"/", b"")
 
-    def _order(self, command: str, cwd: Path, variables: Mapping[str, str], network: bool, limits: Limits) -> Order:
+    def _request(
+        self, command: str, cwd: Path, variables: Mapping[str, str], network: bool, limits: Limits
+    ) -> CommandRequest:
         path = [*(f"{folder}/bin" for folder in self.tools), "/usr/local/bin", "/usr/bin", "/bin"]
         environment = {
             "PATH": ":".join(path),
@@ -100,11 +102,11 @@ class Cell:
                 closed_ports=list(self.closed_ports) if network else [],
             )
         calls = _kept_calls() if policy else {}
-        return Order([*_SHELL, command], str(cwd), str(self.scratch), environment, policy, calls)
+        return CommandRequest([*_SHELL, command], str(cwd), str(self.scratch), environment, policy, calls)
 
     def run(self, command: str, cwd: Path, variables: Mapping[str, str], network: bool, limits: Limits) -> Ended:
-        """Whatever it leaves running is killed."""
-        order, started = self._order(command, cwd, variables, network, limits), time.monotonic()
+        """Runs a command within the limits, and kills whatever it leaves running."""
+        request, started = self._request(command, cwd, variables, network, limits), time.monotonic()
         with subprocess.Popen(
             [sys.executable, "-P", "-m", f"{__package__}.shell_main"],
             stdin=subprocess.PIPE,
@@ -115,7 +117,7 @@ class Cell:
             assert keeper.stdin and keeper.stdout
             _groups.add(keeper.pid)
             try:
-                keeper.stdin.write(frame(order))
+                keeper.stdin.write(frame(request))
                 keeper.stdin.flush()
                 output, breach = self._watch(keeper.pid, keeper.stdout.fileno(), limits)
             finally:
@@ -141,7 +143,9 @@ class Cell:
             if (now := time.monotonic()) - watched >= _WATCH_EVERY:
                 watched = now
                 cancellation.check()
-                if breach := "timeout" if now - started > limits.seconds else watchdog.breach():
+                if now - started > limits.seconds:
+                    return output, "timeout"
+                if breach := watchdog.breach():
                     return output, breach
 
 
@@ -157,7 +161,7 @@ def _tools(private: Path) -> list[str]:
 
 
 def remove_cells(register: Path) -> None:
-    """Those that a server has left behind."""
+    """Removes the cells that a server has left behind."""
     for link in register.glob("*"):
         with suppress(FileNotFoundError):
             remove_tree(link.readlink())
@@ -166,7 +170,7 @@ def remove_cells(register: Path) -> None:
 
 @contextmanager
 def new_cell(register: Path, closed_ports: Sequence[int] = ()) -> Iterator[Cell]:
-    """Not even a command with the network reaches `closed_ports`.
+    """Yields a new cell, and removes it afterwards. Not even a command with the network reaches `closed_ports`.
 
     A cell is outside the workspace, since many tools look for settings in the folders above. `register` links to it.
     """

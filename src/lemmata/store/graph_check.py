@@ -44,10 +44,10 @@ def _by_column(names: tuple[str, ...], stored: Any, due: Any) -> Iterator[tuple[
 
 
 class Recomputed:
-    """Of the graph's own tables it believes only the order of the sketches, and which roots are watched."""
+    """The graph, worked out afresh. It takes from the graph's tables only the sketches' order and the watched roots."""
 
     def __init__(self, session: Session, orders: Mapping[str, int]) -> None:
-        """`orders` gives, by its file, the place of a sketch that the tables lack."""
+        """Works the graph out. `orders` gives, by its file, the place of a sketch that the tables lack."""
         self._session, self._rows = session, session.connection().execute
         standing = modules.c.kind == "problem", modules.c.withdrawn_at.is_(None)
         self._ids: dict[str, int] = dict(self._rows(select(modules.c.module, modules.c.id).where(*standing)).all())
@@ -71,14 +71,12 @@ class Recomputed:
         for id, theorem, uid, status, path, proof_type, stale, deprecated, children, order in self._rows(query):
             self._verdicts[id] = theorem, uid, status
             if path and children is not None and theorem in self._theorems and all(c in self._ids for c in children):
-                below, order = (
-                    tuple(map(self._ids.__getitem__, children)),
-                    orders.get(path, id) if order is None else order,
-                )
+                below = tuple(self._ids[child] for child in children)
+                order = orders.get(path, id) if order is None else order
                 yield AcceptedSketch(id, theorem, below, proof_type == "disprove", order, bool(deprecated), bool(stale))
 
     def _due_status(self, submission: int) -> str:
-        """One with no whole record of its acceptance must be judged again."""
+        """Returns the status that a submission should have. With no whole record of its acceptance, it is PENDING."""
         sketch = self._view.sketches.get(submission)
         return "PENDING" if sketch is None else "ACCEPTED" if sketch.complete else "SKETCH_ACCEPTED"
 
@@ -113,7 +111,8 @@ class Recomputed:
         for id, theorem in self._view.theorems.items():
             for root, uses in self._view.roots_above[id].items():
                 due[root, id] = uses, -theorem.closability if theorem.is_leaf else None
-                counts[root] += theorem.is_leaf
+                if theorem.is_leaf:
+                    counts[root] += 1
         for (root, id), *rows in _compare(stored, due):
             for name, *values in _by_column(("uses", "priority"), *rows):
                 yield Difference(id, f"place in the frontier of theorem {root}: {name}", *values)
@@ -121,7 +120,7 @@ class Recomputed:
             yield Difference(root, "number of open leaves", *values)
 
     def _of_bookkeeping(self) -> Iterator[Difference]:
-        """This depends on the graph's history, so only what must hold of it is checked."""
+        """Checks closures, circles and levels. They depend on history, so only what must hold is checked."""
         theorems, stored = self._view.theorems, self._stored(nodes, ("closure", "level"))
         leaves = {stored[id][0]: id for id, theorem in theorems.items() if theorem.is_leaf and id in stored}
         members, due = ({id: set[int]() for id in leaves.values()} for _ in range(2))
@@ -129,8 +128,9 @@ class Recomputed:
             if closure in leaves and (member not in theorems or theorems[member].is_open):
                 members[leaves[closure]].add(member)
         for id, theorem in theorems.items():
-            for closure in self._view.closures_holding[id] if theorem.is_open else ():
-                due.setdefault(self._view.closure_owner[closure], set()).add(id)
+            if theorem.is_open:
+                for closure in self._view.closures_holding[id]:
+                    due.setdefault(self._view.closure_owner[closure], set()).add(id)
         for id, *_ in _compare(members, due):
             yield Difference(id, "record of what it would close", "one set of theorems", "another")
         blocked = set(self._rows(select(circle_links.c.blocked)).scalars())

@@ -9,7 +9,6 @@ from contextlib import suppress
 from functools import partial
 
 from sqlalchemy import URL, Connection, Row, insert, inspect, select, update
-from sqlmodel import SQLModel
 
 from lemmata import __version__
 from lemmata.errors import BadInput, LemmataError
@@ -19,16 +18,17 @@ from lemmata.settings import Settings
 from lemmata.store import schema, sqlite, text_index
 from lemmata.store.database import Database
 from lemmata.store.location import is_postgres, locate, shown
+from lemmata.store.prepared import table_of
 from lemmata.store.shared_tables import Home
 
-_homes = SQLModel.metadata.tables[str(Home.__tablename__)]
+_homes = table_of(Home)
 _SQLITE_TABLES = "SELECT group_concat(name) FROM sqlite_master WHERE type = 'table'"
 _SQLITE_PAGE = 4096
 _LOOK_SECONDS = 1
 
 
 def _name(workspace: Workspace) -> str:
-    """With the path, so that a copy of the folder is another."""
+    """Returns the folder's name. It includes the path, so that a copy of the folder has another."""
     if not workspace.folder_name.exists():
         workspace.make_state()
         write_atomically(workspace.folder_name, secrets.token_hex(16).encode())
@@ -36,7 +36,7 @@ def _name(workspace: Workspace) -> str:
 
 
 def find(connection: Connection) -> Row[str, str] | None:
-    """The folder and the epoch."""
+    """Returns the folder and the epoch of the database's server, or None if it has had none."""
     if schema.revision_of(connection) is None or not inspect(connection).has_table(_homes.name):
         return None
     return connection.execute(select(_homes.c.folder, _homes.c.epoch)).first()
@@ -47,7 +47,7 @@ def is_ours(workspace: Workspace, home: Row[str, str]) -> bool:
 
 
 def require_ours(workspace: Workspace, connection: Connection) -> bool:
-    """Says whether the database has a home at all."""
+    """Returns whether the database has a home at all."""
     if (home := find(connection)) and not is_ours(workspace, home):
         raise BadInput(
             f"The database {shown(connection.engine.url)} belongs to another folder, "
@@ -59,16 +59,16 @@ def require_ours(workspace: Workspace, connection: Connection) -> bool:
 
 
 def _any_rows(tables: list[str]) -> str:
-    """A query. It passes over the tables that have rows as soon as a server has started."""
+    """Returns a query for whether any table has rows, apart from those that have some once a server has started."""
     passed_over = ("alembic_version", "account", _homes.name, *(index.name for index in text_index.ALL))
     tests = (f'EXISTS (SELECT 1 FROM "{table}")' for table in tables if not table.startswith(passed_over))
     return f"SELECT {' OR '.join(['false', *tests])}"
 
 
 def has_sqlite_data(workspace: Workspace) -> bool:
-    """A file that cannot be read may have."""
+    """Returns whether the SQLite file has data. One that cannot be read counts as having some, unless it is tiny."""
     tables = sqlite.peek(workspace.database, _SQLITE_TABLES)
-    found = tables and sqlite.peek(workspace.database, _any_rows(tables.split(",")))
+    found = sqlite.peek(workspace.database, _any_rows(tables.split(","))) if tables else None
     if found is None:
         return workspace.database.exists() and workspace.database.stat().st_size > _SQLITE_PAGE
     return bool(found)
@@ -96,7 +96,7 @@ def require_not_elsewhere(workspace: Workspace, instead: str) -> None:
 
 
 def require_right_place(workspace: Workspace, connection: Connection) -> None:
-    """That this is the workspace's own database, or else that the workspace has none yet."""
+    """Refuses a database that is not the workspace's own, unless the workspace has none yet."""
     if not is_postgres(url := connection.engine.url):
         return require_not_elsewhere(workspace, "no database")
     has_home = require_ours(workspace, connection)
@@ -105,7 +105,7 @@ def require_right_place(workspace: Workspace, connection: Connection) -> None:
         require_not_elsewhere(workspace, "an empty database")
 
 
-def claim(workspace: Workspace, connection: Connection, epoch: str = "") -> str:
+def start_epoch(workspace: Workspace, connection: Connection, epoch: str = "") -> str:
     """Starts a new epoch. It waits for a write that an older server has under way, and fences out the rest."""
     values = {"folder": _name(workspace), "epoch": epoch or secrets.token_hex(16)}
     if not connection.execute(update(_homes).values(values)).rowcount:
@@ -114,7 +114,7 @@ def claim(workspace: Workspace, connection: Connection, epoch: str = "") -> str:
 
 
 def remember(workspace: Workspace, url: URL) -> None:
-    """Where the data is, so that a change of the settings cannot pass for an empty project."""
+    """Records where the data is, so that a change of the settings cannot pass for an empty project."""
     if not is_postgres(url):
         workspace.last_database.unlink(missing_ok=True)
     elif not workspace.last_database.exists() or workspace.last_database.read_text() != shown(url):
@@ -124,20 +124,20 @@ def remember(workspace: Workspace, url: URL) -> None:
 def _move_in(workspace: Workspace, connection: Connection) -> str:
     require_right_place(workspace, connection)
     if find(connection):  # before the tables change under an older server
-        claim(workspace, connection)
+        start_epoch(workspace, connection)
     schema.migrate(connection)
-    return claim(workspace, connection)
+    return start_epoch(workspace, connection)
 
 
 def _watch(database: Database) -> None:
-    """Or a server that only reads would never learn that it has been displaced."""
+    """Looks out for another server taking the database, which a server that only reads would never notice."""
     while not database.is_displaced and not database.closed.wait(_LOOK_SECONDS):
         with suppress(LemmataError):
             database.require_home()
 
 
 def open_as_server(workspace: Workspace, settings: Settings) -> Database:
-    """The caller holds the workspace's server lock."""
+    """Opens the workspace's database for writing. The caller holds the workspace's server lock."""
     if not is_postgres(url := locate(workspace, settings)):
         require_not_elsewhere(workspace, "no database")
         return Database(url)

@@ -12,7 +12,7 @@ from sqlmodel import Field, SQLModel
 
 from lemmata.layout import Kind
 from lemmata.settings import Engine
-from lemmata.wire import Claim, JobStatus, ProofType, StaleReason, Verdict
+from lemmata.wire import Intent, JobStatus, ProofType, StaleReason, Verdict
 
 AWAITS_PROBE = text("awaits_probe")
 OUTDATED = text("outdated")
@@ -98,7 +98,7 @@ class Module(Row, table=True):
     tags: list[str] = json_field(list)
     constants: list[str] = json_field(list)
     span: list[int] = json_field(list)
-    """As in `About`."""
+    """The `span` of `About`."""
     preamble_length: int = 0
     author_id: int = Field(foreign_key="account.id")
     environment_id: int = Field(default=None, foreign_key="environment.id")
@@ -144,7 +144,7 @@ class PublishJob(Row, table=True):
 
 
 class Submission(Row, table=True):
-    """An accepted submission's `id` is its sketch's."""
+    """A file that was sent as a proof or a disproof. Once accepted, its `id` is its sketch's."""
 
     __tablename__ = "submission"
     __table_args__ = (
@@ -156,7 +156,7 @@ class Submission(Row, table=True):
     theorem_id: int = Field(foreign_key="module.id")
     author_id: int = Field(foreign_key="account.id")
     sha256: str = Field(foreign_key="content.sha256")
-    claim: Claim = Field(sa_type=String)
+    claim: Intent = Field(sa_type=String)
     proof_type: ProofType = Field(sa_type=String)
     engine: Engine = Field(sa_type=String)
     explanation: str | None = None
@@ -170,7 +170,7 @@ class Submission(Row, table=True):
     environment_id: int | None = Field(default=None, foreign_key="environment.id")
     stale_reason: StaleReason = Field(default="", sa_type=String, index=True)
     fingerprint: str = ""
-    """Of the environment and the resolved imports."""
+    """A hash of the environment and the resolved imports."""
     path: str | None = Field(default=None, index=True)
     """Its file in `Proofs/`, once accepted."""
     audited: bool = Field(default=False, sa_column_kwargs={"server_default": false()})
@@ -206,4 +206,4 @@ class Audit(Row, table=True):
 
     author_id: int = Field(foreign_key="account.id")
     certificate: dict[str, Any] = json_field(dict)
-    """Without its lists of files."""
+    """The certificate, without its lists of files."""

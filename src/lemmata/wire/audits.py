@@ -23,7 +23,7 @@ class AuditedFile:
 
 @dataclass(kw_only=True)
 class Certificate:
-    """docs/audit.md explains each key."""
+    """The result of an audit. docs/audit.md explains each key."""
 
     format: int = 1
     theorem_name: str
@@ -64,7 +64,7 @@ class AuditRecorded:
 
 
 @dataclass(frozen=True)
-class AuditOrder:
+class AuditRequest:
     """What the CLI asks of the process that audits."""
 
     root: str

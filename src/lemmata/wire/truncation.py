@@ -13,7 +13,7 @@ from typing import Any, TypeVar, cast
 
 import msgspec
 
-from lemmata.wire.splitting import Split
+from lemmata.wire.split import Split
 from lemmata.wire.verdicts import IN_ERROR_MESSAGE, Check, Message, Submission, listing
 
 A = TypeVar("A")

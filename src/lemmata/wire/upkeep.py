@@ -5,18 +5,18 @@ from typing import Literal
 
 
 @dataclass(frozen=True)
-class UpkeepOrder:
+class UpkeepRequest:
     work: Literal["backup", "daily", "restore", "move", "take-over", "rebuild", "new"]
     root: str
     file: str = ""
     database: str = field(default="", repr=False)
-    """It may hold a password."""
+    """The database's URL, which may hold a password."""
     exact: bool = False
     take_over: bool = False
 
 
 @dataclass(frozen=True)
-class Upkept:
+class UpkeepResult:
     database: str
     rows: dict[str, int] = field(default_factory=dict)
     """How many of each table were copied."""

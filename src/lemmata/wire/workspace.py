@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from lemmata.wire.common import Strict, TaskState, TheoremStatus, Verdict
-from lemmata.wire.publishing import Drift
+from lemmata.wire.registration import Drift
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class ProjectStatus:
     waiting_for: str = ""
     """What a person must do before submissions are judged again."""
     tasks: dict[TaskState, int] = field(default_factory=dict)
-    """Checked by commands. None of them is among `theorems` or `submissions`."""
+    """How many tasks are in each state. None of them is among `theorems` or `submissions`."""
 
 
 @dataclass(frozen=True)

@@ -19,12 +19,12 @@ def _finish_sync(session: Session, result: Synced) -> None:
     session.print(result, lambda views: views.synced(result))
     codes = [2 if refusal.reason == "bad_input" else exit_code(refusal.status) for refusal in result.refused]
     codes += [exit_code(entry.submission.status) for entry in result.judged]
-    codes += [int(not file.new_path) for file in result.renamed]
-    raise typer.Exit(max([*codes, int(bool(result.drift))]))
+    codes += [0 if file.new_path else 1 for file in result.renamed]
+    raise typer.Exit(max([*codes, 1 if result.drift else 0]))
 
 
 def _folder(client: Client) -> Path:
-    """With a URL, any folder will do."""
+    """Returns the workspace's root or, for a client of a URL outside any workspace, the current folder."""
     return Path.cwd() if client.transport.is_remote and not Workspace.find() else require_workspace().root
 
 
@@ -62,4 +62,4 @@ def pull(
     client = session.client()
     pulled = Puller(client, _folder(client), session.report).pull(theorem, force)
     session.print_team(pulled, lambda views: views.pulled(pulled))
-    raise typer.Exit(int(bool(pulled.conflicts)))
+    raise typer.Exit(1 if pulled.conflicts else 0)

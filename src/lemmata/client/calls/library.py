@@ -25,7 +25,7 @@ class LibraryCalls(Calls):
         offset: int = 0,
         library: bool = False,
     ) -> wire.Found:
-        """The statements and definitions that have all these words or parts of a name, and these constants.
+        """Returns the statements and definitions that have all these words or parts of a name, and these constants.
 
         With `library`, `declarations` has the library's too. The first such search waits for it to be indexed.
         """
@@ -33,7 +33,7 @@ class LibraryCalls(Calls):
         return self._once_indexed("/search", wire.Found, **query, library=library)
 
     def lookup(self, name: str) -> wire.Declaration:
-        """A declaration of the workspace or the library, by its full name. `NotFound` suggests near names."""
+        """Returns a declaration of the workspace or the library, by its full name. `NotFound` suggests near names."""
         return self._once_indexed("/lookup", wire.Declaration, name=name)
 
     def _once_indexed(self, path: str, kind: type[T], **query: Any) -> T:

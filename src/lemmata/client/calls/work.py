@@ -16,7 +16,7 @@ def agent_name() -> str:
 
 
 class WorkCalls(Calls):
-    """`agent` is the name that a claim is held under. It defaults to the client's."""
+    """Calls that find and claim work. `agent` is the name that a claim is held under, by default the client's."""
 
     def next(
         self,
@@ -27,12 +27,14 @@ class WorkCalls(Calls):
         claim: bool = True,
         tasks: bool = False,
         wait: float = 0,
+        skip: Sequence[str] = (),
+        skip_flagged: bool = False,
     ) -> wire.Next:
         """Picks a free leaf under a theorem or mission, and claims it. If none is free, waits up to `wait` seconds.
 
-        With `tasks`, or under a task, it picks a task.
+        With `tasks`, or under a task, it picks a task. `wire.NextRequest` explains the rest.
         """
-        body = Body.json(wire.NextRequest(seconds, agent or "", root, claim, tasks))
+        body = Body.json(wire.NextRequest(seconds, agent or "", root, claim, tasks, list(skip), skip_flagged))
         deadline = time.monotonic() + wait
         while True:
             found = self.transport.call("POST", "/next", wire.Next, body, wait=min(wait, WAIT_SECONDS))
@@ -45,7 +47,7 @@ class WorkCalls(Calls):
         return self.transport.call("POST", theorem_path(theorem, "/claim"), wire.LeafClaim, body)
 
     def unclaim(self, theorem: str, *, agent: str | None = None, force: bool = False) -> wire.LeafClaims:
-        """Gives the claim that was released, if there was one. With `force`, an admin releases anyone's."""
+        """Returns the claim that was released, if there was one. With `force`, an admin releases anyone's."""
         path = theorem_path(theorem, "/claim")
         return self.transport.call("DELETE", path, wire.LeafClaims, agent=agent, force=force)
 
@@ -53,13 +55,13 @@ class WorkCalls(Calls):
         return self.transport.call("GET", "/claims", wire.LeafClaims, mine=mine, limit=limit, offset=offset)
 
     def brief(self, theorem: str) -> wire.Brief:
-        """All that an agent needs to start on a theorem, in bounded size."""
+        """Returns all that an agent needs to start on a theorem, in bounded size."""
         return self.transport.call("GET", theorem_path(theorem, "/brief"), wire.Brief)
 
     def starter(self, theorem: str) -> wire.SourceText:
-        """A solution file that compiles up to its `sorry`, however long it is."""
+        """Returns a solution file that compiles up to its `sorry`, however long it is."""
         return self.transport.call("GET", theorem_path(theorem, "/starter"), wire.SourceText)
 
     def events(self, after: int | None = None, seconds: float | None = None) -> Iterator[wire.Event]:
-        """What happens from now on, or since the event `after`, until `seconds` have passed or the server stops."""
+        """Yields events from now on, or since the event `after`, until `seconds` have passed or the server stops."""
         return self.transport.stream("/events", wire.Event, after=after, seconds=seconds)

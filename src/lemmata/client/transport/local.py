@@ -36,7 +36,7 @@ class SocketTransport(Transport):
         self._is_introduced = False
 
     def headers(self) -> dict[str, str]:
-        """Until a request has succeeded, asks the server to compare its code with ours."""
+        """Returns headers that ask the server to compare its code with ours, until a request has succeeded."""
         if self._is_introduced:
             return {}
         if is_locked(mark := self.workspace.serve_lock) and not mark.stat().st_size:
@@ -44,7 +44,8 @@ class SocketTransport(Transport):
         return {PACKAGE_HEADER: quote(os.fsencode(os.path.dirname(lemmata.__file__)))}
 
     def recover(self, status: int) -> bool:
-        self._is_introduced |= status < 400
+        if status < 400:
+            self._is_introduced = True
         return False
 
     def _require_local_disk(self) -> None:
@@ -117,12 +118,13 @@ class SocketTransport(Transport):
 class LocalTransport(SocketTransport):
     """Starts the server, and starts it anew when the settings or Lemmata itself have changed."""
 
-    def __init__(self, workspace: Workspace, settings: Settings) -> None:
+    def __init__(self, workspace: Workspace, settings: Settings | None) -> None:
+        """With no `settings`, a running server will do whatever its own are."""
         super().__init__(workspace)
-        self._signature = launch_signature(settings)
+        self._settings_header = {SETTINGS_HEADER: launch_signature(settings)} if settings else {}
 
     def headers(self) -> dict[str, str]:
-        return super().headers() | {SETTINGS_HEADER: self._signature}
+        return super().headers() | self._settings_header
 
     def recover(self, status: int) -> bool:
         if status == 412:

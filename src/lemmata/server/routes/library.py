@@ -12,9 +12,9 @@ from fastapi.concurrency import run_in_threadpool
 from lemmata import wire
 from lemmata.cancellation import Cancelled
 from lemmata.errors import Refused, TooMany
-from lemmata.server import jobs, waiting
+from lemmata.server import jobs, streams
 from lemmata.server.context import Limit, Server, Serving, Words
-from lemmata.server.routing import Routes
+from lemmata.server.lazy_routes import Routes
 from lemmata.service.jobs.job import Job
 from lemmata.service.reading import lookup, search, terms
 from lemmata.service.reading.library import NotIndexed, Snapshot
@@ -41,7 +41,7 @@ async def _once_indexed(server: Server, request: Request, wait: float | None, qu
         except NotIndexed:
             job = Job("index", server.project.owner.id, lambda _: server.catalogue.update(), uid=_INDEX_JOB)
         job = server.dispatcher.start(job)
-        async with waiting.while_connected(request):
+        async with streams.while_connected(request):
             await server.dispatcher.wait([job.uid], min(deadline - time.monotonic(), 86_400))
         if not job.done.done():
             raise TooMany("The library is still being indexed. `lemmata queue` shows how far that is. Ask again.")
@@ -63,7 +63,7 @@ async def find(
     library: bool = False,
     wait: IndexWait = None,
 ) -> wire.Found:
-    """The statements and definitions that have every word of `q`, and every `constant` in their types.
+    """Returns the statements and definitions that have every word of `q`, and every `constant` in their types.
 
     With `library`, also the library's declarations.
     """
@@ -91,7 +91,7 @@ async def look_up(
     name: Annotated[str, Query(min_length=1, max_length=500, description="In full, such as `Nat.add_comm`.")],
     wait: IndexWait = None,
 ) -> wire.Declaration:
-    """A statement, a constant of a definition file, or a declaration of the library. A 404 suggests near names."""
+    """Returns a statement, a constant of a definition file, or one of the library. A 404 suggests near names."""
     project, name = server.project, name.strip().removeprefix("@").removeprefix("_root_.")
     if found := await run_in_threadpool(lookup.statement, project, name):
         return found

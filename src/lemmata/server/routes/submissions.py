@@ -10,7 +10,7 @@ from fastapi.concurrency import run_in_threadpool
 from lemmata import wire
 from lemmata.server import jobs
 from lemmata.server.context import Caller, Full, Limit, Offset, Server, Serving, Wait
-from lemmata.server.routing import Routes
+from lemmata.server.lazy_routes import Routes
 from lemmata.service.core.project import Project
 from lemmata.service.jobs import kinds
 from lemmata.service.proofs import judging, questions, submitting
@@ -26,7 +26,7 @@ router = Routes(tags=["submissions"])
 async def _upload(
     theorem_id: Annotated[str, Form(description="An id, or a Lean name.")],
     file: UploadFile,
-    proof_type: Annotated[wire.Claim, Form()] = "prove",
+    proof_type: Annotated[wire.Intent, Form()] = "prove",
     engine: Annotated[Engine | None, Form()] = None,
 ) -> Callable[[Project], judging.Attempt]:
     """Returns what makes an attempt of the form. That reads the database, so it is called in a thread."""
@@ -87,7 +87,7 @@ async def check(
     job_id: jobs.JobId = None,
     full: Full = False,
 ) -> wire.Check:
-    """The verdict that a file would get, with the goal at each `sorry`. Nothing is recorded."""
+    """Returns the verdict that a file would get, with the goal at each `sorry`. Nothing is recorded."""
     attempt = replace(attempt, question=questions.question_of(caller.id, at, attempt.content))
     job = kinds.for_check(server.project, caller.id, attempt)
     return cut(await jobs.run_check(server, request, job, attempt.blank(wire.Check), job_id), full)
@@ -117,7 +117,7 @@ def own_submissions(
     offset: Offset = 0,
     full: Full = False,
 ) -> wire.OwnSubmissions:
-    """The caller's own, newest first."""
+    """Lists the caller's own submissions, newest first."""
     found = theorems.own_submissions(server.project, caller, limit, offset + (page - 1) * limit)
     return replace(found, submissions=[cut(_in_queue(server, each), full) for each in found.submissions])
 

@@ -61,22 +61,25 @@ class Builder:
         self.built: dict[str, Built] = {}
 
     def build(self, lines: Sequence[ProofLine]) -> None:
-        """Each build gets an equal share of the budget. One that needs more is run again, alone."""
+        """Builds these proofs, each with an equal share of the memory. One that needs more is run again, alone."""
         settings, limits = self._machinery.settings, self._machinery.limits
         workers = max(1, min(settings.workers, settings.audit_memory_mb // _LEAST_SHARE_MB))
         share = replace(limits, memory_mb=min(limits.memory_mb, settings.audit_memory_mb // workers))
         rejections: list[tuple[ProofLine, Rejection]] = []
         self._machinery.pool.turns = threading.Semaphore(workers)
-        threads = max(workers, _SPREAD_AT_ONCE * self._is_spread)
+        threads = max(workers, _SPREAD_AT_ONCE) if self._is_spread else workers
         with doing("Building proofs", len(lines)) as progress, ThreadPoolExecutor(threads) as pool:
             for line, rejection in zip(
                 lines, pool.map(lambda line: self._try(line, Trace(limits=share)), lines), strict=True
             ):
                 progress.done += 1
-                rejections += [(line, rejection)] if rejection else []
+                if rejection:
+                    rejections.append((line, rejection))
         failures: dict[str, AuditFailure] = {}
         for line, first in rejections:
-            if last := self._try(line, Trace()) if first.reason == "out_of_memory" and share != limits else first:
+            needs_more = first.reason == "out_of_memory" and share != limits
+            last = self._try(line, Trace()) if needs_more else first
+            if last:
                 failure = failure_of(last, line.path)
                 failures.setdefault(failure.culprit, failure)
         if failures:
@@ -94,7 +97,7 @@ class Builder:
             raise LemmataError("The library or the lakefile changed during the audit. Run it again.")
 
     def prepare(self, line: ProofLine) -> tuple[Candidate, str]:
-        """A proof, and its key in the cache: a hash of the file, all that it imports, the toolchain and the judge."""
+        """Returns a proof and its key in the cache: a hash of the file, its imports, the toolchain and the judge."""
         candidate = self.checker.candidate(self._checkout.text(line), line.target)
         judge = self._machinery.runtime.key
         key = digest(judge, candidate.fingerprint, line.sha256, line.target, line.disproof)

@@ -21,13 +21,13 @@ from lemmata.store.shared_queue import SharedQueue
 from lemmata.store.tables import new_uid
 
 _SHARE = 0
-"""Audits take turns with the agents, as one more of them."""
+"""The share under which audits take turns with the agents."""
 
 log = logging.getLogger(__name__)
 
 
 class RemoteBuilder:
-    """Whatever the workers do not build without an error, for any reason, is built here."""
+    """Has workers build files. Whatever they do not build without an error, for any reason, is built here."""
 
     def __init__(self, queue: SharedQueue) -> None:
         self._queue, self._owner = queue, f"audit_{new_uid()}"
@@ -57,10 +57,10 @@ class RemoteBuilder:
         return built
 
     def _ask(self, request: worker_messages.BuildRequest) -> Elaborated | None:
-        uid, news = new_uid(), threading.Event()
+        uid, answered = new_uid(), threading.Event()
         self._queue.put(None, uid, self._owner, _SHARE, worker_messages.pack(request))
-        self._collector.expect(uid, news.set)
-        while self._has_workers and not news.wait(self._queue.stall_seconds):
+        self._collector.expect(uid, answered.set)
+        while self._has_workers and not answered.wait(self._queue.stall_seconds):
             self._has_workers = self._queue.workers() > 0
         packed, _ = self._queue.answer(uid) or (None, None)
         self._queue.remove(None, uid)

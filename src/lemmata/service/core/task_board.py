@@ -14,6 +14,7 @@ from lemmata import wire
 from lemmata.errors import NotFound
 from lemmata.graph.tasks import Board, Run, Terms, Theorem, Use
 from lemmata.service.core.events import Events, announce
+from lemmata.service.core.staleness import latest
 from lemmata.store import queries, task_queries
 from lemmata.store.database import Database
 from lemmata.store.graph import GraphStore
@@ -28,8 +29,8 @@ class Version:
     mock: str | None
 
 
-class Book:
-    """One who has it has the only hold on it. A row is entered in the transaction that writes it."""
+class TaskIndex:
+    """The tasks in memory, for one thread at a time. A row is entered in the transaction that writes it."""
 
     def __init__(self, session: Session) -> None:
         self.session, self.board = session, Board()
@@ -49,7 +50,7 @@ class Book:
             self.enter_sign_off(sign_off)
         self._states = {name: self.board.summary(name).state for name in self.board.settle()}
         self.is_ahead = False
-        """Of the database, until the transaction is committed."""
+        """Whether it is ahead of the database, as it is until the transaction is committed."""
 
     def find(self, reference: str) -> Task | None:
         name = reference.removeprefix(wire.TASK_PREFIX)
@@ -87,7 +88,7 @@ class Book:
             self.read_theorems(new)
 
     def enter_submission(self, row: Any) -> None:
-        """Before any sign-off on it."""
+        """Enters a submission. This must come before any sign-off on it."""
         self.is_ahead = True
         pins, uses = frozenset(row.pins.items()), tuple(Use(*use) for use in row.uses)
         about = (row.id, self._names[row.task_id], row.version, row.revision, row.seal)
@@ -98,10 +99,7 @@ class Book:
         self.board.put_run(replace(run, decisions={**run.decisions, row.check_name: row.approve}))
 
     def read_theorems(self, named: Collection[int]) -> None:
-        rows = queries.by_ids(self.session, Module, named)
-        for id in rows:
-            while (next := rows[id].replaced_by) and (successor := queries.module_named(self.session, next)):
-                rows[id] = successor
+        rows = {id: latest(self.session, row) for id, row in queries.by_ids(self.session, Module, named).items()}
         nodes = GraphStore(self.session).theorems([row.id for row in rows.values() if not row.withdrawn_at])
         for id, row in rows.items():
             node = nodes.get(row.id)
@@ -110,7 +108,7 @@ class Book:
             self.board.put_theorem(id, Theorem(row.id, row.name, status))
 
     def settle(self) -> dict[str, wire.TaskState]:
-        """After entries, and before the board is asked anything. Announces and gives the states that have changed."""
+        """Announces and returns the states that have changed. Call it between entries and the next question."""
         states = {name: self.board.summary(name).state for name in sorted(self.board.settle())}
         changed = {name: state for name, state in states.items() if self._states.get(name) != state}
         self._states |= changed
@@ -120,63 +118,63 @@ class Book:
 
 
 class Tasks:
-    def __init__(self, database: Database, events: Events, review: Callable[[], None]) -> None:
-        self._database, self._events, self._review = database, events, review
+    def __init__(self, database: Database, events: Events, refresh: Callable[[], None]) -> None:
+        self._database, self._events, self._refresh = database, events, refresh
         self._lock = threading.Lock()
-        self._book: Book | None = None
+        self._index: TaskIndex | None = None
         self._last_event = events.last_id
         self._follows_theorems = False
 
-    def _open(self, session: Session) -> Book:
-        """Theorems know nothing of tasks, so it is the book that looks for what has become of them."""
-        book, news = self._book, self._events.since(self._last_event)
-        self._book, self._last_event = None, news[-1].id if news else self._last_event
-        if book is None:
-            book = Book(session)
+    def _open(self, session: Session) -> TaskIndex:
+        """Returns the index, up to date with the theorems. They know nothing of tasks, so it reads their events."""
+        index, events = self._index, self._events.since(self._last_event)
+        self._index, self._last_event = None, events[-1].id if events else self._last_event
+        if index is None:
+            index = TaskIndex(session)
         else:
-            book.session = session
-            if book.statements and any(event.theorem_id or event.type == "reset" for event in news):
-                book.read_theorems(list(book.statements))
-                book.settle()
+            index.session = session
+            if index.statements and any(event.theorem_id or event.type == "reset" for event in events):
+                index.read_theorems(list(index.statements))
+                index.settle()
                 self._events.send(session)
-        self._book, self._follows_theorems = book, bool(book.statements)
-        return book
+        self._index, self._follows_theorems = index, bool(index.statements)
+        return index
 
-    def _review_theorems(self) -> None:
-        if self._book is None:
+    def _refresh_theorems(self) -> None:
+        if self._index is None:
             self.catch_up()
         if self._follows_theorems:
-            self._review()
+            self._refresh()
 
     def forget(self) -> None:
         with self._lock:
-            self._book = None
+            self._index = None
 
     def catch_up(self) -> None:
-        if self._book is None or self._follows_theorems:
+        if self._index is None or self._follows_theorems:
             with self.as_recorded():
                 pass
 
     @contextmanager
-    def as_recorded(self) -> Iterator[Book]:
-        """Starts no Lean to review the theorems' statuses, so it may be used under the write lock."""
+    def as_recorded(self) -> Iterator[TaskIndex]:
+        """Yields the index without refreshing the theorems' statuses, so it may be used under the write lock."""
         # The session may wait for a connection, so it comes before the lock. It sees nothing until it is used.
         with self._database.reading() as session, self._lock:
             yield self._open(session)
 
-    def reading(self) -> AbstractContextManager[Book]:
-        self._review_theorems()
+    def reading(self) -> AbstractContextManager[TaskIndex]:
+        self._refresh_theorems()
         return self.as_recorded()
 
     @contextmanager
-    def writing(self) -> Iterator[Book]:
-        self._review_theorems()
+    def writing(self) -> Iterator[TaskIndex]:
+        self._refresh_theorems()
         with self._database.write_lock, self._lock:
             try:
                 with self._database.writing() as session:
-                    yield (book := self._open(session))
-                    book.settle()
-                book.is_ahead, self._follows_theorems = False, bool(book.statements)
+                    yield (index := self._open(session))
+                    index.settle()
+                index.is_ahead, self._follows_theorems = False, bool(index.statements)
             finally:
-                if self._book and self._book.is_ahead:
-                    self._book = None
+                if self._index and self._index.is_ahead:
+                    self._index = None

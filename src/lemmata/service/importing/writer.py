@@ -18,7 +18,7 @@ class Setting:
 
     imports: tuple[str, ...]
     namespaces: tuple[str, ...] = ()
-    """Opened by its context, and perhaps known to none of its imports."""
+    """The namespaces that its context opens, and that perhaps none of its imports has."""
 
 
 @dataclass
@@ -30,10 +30,11 @@ class Text:
     _was_tight: bool = False
 
     def add(self, text: str, piece: Piece | None = None, tight: bool = False) -> None:
-        """Tight lines have no blank line between them."""
+        """Appends a text after a blank line. Two `tight` texts have none between them."""
         if text:
             gap = "\n" if self.content and not (tight and self._was_tight) else ""
-            self.starts += [(self._lines + len(gap), piece)] if piece else []
+            if piece:
+                self.starts.append((self._lines + len(gap), piece))
             self.content += f"{gap}{text}\n"
             self._lines += len(gap) + text.count("\n") + 1
             self._was_tight = tight
@@ -68,7 +69,7 @@ class Writer:
         return self._file(setting, [(piece, f"{text} := by sorry")]).content
 
     def proof(self, piece: Piece, constant: Constant, setting: Setting) -> str:
-        """The theorem keeps its name, which its recursion, `where` clauses and `mutual` partners may need."""
+        """Returns a proof's file. The theorem keeps its name, which recursion, `where` and `mutual` may need."""
         text = self._file(setting, [(piece, self.whole(piece))], enclosed=True)
         universes = f".{{{', '.join(constant.universes)}}}" if constant.universes else ""
         term = f"@{self._plan.name(constant)}{universes}"
@@ -81,7 +82,7 @@ class Writer:
     def _edits(self, piece: Piece) -> list[Edit]:
         command, data, suffixes = piece.command, piece.source.data, self._plan.suffixes
         removed = command.publics + (command.privates if piece in self._plan.shared else [])
-        edits = {(start, stop + (data[stop : stop + 1] == b" "), "") for start, stop in removed}
+        edits = {(start, stop + 1 if data.startswith(b" ", stop) else stop, "") for start, stop in removed}
         renamed = [(mention.constant, mention.stop) for mention in command.mentions if mention.spelled]
         for declaration, constant in piece.declared:
             at, last = declaration.name_at, constant.parts[-1] + suffixes.get(constant.id, "")
@@ -128,7 +129,7 @@ class Writer:
         text.add("section" if enclosed else "", tight=True)
         for piece, body in [*bodies, (None, "")]:
             wanted = [frame for frame in piece.context if self._is_usable(frame)] if piece else []
-            kept = sum(1 for _ in filter(lambda pair: pair[0] is pair[1], zip(frames, wanted, strict=False)))
+            kept = sum(old is new for old, new in zip(frames, wanted, strict=False))
             for frame in reversed(frames[kept:]):
                 text.add(frame.closer, tight=True)
             for frame in wanted[kept:]:

@@ -28,7 +28,7 @@ from lemmata.service.core.staleness import Affected
 from lemmata.service.proofs import submitting
 from lemmata.service.reading import theorems
 from lemmata.service.statements import registration
-from lemmata.service.statements.registration import Draft
+from lemmata.service.statements.registration import NewModule
 from lemmata.service.team import rights
 from lemmata.store import queries, team_queries, version_queries
 from lemmata.store.graph import GraphStore
@@ -36,7 +36,7 @@ from lemmata.store.tables import Module, Submission, User
 from lemmata.wire.truncation import cut
 
 _FINISHING: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
-"""By the old version's id. Whoever repeats a restatement waits for the run that is under way."""
+"""A lock for each old version's id. Whoever repeats a restatement waits for the run that is under way."""
 
 
 def _free_module(session: Session, old: Module) -> str:
@@ -46,7 +46,7 @@ def _free_module(session: Session, old: Module) -> str:
 
 
 def compile_next(project: Project, old: Module, text: str) -> tuple[Compiled, Callable[[], bool]]:
-    """Also gives the test, for use under the write lock, of whether it may still be registered."""
+    """Compiles the next version. Also returns a test, for use under the write lock, that it may still be registered."""
     with project.lean.judging() as checker:
         is_current, imports = project.lean.ticket(checker), checker.header(text).imports
         with project.database.reading() as session:
@@ -80,11 +80,13 @@ def _carry_module(project: Project, actor: User, id: int) -> None:
             text = checker.redirect_imports(project.lean.registry.text_of(old.module), moves)
         compiled, is_current = compile_next(project, old, text)
         name = compiled.about.name or old.name
-        draft = Draft(old.kind, name, text.encode(), old.author_id, replaces=old, actor=actor, on_replace=keep_marks)
+        new_module = NewModule(
+            old.kind, name, text.encode(), old.author_id, replaces=old, actor=actor, on_replace=keep_marks
+        )
         with project.database.writing() as session:
             if is_current():
                 rights.require_may_replace(project, session, actor, old)
-                registration.register(project, session, draft, compiled)
+                registration.register(project, session, new_module, compiled)
                 return
 
 
@@ -131,18 +133,18 @@ def _carry_proofs(
 
 
 def _versions(session: Session, restated: Module, affected: Affected) -> list[wire.Version]:
-    """The one that was asked for, and those that followed it."""
+    """Returns the new version that was asked for, and those that followed it."""
     olds = queries.by_ids(session, Module, [module.id for module in affected.modules]).values()
     previous = {old.replaced_by: old.module for old in olds if old.replaced_by}
-    news = sorted(queries.modules_named(session, list(previous), missing_ok=True), key=lambda new: new.id)
+    successors = sorted(queries.modules_named(session, list(previous), missing_ok=True), key=lambda new: new.id)
     return [
         wire.Version(new.name, new.uid, new.version, new.module, path_of(new.module), previous[new.module])
-        for new in dropwhile(lambda new: previous[new.module] != restated.module, news)
+        for new in dropwhile(lambda new: previous[new.module] != restated.module, successors)
     ]
 
 
 def _reopened(session: Session, affected: Affected) -> list[str]:
-    """The theorems that were closed, in this version or an earlier one, and are Open now."""
+    """Returns the theorems that were closed, in this version or an earlier one, and are Open now."""
     graph = GraphStore(session)
     closed = graph.closed_with([proof.id for proof in affected.proofs])
     closed += [id for id, node in graph.theorems(affected.targets).items() if not node.is_open]
@@ -197,7 +199,7 @@ def finish(project: Project, runner: Runner, actor: User, restated: Module) -> w
 
 
 def resume(project: Project, runner: Runner) -> None:
-    """When a server starts: finishes the restatements that the last one left, with their authors' rights."""
+    """Finishes the restatements that the last server left, with their authors' rights."""
     project.ledger.look()  # or the lock's lack of the marks made here would be taken for git's doing
     with project.database.writing() as session:
         project.ledger.enter_submissions(session, staleness.refresh(session))

@@ -5,7 +5,7 @@ from graphlib import CycleError, TopologicalSorter
 
 from lemmata import wire
 from lemmata.errors import BadInput
-from lemmata.layout import PREFIXES, STATEMENT_PREFIX, decode, path_of, slug_of
+from lemmata.layout import PREFIXES, STATEMENT_PREFIX, decode, module_at, path_of, slug_of
 from lemmata.lean.checker import Checker, Question
 from lemmata.lean.elaboration import Trace
 from lemmata.lean.overlay import Overlay
@@ -28,22 +28,23 @@ def _is_ours(module: str) -> bool:
 
 class _DraftCheck:
     def __init__(self, project: Project, request: wire.DraftCheckRequest, trace: Trace) -> None:
-        self._project, self._claim, self._trace = project, request.proof_type, trace
+        self._project, self._intent, self._trace = project, request.proof_type, trace
         self._text = _text(project, request.content, "The file")
         self._drafts: dict[str, str] = {}
         for draft in request.drafts:
-            if not _is_ours(module := draft.path.removesuffix(".lean").replace("/", ".")):
+            if not _is_ours(module := module_at(draft.path)):
                 raise BadInput(f"`{draft.path[:200]}` is not the path of a statement or a definition file.")
             self._drafts[module] = _text(project, draft.content, draft.path)
         with project.database.reading() as session:
-            known = queries.find_module(session, request.theorem_id) and project.theorem(session, request.theorem_id)
+            is_known = queries.find_module(session, request.theorem_id) is not None
+            known = project.theorem(session, request.theorem_id) if is_known else None
         self._target = known.module if known else STATEMENT_PREFIX + slug_of(request.theorem_id)
         if not _is_ours(self._target):
             raise BadInput(f"No statement can be named `{request.theorem_id[:200]}`.")
         self.verdict = wire.DraftCheck(
             theorem_id=known.uid if known else "",
             theorem_name=known.name if known else request.theorem_id,
-            proof_type="disprove" if self._claim == "disprove" else "prove",
+            proof_type="disprove" if self._intent == "disprove" else "prove",
             status="SKETCH_ACCEPTED",
         )
 
@@ -57,7 +58,7 @@ class _DraftCheck:
         return imports
 
     def _needed(self, checker: Checker) -> list[str]:
-        """The drafts that the proof needs, each after those that it imports."""
+        """Returns the drafts that the proof needs, each after those that it imports."""
         imports: dict[str, tuple[str, ...]] = {}
         pending = [self._target, *self._imports(checker, self._text)]
         while pending:
@@ -90,7 +91,7 @@ class _DraftCheck:
             names[module] = compiled.about.name
         self._blame(None)
         candidate = checker.candidate(self._text, self._target)
-        accepted = checker.judge_proof(candidate, self._claim, settings.engine, self._trace, question)
+        accepted = checker.judge_proof(candidate, self._intent, settings.engine, self._trace, question)
         with self._project.database.reading() as session:
             names |= {row.module: row.name for row in queries.modules_named(session, accepted.children, True)}
         self.verdict = replace(
@@ -103,7 +104,7 @@ class _DraftCheck:
 
 
 def check(project: Project, author: int, request: wire.DraftCheckRequest, trace: Trace) -> wire.DraftCheck:
-    """Nothing is registered or recorded."""
+    """Returns the verdict on a proof over drafts. Nothing is registered or recorded."""
     run = _DraftCheck(project, request, trace)
     try:
         with project.lean.judging() as checker:

@@ -11,19 +11,19 @@ from sqlmodel import Session
 from lemmata.activity import doing
 from lemmata.errors import BadInput, LemmataError
 from lemmata.files import flush_to_disk, write_atomically, write_privately
-from lemmata.layout import PROOFS, Workspace, path_of
+from lemmata.layout import PROOFS, Workspace, module_at, path_of
 from lemmata.service.core import evidence, lockfile
 from lemmata.service.core.lockfile import DefinitionLine, Line, ProofLine
 from lemmata.service.upkeep import archive, backup, backup_folder, maintenance
 from lemmata.service.upkeep.consistency import stored_files
-from lemmata.store import copying, file_queries, home, location, queries, schema, sqlite, team_queries
+from lemmata.store import file_queries, home, location, queries, schema, sqlite, team_queries, transfer
 from lemmata.store.database import Database, altering
 from lemmata.store.faults import Damaged
-from lemmata.wire.upkeep import Upkept
+from lemmata.wire.upkeep import UpkeepResult
 
 
 def _open_staged(file: Path, staged: Path) -> Database:
-    """An older schema is migrated here, apart from the workspace."""
+    """Opens a backup's database. An older schema is migrated here, apart from the workspace."""
     revision = sqlite.peek(staged, schema.REVISION_QUERY)
     if revision is None or sqlite.peek(staged, "PRAGMA quick_check") != "ok":
         raise archive.unsound(file, "its database cannot be read")
@@ -33,7 +33,7 @@ def _open_staged(file: Path, staged: Path) -> Database:
 
 
 def _keep_revocations(staged: Database, present: Path) -> None:
-    """A key that has been revoked since the backup must not work again."""
+    """Revokes in the backup the keys that have been revoked since, so that they do not work again."""
     with closing(Database(location.sqlite_file(present))) as database, database.reading() as session:
         revoked = {key.uid: key.revoked_at for key, _ in team_queries.keys(session)}
     with staged.writing() as session:
@@ -42,28 +42,25 @@ def _keep_revocations(staged: Database, present: Path) -> None:
 
 
 def _follow_restatements(session: Session, present: dict[str, Line], newer: dict[str, Line]) -> None:
-    """A later version that `sync` is about to register must find the earlier one replaced, as it does in a clone."""
+    """Marks as replaced the versions whose successors `sync` is about to register, as a clone's lock would."""
     replaced = False
     for line in present.values():
         if isinstance(line, DefinitionLine) and line.replaced_by and path_of(line.replaced_by) in newer:
-            module = queries.module_named(session, line.path.removesuffix(".lean").replace("/", "."))
+            module = queries.module_named(session, module_at(line.path))
             if module and module.uid == line.id and not module.replaced_by:
                 module.replaced_by, replaced = line.replaced_by, True
-    for line in present.values() if replaced else ():
+    if not replaced:
+        return
+    for line in present.values():
         if isinstance(line, ProofLine) and line.stale == "restated":
             evidence.set_stale(session, queries.others_at(session, line.path, 0), "restated")
 
 
 class _Restore:
-    def __init__(self, workspace: Workspace, bench: Path, file: Path, exact: bool) -> None:
-        self._workspace, self._root, self._bench, self._file, self._exact = (
-            workspace,
-            workspace.root,
-            bench,
-            file,
-            exact,
-        )
-        self._unpacked = bench / "backup"
+    def __init__(self, workspace: Workspace, scratch: Path, file: Path, exact: bool) -> None:
+        self._workspace, self._root = workspace, workspace.root
+        self._scratch, self._exact = scratch, exact
+        self._unpacked = scratch / "backup"
         with doing("Checking the backup"):
             self.manifest = archive.unpack(file, self._unpacked)
             self._staged_file = self._unpacked / archive.DATABASE
@@ -82,8 +79,8 @@ class _Restore:
         return {path: line for path, line in lines.items() if getattr(line, "id", None) not in self._withdrawn}
 
     def keep_the_present(self, target: Engine) -> None:
-        """As a backup, so that restoring that one undoes this."""
-        workspace, bench = self._workspace, self._bench / "present"
+        """Backs up the present state, so that restoring that backup undoes this one."""
+        workspace, scratch = self._workspace, self._scratch / "present"
         self._present = lockfile.read_lock(workspace.lock_file, lenient=True)
         file = maintenance.dated(workspace.state / "set-aside", "before-restore-{}.zip")
         source = None
@@ -91,19 +88,19 @@ class _Restore:
             if location.is_postgres(target.url) or workspace.database.exists():
                 with target.connect() as connection:
                     source = target if schema.revision_of(connection) else None
-            shutil.rmtree(bench, ignore_errors=True)
+            shutil.rmtree(scratch, ignore_errors=True)
             if not source and self.set_aside:  # the files are there already
                 return
             if not (source or workspace.lock_file.exists() or any(backup.workspace_files(self._root))):
                 return
-            backup.write(workspace, source, bench, file, live=False)
+            backup.write(workspace, source, scratch, file, live=False)
         except Damaged:
             target.dispose()
             self.set_aside += maintenance.set_sqlite_aside(workspace)
-            shutil.rmtree(bench, ignore_errors=True)
-            backup.write(workspace, None, bench, file, live=False)
+            shutil.rmtree(scratch, ignore_errors=True)
+            backup.write(workspace, None, scratch, file, live=False)
         self.set_aside.append(str(file))
-        _keep_revocations(self.staged, bench / archive.DATABASE)
+        _keep_revocations(self.staged, scratch / archive.DATABASE)
 
     def keep_what_is_newer(self) -> None:
         if not self._exact:
@@ -113,12 +110,12 @@ class _Restore:
                 _follow_restatements(session, self._present, self.newer)
 
     def replace_tables(self, target: Engine) -> Database:
-        """All at once or not at all. Gives a SQLite database that has the same rows."""
+        """Replaces the tables, all at once or not at all. Returns a SQLite database that has the same rows."""
         workspace = self._workspace
         if location.is_postgres(target.url):
             with self.staged.engine.begin() as source, altering(target) as connection:
-                copying.copy(source, connection)
-                home.claim(workspace, connection)
+                transfer.copy(source, connection)
+                home.start_epoch(workspace, connection)
             home.remember(workspace, target.url)
             self.set_aside += maintenance.set_sqlite_aside(workspace)
             return self.staged
@@ -147,7 +144,7 @@ class _Restore:
         return lines
 
     def _write_working_files(self) -> None:
-        """A workspace with nothing registered has only what `init` wrote, which the backup's files replace."""
+        """Writes the backup's working files. They replace ours if `exact`, or if nothing is registered here."""
         folder, settings = self._unpacked / archive.FILES, self._workspace.settings_file
         for path in sorted(backup.workspace_files(folder)):
             content, file = (folder / path).read_bytes(), self._root / path
@@ -172,11 +169,11 @@ class _Restore:
                 listed, file = self._present.get(line.path), self._root / line.path
                 if listed and listed.sha256 == line.sha256 and not file.exists():
                     write_atomically(file, content, durably=False)
-        if self._listed.keys() <= self._present.keys():  # or else its drafts are those of another branch
+        if self._listed.keys() <= self._present.keys():  # or else its working files are those of another branch
             self._write_working_files()
 
     def replace_files(self, database: Database) -> None:
-        """The lock comes last, so that a restore that is cut short does the same when it is repeated."""
+        """Writes the files and then the lock, so that a restore that is cut short does the same when it is repeated."""
         lines = self._listed | self._write_stored_files(database) | self.newer
         for path in self._present.keys() - lines.keys():
             (file := self._root / path).unlink(missing_ok=True)
@@ -196,16 +193,16 @@ def _require_ours(workspace: Workspace, target: Engine, take_over: bool) -> None
 
 
 def _fence(workspace: Workspace, target: Engine) -> None:
-    """A server on another machine must write nothing that the backup of the present would miss."""
+    """Stops a server on another machine from writing anything that the backup of the present would miss."""
     if location.is_postgres(target.url):
         with altering(target) as connection:
             if home.find(connection):
-                home.claim(workspace, connection)
+                home.start_epoch(workspace, connection)
 
 
 @contextmanager
 def _leaving_no_trace(workspace: Workspace) -> Iterator[None]:
-    """A folder that had no state has none after a refusal."""
+    """Removes, after a refusal, the folders that the block had to make."""
     made = [folder for folder in (workspace.state, workspace.root) if not folder.exists()]
     workspace.root.mkdir(parents=True, exist_ok=True)
     try:
@@ -222,7 +219,7 @@ def _last_backup(workspace: Workspace) -> Path:
     raise BadInput(f"There is no backup of {workspace.root} in the default place. Give the backup's file.")
 
 
-def restore(workspace: Workspace, file: Path | None, database: str, exact: bool, take_over: bool) -> Upkept:
+def restore(workspace: Workspace, file: Path | None, database: str, exact: bool, take_over: bool) -> UpkeepResult:
     url = maintenance.chosen_database(workspace, database)
     is_lost = not (location.is_postgres(url) or workspace.database.exists())
     # The last backup may be from another branch, and then must not undo the checkout.
@@ -234,9 +231,13 @@ def restore(workspace: Workspace, file: Path | None, database: str, exact: bool,
             f"This workspace's data is in {workspace.last_database.read_text()}, which the settings do not name. "
             "Say where to restore to, with `--database URL` or `--database sqlite`."
         )
-    with _leaving_no_trace(workspace), maintenance.workbench(workspace) as bench, maintenance.connected(url) as target:
+    with (
+        _leaving_no_trace(workspace),
+        maintenance.work_folder(workspace) as scratch,
+        maintenance.connected(url) as target,
+    ):
         _require_ours(workspace, target, take_over)
-        work = _Restore(workspace, bench, file, exact)
+        work = _Restore(workspace, scratch, file, exact)
         with closing(work.staged), maintenance.paused(workspace):
             _fence(workspace, target)
             if location.shown(former := maintenance.chosen_database(workspace, "")) != location.shown(url):
@@ -253,4 +254,4 @@ def restore(workspace: Workspace, file: Path | None, database: str, exact: bool,
             if database:
                 maintenance.name_in_settings(workspace, url)
     rows, created_at = work.manifest.rows, work.manifest.created_at
-    return Upkept(location.shown(url), rows, str(file), created_at, work.set_aside, list(work.newer), work.kept)
+    return UpkeepResult(location.shown(url), rows, str(file), created_at, work.set_aside, list(work.newer), work.kept)

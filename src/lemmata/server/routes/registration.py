@@ -7,7 +7,7 @@ from fastapi.concurrency import run_in_threadpool
 from lemmata import wire
 from lemmata.layout import Kind
 from lemmata.server.context import ADMIN, Caller, Limit, Offset, Server, Serving, Wait
-from lemmata.server.routing import Routes
+from lemmata.server.lazy_routes import Routes
 from lemmata.service.reading import sources, theorems
 from lemmata.service.statements import namesakes, problems, publishing
 
@@ -45,7 +45,7 @@ def upload(server: Serving, caller: Caller, body: wire.Uploads) -> wire.PublishJ
     """Queues statement and definition files, which may import each other in any order."""
     with server.dispatcher.limit.admission(caller, len(body.files)) as admit:
         admit()
-        jobs = publishing.enqueue(server.project, caller, [publishing.Order.of(file) for file in body.files])
+        jobs = publishing.enqueue(server.project, caller, [publishing.SentFile.of(file) for file in body.files])
         uids = [job.uid for job in jobs]
         server.dispatcher.publish(jobs)
     return _in_queue(server, theorems.publish_jobs(server.project, uids))
@@ -76,7 +76,7 @@ def set_aside(server: Serving) -> wire.RegisteredFiles:
 
 @router.get("/sources")
 def list_sources(server: Serving, theorem_id: str | None = None) -> wire.Sources:
-    """The files that an editor needs for a theorem and all that is under it, or for the whole workspace."""
+    """Returns the files that an editor needs for a theorem and all that is under it, or for the whole workspace."""
     return sources.listing(server.project, theorem_id)
 
 
@@ -96,7 +96,7 @@ async def publish_jobs(
     offset: Offset = 0,
     wait: Wait = 0,
 ) -> wire.PublishJobs:
-    """Those with these ids, or else the caller's own, newest first. `wait` waits for all that are listed."""
+    """Lists the jobs with these ids, or else the caller's own, newest first. `wait` waits for all that are listed."""
 
     def listed() -> wire.PublishJobs:
         if id:
