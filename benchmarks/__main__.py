@@ -3,7 +3,7 @@ import os
 import tempfile
 from pathlib import Path
 
-from benchmarks import audits, edits, headers, queueing, scale, survey, tasks, upkeep, verdicts
+from benchmarks import audits, edits, headers, library, queueing, scale, survey, tasks, upkeep, verdicts
 from benchmarks.harness import HEADING
 
 SUITES = {
@@ -15,6 +15,7 @@ SUITES = {
     "throughput": verdicts.throughput,
     "large": verdicts.large_files,
     "memory": verdicts.memory,
+    "library": library.library,
     "scale": scale.scale,
     "survey": survey.survey,
     "audit": audits.audits,

@@ -10,6 +10,7 @@ from lemmata import wire
 from lemmata.client.calls import WAIT_SECONDS, route, theorem_path
 from lemmata.client.calls.accounts import AccountCalls
 from lemmata.client.calls.discussion import DiscussionCalls
+from lemmata.client.calls.library import LibraryCalls
 from lemmata.client.calls.missions import MissionCalls
 from lemmata.client.calls.questions import QuestionCalls, place
 from lemmata.client.calls.queue import QueueCalls
@@ -32,7 +33,9 @@ def require_workspace(folder: Path | None = None) -> Workspace:
     raise BadInput("There is no lemmata.toml in this folder or above it. Run `lemmata init`, or give --url.")
 
 
-class Client(WorkCalls, DiscussionCalls, MissionCalls, AccountCalls, TaskCalls, QueueCalls, QuestionCalls):
+class Client(
+    WorkCalls, DiscussionCalls, MissionCalls, AccountCalls, TaskCalls, QueueCalls, QuestionCalls, LibraryCalls
+):
     """A theorem is given by Lean name or id. A verdict is a result; only a failed request raises.
 
     A verdict is cut to 8 KB unless it is asked for with `full=True`.

@@ -62,20 +62,6 @@ class WorkCalls(Calls):
         """Returns a solution file that compiles up to its `sorry`, however long it is."""
         return self.transport.call("GET", theorem_path(theorem, "/starter"), wire.SourceText)
 
-    def search(
-        self,
-        words: str = "",
-        *,
-        constants: Sequence[str] = (),
-        status: wire.ModuleStatus | None = None,
-        limit: int = 20,
-        offset: int = 0,
-    ) -> wire.Found:
-        """Returns the statements and definitions that have all these words, and all these constants in their types."""
-        return self.transport.call(
-            "GET", "/search", wire.Found, q=words, constant=list(constants), status=status, limit=limit, offset=offset
-        )
-
     def events(self, after: int | None = None, seconds: float | None = None) -> Iterator[wire.Event]:
         """Yields events from now on, or since the event `after`, until `seconds` have passed or the server stops."""
         return self.transport.stream("/events", wire.Event, after=after, seconds=seconds)
