@@ -132,15 +132,19 @@ class Tools:
         path: str | None = None,
         disprove: bool = False,
         preview: bool = False,
+        lift_errors: bool = False,
         full: bool = False,
     ) -> object:
         """Make each `sorry` of a proof a new statement for any agent to prove, and submit the rest as a sketch.
 
         Statements never change, so first use `preview` to see that each is true. If a hole cannot be lifted,
-        `obstacles` says why and nothing is registered.
+        `obstacles` says why and nothing is registered. With `lift_errors`, failing steps and unsolved goals are
+        holes too.
         """
         file = self._lean(content, path)
-        return self._client.split(theorem, file, _claim(disprove), preview=preview, job_id=_job_id.get(), full=full)
+        return self._client.split(
+            theorem, file, _claim(disprove), preview=preview, lift_errors=lift_errors, job_id=_job_id.get(), full=full
+        )
 
     def add(self, content: str | None = None, path: str | None = None, definition_name: str | None = None) -> object:
         """Register a statement for good: a Lean file with imports and one `theorem` whose proof is `sorry`.

@@ -119,6 +119,28 @@ def _history(shown: wire.Brief) -> Iterator[RenderableType]:
     yield from map(comment, shown.notes)
 
 
+def _parent_sketches(shown: wire.Brief) -> Iterator[Text]:
+    for sketch in shown.parent_sketches:
+        yield heading(f"The sketch of {sketch.theorem_name}, which uses it")
+        yield indented(f"-- {sketch.path}  {sketch.submission_id}", "dim")
+        yield indented(sketch.content.strip())
+        if sketch.lemmas:
+            yield heading("Proved lemmas beside it")
+        for lemma in sketch.lemmas:
+            yield Text.assemble(plain(f"  {lemma.theorem_name}", "bold"), plain(f"  import {lemma.module}", "dim"))
+            yield indented(lemma.type, "cyan", by=4)
+
+
+def _definition_files(shown: wire.Brief) -> Iterator[Text]:
+    for file in shown.definitions:
+        text = file.content
+        for declaration in shown.declarations:
+            if declaration.path == file.path and declaration.content:
+                text = text.replace(declaration.content, f"-- {declaration.name}: see above", 1)
+        yield heading(file.path)
+        yield indented(text.strip())
+
+
 @group()
 def brief(shown: wire.Brief) -> Iterator[RenderableType]:
     theorem, importance = shown.theorem, shown.importance
@@ -132,6 +154,12 @@ def brief(shown: wire.Brief) -> Iterator[RenderableType]:
     words = (theorem.theorem_title, theorem.natural_language_statement, theorem.source)
     yield from (indented(text) for text in words if text)
     yield from cautions(theorem)
+    if shown.declarations:
+        yield heading("Definitions in the statement")
+    for declaration in shown.declarations:
+        yield indented(f"-- {declaration.name}, in {declaration.path}", "dim")
+        yield indented(declaration.content)
+    yield from _parent_sketches(shown)
     yield heading("Why it matters")
     yield indented(importance.why)
     yield from names("used by", importance.parents)
@@ -139,9 +167,7 @@ def brief(shown: wire.Brief) -> Iterator[RenderableType]:
     yield from names("milestones", importance.milestones)
     if shown.claim:
         yield Text.assemble("  ", claim(shown.claim))
-    for definition in shown.definitions:
-        yield heading(definition.path)
-        yield indented(definition.content.strip())
+    yield from _definition_files(shown)
     yield from _history(shown)
     if shown.starter:
         yield heading(f"Starter file, for {shown.starter_path}")

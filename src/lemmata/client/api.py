@@ -110,13 +110,24 @@ class Client(WorkCalls, DiscussionCalls, MissionCalls, AccountCalls, TaskCalls, 
         claim: wire.Claim = "prove",
         *,
         preview: bool = False,
+        lift_errors: bool = False,
         job_id: str | None = None,
         full: bool = False,
     ) -> wire.Split:
-        """Makes each `sorry` of `file` a statement, and submits the rest as a sketch. All of that, or nothing."""
+        """Makes each `sorry` of `file` a statement, and submits the rest as a sketch. All of that, or nothing.
+
+        With `lift_errors`, each failing step and each unsolved goal becomes a statement too.
+        """
         body = self._attempt(theorem, file, claim)
         return self.transport.call(
-            "POST", "/split", wire.Split, body, preview=preview, job_id=job_id, full=full or None
+            "POST",
+            "/split",
+            wire.Split,
+            body,
+            preview=preview,
+            lift_errors=lift_errors or None,
+            job_id=job_id,
+            full=full or None,
         )
 
     def check_drafts(

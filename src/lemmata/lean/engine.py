@@ -44,11 +44,21 @@ class Timings(dict[str, float]):
             self[name] = round(self.get(name, 0) + 1000 * (time.perf_counter() - started), 1)
 
 
+class Passage(msgspec.Struct, frozen=True, rename="camel"):
+    """Where a definition file declares a constant. Passages.lean explains the fields."""
+
+    name: str
+    first_line: int
+    last_line: int
+    uses: list[str]
+
+
 class About(msgspec.Struct, frozen=True):
     """Of a compiled module. The fields from `name` on are a statement's, and empty for a definition file."""
 
     header: Header = Header()
     footprint: Footprint = "ordered"
+    passages: list[Passage] = []
     name: str = ""
     name_parts: list[str] = []
     type: str = ""
@@ -135,6 +145,7 @@ class Description(msgspec.Struct, frozen=True, rename="camel"):
     near_misses: list[str]
     defect: str
     footprint: Footprint | Literal[""]
+    passages: list[Passage]
 
 
 @dataclass(frozen=True)

@@ -83,7 +83,7 @@ class Modules:
         sha256, meaning = (hashlib.sha256(data).hexdigest() for data in (text.encode(), answer.files["meaning"]))
         registered = Registered(module, sha256, header.imports, meaning)
         description = description_of(elaborated)
-        about = _about(text, answer, description) if request["isStatement"] else About()
+        about = _about(text, answer, description) if request["isStatement"] else About(passages=description.passages)
         about = msgspec.structs.replace(about, header=header, footprint=description.footprint or "ordered")
         stored = self._cache.put(self._key(registered, scope), answer.files["stored"], about, elaborated.parts)
         return Compiled(registered, about, machinery.environment(library), answer.files["meaning"], stored)

@@ -37,13 +37,36 @@ class PastAttempt:
     created_at: datetime
 
 
+@dataclass(frozen=True)
+class Lemma:
+    theorem_name: str
+    module: str
+    type: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class ParentSketch:
+    """A live sketch that uses the theorem."""
+
+    theorem_name: str
+    submission_id: str
+    path: str
+    content: str
+    lemmas: list[Lemma]
+    """Its other children that are Proved."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class Brief:
     """All that an agent needs to start on a theorem. Long texts and lists are cut, and `omitted` says which."""
 
     theorem: Theorem
+    declarations: list[SourceText]
+    """The source of each of the workspace's definitions in the statement, and then of those that they use."""
     definitions: list[SourceText]
+    """The definition files that it imports."""
     importance: Importance
+    parent_sketches: list[ParentSketch]
     claim: LeafClaim | None
     sketches: list[Decomposition]
     attempts: list[PastAttempt]

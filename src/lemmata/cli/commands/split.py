@@ -12,6 +12,9 @@ def split(
     theorem: Name,
     file: File,
     preview: Annotated[bool, typer.Option("--preview", help="Show the result, and record nothing.")] = False,
+    lift_errors: Annotated[
+        bool, typer.Option("--lift-errors", help="Make statements of failing steps and unsolved goals too.")
+    ] = False,
     disprove: Disprove = False,
     full: Full = False,
     url: Url = None,
@@ -22,7 +25,12 @@ def split(
     content = read_file(file)
     source = decode(content, str(file))
     result = session.client().split(
-        theorem, content, "disprove" if disprove else "prove", preview=preview, full=session.needs_whole(full)
+        theorem,
+        content,
+        "disprove" if disprove else "prove",
+        preview=preview,
+        lift_errors=lift_errors,
+        full=session.needs_whole(full),
     )
     if session.as_json:
         session.print_json(result)

@@ -1,18 +1,19 @@
 """The part of `init` that comes before there is a server: the settings file."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
 from lemmata.client.api import Client
 from lemmata.client.calls.work import agent_name
-from lemmata.client.transport.local import LocalTransport
+from lemmata.client.transport.local import LocalTransport, SocketTransport
 from lemmata.client.transport.remote import RemoteTransport
 from lemmata.client.workspace.pull import join, make_client_folder
 from lemmata.disks import require_local_disk
-from lemmata.errors import BadInput
-from lemmata.files import is_locked
+from lemmata.errors import BadInput, LemmataError
+from lemmata.files import is_locked, remove_tree
 from lemmata.layout import Workspace
 from lemmata.settings import API_KEY, Settings, named_url
 from lemmata.wire import SetupDone
@@ -34,6 +35,29 @@ def own_client(workspace: Workspace) -> Client:
     return Client(LocalTransport(workspace, Settings.load(workspace)))
 
 
+@contextmanager
+def _undone_on_failure(workspace: Workspace) -> Iterator[None]:
+    """If the block fails in a folder that was no workspace, stops the server and removes the files that made it one."""
+    server = SocketTransport(workspace)
+    if os.path.lexists(workspace.settings_file):
+        yield
+        return
+    had_folder, had_state = os.path.lexists(workspace.root), os.path.lexists(workspace.state)
+    was_served = had_state and server.is_running()
+    try:
+        yield
+    except LemmataError:
+        with suppress(OSError, LemmataError):  # the first error is the one to report
+            if not was_served:
+                server.stop()
+            workspace.settings_file.unlink(missing_ok=True)
+            if not had_state:
+                remove_tree(workspace.state)
+            if not had_folder:
+                workspace.root.rmdir()  # only if it is empty
+        raise
+
+
 def initialise(
     folder: Path,
     mathlib: bool = False,
@@ -43,6 +67,13 @@ def initialise(
 ) -> SetupDone:
     """Makes a workspace, or adopts a Lake project. With a `url` it is that server's client. It is safe to repeat."""
     workspace = Workspace(folder.resolve())
+    with _undone_on_failure(workspace):
+        return _initialise(workspace, mathlib, follow, url, lean)
+
+
+def _initialise(
+    workspace: Workspace, mathlib: bool, follow: Callable[[Client], Client], url: str | None, lean: str
+) -> SetupDone:
     written = make_client_folder(workspace, url) if url else []
     if url:
         RemoteTransport(url, os.environ.get(API_KEY, "")).pair()
@@ -50,12 +81,12 @@ def initialise(
     if is_new:
         require_local_disk(workspace)
         try:
-            folder.mkdir(parents=True, exist_ok=True)
+            workspace.root.mkdir(parents=True, exist_ok=True)
             workspace.settings_file.write_text(_SETTINGS)
             workspace.make_state()
             workspace.database.touch()  # so that it is not offered the backup of an earlier workspace at this path
         except OSError as error:
-            raise BadInput(f"A workspace cannot be made in {folder}: {error.strerror}.") from None
+            raise BadInput(f"A workspace cannot be made in {workspace.root}: {error.strerror}.") from None
     if named_url(workspace) and not is_locked(workspace.serve_lock):
         if mathlib or lean:
             raise BadInput(

@@ -143,17 +143,22 @@ class Syncer:
         return self.result
 
     def _not_yet_accepted(self, files: list[tuple[Path, str]], listing: wire.RegisteredFiles) -> list[tuple[Path, str]]:
-        """For the others, the server would only give back the verdict that it has."""
+        """Returns the files that are worth sending: neither accepted already, nor a starter that nobody has edited."""
         stale, wanted = set(listing.stale), []
         current = (file for file in listing.files if file.stored and not file.outdated and file.path not in stale)
         accepted = {(file.target, file.sha256) for file in current}
         for path, slug in files:
             with suppress(BadInput):  # which is reported when the file is sent
-                if (STATEMENT_PREFIX + slug, _digest(path)) in accepted:
+                if (STATEMENT_PREFIX + slug, _digest(path)) in accepted or self._is_starter(path, slug):
                     self.result.unchanged += 1
                     continue
             wanted.append((path, slug))
         return wanted
+
+    def _is_starter(self, path: Path, slug: str) -> bool:
+        content = read_file(path)
+        is_unfinished = b"sorry" in content or b"admit" in content  # spares the others a request
+        return is_unfinished and content == self._client.starter(slug).content.encode()
 
     def _name(self, path: Path) -> str:
         """The server learns where a file is only if it is in the workspace."""

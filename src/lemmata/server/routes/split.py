@@ -22,11 +22,13 @@ async def split_proof(
     request: Request,
     attempt: Attempt,
     preview: Annotated[bool, Query(description="Judge it all, and record nothing.")] = False,
+    lift_errors: Annotated[bool, Query(description="Failing steps and unsolved goals are holes too.")] = False,
     job_id: jobs.JobId = None,
     full: Full = False,
 ) -> wire.Split:
     """Makes each `sorry` of a proof a statement, and submits the rest as a sketch. All of that, or nothing."""
-    job = Job("split", caller.id, partial(split.split, server.project, caller, attempt, preview), attempt.theorem.name)
+    work = partial(split.split, server.project, caller, attempt, preview, lift_errors)
+    job = Job("split", caller.id, work, attempt.theorem.name)
     return cut(await jobs.run_check(server, request, job, attempt.blank(wire.Split), job_id), full)
 
 

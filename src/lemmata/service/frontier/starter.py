@@ -20,8 +20,8 @@ def starter(statement: Module, text: str) -> str:
             solution = "solution" if name == statement.name else "_root_.solution"
             return text[:name_start] + solution + text[name_end:]
     newline = "\r\n" if "\r\n" in text else "\n"
-    # Unlike a theorem, a definition takes on no variable that the file has included.
-    return f"{text.rstrip()}{newline * 2}def _root_.solution := @_root_.{statement.name}{newline}"
+    # A `theorem` would take on the variables that the file has included, and a `def` of a proof draws a warning.
+    return f"{text.rstrip()}{newline * 2}abbrev _root_.solution := @_root_.{statement.name}{newline}"
 
 
 def starter_path(statement: Module) -> str:

@@ -14,22 +14,27 @@ from lemmata.service.proofs import submitting
 from lemmata.service.proofs.judging import Attempt, Judged, rejected
 from lemmata.service.reading import theorems
 from lemmata.service.statements import registration
-from lemmata.service.statements.split_plan import Part, Plan, Unliftable, is_free
+from lemmata.service.statements.split_names import is_free
+from lemmata.service.statements.split_plan import Part, Plan, Unliftable
 from lemmata.store import queries, same_type
 from lemmata.store.graph import GraphStore
 from lemmata.store.tables import Module, Submission, User
 
 
-def split(project: Project, author: User, attempt: Attempt, preview: bool, trace: Trace) -> wire.Split:
+def split(
+    project: Project, author: User, attempt: Attempt, preview: bool, lift_errors: bool, trace: Trace
+) -> wire.Split:
     blank = replace(attempt.blank(wire.Split), status="FAILED", engine=attempt.engine, preview=preview)
     result = None
     while result is None:
-        result = _try(project, author, attempt, blank, trace)
+        result = _try(project, author, attempt, blank, lift_errors, trace)
     return replace(result, timings_ms=dict(trace.timings))
 
 
-def _try(project: Project, author: User, attempt: Attempt, blank: wire.Split, trace: Trace) -> wire.Split | None:
-    """None if the project changed in a way that matters while the file was judged."""
+def _try(
+    project: Project, author: User, attempt: Attempt, blank: wire.Split, lift_errors: bool, trace: Trace
+) -> wire.Split | None:
+    """Makes one attempt at the split. Returns None if the project changed under it."""
     plan, obstacles = None, []
     try:
         with project.lean.judging() as checker:
@@ -37,13 +42,13 @@ def _try(project: Project, author: User, attempt: Attempt, blank: wire.Split, tr
             imports = checker.header(attempt.text).imports
             with project.database.reading() as session:
                 staleness.refuse_old_imports(session, [attempt.theorem.module, *imports])
-            plan = Plan(project, checker, attempt, trace)
+            plan = Plan(project, checker, attempt, trace, lift_errors)
             try:
                 plan.make()
             except Unliftable as error:
                 obstacles = sorted(error.obstacles, key=lambda obstacle: (obstacle.line, obstacle.column))
         if obstacles:
-            lines = (f"The `sorry` at {o.line}:{o.column} cannot be lifted. {o.message}" for o in obstacles)
+            lines = (f"The hole at {o.line}:{o.column} cannot be lifted. {o.message}" for o in obstacles)
             text = "\n".join(dict.fromkeys(lines))
             return replace(blank, reason="unliftable_hole", error_message=text, obstacles=obstacles)
         verdict = _verdict(project, attempt, plan, replace(blank, engine=trace.engine, timings_ms=dict(trace.timings)))

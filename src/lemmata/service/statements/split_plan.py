@@ -1,12 +1,10 @@
 """Plans a split: a statement for each hole, and the sketch over them, all judged and none of it recorded."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import count
 
 from lemmata import wire
 from lemmata.graph import Status
-from lemmata.layout import DEFINITION_PREFIX, STATEMENT_PREFIX, path_of, slug_of
+from lemmata.layout import DEFINITION_PREFIX
 from lemmata.lean.checker import Accepted, Candidate, Checker
 from lemmata.lean.elaboration import Trace
 from lemmata.lean.holes import Application, Hole, Proposal, find_holes
@@ -15,8 +13,8 @@ from lemmata.lean.overlay import Overlay
 from lemmata.lean.verdict import Rejection, reject
 from lemmata.service.core.project import Project
 from lemmata.service.proofs.judging import Attempt
-from lemmata.service.statements.registration import fold, is_usable
-from lemmata.store import queries, same_type
+from lemmata.service.statements.split_names import Names
+from lemmata.store import same_type
 from lemmata.store.graph import GraphStore
 from lemmata.store.tables import Module
 
@@ -48,20 +46,13 @@ class Part:
         self.holes[hole] = Application.of(self.name, proposal.arguments, proposal.is_explicit or not is_ours)
 
 
-def is_free(project: Project, module: str) -> bool:
-    with project.database.reading() as session:
-        taken = queries.module_folded(session, fold(module))
-    path = path_of(module)
-    return not (taken or project.ledger.line_for(path) or (project.workspace.root / path).exists())
-
-
 class Plan:
-    """`make` raises `Unliftable` or a `Rejection`, and leaves here what it had got by then."""
+    """The statements and the sketch of one split. If `make` raises, `sketch` is the last one that was judged."""
 
     accepted: Accepted
     candidate: Candidate
 
-    def __init__(self, project: Project, checker: Checker, attempt: Attempt, trace: Trace) -> None:
+    def __init__(self, project: Project, checker: Checker, attempt: Attempt, trace: Trace, lift_errors: bool) -> None:
         self._project, self._attempt, self._trace = project, attempt, trace
         self._overlay = Overlay(project.lean.registry)
         self._checker = Checker(checker.machinery, self._overlay, project.settings.engine)
@@ -71,10 +62,8 @@ class Plan:
         self._source = source = checker.candidate(attempt.text, theorem.module)
         self._parent = modules.stored(source.target_scope, trace)[theorem.module].about
         job = modules.job(source.module, source.text, source.header, source.scope, trace, keep=False)
-        self._found = find_holes(checker.machinery, job, self._name(1)[0])
-        self._places = self._free_names()
-        self._place = next(self._places)
-        """The name and the module for the next new statement."""
+        self._found = find_holes(checker.machinery, job, self._parent.name, lift_errors)
+        self._names = Names(project, self._parent, self._found.declared)
         self._by_wording: dict[tuple[str, str], Part] = {}
         self._by_type: dict[str, Part] = {}
 
@@ -91,19 +80,6 @@ class Plan:
                 raise Unliftable([hole.refused("unused") for hole in idle])
             self._judge_sketch()
 
-    def _name(self, number: int) -> tuple[str, str]:
-        """A Lean name after the parent's, and its module."""
-        name, suffix = self._parent.name, f"_part{number}"
-        module = STATEMENT_PREFIX + slug_of(".".join(self._parent.name_parts)) + suffix
-        if not is_usable(module):
-            raise reject("unusable_name", name[:200] + suffix)
-        return f"{name[:-1]}{suffix}»" if name.endswith("»") else name + suffix, module
-
-    def _free_names(self) -> Iterator[tuple[str, str]]:
-        for name, module in map(self._name, count(1)):
-            if name not in self._found.declared and is_free(self._project, module):
-                yield name, module
-
     def _choose_statements(self) -> None:
         obstacles = self._found.obstacles
         for hole in self._found.holes:
@@ -113,7 +89,7 @@ class Plan:
                 part.holes[hole] = Application.of(part.name, proposal.bare_arguments, explicit=True)
                 continue
             try:
-                part = self._with_hypotheses(proposal)
+                part = self._with_hypotheses(proposal, hole)
             except Rejection as rejection:
                 if rejection.status == "ERROR":
                     raise
@@ -129,9 +105,10 @@ class Plan:
         self.parts = [part for part in self._by_type.values() if part.holes]
 
     def _without_hypotheses(self, proposal: Proposal) -> Part | None:
-        """A registered statement that says more than the hole may be false where the hole is true.
+        """Returns a registered statement of the hole's goal alone, if it is safe to use.
 
-        So it is used only if it is Proved, or if the hole spells it out, with no variable of its context.
+        It may be false where the hole is true. So it must be Proved, or else the hole must spell it out, with no
+        variable of its context.
         """
         if not proposal.bare or (key := proposal.bare_key) == self._parent.type_key:
             return None
@@ -139,18 +116,18 @@ class Plan:
         wanted = (Status.PROVED,) if proposal.bare_arguments else (Status.PROVED, Status.OPEN)
         return self._by_type.setdefault(key, part) if part and part.status in wanted else None
 
-    def _with_hypotheses(self, proposal: Proposal) -> Part:
+    def _with_hypotheses(self, proposal: Proposal, hole: Hole) -> Part:
         if (wording := (proposal.preface, proposal.signature)) not in self._by_wording:
-            new = self._compile(proposal, *self._place)
+            new = self._compile(proposal, *self._names.free_for(hole))
             known, new.passed_over = self._registered(new.type_key)
             self._by_wording[wording] = self._by_type.setdefault(new.type_key, known or new)
             if self._by_wording[wording] is new and new.compiled:
                 self._overlay.add(new.compiled.registered, new.text)
-                self._place = next(self._places)
+                self._names.take(new.module)
         return self._by_wording[wording]
 
     def _compile(self, proposal: Proposal, name: str, module: str) -> Part:
-        """It imports the file's library and definitions, and its statements only if it cannot do without."""
+        """Compiles a new statement, with the file's library and definitions, and its statements only if needed."""
         scope, header = self._source.scope, self._source.header
         wanted = [m for m in scope.modules if m.module.startswith(DEFINITION_PREFIX) or m.module in proposal.modules]
         implied = {imported for registered in wanted for imported in registered.imports}
@@ -191,7 +168,7 @@ class Plan:
         for part in self.parts:
             applications |= part.holes
         imports = [part.module for part in self.parts if part.module not in self._source.header.imports]
-        self.sketch = self._found.fill(attempt.text, applications, imports)
+        self.sketch = self._found.fill(applications, imports)
         self._project.require_size(self.sketch.encode(), "The sketch")
         self.candidate = self._checker.candidate(self.sketch, attempt.theorem.module)
         try:

@@ -1,4 +1,5 @@
 import Lean
+import Lemmata.Engine.Passages
 import Lemmata.Export.Write
 
 /-!
@@ -24,6 +25,8 @@ structure Description where
   defect : String := ""
   /-- For a file that others will import: see `footprintOf`. -/
   footprint : String := ""
+  /-- Empty for a proof. -/
+  passages : Array Passage := #[]
   deriving ToJson
 
 /-- Extensions that keep one table per module, so that the order of modules cannot matter to them. -/
@@ -69,6 +72,7 @@ def describe (env : Environment) (opts : Options) (own : Array ConstantInfo) (re
     defect, span, sorried := display sorried
     type := ← main?.elim (pure "") (showType env opts)
     doc := (← main?.bindM (findSimpleDocString? env ·)).getD ""
+    passages := if solution?.isSome then #[] else passagesOf env own registered
     nearMisses := display (own.map (·.name) |>.filter (· matches .str _ "solution")) }
 
 end Lemmata

@@ -2,6 +2,7 @@ import Lemmata.Engine.Elaborate
 import Lemmata.Engine.Split.Close
 import Lemmata.Engine.Split.Holes
 import Lemmata.Engine.Split.Print
+import Lemmata.Engine.Split.Repair
 import Lemmata.Judge.Register
 
 /-!
@@ -41,6 +42,8 @@ structure Obstacle where
 
 /-- What all holes of a file share. -/
 structure File where
+  /-- The theorem that the file is for. -/
+  parent : Name
   destination : Destination
   registered : NameMap String
   solution? : Option ConstantInfo
@@ -107,6 +110,9 @@ structure Lifted where
   isTactic : Bool
   isTight : Bool
   isUnderImplicit : Bool
+  haveName : Option String
+  /-- Whether an import declares `<parent>_<haveName>`. -/
+  isNameImported : Bool
   goal : String
   /-- Whether the goal still had metavariables when the `sorry` closed it. -/
   isUnsettled : Bool
@@ -122,10 +128,12 @@ def lift (file : File) (fileMap : FileMap) (site? : Option Site) (hole : Hole) :
   hole.context.runMetaM hole.term.lctx do
     let goal := (← inferType hole.term.expr).cleanupAnnotations.headBeta
     let shown ← try toString <$> ppGoal (← mkFreshExprMVar goal).mvarId! catch _ => pure ""
+    let haveName := site?.bind (·.haveName)
     let lifted : Lifted := {
       span := [hole.range.start, hole.range.stop].map fileMap.toPosition |>.map fun p => (p.line, p.column)
       isTactic := site?.any (·.isTactic), isTight := site?.any (·.isTight)
       isUnderImplicit := site?.any hole.isUnderImplicit, isUnsettled := hole.isUnsettled
+      haveName, isNameImported := haveName.any fun name => !file.isOwn (file.parent.appendAfter s!"_{name}")
       goal := shown }
     if site?.isNone then return { lifted with obstacle := some { cause := "from_macro" } }
     if isInExample hole then return { lifted with obstacle := some { cause := "unused" } }
@@ -141,6 +149,8 @@ def lift (file : File) (fileMap : FileMap) (site? : Option Site) (hole : Hole) :
 
 structure Result where
   notes : Array Note
+  /-- For a file with errors, if they were asked for. -/
+  repairs : Array Edit := #[]
   holes : Array Lifted := #[]
   /-- Line and column, unless the header is empty. -/
   headerEnd : Option (Nat × Nat) := none
@@ -148,22 +158,26 @@ structure Result where
   declared : Array String := #[]
   deriving ToJson
 
-/-- Elaborates the rest of the file. Its statements will have names like `name`. Past `limit` goals, it lifts none. -/
-def split (opened : Opened) (name : Name) (limit : Nat) : IO Result := do
+/-- Elaborates the rest of the file. Past `limit` goals, it lifts none. -/
+def split (opened : Opened) (parent : Name) (limit : Nat) (wantsRepairs : Bool) : IO Result := do
   let fileMap := opened.input.fileMap
   let (header, _) ← parseHeader opened.input
   let state ← IO.processCommands opened.input opened.parser { opened.commands with messages := {} }
   let { env, messages, infoState, .. } := state.commandState
   let log := opened.commands.messages ++ messages
   let notes ← notesOf log infoState.trees fileMap
-  if log.hasErrors then return { notes }
+  let commands := infoState.trees.toArray.filterMap (·.findInfo? (· matches .ofCommandInfo _)) |>.map (·.stx)
+  if log.hasErrors then
+    unless wantsRepairs do return { notes }
+    return { notes, repairs := ← repairsOf log commands infoState.trees.toArray fileMap }
   let own := env.toKernelEnv.constants.foldStage2 (fun own _ info => own.push info) #[]
   let labels ← labelsIn own
-  let commands := infoState.trees.toArray.filterMap (·.findInfo? (· matches .ofCommandInfo _))
-  let sites := (commands.forM (sitesIn ·.stx)).run {} |>.2
+  let sites := (commands.forM (sitesIn ·)).run {} |>.2
   let holes := ((infoState.trees.forM holesIn).run #[]).2.filter fun hole => isInExample hole || hole.isAmong labels
   let file : File := {
-    destination := { name, env := opened.commands.env, opts := opened.commands.scopes.head!.opts }
+    parent
+    destination := {
+      name := parent.appendAfter "_part1", env := opened.commands.env, opts := opened.commands.scopes.head!.opts }
     registered := opened.setup.registered
     solution? := own.find? (privateToUserName ·.name == `solution) }
   let holes : Array Lifted ←

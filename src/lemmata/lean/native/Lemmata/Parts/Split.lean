@@ -8,6 +8,6 @@ open Lean
 
 @[export lemmata_split]
 unsafe def splitOperation : Operation := operation fun request => do
-  Split.split (← takeOpened) (← field request "name") (← field request "limit")
+  Split.split (← takeOpened) (← field request "parent") (← field request "limit") (← field request "repairs")
 
 end Lemmata

@@ -13,6 +13,8 @@ structure Site where
   isTactic : Bool
   /-- Whether an application needs parentheses here. -/
   isTight : Bool
+  /-- The name of the innermost `have` around it that has one. -/
+  haveName : Option String
 
 /-- Syntax in which a term is fenced off by other tokens. -/
 def roomyKinds : List SyntaxNodeKind := [
@@ -21,13 +23,22 @@ def roomyKinds : List SyntaxNodeKind := [
   ``Parser.Term.anonymousCtor, ``Parser.Term.structInstFieldDef, ``Parser.Tactic.exact, ``Parser.Tactic.obtain,
   ``calcStep, ``calcFirstStep]
 
-partial def sitesIn (stx : Syntax) (parent : SyntaxNodeKind := .anonymous) :
+/-- The name that `stx` binds, if it is the declaration of a `have` or a `let`. -/
+def boundName? (stx : Syntax) : Option String :=
+  if stx.isOfKind ``Parser.Term.letIdDecl || stx.isOfKind ``Parser.Term.letEqnsDecl then
+    match stx[0][0].getId with
+    | .str .anonymous name => if name == "this" then none else some name
+    | _ => none
+  else none
+
+partial def sitesIn (stx : Syntax) (parent : SyntaxNodeKind := .anonymous) (haveName : Option String := none) :
     StateM (Std.HashMap Syntax.Range Site) Unit := do
   let isTactic := stx.isOfKind ``Parser.Tactic.tacticSorry || stx.isOfKind ``Parser.Tactic.tacticAdmit
   if isTactic || stx.isOfKind ``Parser.Term.sorry then
-    if let some range := stx.getRange? then modify (·.insert range { isTactic, isTight := !roomyKinds.contains parent })
+    if let some range := stx.getRange? then
+      modify (·.insert range { isTactic, haveName, isTight := !roomyKinds.contains parent })
   else
-    stx.getArgs.forM (sitesIn · (if stx.isOfKind nullKind then parent else stx.getKind))
+    stx.getArgs.forM (sitesIn · (if stx.isOfKind nullKind then parent else stx.getKind) (boundName? stx <|> haveName))
 
 /-- One goal that a `sorry` closed. -/
 structure Hole where

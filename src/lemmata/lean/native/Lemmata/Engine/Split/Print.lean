@@ -48,6 +48,23 @@ def withoutInstanceNames : Expr → Expr
     .forallE (if info.isInstImplicit then addMacroScope .anonymous name 1 else name) type (withoutInstanceNames body) info
   | e => e
 
+/--
+Renames each leading binder that repeats a name, or has one that cannot be written. Lean would print it with a `✝`.
+A hypothesis may keep such a name, since it is printed as an arrow.
+-/
+def withDistinctNames (type : Expr) (used : NameSet := {}) : Expr :=
+  match type with
+  | .forallE name domain body info =>
+    if (name.hasMacroScopes || used.contains name) && info.isExplicit && !body.hasLooseBVar 0
+        || name.hasMacroScopes && info.isInstImplicit then
+      .forallE name domain (withDistinctNames body used) info
+    else
+      let plain := name.eraseMacroScopes
+      let candidates := plain :: (List.range used.size).map fun i => plain.appendIndexAfter (i + 1)
+      let name := (candidates.find? (!used.contains ·)).getD plain
+      .forallE name domain (withDistinctNames body (used.insert name)) info
+  | e => e
+
 /-- Asks for a type on each term like `[]` or `none`, whose text gives no hint of it. -/
 def withConstantsTyped (type : Expr) : MetaM Expr :=
   Meta.transform type (post := fun e => do
@@ -64,6 +81,7 @@ def signatureOf (type : Expr) (destination : Destination) (style : Options) : Me
   let universes := if universes.isEmpty then "" else ".{" ++ ", ".intercalate universes ++ "}"
   withTheReader Core.Context ({ · with currNamespace := destination.name.getPrefix, openDecls := [] }) do
   withOptions (fun _ => style) <| withLCtx {} #[] do
+    let type := withDistinctNames type
     let type := if getPPExplicit style || getPPAnalyze style then type else withoutInstanceNames type
     let type ← if getPPCoercionsTypes style && !getPPAll style then withConstantsTyped type else pure type
     let (stx, _) ← delabCore type (delab := Delaborator.delabForallParamsWithSignature fun binders goal =>
