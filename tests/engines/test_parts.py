@@ -22,6 +22,9 @@ OPERATIONS = {
     "import": "outline",
     "tactics": "tactics",
     "notation": "print_with_notation",
+    "incremental": "elaborate_incrementally",
+    "goals": "try_tactic",
+    "lemma_index": "index_lemmas",
 }
 
 
@@ -79,8 +82,25 @@ def test_every_part_works_on_this_lean(whole):
     assert whole.off == {}
 
 
+@pytest.fixture(scope="module")
+def checker(whole, tmp_path_factory):
+    """A tool is tried on a checker that is running already, so one serves for them all."""
+    root = tmp_path_factory.mktemp("selftest").resolve()
+    shutil.copytree(selftest.FILES / "Lib", root / "Lib")
+    shutil.copy(selftest.FILES / "lakefile.toml", root)
+    with selftest._checker(whole.without(dict.fromkeys(selftest._APART, "")), root) as checker:
+        yield checker
+
+
 @pytest.mark.parametrize("part", sorted(runtime.PARTS.keys() - {"fork"}))
-def test_a_part_that_fails_the_self_test_is_left_out_alone(whole, part, monkeypatch):
+def test_a_part_that_fails_the_self_test_is_left_out_alone(whole, checker, part, monkeypatch):
+    @contextmanager
+    def running(wanted, _):
+        checker.machinery.runtime = wanted
+        yield checker
+
+    if part in selftest._TOOLS:
+        monkeypatch.setattr(selftest, "_checker", running)
     only_trials(monkeypatch, part, "split", "tactics")
     with failing(part):
         off = selftest.passing_parts(whole).off

@@ -17,10 +17,11 @@ def judge_file(
     engine: Engine | None = None,
     explanation: str | None = None,
     full: bool = False,
+    at: str | None = None,
 ) -> int:
     content, client = read_file(file), session.client()
     source = decode(content, str(file))
-    judge = partial(client.submit, explanation=explanation) if record else client.check
+    judge = partial(client.submit, explanation=explanation) if record else partial(client.check, at=at)
     verdict = judge(
         theorem, content, "disprove" if disprove else "prove", engine=engine, full=session.needs_whole(full)
     )

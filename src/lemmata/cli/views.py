@@ -138,6 +138,34 @@ def definition_file(shown: wire.Theorem) -> Iterator[Text]:
     yield plain(f"\n{(shown.preamble + shown.formal_statement).rstrip()}")
 
 
+def run(done: wire.Run, file: str, text: str, full: bool) -> Group:
+    source = Source(file, text)
+
+    def lines(shown: wire.Run) -> Iterator[Text]:
+        yield Text.assemble(badge(shown.status), " ", plain(file, "bold"))
+        if shown.error_message:
+            yield indented(shown.error_message)
+        yield from source.messages(shown.messages)
+        yield from source.goals(shown.goals)
+
+    return fitted(done, lines, full)
+
+
+def trials(tried: wire.Trials, file: str, full: bool) -> Group:
+    def lines(shown: wire.Trials) -> Iterator[Text]:
+        yield plain(f"{file}:{shown.goal.line}:{shown.goal.column}", "bold")
+        yield indented(shown.goal.goal, "cyan")
+        for trial in shown.results:
+            style = {"closed": "bold green", "progress": "bold yellow", "failed": "bold red"}[trial.outcome]
+            yield Text.assemble("\n", (f"{trial.outcome:<9}", style), plain(trial.tactic, "bold"))
+            if trial.message:
+                yield indented(trial.message)
+            for goal in trial.goals:
+                yield indented(goal, "cyan")
+
+    return fitted(tried, lines, full)
+
+
 @group()
 def synced(result: "Synced") -> Iterator[RenderableType]:
     for path in result.restored:

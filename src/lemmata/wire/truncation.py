@@ -73,9 +73,9 @@ def _trimmed(value: Any, key: str, factor: float, count: int, dropped: Counter[s
     if isinstance(value, str) and key in _TEXT_LENGTHS:
         return shorten(value, int(_TEXT_LENGTHS[key] * factor))
     if isinstance(value, list) and value:
-        kept = value[:count]
+        kept = value if key == "results" else value[:count]  # each answers a tactic that was asked about
         dropped[key] += len(value) - len(kept)
-        return [_trimmed(item, key, factor, count // len(kept), dropped) for item in kept]
+        return [_trimmed(item, key, factor, max(count // len(kept), 1), dropped) for item in kept]
     if is_dataclass(value) and not isinstance(value, type):
         parts = {part.name: getattr(value, part.name) for part in fields(value)}
         return replace(value, **{name: _trimmed(part, name, factor, count, dropped) for name, part in parts.items()})

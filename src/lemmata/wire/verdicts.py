@@ -32,6 +32,14 @@ class Goal:
     goal: str
 
 
+@dataclass(frozen=True)
+class Position:
+    """In a file, counted as in messages: lines from 1 and columns from 0."""
+
+    line: int
+    column: int | None = None
+
+
 @dataclass(frozen=True, kw_only=True)
 class Check:
     """A verdict on a file."""

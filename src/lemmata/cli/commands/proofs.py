@@ -2,7 +2,7 @@ from typing import Annotated
 
 import typer
 
-from lemmata.cli.options import Disprove, EngineChoice, File, Full, Json, Name, Url
+from lemmata.cli.options import At, Disprove, EngineChoice, File, Full, Json, Name, Url
 from lemmata.cli.verdict import judge_file
 
 
@@ -27,9 +27,10 @@ def check(
     file: File,
     disprove: Disprove = False,
     engine: EngineChoice = None,
+    at: At = None,
     full: Full = False,
     url: Url = None,
     json: Json = False,
 ) -> None:
-    """Give the verdict that `submit` would, and the goal at each `sorry`. Records nothing."""
-    raise typer.Exit(judge_file(context.obj, False, theorem, file, disprove, engine, full=full))
+    """Give the verdict that `submit` would, and the goal at each `sorry` or at one place. Records nothing."""
+    raise typer.Exit(judge_file(context.obj, False, theorem, file, disprove, engine, full=full, at=at))

@@ -1,4 +1,6 @@
+import asyncio
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import Annotated
 
@@ -11,11 +13,13 @@ from lemmata.server.context import Caller, Full, Limit, Offset, Server, Serving,
 from lemmata.server.routing import Routes
 from lemmata.service.core.project import Project
 from lemmata.service.jobs import kinds
-from lemmata.service.proofs import judging, submitting
+from lemmata.service.proofs import judging, questions, submitting
 from lemmata.service.reading import theorems
 from lemmata.settings import Engine
 from lemmata.wire.truncation import cut
 
+_INTAKE = ThreadPoolExecutor(40, thread_name_prefix="intake")
+"""As many threads as FastAPI's pool has. Handing work to these costs half as much."""
 router = Routes(tags=["submissions"])
 
 
@@ -68,7 +72,7 @@ async def submit(
                 if is_new:
                     server.dispatcher.start(kinds.for_submission(server.project, submission))
 
-    uid, is_new, at_first = await run_in_threadpool(enqueue)
+    uid, is_new, at_first = await asyncio.get_running_loop().run_in_executor(_INTAKE, enqueue)
     shown = await run_in_threadpool(_in_queue, server, at_first) if at_first else await _awaited(server, uid, wait)
     return cut(replace(shown, duplicate=not is_new), full)
 
@@ -79,10 +83,12 @@ async def check(
     caller: Caller,
     request: Request,
     attempt: Attempt,
+    at: Annotated[str | None, Form(description="`LINE` or `LINE:COLUMN`: `goals` are then those there.")] = None,
     job_id: jobs.JobId = None,
     full: Full = False,
 ) -> wire.Check:
     """The verdict that a file would get, with the goal at each `sorry`. Nothing is recorded."""
+    attempt = replace(attempt, question=questions.question_of(caller.id, at, attempt.content))
     job = kinds.for_check(server.project, caller.id, attempt)
     return cut(await jobs.run_check(server, request, job, attempt.blank(wire.Check), job_id), full)
 
@@ -98,7 +104,7 @@ async def _awaited(server: Server, submission_id: str, wait: float) -> wire.Subm
     job = server.dispatcher.find(submission_id)
     await server.dispatcher.wait([submission_id], wait)
     if job and isinstance(job.result, wire.Submission):
-        return job.result
+        return theorems.with_ledger_warnings(server.project, job.result)
     return await run_in_threadpool(lambda: _in_queue(server, theorems.submission(server.project, submission_id)))
 
 

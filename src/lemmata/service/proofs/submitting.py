@@ -3,7 +3,7 @@
 import hashlib
 import logging
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
 
@@ -181,8 +181,11 @@ def take_up_deferred(project: Project) -> bool:
 
 def run(
     project: Project, submission: Submission, trace: Trace, result: worker_messages.Result | None = None
-) -> wire.Submission:
-    """Judges a pending submission, unless a worker has, and records its verdict. Returns it as the API shows it."""
+) -> wire.Submission | None:
+    """Judges a pending submission, unless a worker has, and records its verdict.
+
+    Returns it as the API shows it, or None if a checkout that was followed after the commit may have changed it.
+    """
     while True:
         configuration = project.readiness.require()
         with project.database.reading(snapshot=False) as session:
@@ -191,10 +194,13 @@ def run(
         if judged.verdict.status == "ERROR" and project.readiness.require(after_error=True) != configuration:
             continue
         with project.database.writing() as session:
-            if judged.is_current() and not _is_back(session, attempt):
-                record(project, session, submission.id, attempt, judged)
-                # The session has all the rows by now, so whoever waits for the verdict is spared reading them again.
-                return theorems.submissions(session, [queries.by_id(session, Submission, submission.id)])[0]
+            if not judged.is_current() or _is_back(session, attempt):
+                continue
+            record(project, session, submission.id, attempt, judged)
+            # The session has all the rows by now, so whoever waits for the verdict is spared reading them again.
+            [shown] = theorems.submissions(session, [queries.by_id(session, Submission, submission.id)])
+            changes = project.ledger.changes
+        return shown if project.ledger.changes == changes else None
 
 
 def fail(project: Project, submission: Submission, rejection: Rejection) -> None:
@@ -280,10 +286,13 @@ def _enter_sketch(
         "child_modules": [child.module for child in judged.children],
         "imports": list(judged.candidate.header.imports),
     }
+    if submission.id in outcome.completed:  # one update of this row, where `apply_outcome` would make a second
+        values |= evidence.completion()
+        outcome = replace(outcome, completed=tuple(id for id in outcome.completed if id != submission.id))
     queries.update(session, Submission, [submission.id], **values)
     evidence.apply_outcome(session, outcome)
     evidence.set_stale(session, earlier, "superseded")  # only now, so that its theorem does not reopen
-    if judged.children and not disproof and graph.is_live(submission.id):
+    if submission.status != "ACCEPTED" and not disproof and graph.is_live(submission.id):
         team_queries.drop_claims(session, [submission.theorem_id])
     if submission.deprecated_at:
         graph.set_deprecated(submission.id, True)
