@@ -1,6 +1,7 @@
 import msgspec
 import pytest
 
+from lemmata import wire
 from lemmata.client.workspace.sync import Syncer
 
 pytestmark = pytest.mark.both_databases
@@ -54,7 +55,7 @@ def test_the_starter_compiles_up_to_its_sorry(space, name):
     unfinished = space.client.check(name, brief.starter)
     assert (unfinished.status, len(unfinished.goals)) == ("SORRY", 1), unfinished.error_message
     finished = space.client.check(name, brief.starter.replace("sorry", STATEMENTS[name][1]))
-    assert finished.status == "ACCEPTED", finished.error_message
+    assert (finished.status, finished.messages) == ("ACCEPTED", []), finished.error_message
 
 
 def test_the_starter_is_written_once(space):
@@ -62,6 +63,7 @@ def test_the_starter_is_written_once(space):
     assert brief["theorem"]["natural_language_statement"] == "Says -- little."
     file = space.root / "Solutions/Sol_plain.lean"
     assert file.read_text() == "/-- Says -- little. -/\ntheorem solution (n : Nat) : n = n := by sorry"
+    assert space.sync().judged == []
     file.write_text("my work")
     assert space.json("brief", "plain", "--write")["written"] is None
     assert file.read_text() == "my work"
@@ -94,6 +96,34 @@ def test_a_brief_tells_the_story(space):
     assert [found.submission_id for found in client.brief("top").sketches] == [sketch.id]
     text = space.cli("brief", "tagged").stdout
     assert all(part in text for part in ("def Box.size", "omega could not", r"Unfold it \x1b[31m", "_root_.solution"))
+
+
+def test_a_brief_leads_with_the_definitions_in_the_statement(space):
+    filler = "".join(f"def filler{number} := {number}\n" for number in range(200))
+    tree = "inductive Tree where\n  | leaf\n  | node (left : Tree)\n  deriving Repr"
+    depth = "/-- How deep. -/\ndef Tree.depth : Tree → Nat\n  | leaf => three\n  | node left => left.depth + 1"
+    space.write("Definitions/Def_Tree.lean", f"import Definitions.Def_Box\n{filler}{tree}\n{depth}\n")
+    space.state("import Definitions.Def_Tree", deep="0 < Tree.leaf.depth")
+    assert [(each.name, each.content) for each in space.client.brief("deep").declarations] == [
+        ("Tree.depth", depth),
+        ("Tree", tree),
+        ("three", "def three := 3"),
+    ]
+    text = space.cli("brief", "deep").stdout
+    assert text.index("def Tree.depth") < text.index("Why it matters") < text.index("def filler0")
+    assert text.count("def three") == 1
+
+
+def test_a_brief_has_the_parents_sketch_and_the_lemmas_beside_the_leaf(space):
+    space.state(parent="1 < 5 ∧ 2 < 5 ∧ 3 < 5", proved="1 < 5", unproved="2 < 5", leaf="3 < 5")
+    sketch = space.prove("parent", "⟨proved, unproved, leaf⟩", "proved", "unproved", "leaf")
+    space.prove("proved", "by decide")
+    [shown] = space.client.brief("leaf").parent_sketches
+    assert (shown.theorem_name, shown.submission_id) == ("parent", sketch.id)
+    assert shown.content == (space.root / shown.path).read_text()
+    assert shown.lemmas == [wire.Lemma("proved", "Theorems.Thm_proved", "1 < 5")]
+    text = space.cli("brief", "leaf").stdout
+    assert "⟨proved, unproved, leaf⟩" in text and "proved  import Theorems.Thm_proved\n    1 < 5" in text
 
 
 def test_a_brief_is_bounded(space):

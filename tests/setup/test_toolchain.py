@@ -9,6 +9,7 @@ import sys
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+import psutil
 import pytest
 
 from lemmata.errors import BadInput, LemmataError
@@ -293,6 +294,8 @@ def test_init_moves_a_pin_only_to_a_lean_that_can_be_had(new_space):
     assert "from 4.29 on" in space.json("init", "--lean", "4.21.0", code=2)["error"]
     missing = space.json("init", "--lean", "4.99.0", code=3, env={"LEMMATA_LEAN_SOURCE": "conda-forge"})
     assert "Lean 4.99.0 is not on this machine" in missing["error"] and "4.20.0" in pin.read_text()
+    assert [path.name for path in space.root.iterdir()] == ["lean-toolchain"]
+    assert not [process for process in psutil.process_iter(["cmdline"]) if str(space.root) in process.info["cmdline"]]
     assert "lean-toolchain" in space.json("init", "--lean", lean().version)["changed"]
     assert pin.read_text() == lean().pin + "\n"
 

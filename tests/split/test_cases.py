@@ -1,6 +1,11 @@
-"""Each file in `cases/` ends with the statements or the refusals due. A new test is a new file there."""
+"""Each file in `cases/` ends with the statements or the refusals due. A new test is a new file there.
+
+`-- statement key:` is one that is named `<case>_key`, and the others are numbered. A case whose name starts with
+`errors` is split with `lift_errors`.
+"""
 
 import re
+from itertools import count
 from pathlib import Path
 
 import pytest
@@ -29,12 +34,15 @@ def signature_of(part):
 @pytest.mark.parametrize("case", CASES, ids=lambda path: path.stem)
 def test_case(seeded, case):
     text = case.read_text()
-    statements, refusals = (re.findall(f"^-- {key}: (.*)$", text, re.M) for key in ("statement", "refused"))
+    due, refusals = re.findall(r"^-- statement ?(\S*): (.*)$", text, re.M), re.findall("^-- refused: (.*)$", text, re.M)
+    statements, numbers = [signature for _, signature in due], count(1)
     before = seeded.workspace.lock_file.read_text()
-    result = seeded.client.split(case.stem, text)
+    result = seeded.client.split(case.stem, text, lift_errors=case.stem.startswith("errors"))
     assert [f"{o.line}:{o.column} {o.cause}" for o in result.obstacles] == refusals, result.error_message
-    assert result.status == ("FAILED" if refusals else "SKETCH_ACCEPTED" if statements else "ACCEPTED")
+    assert result.status == ("FAILED" if refusals else "SKETCH_ACCEPTED" if statements else "ACCEPTED"), (
+        result.error_message
+    )
     assert [signature_of(part) for part in result.statements] == statements
-    assert result.children == [f"{case.stem}_part{n + 1}" for n in range(len(statements))]
+    assert result.children == [f"{case.stem}_{name or f'part{next(numbers)}'}" for name, _ in due]
     added = seeded.workspace.lock_file.read_text().removeprefix(before).splitlines()
     assert len(added) == (0 if refusals else len(statements) + 1)

@@ -116,6 +116,30 @@ def test_names_follow_the_parent_and_take_no_one_else_s(shared):
     draft.unlink()
 
 
+def test_a_name_from_a_have_gives_way_and_is_found_again(shared):
+    shared.write("Theorems/Thm_Nat_add_right.lean", "theorem Nat.add_right : 1 < 26 := sorry")
+    shared.state(**{"Nat.add_right_key": "0 < 26"})
+    file = "theorem solution : 1 < 26 := have comm : 2 < 26 := sorry; have key : 3 < 26 := sorry; by omega"
+    first, again = (shared.client.split("Nat.add_right", file) for _ in range(2))
+    assert first.children == again.children == ["Nat.add_right_comm_2", "Nat.add_right_key_2"], first.error_message
+    assert (again.id, again.sketch) == (first.id, first.sketch)
+
+
+def test_errors_are_lifted_only_when_asked_and_keep_their_places(shared):
+    file = conjunction(shared, "faulty", "1 < 27", "2 < 27").replace("sorry", "exact missing\n    skip", 1)
+    shared.write("proof.lean", file.replace("\n", "\r\n").encode())
+    assert shared.json("split", "faulty", "proof.lean", code=1)["status"] == "CE"
+    done = shared.json("split", "faulty", "proof.lean", "--lift-errors")
+    assert [[(hole["line"], hole["column"]) for hole in part["holes"]] for part in done["statements"]] == [
+        [(3, 10)],
+        [(5, 4)],
+    ]
+    assert done["sketch"].endswith("constructor\r\n  · exact faulty_part1\r\n  · exact faulty_part2\r\n")
+    broken = shared.client.split("faulty", f"{file}#check nonsense\n", lift_errors=True)
+    assert (broken.status, [(error.line, error.column) for error in broken.messages[:1]]) == ("CE", [(6, 7)])
+    assert "missing" not in broken.error_message
+
+
 def test_a_disproof_can_be_split(shared):
     shared.state(wrong="∀ n : Nat, n * n < 24")
     file = "theorem solution : ¬∀ n : Nat, n * n < 24 := fun h => absurd (h 5) (by clear h; sorry)"

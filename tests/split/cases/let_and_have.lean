@@ -5,5 +5,5 @@ theorem solution (n : Nat) : ∃ m, n < m ∧ m % 2 = 0 := by
   have even : m % 2 = 0 := sorry
   exact ⟨m, big, even⟩
 
--- statement: (n : Nat) : let m := 2 * n + 2; n < m
--- statement: (n : Nat) : let m := 2 * n + 2; n < m → m % 2 = 0
+-- statement big: (n : Nat) : let m := 2 * n + 2; n < m
+-- statement even: (n : Nat) : let m := 2 * n + 2; n < m → m % 2 = 0

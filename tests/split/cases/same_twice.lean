@@ -3,4 +3,4 @@ theorem solution (n : Nat) : n ≤ 11 * n ∧ n ≤ 11 * n := by
   have again : n ≤ 11 * n := by sorry
   exact ⟨first, again⟩
 
--- statement: (n : Nat) : n ≤ 11 * n
+-- statement first: (n : Nat) : n ≤ 11 * n
