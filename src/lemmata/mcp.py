@@ -93,9 +93,20 @@ class Tools:
         return theorem_or_task(lambda: self._client.brief(theorem), lambda: self._client.task_brief(theorem))
 
     @_tool(read_only=True)
-    def search(self, words: str = "", constants: list[str] | None = None, proved_only: bool = False) -> object:
-        """Find statements to import, by words and by the full names of constants in their types, such as `Nat.gcd`."""
-        return self._client.search(words, constants=constants or [], status="Proved" if proved_only else None)
+    def search(
+        self, words: str = "", constants: list[str] | None = None, proved_only: bool = False, library: bool = False
+    ) -> object:
+        """Find statements to import: by words, part of a name, or the full names of constants in their types.
+
+        With `library`, also Lean's and the library's `declarations`. Try `add_com`, or `List.length List.reverse`.
+        """
+        status: wire.ModuleStatus | None = "Proved" if proved_only else None
+        return self._client.search(words, constants=constants or [], status=status, library=library)
+
+    @_tool(read_only=True)
+    def lookup(self, name: str) -> object:
+        """Get the type, docstring and `import_line` of a name of Lean, the library or the workspace, or near names."""
+        return self._client.lookup(name)
 
     @_tool(read_only=True)
     def check(

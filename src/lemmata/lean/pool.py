@@ -103,7 +103,7 @@ class Pool:
                 is_sound = True
             finally:
                 del self._busy[worker]
-                if is_sound and base.role == "judge" and worker.calls < _CALLS_PER_JUDGE:
+                if is_sound and base.role != "elaborator" and worker.calls < _CALLS_PER_JUDGE:
                     slot.idle.appendleft(worker)
                 elif is_sound and worker.keeper:
                     worker.stop_between_calls()
