@@ -7,6 +7,9 @@ from rich.text import Text
 
 from lemmata import wire
 from lemmata.cli.text import badge, indented, plain
+from lemmata.wire.truncation import shorten
+
+_TYPE_LENGTH = 400
 
 
 def _heading(shown: wire.Declaration) -> Text:
@@ -20,7 +23,7 @@ def found(result: wire.Found) -> Iterator[Text]:
     for hit in result.theorems:
         yield Text.assemble(plain(hit.theorem_name, "bold"), "  ", badge(hit.status), plain(f"  {hit.module}", "dim"))
         if hit.type:
-            yield indented(hit.type[:400], "cyan")
+            yield indented(shorten(hit.type, _TYPE_LENGTH), "cyan")
     for each in result.declarations:
         yield _heading(each)
         if each.type:

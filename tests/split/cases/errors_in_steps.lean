@@ -1,4 +1,4 @@
-theorem solution (a b : Nat) : a ≤ a * a + 33 ∧ b ≤ b * b + 34 ∧ a < a + 33 ∧ b < b + 33 := by
+theorem solution (a b : Nat) : a ≤ a * a + 33 ∧ b ≤ b * b + 34 ∧ a < a + 33 ∧ b < b + 32 := by
   refine ⟨?_, ?_, ?_⟩
   · rw [no_such_lemma]
     simp
@@ -10,4 +10,4 @@ theorem solution (a b : Nat) : a ≤ a * a + 33 ∧ b ≤ b * b + 34 ∧ a < a +
 -- statement: (a : Nat) : a ≤ a * a + 33
 -- statement: (b : Nat) : b ≤ b * b + 34
 -- statement: (a : Nat) : a < a + 33
--- statement: (b : Nat) : b < b + 33
+-- statement: (b : Nat) : b < b + 32

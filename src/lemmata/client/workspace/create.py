@@ -46,12 +46,12 @@ def _undone_on_failure(workspace: Workspace) -> Iterator[None]:
     was_served = had_state and server.is_running()
     try:
         yield
-    except LemmataError:
+    except LemmataError as error:
         with suppress(OSError, LemmataError):  # the first error is the one to report
             if not was_served:
                 server.stop()
             workspace.settings_file.unlink(missing_ok=True)
-            if not had_state:
+            if not had_state and workspace.log.name not in str(error):  # which may send the user to the log
                 remove_tree(workspace.state)
             if not had_folder:
                 workspace.root.rmdir()  # only if it is empty

@@ -17,7 +17,7 @@ from lemmata.service.core.runner import Runner
 from lemmata.service.proofs import submitting
 from lemmata.service.proofs.judging import Attempt
 from lemmata.service.statements import edits, publishing
-from lemmata.service.statements.split_plan import is_free
+from lemmata.service.statements.split_names import is_free
 from lemmata.store import aside_queries, queries, team_queries
 from lemmata.store.graph import GraphStore
 from lemmata.store.tables import Module, SetAside, Submission, User
