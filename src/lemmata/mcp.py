@@ -45,7 +45,7 @@ def _tool(*, read_only: bool = False, for_tasks: bool = False) -> Callable[[Meth
     return offer
 
 
-def _claim(disprove: bool) -> wire.Claim:
+def _claim(disprove: bool) -> wire.Intent:
     return "disprove" if disprove else "prove"
 
 

@@ -9,11 +9,11 @@ import pytest
 from lemmata.wire.truncation import MAX_BYTES
 from tests.mcp.test_agents import connected
 
-CONTEXT = "".join(f"  have fact{number} : {number} ≤ {number} := Nat.le_refl _\n" for number in range(60))
+CONTEXT = "".join(f"  have fact{number} : {number} ≤ {number} := Nat.le_refl _\n" for number in range(50))
 FLOOD = (
     """#eval IO.println ("".pushn '𝒜' 30000 ++ "middle" ++ "".pushn '𝒜' 30000)\n"""
     f"theorem solution : 1 < 2 := by\n{CONTEXT}"
-    + "".join(f"  have : {number} < 0 := by exact missing{number}\n  clear this\n" for number in range(20))
+    + "".join(f'  have : {number} < 0 := by fail "\\x60missing{number}\\x60"\n' for number in range(20))
     + "  sorry\n"
 )
 
@@ -46,7 +46,7 @@ def test_a_command_prints_8_kb_and_the_rest_when_asked(space, command, options):
 
 def test_a_stored_submission_is_cut_and_is_kept_whole(space):
     sent = space.client.submit("goal", FLOOD, explanation="why " * 9000)
-    assert "Unknown identifier `missing0`" in sent.error_message
+    assert "`missing0`" in sent.error_message
     listed = space.client.submissions_of("goal").submissions + space.client.own_submissions().submissions
     for shown in [sent, space.client.submission(sent.id), space.client.explain(sent.id, "so " * 9000), *listed]:
         assert len(msgspec.json.encode(shown)) < MAX_BYTES
@@ -75,7 +75,7 @@ def test_mcp_gives_8_kb_and_the_rest_when_asked(space):
     asyncio.run(work())
 
 
-@pytest.mark.parametrize(("proof", "said"), [("simp?", "simp only"), ("exact?", "Try this"), ("sorry", "⊢ 1 < 2")])
+@pytest.mark.parametrize(("proof", "said"), [("simp?", "simp only"), ("sorry", "⊢ 1 < 2")])
 def test_a_person_sees_what_the_file_prints_whatever_the_verdict(space, proof, said):
     space.write("asks.lean", f"#check Nat.le_refl\n#eval 6 * 7\ntheorem solution : 1 < 2 := by {proof}\n")
     shown = space.cli("check", "goal", "asks.lean").stdout

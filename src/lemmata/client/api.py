@@ -66,7 +66,7 @@ class Client(
 
         return cls(RemoteTransport(url, api_key or os.environ.get(API_KEY, ""), from_file=not named))
 
-    def _attempt(self, theorem: str, file: str | bytes, claim: wire.Claim, **fields: str | None) -> Body:
+    def _attempt(self, theorem: str, file: str | bytes, claim: wire.Intent, **fields: str | None) -> Body:
         content = file.encode() if isinstance(file, str) else file
         return Body.form({"theorem_id": theorem, "proof_type": claim, **fields}, content)
 
@@ -74,7 +74,7 @@ class Client(
         self,
         theorem: str,
         file: str | bytes,
-        claim: wire.Claim = "prove",
+        claim: wire.Intent = "prove",
         *,
         engine: Engine | None = None,
         explanation: str | None = None,
@@ -97,7 +97,7 @@ class Client(
         self,
         theorem: str,
         file: str | bytes,
-        claim: wire.Claim = "prove",
+        claim: wire.Intent = "prove",
         *,
         engine: Engine | None = None,
         at: int | str | None = None,
@@ -115,7 +115,7 @@ class Client(
         self,
         theorem: str,
         file: str | bytes,
-        claim: wire.Claim = "prove",
+        claim: wire.Intent = "prove",
         *,
         preview: bool = False,
         lift_errors: bool = False,
@@ -139,7 +139,7 @@ class Client(
         )
 
     def check_drafts(
-        self, theorem: str, file: str, drafts: dict[str, str], claim: wire.Claim = "prove", *, full: bool = False
+        self, theorem: str, file: str, drafts: dict[str, str], claim: wire.Intent = "prove", *, full: bool = False
     ) -> wire.DraftCheck:
         """As `check`, over statements and definitions that are not registered. `drafts` has their paths and texts."""
         request = wire.DraftCheckRequest(theorem, file, [wire.Upload(*draft) for draft in drafts.items()], claim)

@@ -27,8 +27,9 @@ class Closures:
         closed = []
         for theorem, old in changes:
             holders = self._view.closures_holding[theorem.id]
+            change = (1 if theorem.is_open else 0) - (1 if old is Status.OPEN else 0)
             for closure in holders:
-                self._owner(closure).closure_size += theorem.is_open - (old is Status.OPEN)
+                self._owner(closure).closure_size += change
             if theorem.proved:
                 holders.clear()
             if old is Status.PROVED:
@@ -41,7 +42,7 @@ class Closures:
             self._release(theorem)
 
     def weakened(self, sketches: Iterable[SketchState]) -> None:
-        """These sketches prove less than they did, so the closures that may rest on them start again."""
+        """Empties the closures that may rest on these sketches, which prove less than they did."""
         for sketch in sketches:
             for closure in list(self._view.closures_holding[sketch.parent]):
                 owner = self._owner(closure)
@@ -49,7 +50,7 @@ class Closures:
                 self._possible_leaves.add(owner.id)
 
     def settle(self, sketches: Iterable[SketchState], possible_leaves: Iterable[int]) -> None:
-        """Give each new leaf a closure, and grow the closures through these sketches."""
+        """Returns each new leaf a closure, and grows the closures through these sketches."""
         self._try_later(sketches)
         for id in self._possible_leaves.union(possible_leaves):
             theorem = self._view.theorem(id)
@@ -82,7 +83,7 @@ class Closures:
         return closures
 
     def _take_over(self, heir: TheoremState, former_leaf: TheoremState) -> None:
-        """Merge the former leaf's closure into the heir's, moving the members of the smaller one."""
+        """Merges the former leaf's closure into the heir's, moving the members of the smaller one."""
         if former_leaf.closure_size > heir.closure_size:
             members = self._release(heir)
             heir.closure, former_leaf.closure = former_leaf.closure, heir.closure
@@ -99,11 +100,12 @@ class Closures:
         holders = self._view.closures_holding[member.id]
         if owner.closure not in holders:
             holders.add(owner.closure)
-            owner.closure_size += member.is_open
+            if member.is_open:
+                owner.closure_size += 1
             self._try_later(self._view.sketches_using[member.id])
 
     def _release(self, owner: TheoremState) -> list[TheoremState]:
-        """Empty a closure and return its members. Each is above another, down to the owner."""
+        """Empties a closure and returns its members. Each is above another, down to the owner."""
         members = []
         pending = [owner]
         while pending:

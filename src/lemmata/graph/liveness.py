@@ -15,11 +15,11 @@ from lemmata.graph.view import View
 
 
 def update_liveness(view: View, sketches: Iterable[SketchState]) -> set[int]:
-    """Correct these sketches' flags and all that follow. Returns the theorems that lost a live sketch."""
-    return _Review(view, sketches).run()
+    """Corrects these sketches' flags and all that follow. Returns the theorems that lost a live sketch."""
+    return _Update(view, sketches).run()
 
 
-class _Review:
+class _Update:
     """Goes through sketches by seniority, since one can only affect those junior to it."""
 
     def __init__(self, view: View, sketches: Iterable[SketchState]) -> None:
@@ -29,15 +29,15 @@ class _Review:
         self._lost_a_sketch: set[int] = set()
 
     def run(self) -> set[int]:
-        reviewed = None
+        updated = None
         while self._queue:
             _, id = heappop(self._queue)
-            if id != reviewed:
-                self._review(self._view.sketches[id])
-                reviewed = id
+            if id != updated:
+                self._update(self._view.sketches[id])
+                updated = id
         return self._lost_a_sketch
 
-    def _review(self, sketch: SketchState) -> None:
+    def _update(self, sketch: SketchState) -> None:
         if not self._is_eligible(sketch):
             sketch.circular = False
             self._set_live(sketch, False)
@@ -53,7 +53,7 @@ class _Review:
         )
 
     def _make_way_for(self, sketch: SketchState) -> bool:
-        """Break each circle that the sketch would close, unless it is the most junior on one."""
+        """Breaks each circle that the sketch would close. Returns False if it is the most junior on one."""
         while (circle := place_or_find_circle(self._view, sketch)) is not None:
             junior = max([sketch, *circle], key=lambda member: member.seniority)
             if junior is sketch:

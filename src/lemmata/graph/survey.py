@@ -1,6 +1,7 @@
 """A whole graph worked out at once from its sketches, for an audit that trusts no database."""
 
 from collections.abc import Iterable
+from typing import TypeVar
 
 from lemmata.graph import reach
 from lemmata.graph.cascade import Cascade
@@ -9,9 +10,22 @@ from lemmata.graph.liveness import update_liveness
 from lemmata.graph.model import AcceptedSketch, Status
 from lemmata.graph.view import View
 
+S = TypeVar("S", bound=AcceptedSketch)
+
+
+def sketches_under(root: int, sketches: Iterable[S]) -> list[S]:
+    """Returns those of these sketches that can be reached from a theorem through them, nearest first."""
+    by_parent: dict[int, list[S]] = {}
+    for sketch in sketches:
+        by_parent.setdefault(sketch.parent, []).append(sketch)
+    found = by_parent.pop(root, [])
+    for sketch in found:
+        found += [below for child in sketch.children for below in by_parent.pop(child, [])]
+    return found
+
 
 class Survey:
-    """Nothing here depends on the order in which the theorems and sketches are listed."""
+    """The statuses and proofs of a whole graph. They do not depend on the order of the theorems and sketches."""
 
     def __init__(self, theorems: Iterable[int], sketches: Iterable[AcceptedSketch]) -> None:
         self._view = View()
@@ -34,14 +48,14 @@ class Survey:
         """One sketch for each theorem that is Disproved or in conflict. Its children are in `proofs`."""
 
     def in_full(self, roots: Iterable[int]) -> View:
-        """With closability too, and with these roots watched."""
+        """Returns the whole graph, with closability worked out and these roots watched."""
         Closures(self._view).settle(sketches=[], possible_leaves=self._view.theorems)
         for root in roots:
             reach.watch(self._view, root)
         return self._view
 
     def open_leaves(self, root: int) -> list[int]:
-        """The open leaves under a theorem, by id."""
+        """Returns the open leaves under a theorem, by id."""
         reach.watch(self._view, root)
         theorems = self._view.theorems.values()
         return [leaf.id for leaf in theorems if leaf.is_leaf and root in self._view.roots_above[leaf.id]]

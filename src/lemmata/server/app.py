@@ -13,19 +13,20 @@ from lemmata.errors import LemmataError, access_error
 from lemmata.server.context import Server
 from lemmata.server.docs import add_docs
 from lemmata.server.guard import NO_ROUTE, PUBLIC, error_response
+from lemmata.server.lazy_routes import LazyAPI
 from lemmata.server.pages.access import Pages
 from lemmata.server.routes import (
     accounts,
     definitions,
     discussion,
     history,
-    importing,
+    imports,
     jobs,
     library,
     missions,
     pages,
-    publishing,
     questions,
+    registration,
     split,
     submissions,
     tactics,
@@ -34,7 +35,6 @@ from lemmata.server.routes import (
     work,
     workspace,
 )
-from lemmata.server.routing import LazyAPI
 from lemmata.server.strictness import be_strict
 from lemmata.wire import API
 
@@ -70,7 +70,7 @@ def _fault(fault: dict[str, Any]) -> str:
 async def _before_any_route(request: Request) -> None:
     """Refuses stray parameters, and follows a checkout. One dependency does both, since each has a cost."""
     await be_strict(request)
-    if (ledger := request.app.state.server.project.ledger).has_news:
+    if (ledger := request.app.state.server.project.ledger).lock_has_changed:
         await run_in_threadpool(ledger.look)
 
 
@@ -95,12 +95,12 @@ def create_app(server: Server) -> FastAPI:
         work,
         library,
         theorems,
-        publishing,
+        registration,
         discussion,
         missions,
         definitions,
         history,
-        importing,
+        imports,
         tactics,
         tasks,
         accounts,

@@ -13,7 +13,7 @@ from lemmata import wire
 from lemmata.cancellation import Cancelled
 from lemmata.errors import LemmataError, Refused, access_error
 from lemmata.server.context import Server
-from lemmata.server.waiting import while_connected
+from lemmata.server.streams import while_connected
 from lemmata.service.jobs import control
 from lemmata.service.jobs.job import Job
 from lemmata.service.proofs import judging
@@ -70,7 +70,7 @@ async def run(server: Server, request: Request, job: Job, kind: type[T], job_id:
 
 
 async def run_check(server: Server, request: Request, job: Job, blank: V, job_id: str | None = None) -> V:
-    """As `run`, for a job that gives a verdict. If it is cancelled, the verdict is ERROR."""
+    """Runs a job that gives a verdict, as `run` does. If it is cancelled, the verdict is ERROR."""
     try:
         return await run(server, request, job, type(blank), job_id)
     except _WasCancelled:

@@ -5,17 +5,16 @@ from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 from sqlalchemy import Boolean, Executable, Select, bindparam, exists, func, or_, select
-from sqlmodel import Session, SQLModel
+from sqlmodel import Session
 
 from lemmata.graph import Status
 from lemmata.store.graph_source import IS_LEAF, edges, nodes, reaches, sketches
+from lemmata.store.prepared import table_of
 from lemmata.store.tables import Module, Submission, now
 from lemmata.store.team_tables import LeafClaim, Review
 from lemmata.wire import REJECTING
 
-modules, submissions, claims, reviews = (
-    SQLModel.metadata.tables[str(model.__tablename__)] for model in (Module, Submission, LeafClaim, Review)
-)
+modules, submissions, claims, reviews = map(table_of, (Module, Submission, LeafClaim, Review))
 USES_READ = 32
 _REJECTIONS_COUNTED = 100
 _END_OF_TIME = datetime(9999, 1, 1, tzinfo=UTC)
@@ -56,7 +55,7 @@ def _is_free(theorem: Any) -> list[Any]:
 
 
 def _pages(query: Select[Any, Any], level: Any, lower: Any, later: Any) -> tuple[Executable, Executable, Executable]:
-    """The first page, the rest of one closability, and what is below it. Each is one range of an index."""
+    """Returns the first page, the rest of one closability, and what is below it. Each is one range of an index."""
     query = query.limit(bindparam("limit"))
     return query, query.where(level, later), query.where(lower)
 
@@ -108,7 +107,7 @@ _USES = select(sketches.c.id, sketches.c.live, _is_under_root, *nodes.c["id", "l
 
 
 def _select_stranded() -> Select[Any]:
-    """It starts from the deprecated statements, which are few and have an index."""
+    """Builds the query for `stranded`. It starts from the deprecated statements, which are few and have an index."""
     child, parent = nodes.alias(), sketches.c.parent
     is_open = select(child.c.status).where(child.c.id == modules.c.id).scalar_subquery() == Status.OPEN
     given_up = select(modules.c.id).where(modules.c.deprecated_at.is_not(None), is_open)
@@ -134,22 +133,23 @@ class Frontier:
         self._connection, self.root = session.connection(), root
 
     def free(self, limit: int, after: Place | None = None) -> list[Place]:
-        """By closability, those that are not claimed, deprecated or outdated."""
+        """Returns the leaves that are not claimed, deprecated or outdated, by closability."""
         first, *rest = _ANYWHERE if self.root is None else _UNDER_ROOT
         values: dict[str, Any] = {"root": self.root, "now": now()}
-        values |= {"id": after.theorem, "closability": after.closability} if after else {}
+        if after:
+            values |= {"id": after.theorem, "closability": after.closability}
         found: list[Place] = []
         for query in rest if after else [first]:
             found += (Place(*row) for row in self._connection.execute(query, values | {"limit": limit - len(found)}))
         return found
 
     def stranded(self, limit: int, moment: datetime | None = None) -> list[Place]:
-        """The free theorems whose live sketches all wait for a deprecated statement. Each needs another sketch."""
+        """Returns the free theorems whose live sketches all wait for a deprecated statement. Each needs another."""
         values = {"root": self.root, "anywhere": self.root is None, "now": moment or now(), "limit": limit}
         return [Place(id, 0) for id in self._connection.scalars(_STRANDED, values)]
 
     def has_work(self) -> bool:
-        """Whether some theorem is free, or will be when its claim ends."""
+        """Returns whether some theorem is free, or will be when its claim ends."""
         query = (_ANYWHERE if self.root is None else _UNDER_ROOT)[0]
         leaves = self._connection.execute(query, {"root": self.root, "now": _END_OF_TIME, "limit": 1}).all()
         return bool(leaves or self.stranded(1, _END_OF_TIME))
@@ -162,6 +162,6 @@ class Frontier:
         }
 
     def uses(self, theorem: int) -> list[Use]:
-        """`USES_READ` at most."""
+        """Returns at most `USES_READ` of the sketches that have this theorem as a child."""
         rows = self._connection.execute(_USES, {"id": theorem, "root": self.root})
         return [Use(id, live and (under or self.root is None), *parent) for id, live, under, *parent in sorted(rows)]

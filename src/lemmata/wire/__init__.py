@@ -8,20 +8,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 _MODULES = (
-    *(
-        "common",
-        "verdicts",
-        "questions",
-        "claims",
-        "theorems",
-        "accounts",
-        "discussion",
-        "briefs",
-        "publishing",
-        "workspace",
-    ),
-    *("history", "missions", "problems", "sources", "events", "audits", "importing", "tactics", "splitting", "drafts"),
-    *("tasks", "jobs"),
+    *("common", "verdicts", "questions", "claims", "theorems", "accounts", "discussion", "briefs", "registration"),
+    *("workspace", "history", "missions", "problems", "sources", "events", "audits", "imports", "tactics", "split"),
+    *("drafts", "tasks", "jobs"),
 )
 
 if TYPE_CHECKING:
@@ -34,14 +23,14 @@ if TYPE_CHECKING:
     from lemmata.wire.drafts import *  # noqa: F403
     from lemmata.wire.events import *  # noqa: F403
     from lemmata.wire.history import *  # noqa: F403
-    from lemmata.wire.importing import *  # noqa: F403
+    from lemmata.wire.imports import *  # noqa: F403
     from lemmata.wire.jobs import *  # noqa: F403
     from lemmata.wire.missions import *  # noqa: F403
     from lemmata.wire.problems import *  # noqa: F403
-    from lemmata.wire.publishing import *  # noqa: F403
     from lemmata.wire.questions import *  # noqa: F403
+    from lemmata.wire.registration import *  # noqa: F403
     from lemmata.wire.sources import *  # noqa: F403
-    from lemmata.wire.splitting import *  # noqa: F403
+    from lemmata.wire.split import *  # noqa: F403
     from lemmata.wire.tactics import *  # noqa: F403
     from lemmata.wire.tasks import *  # noqa: F403
     from lemmata.wire.theorems import *  # noqa: F403
@@ -50,7 +39,9 @@ if TYPE_CHECKING:
 else:
 
     def __getattr__(name):
-        for module in () if name.startswith("__") else _MODULES:
+        if name.startswith("__"):
+            raise AttributeError(name)
+        for module in _MODULES:
             if (found := getattr(import_module(f"{__name__}.{module}"), name, None)) is not None:
                 globals()[name] = found
                 return found

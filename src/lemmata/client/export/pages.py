@@ -53,14 +53,11 @@ def _save(folder: Path, files: dict[str, bytes]) -> None:
 
 def write_site(request: Request) -> Exported:
     folder, written, part = request.output, set[str](), None
-    try:
-        earlier = _earlier_files(folder)
-    except OSError as error:
-        raise BadInput(f"{folder} cannot be written: {error.strerror}.") from None
     parts = request.client.transport.stream(
         "/export/site", SitePart, theorem_id=request.theorem, **vars(request.extras)
     )
     try:
+        earlier = _earlier_files(folder)
         for part in parts:
             _save(folder, part.files)
             written.update(part.files)
@@ -85,7 +82,7 @@ def _edges(parent: str, sketch: Branch) -> list[wire.GraphEdge]:
 
 
 def write_json(request: Request) -> Exported:
-    """In the shape of the protocol's graph."""
+    """Writes the graph as JSON, in the protocol's shape."""
     vertices, nodes, edges = _vertices(request), list[dict[str, Any]](), list[wire.GraphEdge]()
     for vertex in vertices:
         id = vertex.theorem.theorem_id
@@ -98,7 +95,7 @@ def write_json(request: Request) -> Exported:
 
 
 def _quoted(text: str) -> str:
-    """Graphviz reads both backslashes and HTML entities in a label."""
+    """Returns a text as a Graphviz string. Graphviz reads both backslashes and HTML entities in a label."""
     shown = text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
     return '"' + shown.replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;") + '"'
 

@@ -19,12 +19,12 @@ def audit(
     release: Path | None = None,
     report: program.Report = lambda _: None,
 ) -> wire.Certificate:
-    order = wire.AuditOrder(str(workspace.root), theorem, partial, fresh, str(release.resolve()) if release else "")
-    return program.run("lemmata.programs.audit", order, wire.Certificate, report)
+    request = wire.AuditRequest(str(workspace.root), theorem, partial, fresh, str(release.resolve()) if release else "")
+    return program.run("lemmata.programs.audit", request, wire.Certificate, report)
 
 
 def server_to_tell(workspace: Workspace) -> Client | None:
-    """A clone with no database and no key has nobody to tell."""
+    """Returns a client of the workspace's server, or None in a clone with no database and no key."""
     if (settings := Settings.load(workspace)).url:
         has_server = bool(os.environ.get("LEMMATA_API_KEY")) or workspace.socket.exists()
     else:

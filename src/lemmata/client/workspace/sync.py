@@ -48,7 +48,7 @@ class Synced:
 
 
 def _lean_files(root: Path, folder: str) -> list[str]:
-    """Relative to `root`. Names that start with a dot, as editors' swap files do, are left out."""
+    """Returns a folder's Lean files, relative to `root`. Hidden ones, such as editors' swap files, are left out."""
     found, folders = [], [folder]
     for inner in folders:
         with suppress(OSError), os.scandir(f"{root}/{inner}") as entries:
@@ -115,7 +115,8 @@ class Syncer:
             # The workspace's own server has just compared its files with their hashes.
             stored = name in known and known[name].stored
             stored = stored and (not is_remote or known[name].sha256 == _digest(root / name))
-            self.result.unchanged += stored
+            if stored:
+                self.result.unchanged += 1
             return stored
 
         def unseen(*folders: str) -> list[Path]:
@@ -161,7 +162,7 @@ class Syncer:
         return is_unfinished and content == self._client.starter(slug).content.encode()
 
     def _name(self, path: Path) -> str:
-        """The server learns where a file is only if it is in the workspace."""
+        """Returns the name to send for a file: its path if it is in the workspace, or else its bare name."""
         path = path.parent.resolve() / path.name
         name = path.relative_to(self._root).as_posix() if self._root and path.is_relative_to(self._root) else path.name
         return name.encode(errors="replace").decode()
@@ -186,7 +187,7 @@ class Syncer:
         return jobs
 
     def _publish(self, uploads: list[wire.Upload]) -> list[tuple[wire.Upload, Refusal]]:
-        """Gives the files that were refused for an unknown import."""
+        """Returns the files that were refused for an unknown import."""
         sent: list[tuple[wire.Upload, wire.PublishJob]] = []
         for batch in _batches(uploads):
             try:

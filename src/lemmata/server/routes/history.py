@@ -6,7 +6,7 @@ from fastapi.concurrency import run_in_threadpool
 from lemmata import wire
 from lemmata.server import jobs
 from lemmata.server.context import ADMIN, Caller, Serving, cleared
-from lemmata.server.routing import Routes
+from lemmata.server.lazy_routes import Routes
 from lemmata.service.proofs import verification
 from lemmata.service.statements import edits, recheck, restate
 from lemmata.service.upkeep import snapshot
@@ -19,7 +19,7 @@ router = Routes(tags=["change over time"])
 async def change_theorem(
     server: Serving, caller: Caller, request: Request, theorem_id: str, body: wire.TheoremChange
 ) -> wire.Theorem:
-    """The Lean text never changes."""
+    """Changes a theorem's description or deprecation. Its Lean text never changes."""
     change = await cleared(request, body, "source")
     return await run_in_threadpool(edits.change_theorem, server.project, caller, theorem_id, change)
 

@@ -14,7 +14,7 @@ from lemmata.cancellation import Cancelled
 from lemmata.errors import Refused, TooMany
 from lemmata.server import jobs, waiting
 from lemmata.server.context import Limit, Server, Serving, Words
-from lemmata.server.routing import Routes
+from lemmata.server.lazy_routes import Routes
 from lemmata.service.jobs.job import Job
 from lemmata.service.reading import lookup, search, terms
 from lemmata.service.reading.library import NotIndexed, Snapshot

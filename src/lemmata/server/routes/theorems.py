@@ -5,8 +5,8 @@ from fastapi.concurrency import run_in_threadpool
 
 from lemmata import wire
 from lemmata.server.context import ADMIN, Caller, Full, Limit, Offset, Serving, Wait, Words
-from lemmata.server.routing import Routes
-from lemmata.server.waiting import while_connected
+from lemmata.server.lazy_routes import Routes
+from lemmata.server.streams import while_connected
 from lemmata.service.reading import graph, search, statement_text, theorems
 from lemmata.service.statements import edits
 from lemmata.wire.truncation import cut
@@ -41,7 +41,7 @@ def list_theorems(
 
 @router.get("/{theorem_id}")
 async def theorem(server: Serving, request: Request, theorem_id: str, wait: Wait = 0) -> wire.Theorem:
-    """With `wait`, waits for it to be Proved or Disproved."""
+    """Returns a theorem. With `wait`, waits for it to be Proved or Disproved."""
     after = server.project.events.last_id
     shown = await run_in_threadpool(theorems.theorem, server.project, theorem_id)
     async with while_connected(request):
@@ -55,13 +55,13 @@ async def theorem(server: Serving, request: Request, theorem_id: str, wait: Wait
 
 @router.get("/{theorem_id}/printed")
 def printed(server: Serving, theorem_id: str) -> wire.Printed:
-    """The statement as the judge prints it, and the workspace's definitions that it unfolds to."""
+    """Returns the statement as the judge prints it, and the workspace's definitions that it unfolds to."""
     return statement_text.printed(server.project, theorem_id)
 
 
 @router.post("/{theorem_id}/audits", status_code=201, dependencies=ADMIN)
 def review(server: Serving, caller: Caller, theorem_id: str, body: wire.NewReview) -> wire.Review:
-    """A person confirms that a statement says what it should, or flags that it does not."""
+    """Records that a person confirms that a statement says what it should, or flags that it does not."""
     return edits.review(server.project, caller, theorem_id, body)
 
 
@@ -75,7 +75,7 @@ def submissions(
     offset: Offset = 0,
     full: Full = False,
 ) -> wire.Submissions:
-    """Newest first. `status` is comma-separated. `first` gives only the earliest that is `ACCEPTED`."""
+    """Lists submissions, newest first. `status` is comma-separated. `first` gives only the earliest `ACCEPTED` one."""
     statuses = status.replace(",", " ").split()
     found = theorems.submissions_of(server.project, theorem_id, statuses, first, limit, offset)
     return wire.Submissions([cut(submission, full) for submission in found.submissions], found.total)

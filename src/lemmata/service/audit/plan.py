@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from lemmata.graph import AcceptedSketch, Status, Survey
+from lemmata.graph.survey import sketches_under
 from lemmata.service.audit.checkout import Checkout
 from lemmata.service.core.lockfile import ProofLine
 from lemmata.wire import AuditFailure
@@ -13,13 +14,13 @@ from lemmata.wire import AuditFailure
 class Plan:
     to_build: list[ProofLine]
     to_link: list[ProofLine]
-    """Leaves first."""
+    """The proofs to link, leaves first."""
     open_leaves: list[str]
     failures: list[AuditFailure]
 
 
 def make_plan(checkout: Checkout, root: str, partial: bool, judged: Mapping[str, list[str]]) -> Plan:
-    """`judged` has the true children of the proofs built so far, by path."""
+    """Chooses the proofs to build and link. `judged` has the true children of those built so far, by path."""
     number = {module: id for id, module in enumerate(checkout.statements)}
     names = [checkout.modules[module].name for module in checkout.statements]
     sketches = [
@@ -68,10 +69,4 @@ def make_plan(checkout: Checkout, root: str, partial: bool, judged: Mapping[str,
 
 
 def _under(root: int, sketches: list[AcceptedSketch]) -> set[int]:
-    by_parent: dict[int, list[AcceptedSketch]] = {}
-    for sketch in sketches:
-        by_parent.setdefault(sketch.parent, []).append(sketch)
-    found = by_parent.pop(root, [])
-    for sketch in found:
-        found += [below for child in sketch.children for below in by_parent.pop(child, [])]
-    return {sketch.id for sketch in found}
+    return {sketch.id for sketch in sketches_under(root, sketches)}

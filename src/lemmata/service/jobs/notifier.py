@@ -19,12 +19,12 @@ class _Signal:
 
     @property
     def next(self) -> asyncio.Event:
-        """Set by the next `send`. Take it before looking at what may change."""
+        """The event that the next `send` sets. Take it before looking at what may change."""
         self._next = self._next or asyncio.Event()
         return self._next
 
     def send(self) -> None:
-        """May be called from any thread. It wakes the loop only if someone has taken `next`."""
+        """Wakes all who wait, from any thread. It wakes the loop only if someone has taken `next`."""
         if self._next:
             self._loop.call_soon_threadsafe(self._wake)
 
@@ -35,7 +35,7 @@ class _Signal:
 
 
 class Notifier:
-    """To be made on the event loop. Every wait ends when the server begins to close."""
+    """Wakes waiting requests, at the latest when the server begins to close. Make it on the event loop."""
 
     def __init__(self, events: Events, is_closing: Callable[[], bool]) -> None:
         self._events, self._is_closing, self._loop = events, is_closing, asyncio.get_running_loop()

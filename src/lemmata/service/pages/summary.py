@@ -1,5 +1,6 @@
 """The pages about many theorems: the overview, the frontier, and where the graph starts."""
 
+import math
 from collections import Counter
 from dataclasses import dataclass
 from datetime import datetime
@@ -64,11 +65,11 @@ class FrontierPage:
 
     @property
     def pages(self) -> int:
-        return max(1, -(-self.total // LEAVES_LISTED))
+        return max(1, math.ceil(self.total / LEAVES_LISTED))
 
 
 def goals(session: Session, root: Module | None) -> list[Goal]:
-    """The missions, and then the theorems that have been broken down and that nothing uses."""
+    """Returns the missions, and then the theorems that have been broken down and that nothing uses."""
     missions = team_queries.missions_rooted_at(session, root.id) if root else session.exec(team_queries.missions())
     said = {mission.theorem_id: (mission.name, mission.description) for mission in missions}
     others = [root] if root else queries.roots(session, _LISTED)

@@ -17,7 +17,7 @@ from lemmata.service.core.lockfile import digest_of
 from lemmata.service.core.project import Project
 from lemmata.service.core.runner import Runner
 from lemmata.service.statements import dependents, registration
-from lemmata.service.statements.registration import Draft
+from lemmata.service.statements.registration import NewModule
 from lemmata.service.team import reliance, rights
 from lemmata.store import bulk, queries, team_queries
 from lemmata.store.database import on_commit
@@ -27,7 +27,7 @@ from lemmata.store.team_tables import Restatement
 
 
 def _replace(project: Project, author: User, old: Module, text: str) -> None:
-    """One transaction registers the next version, and makes stale all that rests on the old one."""
+    """Registers the next version and, in the same transaction, makes stale all that rests on the old one."""
 
     def reach_all(session: Session, old: Module, new: Module) -> list[int]:
         if any(module.module in new.imports for module in affected.modules):
@@ -38,18 +38,18 @@ def _replace(project: Project, author: User, old: Module, text: str) -> None:
     while True:
         compiled, is_current = dependents.compile_next(project, old, text)
         name = compiled.about.name or old.name
-        draft = Draft(old.kind, name, text.encode(), author.id, replaces=old, on_replace=reach_all)
+        new_module = NewModule(old.kind, name, text.encode(), author.id, replaces=old, on_replace=reach_all)
         with project.database.writing() as session:
             cancellation.check()
             if is_current():
                 affected = staleness.affected_by(session, old)
                 rights.require_may_restate(project, session, author, old, affected)
-                registration.register(project, session, draft, compiled)
+                registration.register(project, session, new_module, compiled)
                 return
 
 
 def restate(project: Project, runner: Runner, author: User, reference: str, request: wire.Restate) -> wire.Restated:
-    """The same file, sent again, tries again what could not be carried."""
+    """Replaces a module with its next version. The same file, sent again, retries what could not be carried."""
     content = without_bom(request.content.encode())
     project.require_size(content, "The file")
     sha256 = digest_of(content)

@@ -12,15 +12,15 @@ from lemmata.service.core.project import Project
 from lemmata.service.upkeep import archive, backup, backup_folder, maintenance
 from lemmata.settings import Settings
 from lemmata.store import home, location, schema, sqlite
-from lemmata.wire.upkeep import Upkept
+from lemmata.wire.upkeep import UpkeepResult
 
 DAY_SECONDS = 86_400
 _FIRST_AFTER_SECONDS = 300
-"""A scratch workspace is gone by then."""
+"""When the first backup is due. A scratch workspace is gone by then."""
 
 
 def _revision(workspace: Workspace, url: URL) -> str | None:
-    """None if there is no database. Empty for a file that is new or damaged, which opening it sorts out."""
+    """Returns the schema's revision: None if there is no database, and empty for a file that is new or damaged."""
     if not location.is_postgres(url):
         home.require_not_elsewhere(workspace, "no database")
         return (sqlite.peek(workspace.database, schema.REVISION_QUERY) or "") if workspace.database.exists() else None
@@ -40,25 +40,27 @@ def _offer_last_backup(workspace: Workspace) -> None:
 
 
 def before_opening(workspace: Workspace, settings: Settings) -> None:
-    """For whoever is about to make the tables or migrate them."""
-    if (revision := _revision(workspace, url := location.locate(workspace, settings))) is None:
+    """Offers the last backup if the database is missing, and backs up one that is about to be migrated."""
+    url = location.locate(workspace, settings)
+    if (revision := _revision(workspace, url)) is None:
         _offer_last_backup(workspace)
     elif revision in schema.REVISIONS[:-1]:
         try:
             with maintenance.connected(url) as engine:
-                backup.to_shelf(workspace, engine, "before-migration", live=False)
+                backup.to_default_folder(workspace, engine, "before-migration", live=False)
         except OSError as error:
             raise LemmataError(f"The database is not migrated, since it could not be backed up: {error}") from None
 
 
-def start_anew(workspace: Workspace) -> Upkept:
-    """Turns the offer down."""
+def start_anew(workspace: Workspace) -> UpkeepResult:
+    """Makes an empty database where one is missing, in place of restoring the last backup."""
     settings = Settings.load(workspace)
-    with maintenance.workbench(workspace):
-        if _revision(workspace, url := location.locate(workspace, settings)) is not None:
+    with maintenance.work_folder(workspace):
+        url = location.locate(workspace, settings)
+        if _revision(workspace, url) is not None:
             raise BadInput(f"This workspace has a database, {location.shown(url)}. Nothing has been changed.")
         with maintenance.paused(workspace), closing(home.open_as_server(workspace, settings)):
-            return Upkept(location.shown(url))
+            return UpkeepResult(location.shown(url))
 
 
 def _has_data(project: Project) -> bool:
@@ -79,7 +81,7 @@ def is_deleted(project: Project) -> bool:
 
 
 def rescue(project: Project) -> Path | None:
-    """A server's open connections can still read a file that has been deleted, as by `git clean`."""
+    """Backs up a database that has been deleted, as by `git clean`. The open connections can still read it."""
     if project.workspace.root.exists() and _has_data(project):
-        return backup.to_shelf(project.workspace, project.database.engine, "rescued", live=False)[0]
+        return backup.to_default_folder(project.workspace, project.database.engine, "rescued", live=False)[0]
     return None

@@ -41,7 +41,8 @@ class _Editor:
         path = (self.root / name).resolve()
         if not path.exists() or text != self.read(name):
             write_atomically(path, text.encode())
-            self.changed += [] if name in self.changed else [name]
+            if name not in self.changed:
+                self.changed.append(name)
 
     def append(self, name: str, lines: list[str]) -> None:
         if lines:
@@ -55,12 +56,13 @@ class _Editor:
 def _new_lakefile(root: Path) -> str:
     name = re.sub(r"\W", "_", root.name, flags=re.ASCII).strip("_0123456789").lower() or "workspace"
     # A package cannot share its name with one of its dependencies.
-    name += "_project" if name in ("mathlib", "batteries", "aesop") else ""
+    if name in ("mathlib", "batteries", "aesop"):
+        name += "_project"
     return tomlkit.dumps({"name": name, "defaultTargets": ["Definitions", "Theorems"]})
 
 
 def _extend_lakefile(editor: _Editor, lean: Toolchain, mathlib: bool) -> bool:
-    """Says whether it added Mathlib."""
+    """Returns whether it added Mathlib."""
     lakefile = read_lakefile(editor.root, lean)
     present = {library.get("name") for library in lakefile.get("lean_lib", [])}
     libraries = [name for name in LEAN_FOLDERS if name not in present]
@@ -90,7 +92,7 @@ def _extend_lakefile(editor: _Editor, lean: Toolchain, mathlib: bool) -> bool:
 
 
 def _choose_lean(root: Path, wanted: str) -> tuple[Toolchain, str]:
-    """The toolchain, and a warning if it is a last resort."""
+    """Returns the toolchain, and a warning if it is a last resort."""
     if wanted:
         return toolchain.obtain(releases.supported_version(wanted, "--lean")), ""
     if (root / "lean-toolchain").exists():
@@ -105,7 +107,7 @@ def _fetch_mathlib(root: Path, lean: Toolchain, update: bool) -> None:
 
 
 def warnings(root: Path) -> list[str]:
-    """What whoever runs this workspace should know of its Lean."""
+    """Returns what whoever runs this workspace should know of its Lean."""
     with suppress(BadInput):  # which the first check reports
         if warning := releases.kernel_warning(toolchain.pinned_version(root)):
             return [warning]

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from lemmata.wire.common import Strict
-from lemmata.wire.publishing import Upload
+from lemmata.wire.registration import Upload
 
 Outcome = Literal["proved", "disproved", "sketch", "leaf", "definition", "omitted", "lost"]
 """`omitted` has no place in a workspace, as an `example` has none. `lost` could not be carried over."""
@@ -12,7 +12,7 @@ Outcome = Literal["proved", "disproved", "sketch", "leaf", "definition", "omitte
 
 @dataclass(frozen=True)
 class ImportFile(Strict):
-    """`path` is only a label. The server reads no file."""
+    """A Lean file to import. `path` is only a label: the server reads no file."""
 
     module: str
     path: str
@@ -21,7 +21,7 @@ class ImportFile(Strict):
 
 @dataclass(frozen=True)
 class ImportRequest(Strict):
-    """An import that is not among `files` must be in the workspace's library."""
+    """The files to import. What they import and is not among them must be in the workspace's library."""
 
     files: list[ImportFile]
     lakefile: Upload | None = None
