@@ -12,7 +12,7 @@ from fastapi.concurrency import run_in_threadpool
 from lemmata import wire
 from lemmata.cancellation import Cancelled
 from lemmata.errors import Refused, TooMany
-from lemmata.server import jobs, waiting
+from lemmata.server import jobs, streams
 from lemmata.server.context import Limit, Server, Serving, Words
 from lemmata.server.lazy_routes import Routes
 from lemmata.service.jobs.job import Job
@@ -41,7 +41,7 @@ async def _once_indexed(server: Server, request: Request, wait: float | None, qu
         except NotIndexed:
             job = Job("index", server.project.owner.id, lambda _: server.catalogue.update(), uid=_INDEX_JOB)
         job = server.dispatcher.start(job)
-        async with waiting.while_connected(request):
+        async with streams.while_connected(request):
             await server.dispatcher.wait([job.uid], min(deadline - time.monotonic(), 86_400))
         if not job.done.done():
             raise TooMany("The library is still being indexed. `lemmata queue` shows how far that is. Ask again.")
