@@ -23,7 +23,11 @@ _COMMANDS = {
         "theorems": ["leaves", "show", "status"],
     },
     "Other work": {"tasks": ["task"]},
-    "Find work": {"frontier": ["next", "brief", "claim", "unclaim", "claims"], "library": ["search", "lookup"]},
+    "Find work": {
+        "frontier": ["next", "brief", "claim", "unclaim", "claims"],
+        "library": ["search", "lookup"],
+        "fleet": ["work"],
+    },
     "Discuss": {"discussion": ["note", "notes", "edit-note", "delete-note", "confirm", "flag"]},
     "Work as a team": {
         "servers": ["serve", "worker", "key", "events"],
