@@ -30,7 +30,7 @@ def space(new_shared_space):
 def assert_cut(text):
     assert len(text.encode()) < MAX_BYTES
     assert text.count("`missing0`") == 1 and "⊢ 0 < 0" in text
-    assert "middle" not in text.replace('"middle"', "") and "`missing19`" not in text and "--full" in text
+    assert "𝒜middle" not in text and "`missing19`" not in text and "--full" in text
 
 
 def assert_whole(text):

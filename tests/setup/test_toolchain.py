@@ -295,7 +295,8 @@ def test_init_moves_a_pin_only_to_a_lean_that_can_be_had(new_space):
     missing = space.json("init", "--lean", "4.99.0", code=3, env={"LEMMATA_LEAN_SOURCE": "conda-forge"})
     assert "Lean 4.99.0 is not on this machine" in missing["error"] and "4.20.0" in pin.read_text()
     assert [path.name for path in space.root.iterdir()] == ["lean-toolchain"]
-    assert not [process for process in psutil.process_iter(["cmdline"]) if str(space.root) in process.info["cmdline"]]
+    commands = [process.info["cmdline"] or [] for process in psutil.process_iter(["cmdline"])]
+    assert [command for command in commands if str(space.root) in command] == []
     assert "lean-toolchain" in space.json("init", "--lean", lean().version)["changed"]
     assert pin.read_text() == lean().pin + "\n"
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from lemmata import wire
 from lemmata.client.calls import WAIT_SECONDS, Calls, theorem_path
