@@ -1,6 +1,5 @@
 """The types that the use cases hand to the server, which imports nothing below this package."""
 
-from lemmata.lean.elaboration import Trace
-from lemmata.store.tables import Module, PublishJob, Submission, User
+from lemmata.store.tables import Module, User
 
-__all__ = ["Module", "PublishJob", "Submission", "Trace", "User"]
+__all__ = ["Module", "User"]

@@ -63,7 +63,7 @@ async def find(
     library: bool = False,
     wait: IndexWait = None,
 ) -> wire.Found:
-    """The statements and definitions that have every word of `q`, and every `constant` in their types.
+    """Returns the statements and definitions that have every word of `q`, and every `constant` in their types.
 
     With `library`, also the library's declarations.
     """
@@ -91,7 +91,7 @@ async def look_up(
     name: Annotated[str, Query(min_length=1, max_length=500, description="In full, such as `Nat.add_comm`.")],
     wait: IndexWait = None,
 ) -> wire.Declaration:
-    """A statement, a constant of a definition file, or a declaration of the library. A 404 suggests near names."""
+    """Returns a statement, a constant of a definition file, or one of the library. A 404 suggests near names."""
     project, name = server.project, name.strip().removeprefix("@").removeprefix("_root_.")
     if found := await run_in_threadpool(lookup.statement, project, name):
         return found

@@ -29,7 +29,7 @@ _FOR_WORKERS = ("submission", "check")
 _RESULTS_KEPT = 20
 _STOP_SECONDS = 5
 LONG = ("restate", "recheck", "import", "index")
-"""These have a thread and no slot, since they mostly wait for parts of their own, or must keep no check waiting."""
+"""The kinds that have a thread and no slot. They mostly wait for their own parts, or must keep no check waiting."""
 
 
 class Dispatcher:

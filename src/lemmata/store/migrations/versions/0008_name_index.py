@@ -6,7 +6,7 @@ from sqlmodel import Session
 
 from lemmata.store import name_index, text_index
 
-revision = "0009"
+revision = "0008"
 down_revision = "0007"
 
 _PAGE = sa.text(
