@@ -26,6 +26,7 @@ from lemmata.service.reading import library_ranking, terms
 from lemmata.service.reading.library_ranking import cost, is_generated
 from lemmata.store import library_index, name_index
 from lemmata.store.library_index import Entry, IndexedModule, LibraryIndex, Row
+from lemmata.wire.truncation import shorten
 
 T = TypeVar("T")
 _BATCH_BYTES = 16 * 2**20
@@ -211,4 +212,4 @@ def _cut(text: str, length: int) -> str:
 
 def _abridged(found: wire.Declaration) -> wire.Declaration:
     summary = " ".join(found.doc.partition("\n\n")[0].split())
-    return replace(found, type=_cut(found.type, _TYPE_LENGTH), doc=_cut(summary, _DOC_LENGTH))
+    return replace(found, type=shorten(found.type, _TYPE_LENGTH), doc=_cut(summary, _DOC_LENGTH))
