@@ -9,8 +9,8 @@ from lemmata.errors import LemmataError
 from lemmata.lean import runtime, selftest, startup
 from lemmata.lean.checker import Accepted, Checker
 from lemmata.lean.launcher import HostDied, Launcher
+from lemmata.lean.process import LeanError, LeanProcess
 from lemmata.lean.toolchain import cache_folder
-from lemmata.lean.worker import LeanError, Worker
 from lemmata.sandbox.channel import Call, Park, Settle, Start
 from tests.support import lean
 
@@ -45,14 +45,14 @@ def whole(tmp_path_factory):
 
 @contextmanager
 def failing(*parts):
-    ask, start = Worker.ask, Launcher._ask
+    ask, start = LeanProcess.ask, Launcher._ask
     operations = [OPERATIONS.get(part) for part in parts]
 
-    def ask_badly(worker, request, *rest):
+    def ask_badly(process, request, *rest):
         part = {Settle: "fork", Park: "parking"}.get(type(request))
         if part in parts or (isinstance(request, Call) and request.operation in operations):
             raise LeanError("made to fail")
-        return ask(worker, request, *rest)
+        return ask(process, request, *rest)
 
     def start_badly(launcher, request, *rest):
         if "quick_header" in parts and isinstance(request, Start) and request.quick_headers:
@@ -60,7 +60,7 @@ def failing(*parts):
         return start(launcher, request, *rest)
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(Worker, "ask", ask_badly)
+        patch.setattr(LeanProcess, "ask", ask_badly)
         patch.setattr(Launcher, "_ask", start_badly)
         yield
 

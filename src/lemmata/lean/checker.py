@@ -168,7 +168,7 @@ class Checker:
         return question.about(job, self.machinery) if question else job
 
     def judge_proof(
-        self, candidate: Candidate, claim: Intent, engine: Engine, trace: Trace, question: Question | None = None
+        self, candidate: Candidate, intent: Intent, engine: Engine, trace: Trace, question: Question | None = None
     ) -> Accepted:
         """Raises a `Rejection` for any other verdict. With a `question`, the verdict may not be recorded."""
         machinery = self.machinery
@@ -178,7 +178,7 @@ class Checker:
         series = f"checks of {question.agent}" if question else f"submission {uuid4()}"
         judge = Judge(machinery, trace.limits or machinery.limits, candidate.library, stored, trace.timings, series)
         request = {"module": job.module, "imports": candidate.scope.names, "target": candidate.target}
-        with closing(EarlyJudge(judge, request | {"negations": _NEGATIONS[claim]})) as early:
+        with closing(EarlyJudge(judge, request | {"negations": _NEGATIONS[intent]})) as early:
             elaborated = self._elaborated(replace(job, on_early_export=early.offer), engine, trace)
             try:
                 refuse_sorry(elaborated)
@@ -189,7 +189,7 @@ class Checker:
                 rejection.goals = goals_of(machinery, job, elaborated, trace) if wanted else elaborated.goals
                 if elaborated.description:
                     type = stored[candidate.target].about.type
-                    _explain(rejection, elaborated.description, f"¬({type})" if claim == "disprove" else type)
+                    _explain(rejection, elaborated.description, f"¬({type})" if intent == "disprove" else type)
                 raise
         used = set(acceptance.children)
         children = candidate.in_load_order(used)

@@ -13,8 +13,8 @@ from lemmata.lean.elaboration import MAX_MESSAGE_LENGTH, Trace
 from lemmata.lean.engine import Timings
 from lemmata.lean.judge import Judge
 from lemmata.lean.machinery import Machinery
+from lemmata.lean.process import LeanError
 from lemmata.lean.verdict import Rejection
-from lemmata.lean.worker import LeanError
 from lemmata.wire import Difference, Place
 
 NO_DECLARATIONS = b"lemmata export 1\n"

@@ -21,8 +21,8 @@ from lemmata.lean.launcher import HostDied
 from lemmata.lean.machinery import Machinery
 from lemmata.lean.names import quoted
 from lemmata.lean.pool import Pool
+from lemmata.lean.process import LeanError
 from lemmata.lean.verdict import Rejection
-from lemmata.lean.worker import LeanError
 from lemmata.sandbox.watchdog import Limits
 
 _LIMITS = Limits(seconds=300, memory_mb=2**20, output_mb=16)
@@ -62,7 +62,7 @@ def _parts(olean: str) -> list[str]:
 def read(machinery: Machinery, oleans: Sequence[str]) -> list[Listing]:
     """Lists modules of the library without importing them. One whose files are damaged declares nothing."""
     try:
-        with machinery.pool.worker(Base("elaborator"), Timings()) as fork:
+        with machinery.pool.process(Base("elaborator"), Timings()) as fork:
             answer = fork.call("read_declarations", list[Listing | None], _LIMITS, modules=list(map(_parts, oleans)))
         return [listing or Listing() for listing in answer.value]
     except Rejection as rejection:
@@ -128,7 +128,7 @@ class Printer:
 
     def _ask(self, base: Base, names: list[str]) -> list[Shown | None]:
         self._used.add(base)
-        with self._pool.worker(base, Timings()) as process:
+        with self._pool.process(base, Timings()) as process:
             return process.call("print_declarations", list[Shown | None], _LIMITS, names=names).value
 
     def print(self, wanted: Collection[tuple[str, str]]) -> dict[tuple[str, str], Shown]:

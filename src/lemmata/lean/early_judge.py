@@ -9,7 +9,7 @@ from typing import TypeVar
 from lemmata import cancellation
 from lemmata.lean.engine import Timings
 from lemmata.lean.judge import Acceptance, Judge, Ruling
-from lemmata.lean.worker import Answer
+from lemmata.lean.process import Answer
 
 T = TypeVar("T")
 _GRACE_SECONDS = 2
@@ -80,9 +80,9 @@ class EarlyJudge:
         with (
             suppress(Exception, cancellation.Cancelled),
             cancellation.entered(self._scope),
-            pool.worker(self._judge.base(), Timings()) as worker,
+            pool.process(self._judge.base(), Timings()) as process,
         ):
             while export := self._next():
-                ruling = self._judge.call(worker, "judge_proof", export, self._request)
+                ruling = self._judge.call(process, "judge_proof", export, self._request)
             return ruling
         return None

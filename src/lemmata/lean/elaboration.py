@@ -8,8 +8,8 @@ from lemmata.lean import lake_engine, warm_engine
 from lemmata.lean.engine import Description, Elaborated, Job, Timings
 from lemmata.lean.launcher import HostDied
 from lemmata.lean.machinery import Machinery
+from lemmata.lean.process import LeanError
 from lemmata.lean.verdict import Rejection, compile_error, reject
-from lemmata.lean.worker import LeanError
 from lemmata.sandbox.watchdog import Limits
 from lemmata.settings import Engine
 from lemmata.wire import Goal, Message

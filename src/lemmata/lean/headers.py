@@ -14,7 +14,7 @@ from lemmata.lean.verdict import compile_error, reject
 from lemmata.sandbox.watchdog import Limits
 from lemmata.wire import Message
 
-# Reading a header runs no code, so one worker serves many, as a judge does.
+# Reading a header runs no code, so one fork serves many, as a judge does.
 _READER = Base("judge")
 _LIMITS = Limits(seconds=120, memory_mb=4096, output_mb=16)
 
@@ -37,12 +37,12 @@ class _Parsed(msgspec.Struct, rename="camel"):
 
 
 def _parse(pool: Pool, content: bytes) -> _Parsed:
-    with pool.worker(_READER, Timings()) as worker:
+    with pool.process(_READER, Timings()) as process:
         # Emptying the last file first would make ext4 write this one to disk at once.
-        with open(os.open(f"{worker.scratch}/source", os.O_WRONLY | os.O_CREAT, 0o666), "wb") as source:
+        with open(os.open(f"{process.scratch}/source", os.O_WRONLY | os.O_CREAT, 0o666), "wb") as source:
             source.write(content)
             source.truncate()
-        return worker.call("header", _Parsed, _LIMITS).value
+        return process.call("header", _Parsed, _LIMITS).value
 
 
 def read_header(pool: Pool, text: str) -> Header:

@@ -18,9 +18,9 @@ from lemmata.lean.elaboration import MAX_MESSAGE_LENGTH, messages_of
 from lemmata.lean.engine import Elaborated, Job
 from lemmata.lean.machinery import Machinery
 from lemmata.lean.names import as_source
+from lemmata.lean.process import LeanError
 from lemmata.lean.source_edits import Edit, EditedSource, Position
 from lemmata.lean.verdict import compile_error, reject
-from lemmata.lean.worker import LeanError
 
 MAX_HOLES = 200
 _MAX_ROUNDS = 50
@@ -195,8 +195,8 @@ class Holes:
 
 def _report(machinery: Machinery, job: Job, parent: str, wants_repairs: bool) -> _Report:
     try:
-        with warm_engine.opened(machinery, job, machinery.limits) as worker, job.timings.phase("lift"):
-            answer = worker.call(
+        with warm_engine.opened(machinery, job, machinery.limits) as process, job.timings.phase("lift"):
+            answer = process.call(
                 "split", _Report, machinery.limits, parent=parent, limit=MAX_HOLES, repairs=wants_repairs
             )
     except LeanError as error:

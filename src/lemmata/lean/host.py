@@ -1,4 +1,4 @@
-"""The server's end of a host: a process that has imported a header, and forks a worker for each file."""
+"""The server's end of a host: a process that has imported a header, and is forked for each file."""
 
 import threading
 from collections.abc import Iterator
@@ -12,8 +12,8 @@ from lemmata import cancellation
 from lemmata.lean.engine import Stored, artifacts_of, quoted_imports
 from lemmata.lean.imports import Header
 from lemmata.lean.launcher import HostDied, Launcher
+from lemmata.lean.process import LeanError, LeanProcess
 from lemmata.lean.verdict import Rejection
-from lemmata.lean.worker import LeanError, Worker
 from lemmata.sandbox.channel import Park, Settle
 from lemmata.sandbox.confinement import Policy
 from lemmata.sandbox.memory import heap_ranges
@@ -31,7 +31,7 @@ class HostFailed(LeanError):
 
 @dataclass(frozen=True)
 class Base:
-    """What a worker has imported before it sees a file. Only an elaborator loads extensions, and so runs code."""
+    """What a fork has imported before it sees a file. Only an elaborator loads extensions, and so runs code."""
 
     role: Literal["elaborator", "judge", "printer"]
     """A printer loads extensions too, but only the library's. Like a judge it serves many calls."""
@@ -39,7 +39,7 @@ class Base:
     held: tuple[tuple[str, Stored], ...] = ()
     """The registered modules among those imports, and all that they import."""
     grafts: bool = False
-    """Whether its workers can add further registered modules."""
+    """Whether its forks can add further registered modules."""
     indexes: frozenset[str] = frozenset()
     """Those that it builds for `exact?` and `rw?`."""
     options: tuple[tuple[str, str], ...] = ()
@@ -58,11 +58,11 @@ class Base:
         """For its import, which is not charged to the file."""
         return replace(of_checks, seconds=max(of_checks.seconds, _LEAST_IMPORT_SECONDS)) if self.held else UNLIMITED
 
-    def import_into(self, worker: Worker, search_path: list[Path], limits: Limits) -> None:
+    def import_into(self, process: LeanProcess, search_path: list[Path], limits: Limits) -> None:
         assert self.header is not None
         operation = "import_for_judge" if self.role == "judge" else "import_for_graft" if self.grafts else "import"
         try:
-            worker.call(
+            process.call(
                 operation,
                 type(None),
                 self.limits(limits),
@@ -75,15 +75,15 @@ class Base:
                 options=self.options,
             )
             if self.indexes:
-                worker.call("index_lemmas", type(None), self.limits(limits), indexes=sorted(self.indexes))
+                process.call("index_lemmas", type(None), self.limits(limits), indexes=sorted(self.indexes))
         except LeanError as error:
             raise HostFailed(str(error)) from None
 
 
 class Host:
-    """One that holds a registered module may be hostile. It and its workers are stopped except during a call."""
+    """One that holds a registered module may be hostile. It and its forks are stopped except during a call."""
 
-    def __init__(self, launcher: Launcher, process: Worker, base: Base, limits: Limits) -> None:
+    def __init__(self, launcher: Launcher, process: LeanProcess, base: Base, limits: Limits) -> None:
         self.process, self._launcher, self._base = process, launcher, base
         self._lock, self._is_broken = threading.Lock(), False
         self.parked: int | None = None
@@ -95,21 +95,21 @@ class Host:
             process.ask(Settle(), type(None), self._limits)
         except Rejection as rejection:  # as when an initializer has left a thread running, which no fork would have
             raise HostFailed(f"Its imports cannot be kept warm. {rejection}") from None
-        workers = self._workers = WeakSet[Worker]()
+        processes = self._processes = WeakSet[LeanProcess]()
         self._watchdog = process.watchdog = Watchdog(
-            process.pid, process.scratch, self._limits, lambda: {str(worker.scratch) for worker in workers}
+            process.pid, process.scratch, self._limits, lambda: {str(process.scratch) for process in processes}
         )
 
     def is_alive(self) -> bool:
         with self._lock:
             return not self._is_broken and self._launcher.is_alive() and self.process.is_alive()
 
-    def fork(self, policy: Policy | None) -> Worker:
+    def fork(self, policy: Policy | None) -> LeanProcess:
         with self._in_use():
-            self._workers.add(worker := self._launcher.copy(self.process, policy, self._base.stack_kb, self._limits))
+            self._processes.add(process := self._launcher.copy(self.process, policy, self._base.stack_kb, self._limits))
         if self._base.held:
-            worker.stop_between_calls()
-        return worker
+            process.stop_between_calls()
+        return process
 
     def park(self) -> None:
         """Moves its heap to disk, where it is like the library's own files: Linux keeps in memory what is used."""

@@ -1,9 +1,9 @@
 """The program of every Lean process.
 
-The *launcher* is the server's child. It runs no Lean file, and it alone is outside the sandbox. It forks
-*workers*, which enter the sandbox before they read a request. A worker that has imported a header may become
-a *host*, whose forks are workers too. All of them are the launcher's children, each in a process group of its
-own, which it cannot leave. So a host, which may have run a registered file's code, has no say over any other.
+The *launcher* is the server's child. It runs no Lean file, and it alone is outside the sandbox. Its forks enter
+the sandbox before they read a request. One that has imported a header may become a *host*, which is forked in
+turn. All of them are the launcher's children, each in a process group of its own, which it cannot leave. So a
+host, which may have run a registered file's code, has no say over any other.
 """
 
 import gc
@@ -109,13 +109,13 @@ def _work(lean: Lean, channel: Channel, birth: Fork) -> None:
                 # Lean does not wait for the very end of each thread. The folder has a link for each, and two more.
                 while sys.platform == "linux" and os.stat("/proc/self/task").st_nlink > 3:
                     time.sleep(0.001)
-                _fork_worker(lean, channel, request, pipes)
+                _fork_process(lean, channel, request, pipes)
                 lean.start_threads(birth.stack_kb)
             case Settle():
                 return _host(lean, channel)
 
 
-def _fork_worker(lean: Lean, channel: Channel, request: Fork, pipes: list[int]) -> None:
+def _fork_process(lean: Lean, channel: Channel, request: Fork, pipes: list[int]) -> None:
     def life() -> None:
         if request.policy:
             confinement.narrow(request.policy, request.scratch)
@@ -138,7 +138,7 @@ def _host(lean: Lean, channel: Channel) -> None:
     for request, pipes in channel.requests():
         match request:
             case Fork():
-                _fork_worker(lean, channel, request, pipes)
+                _fork_process(lean, channel, request, pipes)
             case Park():
                 _park(lean, request.ranges)
                 channel.answer()

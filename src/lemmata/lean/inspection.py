@@ -11,9 +11,9 @@ from lemmata.lean.checker import Checker
 from lemmata.lean.elaboration import MAX_MESSAGE_LENGTH, Trace
 from lemmata.lean.engine import Job
 from lemmata.lean.machinery import Machinery
+from lemmata.lean.process import Answer, LeanError
 from lemmata.lean.verdict import reject
 from lemmata.lean.warm_engine import opened
-from lemmata.lean.worker import Answer, LeanError
 from lemmata.wire import TracedDeclaration
 
 T = TypeVar("T")
@@ -47,8 +47,8 @@ def ask(
     limits = replace(machinery.limits, seconds=seconds or _PATIENCE * machinery.limits.seconds)
     machinery.runtime.require(_PART_OF[op])
     try:
-        with opened(machinery, job, limits) as worker:
-            return worker.call(op, kind, limits, collect, **fields)
+        with opened(machinery, job, limits) as process:
+            return process.call(op, kind, limits, collect, **fields)
     except LeanError as error:
         raise reject("compile_error", detail=str(error)[:MAX_MESSAGE_LENGTH]) from None
 

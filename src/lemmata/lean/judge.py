@@ -11,9 +11,9 @@ from lemmata.lean.host import Base
 from lemmata.lean.library import Slice
 from lemmata.lean.machinery import Machinery
 from lemmata.lean.names import quoted
+from lemmata.lean.process import Answer, LeanError, LeanProcess
 from lemmata.lean.scope import digest
 from lemmata.lean.verdict import reject
-from lemmata.lean.worker import Answer, LeanError, Worker
 from lemmata.sandbox.watchdog import Limits
 
 T = TypeVar("T")
@@ -58,13 +58,13 @@ class Judge:
         return self.machinery.judges.base_for(self.library)
 
     def call(
-        self, worker: Worker, op: str, export: bytes, request: Mapping[str, object], collect: Sequence[str] = ()
+        self, process: LeanProcess, op: str, export: bytes, request: Mapping[str, object], collect: Sequence[str] = ()
     ) -> Answer[Ruling]:
         stored = [(module, str(compiled.export)) for module, compiled in self.stored.items()]
         library = [*map(quoted, self.library.imports)]
         series = digest(self.series, request, stored, library) if self.series else None
-        (worker.scratch / EXPORT).write_bytes(export)
-        return worker.call(op, Ruling, self.limits, collect, stored=stored, library=library, series=series, **request)
+        (process.scratch / EXPORT).write_bytes(export)
+        return process.call(op, Ruling, self.limits, collect, stored=stored, library=library, series=series, **request)
 
     @staticmethod
     def read(answer: Answer[Ruling], kind: type[T]) -> Answer[T]:
@@ -79,8 +79,8 @@ class Judge:
         while True:
             base = self.base()
             try:
-                with self.machinery.pool.worker(base, self.timings) as worker, self.timings.phase("judge"):
-                    answer = self.call(worker, op, export, request, collect)
+                with self.machinery.pool.process(base, self.timings) as process, self.timings.phase("judge"):
+                    answer = self.call(process, op, export, request, collect)
                 break
             except LeanError as error:
                 is_clash = any(words in str(error) for words in ("already contains", "cannot be shared"))

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from lemmata.lean.host import Base
-from lemmata.lean.worker import Keeper, Worker
+from lemmata.lean.process import Keeper, LeanProcess
 
 _PER_AGENT = 4
 
@@ -13,7 +13,7 @@ _PER_AGENT = 4
 class Kept(NamedTuple):
     base: Base
     keeper: Keeper
-    worker: Worker
+    process: LeanProcess
 
 
 class KeptForks:
@@ -26,19 +26,19 @@ class KeptForks:
     def oldest_first(self) -> list[Kept]:
         return list(self._forks)
 
-    def add(self, new: Kept) -> list[Worker]:
+    def add(self, new: Kept) -> list[LeanProcess]:
         """Gives back those that it displaces."""
         with self._lock:
             own = [kept for kept in self._forks if kept.keeper.agent == new.keeper.agent]
             displaced = [kept for kept in own if kept.keeper == new.keeper] or own[: 1 - _PER_AGENT]
             self._forks = [*(kept for kept in self._forks if kept not in displaced), new]
-        return [kept.worker for kept in displaced]
+        return [kept.process for kept in displaced]
 
-    def take(self, is_wanted: Callable[[Kept], bool]) -> list[Worker]:
+    def take(self, is_wanted: Callable[[Kept], bool]) -> list[LeanProcess]:
         with self._lock:
             taken = [kept for kept in self._forks if is_wanted(kept)]
             self._forks = [kept for kept in self._forks if kept not in taken]
-        return [kept.worker for kept in taken]
+        return [kept.process for kept in taken]
 
-    def take_all_of(self, base: Base) -> list[Worker]:
+    def take_all_of(self, base: Base) -> list[LeanProcess]:
         return self.take(lambda kept: kept.base == base)

@@ -15,7 +15,7 @@ from lemmata.lean.launcher import HostDied
 from lemmata.lean.layering import bare_base, exact_base, layered_base
 from lemmata.lean.machinery import Machinery
 from lemmata.lean.names import quoted
-from lemmata.lean.worker import Answer, LeanError
+from lemmata.lean.process import Answer, LeanError
 from lemmata.sandbox.watchdog import Limits
 from lemmata.wire import Message
 
@@ -70,16 +70,16 @@ def _describe(machinery: Machinery, job: Job, parts: dict[str, bytes], limits: L
     line = Import(job.module, import_all=job.header.is_module)
 
     def describe(base: Base | None) -> Answer[Description]:
-        with machinery.pool.worker(base or bare_base(job), job.timings) as worker, job.timings.phase("export"):
-            built = Stored(worker.scratch, tuple(parts))
+        with machinery.pool.process(base or bare_base(job), job.timings) as process, job.timings.phase("export"):
+            built = Stored(process.scratch, tuple(parts))
             for suffix, content in parts.items():
                 built.part(suffix).write_bytes(content)
             if base is None:
                 whole = replace(
                     job, header=Header((line,), job.header.is_module), stored=job.stored | {job.module: built}
                 )
-                exact_base(whole).import_into(worker, machinery.pool.search_path(), limits)
-            return worker.call(
+                exact_base(whole).import_into(process, machinery.pool.search_path(), limits)
+            return process.call(
                 "describe", Description, limits, [EXPORT], setup=job.setup(built), imports=quoted_imports([line])
             )
 
@@ -91,16 +91,16 @@ def _describe(machinery: Machinery, job: Job, parts: dict[str, bytes], limits: L
 
 def elaborate(machinery: Machinery, job: Job, limits: Limits) -> Elaborated:
     suffixes = {f"{_compiled(job.module)}{suffix}": suffix for suffix in MODULE_PARTS}
-    with machinery.pool.worker(bare_base(job), job.timings) as worker, job.timings.phase("elaborate"):
-        _lay_out(worker.scratch, job)
+    with machinery.pool.process(bare_base(job), job.timings) as process, job.timings.phase("elaborate"):
+        _lay_out(process.scratch, job)
         command = [str(machinery.runtime.toolchain.prefix / "bin/lake"), "build", "--no-ansi", "--no-cache"]
-        built = worker.run(command, limits, list(suffixes))
-        log = worker.output.decode(errors="replace")
+        built = process.run(command, limits, list(suffixes))
+        log = process.output.decode(errors="replace")
         messages = _messages(log, job.module)
         if built.value:
             if built.value == 1 and not _ABNORMAL_END.search(log) and any(m.severity == "error" for m in messages):
                 return Elaborated("lake", messages)
-            raise worker.crash()
+            raise process.crash()
     parts = {suffix: built.files[name] for name, suffix in suffixes.items() if name in built.files}
     described = _describe(machinery, job, parts, limits)
     return Elaborated("lake", messages, described.value, described.files.get(EXPORT, b""), parts)

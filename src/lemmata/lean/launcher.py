@@ -11,8 +11,8 @@ from tempfile import mkdtemp
 from typing import TypeVar
 
 from lemmata.files import remove_tree
+from lemmata.lean.process import LeanProcess, unwrap
 from lemmata.lean.runtime import Runtime
-from lemmata.lean.worker import Worker, unwrap
 from lemmata.sandbox.channel import PYTHON_NEEDS, Adopt, Collect, Fork, Reply, Request, Start, frame, receive
 from lemmata.sandbox.confinement import Policy
 from lemmata.sandbox.watchdog import Limits
@@ -25,13 +25,13 @@ class HostDied(Exception):
         super().__init__("a warm Lean process ended unexpectedly")
 
 
-def _new_worker(parent_folder: Path, fork: Callable[[str, list[int]], int]) -> Worker:
-    """`fork` takes the worker's scratch folder and its ends of the pipes, and gives its id."""
+def _new_process(parent_folder: Path, fork: Callable[[str, list[int]], int]) -> LeanProcess:
+    """`fork` takes the fork's scratch folder and its ends of the pipes, and gives its id."""
     scratch = mkdtemp(dir=parent_folder)
     channel, their_channel = socket.socketpair()
     output, their_output = os.pipe()
     try:
-        return Worker(fork(scratch, [their_channel.fileno(), their_output]), Path(scratch), channel, output)
+        return LeanProcess(fork(scratch, [their_channel.fileno(), their_output]), Path(scratch), channel, output)
     except BaseException:
         channel.close()
         os.close(output)
@@ -46,7 +46,7 @@ class Launcher:
     def __init__(self, runtime: Runtime) -> None:
         self._socket, theirs = socket.socketpair()
         self._lock = threading.Lock()
-        # Workers inherit this environment, so it holds nothing of ours.
+        # Forks inherit this environment, so it holds nothing of ours.
         environment = {
             "PATH": str(runtime.toolchain.prefix / "bin"),
             "PYTHONPATH": os.pathsep.join(filter(None, sys.path)),
@@ -75,23 +75,25 @@ class Launcher:
     def is_alive(self) -> bool:
         return self._process.poll() is None
 
-    def fork(self, parent_folder: Path, policy: Policy | None, stack_kb: int) -> Worker:
-        return _new_worker(parent_folder, lambda scratch, pipes: self._ask(Fork(scratch, policy, stack_kb), int, pipes))
+    def fork(self, parent_folder: Path, policy: Policy | None, stack_kb: int) -> LeanProcess:
+        return _new_process(
+            parent_folder, lambda scratch, pipes: self._ask(Fork(scratch, policy, stack_kb), int, pipes)
+        )
 
-    def copy(self, original: Worker, policy: Policy | None, stack_kb: int, limits: Limits) -> Worker:
+    def copy(self, original: LeanProcess, policy: Policy | None, stack_kb: int, limits: Limits) -> LeanProcess:
         """Has a process in the sandbox fork itself. The copy's folder is inside the original's."""
 
         def fork(scratch: str, pipes: list[int]) -> int:
             return self.adopt(original.ask(Fork(scratch, policy, stack_kb), int, limits, pipes).value, original)
 
-        return _new_worker(original.scratch, fork)
+        return _new_process(original.scratch, fork)
 
-    def adopt(self, pid: int, original: Worker) -> int:
+    def adopt(self, pid: int, original: LeanProcess) -> int:
         if not (0 < pid < 2**31 and self._ask(Adopt(pid, original.pid), bool)):
             raise HostDied
         return pid
 
-    def collect(self, killed: Worker) -> None:
+    def collect(self, killed: LeanProcess) -> None:
         self._ask(Collect([killed.pid]), type(None))
 
     def close(self) -> None:

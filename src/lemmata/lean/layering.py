@@ -1,4 +1,4 @@
-"""Splits a header into what a host imports once, and what each of its workers grafts on.
+"""Splits a header into what a host imports once, and what each of its forks grafts on.
 
 A graft comes last. So the host holds the library, and with it each registered module that has an initializer,
 or whose place in the order matters and is not last.
@@ -16,7 +16,7 @@ _NEW_LIST = "no earlier file had these library imports, in this order"
 
 
 def bare_base(job: Job) -> Base:
-    """For a worker that has imported nothing."""
+    """For a fork that has imported nothing."""
     library = job.scope.library
     return Base("elaborator", dynlibs=library.dynlibs, plugins=job.plugins, stack_kb=job.options.stack_kb)
 

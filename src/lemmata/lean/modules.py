@@ -17,9 +17,9 @@ from lemmata.lean.imports import Header
 from lemmata.lean.judge import Declared, Judge
 from lemmata.lean.machinery import Environment, Machinery
 from lemmata.lean.names import root_of
+from lemmata.lean.process import Answer
 from lemmata.lean.scope import Registered, Registry, Scope, digest, resolve
 from lemmata.lean.verdict import Rejection, reject
-from lemmata.lean.worker import Answer
 from lemmata.settings import Engine
 
 

@@ -142,12 +142,12 @@ class Outliner:
 def read_foreign_lakefile(machinery: Machinery, name: str, text: str) -> dict[str, Any]:
     """A `lakefile.lean` is code, so Lake translates it in the sandbox."""
     if name.endswith(".lean"):
-        with machinery.pool.worker(Base("elaborator"), Timings()) as worker:
-            (worker.scratch / "lakefile.lean").write_bytes(text.encode())
+        with machinery.pool.process(Base("elaborator"), Timings()) as process:
+            (process.scratch / "lakefile.lean").write_bytes(text.encode())
             lake = str(machinery.runtime.toolchain.prefix / "bin/lake")
-            done = worker.run([lake, "--no-ansi", "translate-config", "toml", "out"], machinery.limits, ["out"])
+            done = process.run([lake, "--no-ansi", "translate-config", "toml", "out"], machinery.limits, ["out"])
             if "out" not in done.files:
-                raise BadInput(f"Lake cannot read lakefile.lean:\n{worker.output.decode(errors='replace')[-2000:]}")
+                raise BadInput(f"Lake cannot read lakefile.lean:\n{process.output.decode(errors='replace')[-2000:]}")
         text = done.files["out"].decode(errors="replace")
     try:
         return tomllib.loads(text)

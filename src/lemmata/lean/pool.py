@@ -1,4 +1,4 @@
-"""Keeps hosts warm within a memory budget, the busiest with workers forked ahead of need."""
+"""Keeps hosts warm within a memory budget, the busiest with forks made ahead of need."""
 
 import os
 import threading
@@ -17,8 +17,8 @@ from lemmata.lean.engine import Timings
 from lemmata.lean.host import FORK_SECONDS, Base, Host
 from lemmata.lean.kept import Kept, KeptForks
 from lemmata.lean.launcher import HostDied, Launcher
+from lemmata.lean.process import Keeper, LeanProcess
 from lemmata.lean.runtime import Runtime
-from lemmata.lean.worker import Keeper, Worker
 from lemmata.sandbox.confinement import Policy
 from lemmata.sandbox.memory import memory_of_groups
 from lemmata.sandbox.watchdog import Limits
@@ -37,8 +37,8 @@ class _Slot:
     base: Base
     host: Host | None = None
     dead: list[Host] = field(default_factory=list)
-    """Earlier hosts, whose folders may still hold those of workers in use."""
-    idle: deque[Worker] = field(default_factory=deque)
+    """Earlier hosts, whose folders may still hold those of forks in use."""
+    idle: deque[LeanProcess] = field(default_factory=deque)
     """The readiest first."""
     users: int = 0
     is_obsolete: bool = False
@@ -70,7 +70,7 @@ class Pool:
         self._budget, self._cores, self._limits = settings.warm_memory_mb * 2**20, settings.workers, Limits.of(settings)
         self._slots: OrderedDict[Base, _Slot] = OrderedDict()
         self._evicted: deque[int] = deque(maxlen=1000)
-        self._busy: dict[Worker, Base] = {}
+        self._busy: dict[LeanProcess, Base] = {}
         self._kept = KeptForks()
         self._lock, self._rehearsing, self._launching = threading.Lock(), threading.Lock(), threading.Lock()
         self._launcher: Launcher | None = None
@@ -79,53 +79,53 @@ class Pool:
         self._chores.submit(self._running_launcher)
         self.search_path: Callable[[], list[Path]] = list
         self.turns: AbstractContextManager[object] = nullcontext()
-        """Held while a worker is in use. One who calls from more threads than it has cores puts a semaphore here."""
+        """Held while a fork is in use. One who calls from more threads than it has cores puts a semaphore here."""
 
     @contextmanager
-    def worker(self, base: Base, timings: Timings, keeper: Keeper | None = None) -> Iterator[Worker]:
-        """An elaborator's worker is new, unless one is kept for `keeper`. One that is given a `keeper` is kept."""
+    def process(self, base: Base, timings: Timings, keeper: Keeper | None = None) -> Iterator[LeanProcess]:
+        """An elaborator's fork is new, unless one is kept for `keeper`. One that is given a `keeper` is kept."""
         if base.role == "elaborator":
             cancellation.check()
         with self.turns, ExitStack() as stack:
             with timings.phase("start"):
                 slot = stack.enter_context(self._slot(base))
                 kept = self._kept.take(lambda kept: kept.keeper == keeper and kept.base == base) if keeper else []
-                if not (worker := kept[0] if kept else self._take_idle(slot)):
+                if not (process := kept[0] if kept else self._take_idle(slot)):
                     if base.header is not None and not (slot.host and slot.host.is_alive()):
                         timings.paid_for(self._excuse(base))
-                    worker = self._new_worker(slot)
+                    process = self._new_process(slot)
             if base.role == "elaborator" and slot.host and not kept:
                 self._chores.submit(self._stock, base)
             is_sound = False
-            self._busy[worker] = base
+            self._busy[process] = base
             try:
-                yield worker
+                yield process
                 is_sound = True
             finally:
-                del self._busy[worker]
-                if is_sound and base.role != "elaborator" and worker.calls < _CALLS_PER_JUDGE:
-                    slot.idle.appendleft(worker)
-                elif is_sound and worker.keeper:
-                    displaced = self._kept.add(Kept(base, worker.keeper, worker))
+                del self._busy[process]
+                if is_sound and base.role != "elaborator" and process.calls < _CALLS_PER_JUDGE:
+                    slot.idle.appendleft(process)
+                elif is_sound and process.keeper:
+                    displaced = self._kept.add(Kept(base, process.keeper, process))
                     self._chores.submit(self._after, base, displaced, has_grown=not kept)
                 else:
-                    worker.kill()
-                    self._chores.submit(self._after, base, [worker])
+                    process.kill()
+                    self._chores.submit(self._after, base, [process])
 
     @contextmanager
-    def copy_of(self, original: Worker) -> Iterator[Worker]:
-        """A fork of a worker that is in use, as it is now. It is killed after this one use."""
+    def copy_of(self, original: LeanProcess) -> Iterator[LeanProcess]:
+        """A copy of a fork that is in use, as it is now. It is killed after this one use."""
         base = self._busy[original]
         with original.turn:
             limits = replace(self._limits, seconds=FORK_SECONDS)
-            worker = self._running_launcher().copy(original, self._policy(base), base.stack_kb, limits)
-        worker.stop_between_calls()
-        self._busy[worker] = base
+            process = self._running_launcher().copy(original, self._policy(base), base.stack_kb, limits)
+        process.stop_between_calls()
+        self._busy[process] = base
         try:
-            yield worker
+            yield process
         finally:
-            del self._busy[worker]
-            self._bury(worker)
+            del self._busy[process]
+            self._bury(process)
 
     def free_cores(self) -> int:
         return max(self._cores - len(self._busy), 0)
@@ -149,14 +149,14 @@ class Pool:
             self._chores.submit(self._evict)
 
     def close(self) -> None:
-        """No worker may be in use."""
+        """No process may be in use."""
         with self._launching:
             self._is_closed = True
             if self._launcher:
                 self._launcher.close()
         self._chores.shutdown()
-        for worker in self._kept.take(lambda _: True):
-            self._bury(worker)
+        for process in self._kept.take(lambda _: True):
+            self._bury(process)
         while self._slots:
             self._empty(self._slots.popitem()[1])
 
@@ -179,28 +179,28 @@ class Pool:
             return self._launcher
 
     @contextmanager
-    def _launched(self, base: Base) -> Iterator[tuple[Launcher, Worker]]:
+    def _launched(self, base: Base) -> Iterator[tuple[Launcher, LeanProcess]]:
         """A process that has imported `base` for itself. It is ended if the block fails."""
         launcher = self._running_launcher()
-        worker = launcher.fork(self._scratch, self._policy(base), base.stack_kb)
+        process = launcher.fork(self._scratch, self._policy(base), base.stack_kb)
         try:
             # An import of the library alone is for every job, so it outlasts the one that happens to start it.
             with cancellation.entered(cancellation.current() if base.held else None):
                 if base.held:
-                    worker.stop_between_calls()
+                    process.stop_between_calls()
                 if base.header is not None:
                     with doing(f"Importing {base.label}"):
-                        base.import_into(worker, self.search_path(), self._limits)
-                yield launcher, worker
+                        base.import_into(process, self.search_path(), self._limits)
+                yield launcher, process
         except BaseException:
-            self._bury(worker)
+            self._bury(process)
             raise
 
-    def _new_worker(self, slot: _Slot) -> Worker:
+    def _new_process(self, slot: _Slot) -> LeanProcess:
         base = slot.base
         if base.header is None or not self._runtime.has("fork"):
-            with self._launched(base) as (_, worker):
-                return worker
+            with self._launched(base) as (_, process):
+                return process
         with slot.starting:
             if slot.host and not slot.host.is_alive():
                 slot.host.process.kill()
@@ -213,34 +213,34 @@ class Pool:
             host = slot.host
         return host.fork(self._policy(base))
 
-    def _bury(self, worker: Worker) -> None:
-        worker.kill()
-        worker.clean_up()
+    def _bury(self, process: LeanProcess) -> None:
+        process.kill()
+        process.clean_up()
         if launcher := self._launcher:
             with suppress(HostDied):
-                launcher.collect(worker)
+                launcher.collect(process)
 
-    def _take_idle(self, slot: _Slot) -> Worker | None:
+    def _take_idle(self, slot: _Slot) -> LeanProcess | None:
         with suppress(IndexError):
-            while not (worker := slot.idle.popleft()).is_alive():
-                self._bury(worker)
-            return worker
+            while not (process := slot.idle.popleft()).is_alive():
+                self._bury(process)
+            return process
         return None
 
     def _dismiss_idle(self, slot: _Slot) -> None:
-        while worker := self._take_idle(slot):
-            self._bury(worker)
+        while process := self._take_idle(slot):
+            self._bury(process)
 
     def _stock(self, base: Base) -> None:
         spares = min(max(2, self._cores), 8) if base.role == "elaborator" else 1
-        # A failure shows again, with its cause, when the worker is needed.
+        # A failure shows again, with its cause, when the fork is needed.
         with suppress(Exception), self._slot(base) as slot, _unless_held(slot.stocking) as ours:
             while ours and len(slot.idle) < spares:
-                slot.idle.append(self._new_worker(slot))
+                slot.idle.append(self._new_process(slot))
 
-    def _after(self, base: Base, used: list[Worker], has_grown: bool = False) -> None:
-        for worker in used:
-            self._bury(worker)
+    def _after(self, base: Base, used: list[LeanProcess], has_grown: bool = False) -> None:
+        for process in used:
+            self._bury(process)
         with suppress(HostDied):
             self.rest(keep=max(2, self._cores), park=self._runtime.has("parking"))
         if has_grown or time.monotonic() > self._weighed_at + _WEIGH_SECONDS:
@@ -267,14 +267,14 @@ class Pool:
         if base not in self._slots or len(self._busy) + 1 >= self._cores or not _has_idle_core():
             return
         with self._slot(base, is_use=False) as slot:
-            if worker := self._take_idle(slot):
+            if process := self._take_idle(slot):
                 try:
-                    if not worker.calls:
-                        worker.call("rehearse", type(None), self._limits if base.held else _REHEARSAL)
+                    if not process.calls:
+                        process.call("rehearse", type(None), self._limits if base.held else _REHEARSAL)
                 except Exception:
-                    self._bury(worker)
+                    self._bury(process)
                 else:
-                    slot.idle.appendleft(worker)
+                    slot.idle.appendleft(process)
 
     @contextmanager
     def _slot(self, base: Base, is_use: bool = True) -> Iterator[_Slot]:
@@ -304,14 +304,14 @@ class Pool:
             }
         kept = self._kept.oldest_first()
         groups = {process.pid for group in processes.values() for process in group}
-        memory = memory_of_groups(groups.union(each.worker.pid for each in kept))
+        memory = memory_of_groups(groups.union(each.process.pid for each in kept))
         # What is on disk counts too, so that it has a limit.
         memory.update({slot.host.process.pid: slot.host.parked or 0 for slot in processes if slot.host})
         excess, evicted = sum(memory.values()) - self._budget, []
         for oldest in kept:
-            for worker in self._kept.take(oldest.__eq__) if excess > 0 else []:
-                excess -= memory[worker.pid]
-                self._bury(worker)
+            for process in self._kept.take(oldest.__eq__) if excess > 0 else []:
+                excess -= memory[process.pid]
+                self._bury(process)
         with self._lock:
             last = {base.role: base for base in self._slots if base.header is not None}
             for base, slot in list(self._slots.items()):

@@ -12,10 +12,10 @@ from lemmata.lean.engine import Stored, Timings
 from lemmata.lean.inspection import job_for
 from lemmata.lean.judge import Judge
 from lemmata.lean.names import quoted
+from lemmata.lean.process import LeanError
 from lemmata.lean.scope import Scope
 from lemmata.lean.verdict import Rejection
 from lemmata.lean.warm_engine import opened
-from lemmata.lean.worker import LeanError
 from lemmata.wire import Printed, PrintedDefinition
 
 log = logging.getLogger(__name__)
@@ -36,12 +36,12 @@ class _Answer(msgspec.Struct):
 
 
 def with_notation(checker: Checker, module: str, scope: Scope, stored: dict[str, Stored]) -> Printed:
-    """In a worker that has imported the library alone."""
+    """In a fork that has imported the library alone."""
     machinery = checker.machinery
     header = "".join(f"import {quoted(name)}\n" for name in scope.library.imports if name != "Init")
     exports = [(name, str(compiled.export)) for name, compiled in stored.items()]
-    with opened(machinery, job_for(checker, header), machinery.limits) as worker:
-        answer = worker.call("print_with_notation", _Answer, machinery.limits, module=module, stored=exports)
+    with opened(machinery, job_for(checker, header), machinery.limits) as process:
+        answer = process.call("print_with_notation", _Answer, machinery.limits, module=module, stored=exports)
     return answer.value.for_wire()
 
 

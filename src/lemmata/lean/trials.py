@@ -18,8 +18,8 @@ from lemmata.lean.elaboration import MAX_MESSAGE_LENGTH, messages_of
 from lemmata.lean.engine import Elaborated, Job, Site
 from lemmata.lean.lemma_indexes import indexes_for
 from lemmata.lean.machinery import Machinery
+from lemmata.lean.process import LeanError, LeanProcess
 from lemmata.lean.verdict import Rejection, compile_error
-from lemmata.lean.worker import LeanError, Worker
 
 _ITS_OWN_FAULT = ("timeout", "out_of_memory", "too_much_output", "stack_overflow", "lean_crashed", "scratch_full")
 _MOST_GOALS = 100
@@ -58,7 +58,7 @@ class _Trials:
         results: dict[int, wire.Trial] = {}
 
         def take_turns() -> None:
-            worker = None
+            process = None
             with ExitStack() as stack:
                 while True:
                     with lock:
@@ -68,12 +68,12 @@ class _Trials:
                     if time.monotonic() > self._deadline:
                         results[place] = wire.Trial(tactic, "failed", [], "Not run: the others took `timeout_seconds`.")
                         continue
-                    worker = worker or stack.enter_context(copy())
-                    trial, is_spent = self._try(worker, tactic)
+                    process = process or stack.enter_context(copy())
+                    trial, is_spent = self._try(process, tactic)
                     goals = [goal[:MAX_MESSAGE_LENGTH] for goal in trial.goals[:_MOST_GOALS]]
                     results[place] = wire.Trial(tactic, trial.outcome, goals, trial.message[:MAX_MESSAGE_LENGTH])
                     if is_spent:
-                        worker = None
+                        process = None
                         stack.close()
 
         # The fork that they copy is idle meanwhile, so its core is free too.
@@ -83,12 +83,12 @@ class _Trials:
                 turn.result()
         return [results[place] for place in range(len(tactics))]
 
-    def _try(self, worker: Worker, tactic: str) -> tuple[_Trial, bool]:
+    def _try(self, process: LeanProcess, tactic: str) -> tuple[_Trial, bool]:
         """Also says whether the process is of no more use."""
         try:
-            trial = worker.call("try_tactic", _Trial, self._limits, tactic=tactic).value
+            trial = process.call("try_tactic", _Trial, self._limits, tactic=tactic).value
             if trial.outcome == "closed" and (trial.is_provisional or trial.is_costly):
-                return self._confirmed(worker, tactic, trial), True
+                return self._confirmed(process, tactic, trial), True
             return trial, False
         except LeanError as error:
             return _Trial("failed", message=str(error)), True
@@ -98,7 +98,7 @@ class _Trials:
             late = f"It took more than {self._limits.seconds:g} s."
             return _Trial("failed", message=late if rejection.reason == "timeout" else rejection.text), True
 
-    def _confirmed(self, worker: Worker, tactic: str, trial: _Trial) -> _Trial:
+    def _confirmed(self, process: LeanProcess, tactic: str, trial: _Trial) -> _Trial:
         """Elaborates the file with the tactic in it, and returns a failure if that adds an error."""
         (first, last), known = self._site.lines, _errors(self._original)
         # Lean does not look at the termination of a declaration that has an error.
@@ -111,7 +111,7 @@ class _Trials:
                 "there and correct the errors around it.",
             )
         job = replace(self._job, text=_filled(self._job.text, self._site, tactic))
-        edited = warm_engine.elaborate_edit(worker, job, self._machinery.limits)
+        edited = warm_engine.elaborate_edit(process, job, self._machinery.limits)
         new = Counter(error.text for error in _errors(edited)) - Counter(error.text for error in known)
         return _Trial("failed", message=next(iter(new))) if new else trial
 

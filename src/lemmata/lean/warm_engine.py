@@ -18,14 +18,14 @@ from lemmata.lean.launcher import HostDied
 from lemmata.lean.layering import bare_base, exact_base, layered_base
 from lemmata.lean.lemma_indexes import indexes_for
 from lemmata.lean.machinery import Machinery
+from lemmata.lean.process import Answer, Keeper, LeanError, LeanProcess
 from lemmata.lean.scope import digest
 from lemmata.lean.verdict import Rejection, reject
-from lemmata.lean.worker import Answer, Keeper, LeanError, Worker
 from lemmata.sandbox.channel import Call
 from lemmata.sandbox.watchdog import Limits, Watchdog
 from lemmata.wire import Goal, Message
 
-Copier = Callable[[], AbstractContextManager[Worker]]
+Copier = Callable[[], AbstractContextManager[LeanProcess]]
 _WORTH_KEEPING_SECONDS = 0.2
 _OPENING = re.compile(
     r"(?:\s|(?:--|module|import |public import |open |set_option ).*)*+"
@@ -61,41 +61,41 @@ def _keeper(machinery: Machinery, job: Job) -> Keeper | None:
 
 
 @contextmanager
-def importing(machinery: Machinery, job: Job, base: Base, limits: Limits, from_host: bool) -> Iterator[Worker]:
-    """A worker that has imported `base`: forked from a host, or else for itself."""
+def importing(machinery: Machinery, job: Job, base: Base, limits: Limits, from_host: bool) -> Iterator[LeanProcess]:
+    """Gives a process that has imported `base`: a fork of a host, or else one that imports for itself."""
     if from_host and machinery.runtime.has("lemma_index") and machinery.runtime.has("fork"):
         base = machinery.indexes.base_for(base, job.indexes | indexes_for(job.text))
-    with machinery.pool.worker(base if from_host else bare_base(job), job.timings, _keeper(machinery, job)) as worker:
-        if not from_host and not worker.keeper:
+    with machinery.pool.process(base if from_host else bare_base(job), job.timings, _keeper(machinery, job)) as process:
+        if not from_host and not process.keeper:
             with job.timings.phase("import"):
-                base.import_into(worker, machinery.pool.search_path(), limits)
-        yield worker
+                base.import_into(process, machinery.pool.search_path(), limits)
+        yield process
 
 
 @contextmanager
-def _opened_on(machinery: Machinery, job: Job, base: Base, limits: Limits) -> Iterator[Worker]:
-    with importing(machinery, job, base, limits, from_host=not (job.is_passing and base.held)) as worker:
-        if not worker.keeper:
+def _opened_on(machinery: Machinery, job: Job, base: Base, limits: Limits) -> Iterator[LeanProcess]:
+    with importing(machinery, job, base, limits, from_host=not (job.is_passing and base.held)) as process:
+        if not process.keeper:
             with job.timings.phase("import"):
-                (worker.scratch / "source").write_bytes(job.text.encode())
-                worker.call("open", type(None), exact_base(job).limits(limits), setup=job.setup())
-        yield worker
+                (process.scratch / "source").write_bytes(job.text.encode())
+                process.call("open", type(None), exact_base(job).limits(limits), setup=job.setup())
+        yield process
 
 
 @contextmanager
-def opened(machinery: Machinery, job: Job, limits: Limits) -> Iterator[Worker]:
-    """A worker that has processed the file's header."""
+def opened(machinery: Machinery, job: Job, limits: Limits) -> Iterator[LeanProcess]:
+    """Gives a process that has read the file's header."""
     base = best_base(machinery, job)
     with ExitStack() as stack:
         try:
-            worker = stack.enter_context(_opened_on(machinery, job, base, limits))
+            process = stack.enter_context(_opened_on(machinery, job, base, limits))
         except LeanError as refusal:
             if isinstance(refusal, HostFailed) or not base.grafts:
                 raise
             # The graft refuses what it cannot do exactly.
             base = exact_base(job, f"{str(refusal)[:200]}, so this header needs a warm process of its own")
-            worker = stack.enter_context(_opened_on(machinery, job, base, limits))
-        yield worker
+            process = stack.enter_context(_opened_on(machinery, job, base, limits))
+        yield process
 
 
 def _elaborated(answer: Answer[_Compiled], limits: Limits) -> Elaborated:
@@ -108,69 +108,69 @@ def _elaborated(answer: Answer[_Compiled], limits: Limits) -> Elaborated:
     )
 
 
-def _incrementally(worker: Worker, job: Job, limits: Limits, is_edit: bool, exports_ahead: bool) -> Elaborated:
+def _incrementally(process: LeanProcess, job: Job, limits: Limits, is_edit: bool, exports_ahead: bool) -> Elaborated:
     def hand_over(files: dict[str, bytes]) -> None:
         if job.on_early_export:
             job.on_early_export(files.get(EXPORT, b""))
 
     fields = {"text": job.text if is_edit else None, "keepsSnapshots": bool(job.agent), "exportsAhead": exports_ahead}
     call = Call("elaborate_incrementally", msgspec.json.encode(fields), [EXPORT], repeats=True)
-    return replace(_elaborated(worker.ask(call, _Compiled, limits, (), hand_over), limits), is_fresh=not is_edit)
+    return replace(_elaborated(process.ask(call, _Compiled, limits, (), hand_over), limits), is_fresh=not is_edit)
 
 
-def elaborate_edit(worker: Worker, job: Job, limits: Limits) -> Elaborated:
-    """In a worker that has elaborated another version of the file."""
-    return _incrementally(worker, job, limits, is_edit=True, exports_ahead=False)
+def elaborate_edit(process: LeanProcess, job: Job, limits: Limits) -> Elaborated:
+    """Elaborates a file in a fork that has elaborated another version of it."""
+    return _incrementally(process, job, limits, is_edit=True, exports_ahead=False)
 
 
-def _elaborate_in(machinery: Machinery, worker: Worker, job: Job, limits: Limits) -> Elaborated:
+def _elaborate_in(machinery: Machinery, process: LeanProcess, job: Job, limits: Limits) -> Elaborated:
     with job.timings.phase("elaborate"):
         exports_ahead = bool(job.on_early_export and machinery.pool.free_cores())
         if (job.agent or exports_ahead) and machinery.runtime.has("incremental"):
-            return _incrementally(worker, job, limits, is_edit=bool(worker.keeper), exports_ahead=exports_ahead)
+            return _incrementally(process, job, limits, is_edit=bool(process.keeper), exports_ahead=exports_ahead)
         parts = [f"module{suffix}" for suffix in MODULE_PARTS if job.keep]
-        return _elaborated(worker.call("elaborate", _Compiled, limits, [EXPORT, *parts], keep=job.keep), limits)
+        return _elaborated(process.call("elaborate", _Compiled, limits, [EXPORT, *parts], keep=job.keep), limits)
 
 
 @contextmanager
 def _after_elaborating(
     machinery: Machinery, job: Job, limits: Limits, is_questioned: bool
-) -> Iterator[tuple[Worker, Elaborated]]:
-    """Gives the worker that has elaborated the file. It is then kept, if that is worth it and within its limits."""
+) -> Iterator[tuple[LeanProcess, Elaborated]]:
+    """Gives the fork that has elaborated the file. It is then kept, if that is worth it and within its limits."""
     with ExitStack() as stack:
         while True:
-            worker = stack.enter_context(opened(machinery, job, limits))
-            was_kept, started = bool(worker.keeper), time.monotonic()
+            process = stack.enter_context(opened(machinery, job, limits))
+            was_kept, started = bool(process.keeper), time.monotonic()
             try:
-                elaborated = _elaborate_in(machinery, worker, job, limits)
+                elaborated = _elaborate_in(machinery, process, job, limits)
                 break
             except (LeanError, Rejection) as error:
-                worker.keeper = None
+                process.keeper = None
                 if not was_kept or (isinstance(error, Rejection) and error.reason not in _FROM_WEAR):
                     raise
                 stack.close()
         keeper = _keeper(machinery, job)
         if not (keeper and (is_questioned or was_kept or time.monotonic() - started > _WORTH_KEEPING_SECONDS)):
-            yield worker, elaborated
+            yield process, elaborated
             return
-        worker.stop_between_calls()
-        if not worker.watchdog:
-            worker.watchdog = Watchdog(worker.pid, worker.scratch, limits)
-            worker.watchdog.count_all_writes()
-        yield worker, elaborated
+        process.stop_between_calls()
+        if not process.watchdog:
+            process.watchdog = Watchdog(process.pid, process.scratch, limits)
+            process.watchdog.count_all_writes()
+        yield process, elaborated
         # A quick call ends before the watchdog has looked.
-        worker.keeper = None if worker.watchdog.breach() else keeper
+        process.keeper = None if process.watchdog.breach() else keeper
 
 
-def _site(worker: Worker, job: Job, limits: Limits) -> Site | None:
-    site: Site | None = worker.call("find_site", Site | None, limits, place=job.place).value  # type: ignore[arg-type]
+def _site(process: LeanProcess, job: Job, limits: Limits) -> Site | None:
+    site: Site | None = process.call("find_site", Site | None, limits, place=job.place).value  # type: ignore[arg-type]
     return site
 
 
 def elaborate(machinery: Machinery, job: Job, limits: Limits) -> Elaborated:
     try:
-        with _after_elaborating(machinery, job, limits, bool(job.place)) as (worker, elaborated):
-            site = _site(worker, job, limits) if job.place else None
+        with _after_elaborating(machinery, job, limits, bool(job.place)) as (process, elaborated):
+            site = _site(process, job, limits) if job.place else None
     except Rejection as rejection:
         # Snapshots take memory that `lake build` does not need.
         if rejection.reason != "out_of_memory" or not job.agent or job.place:
@@ -183,7 +183,7 @@ def elaborate(machinery: Machinery, job: Job, limits: Limits) -> Elaborated:
 def questioned(machinery: Machinery, job: Job) -> Iterator[tuple[Elaborated, Site | None, Copier]]:
     """Elaborates an agent's file and finds the site of `job.place`. Also gives a maker of copies of that process."""
     try:
-        with _after_elaborating(machinery, job, machinery.limits, True) as (worker, elaborated):
-            yield elaborated, _site(worker, job, machinery.limits), partial(machinery.pool.copy_of, worker)
+        with _after_elaborating(machinery, job, machinery.limits, True) as (process, elaborated):
+            yield elaborated, _site(process, job, machinery.limits), partial(machinery.pool.copy_of, process)
     except (LeanError, HostDied) as error:
         raise reject("lean_crashed", detail=str(error)[:2000]) from None

@@ -85,7 +85,7 @@ def frame(message: object) -> bytes:
 
 
 def receive(stream: BinaryIO, kind: type[T]) -> T:
-    """Reads from a trusted peer. `Worker` has the guarded reader for the others."""
+    """Reads from a trusted peer. `LeanProcess` has the guarded reader for the others."""
     header = stream.read(LENGTH.size)
     if len(header) < LENGTH.size:
         raise EOFError

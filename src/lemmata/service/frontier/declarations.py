@@ -7,8 +7,8 @@ from lemmata.errors import LemmataError
 from lemmata.lean.elaboration import Trace
 from lemmata.lean.engine import Passage
 from lemmata.lean.launcher import HostDied
+from lemmata.lean.process import LeanError
 from lemmata.lean.verdict import Rejection
-from lemmata.lean.worker import LeanError
 from lemmata.service.core.outages import OUTAGES
 from lemmata.service.core.project import Project
 

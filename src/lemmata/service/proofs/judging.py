@@ -33,7 +33,7 @@ V = TypeVar("V", bound=wire.Check)
 class Attempt:
     theorem: Module
     content: bytes
-    claim: wire.Intent
+    intent: wire.Intent
     engine: Engine
     question: Question | None = None
     """Set for a check, whose verdict is not recorded."""
@@ -47,12 +47,12 @@ class Attempt:
 
     def blank(self, kind: type[V]) -> V:
         """Returns a verdict on it with nothing filled in."""
-        proof_type: wire.ProofType = "disprove" if self.claim == "disprove" else "prove"
+        proof_type: wire.ProofType = "disprove" if self.intent == "disprove" else "prove"
         return kind(theorem_id=self.theorem.uid, theorem_name=self.theorem.name, proof_type=proof_type, status="ERROR")
 
     def request(self, settings: Settings, again: bool = False) -> JudgeRequest:
         limits = Limits.of(settings)
-        return JudgeRequest(self.text, self.theorem.module, self.claim, self.engine, limits, self.question, again)
+        return JudgeRequest(self.text, self.theorem.module, self.intent, self.engine, limits, self.question, again)
 
 
 @dataclass
@@ -76,11 +76,11 @@ class Judged:
     unknown_import: str = ""
 
 
-def prepare(project: Project, theorem: str, content: bytes, claim: wire.Intent, engine: Engine | None) -> Attempt:
+def prepare(project: Project, theorem: str, content: bytes, intent: wire.Intent, engine: Engine | None) -> Attempt:
     project.require_size(content, "The file")
     decode(content, "The file")
     with project.database.reading(snapshot=False) as session:
-        return Attempt(project.theorem(session, theorem), content, claim, engine or project.settings.engine)
+        return Attempt(project.theorem(session, theorem), content, intent, engine or project.settings.engine)
 
 
 def _is_pinned(project: Project, session: Session, attempt: Attempt) -> bool:
@@ -154,7 +154,7 @@ def judge(project: Project, attempt: Attempt, trace: Trace, result: Result | Non
             if result:
                 basis = basis_of_proof(candidate)
                 return partial(_workers_word, result, attempt, basis, candidate.environment)
-            accepted = checker.judge_proof(candidate, attempt.claim, attempt.engine, trace, attempt.question)
+            accepted = checker.judge_proof(candidate, attempt.intent, attempt.engine, trace, attempt.question)
             return lambda: accepted
 
     try:

@@ -90,8 +90,8 @@ def add(
         theorem_id=attempt.theorem.id,
         author_id=author_id,
         sha256=queries.keep_content(session, attempt.content),
-        claim=attempt.claim,
-        proof_type="disprove" if attempt.claim == "disprove" else "prove",
+        claim=attempt.intent,
+        proof_type="disprove" if attempt.intent == "disprove" else "prove",
         engine=attempt.engine,
         explanation=explanation,
         deprecated_at=resent.deprecated_at,
@@ -115,7 +115,9 @@ def enqueue(
     project.ledger.welcome([attempt.content])
     while True:
         with project.database.writing() as session:
-            earlier = [s for s in queries.same_bytes(session, attempt.theorem.id, sha256) if _answers(s, attempt.claim)]
+            earlier = [
+                s for s in queries.same_bytes(session, attempt.theorem.id, sha256) if _answers(s, attempt.intent)
+            ]
             for first in earlier:
                 then = (first.fingerprint, "" if first.fingerprint else first.error_message)
                 if first.status == "PENDING" or present == then:

@@ -7,8 +7,8 @@ from lemmata import wire
 from lemmata.errors import LemmataError
 from lemmata.lean import printing
 from lemmata.lean.launcher import HostDied
+from lemmata.lean.process import LeanError
 from lemmata.lean.verdict import Rejection
-from lemmata.lean.worker import LeanError
 from lemmata.service.core.outages import OUTAGES
 from lemmata.service.core.project import Project
 from lemmata.store.tables import User

@@ -172,7 +172,7 @@ class Plan:
         self._project.require_size(self.sketch.encode(), "The sketch")
         self.candidate = self._checker.candidate(self.sketch, attempt.theorem.module)
         try:
-            self.accepted = self._checker.judge_proof(self.candidate, attempt.claim, attempt.engine, self._trace)
+            self.accepted = self._checker.judge_proof(self.candidate, attempt.intent, attempt.engine, self._trace)
         except Rejection as rejection:
             if rejection.status != "CE":
                 raise

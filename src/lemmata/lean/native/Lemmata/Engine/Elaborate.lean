@@ -71,7 +71,7 @@ def elaborate (file : Opened) (keep : Bool) : IO Compiled := do
 
 /--
 Elaborates a file of our own and forgets it. In a host, that runs Lean's lazy initialisers once for all
-workers. In a worker that is waiting, it maps the pages that its file is likely to need.
+forks. In a fork that is waiting, it maps the pages that its file is likely to need.
 -/
 def rehearse : IO Unit := do
   let text := "theorem solution (a b : Nat) (h : a < b) : a + 1 ≤ b ∧ [a].length + b = b + 1 := by

@@ -5,7 +5,7 @@ import all Std.Data.DHashMap.Internal.Index
 
 /-!
 Changes tables that Lean would copy. An imported environment is shared, so adding one constant would
-copy a table of all the others, and touch each. A forked worker has no other user of those tables, and
+copy a table of all the others, and touch each. A fork has no other user of those tables, and
 the kernel copies only the pages that are written. Call these before any second thread reads them.
 -/
 

@@ -54,7 +54,7 @@ class Answer(Generic[T]):
     files: dict[str, bytes]
 
 
-class Worker:
+class LeanProcess:
     def __init__(self, pid: int, scratch: Path, channel: socket.socket, output: int) -> None:
         self.pid, self.scratch = pid, scratch
         """The id is that of its process group too."""
@@ -81,7 +81,7 @@ class Worker:
         return self.ask(Run(command, list(collect)), int, limits)
 
     def is_alive(self) -> bool:
-        """For an idle worker, whose channel stays silent until it dies."""
+        """For an idle fork, whose channel stays silent until it dies."""
         poller = select.poll()
         poller.register(self._channel, select.POLLIN)
         return not poller.poll(0)
