@@ -13,7 +13,7 @@ FILES = 4
 
 
 def outcome(space, theorem, text, engine):
-    verdict = space.client.check(theorem, text, engine=engine)
+    verdict = space.client.check(theorem, text, engine=engine, full=True)
     assert verdict.engine == engine
     return verdict.status, verdict.children, [(m.severity, m.line, m.column, m.text) for m in verdict.messages]
 

@@ -93,9 +93,9 @@ def test_a_header_is_paid_for_once_whatever_statements_follow_it(space, kind):
     for one, other in itertools.combinations(STATEMENTS, 2):
         text = f"{header}import Theorems.Thm_{one}\nimport Theorems.Thm_{other}\n{commands}"
         text += f"theorem solution : True := (And.intro {one} {other}).1\n"
-        verdict = space.client.check("goal", text)
+        verdict = space.client.check("goal", text, full=True)
         assert (verdict.engine, verdict.cold_start, verdict.children) == ("warm", "", [one, other])
-    assert said(verdict) == said(space.client.check("goal", text, engine="lake"))
+    assert said(verdict) == said(space.client.check("goal", text, engine="lake", full=True))
 
 
 @pytest.mark.parametrize(
@@ -112,7 +112,7 @@ def test_a_header_is_paid_for_once_whatever_statements_follow_it(space, kind):
     ],
 )
 def test_a_module_file_is_refused_what_lake_refuses_it(space, text, words):
-    warm, lake = (space.client.check("goal", text + PROOF, engine=engine) for engine in ENGINES)
+    warm, lake = (space.client.check("goal", text + PROOF, engine=engine, full=True) for engine in ENGINES)
     assert warm.status == "CE" and words in warm.error_message
     assert said(warm) == said(lake)
 
