@@ -90,10 +90,10 @@ def test_a_check_after_an_edit_says_what_a_fresh_check_says(space, seed):
     editor.check("goal", text_of(blocks))
     for turn in range(16):
         edit(chance, blocks)
-        again = editor.check("goal", text := text_of(blocks))
+        again = editor.check("goal", text := text_of(blocks), full=True)
         assert "import" not in again.timings_ms
         # With no slow command, so that this fork is not kept. The line is as long.
-        fresh = agent(space, f"stranger{seed}-{turn}").check("goal", text.replace("250", "  0", 1))
+        fresh = agent(space, f"stranger{seed}-{turn}").check("goal", text.replace("250", "  0", 1), full=True)
         assert "import" in fresh.timings_ms
         assert outcome(again) == outcome(fresh), text
         statuses.add(again.status)

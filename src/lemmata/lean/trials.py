@@ -14,15 +14,16 @@ import msgspec
 
 from lemmata import wire
 from lemmata.lean import warm_engine
-from lemmata.lean.elaboration import MAX_MESSAGE_LENGTH, messages_of
+from lemmata.lean.elaboration import messages_of
 from lemmata.lean.engine import Elaborated, Job, Site
 from lemmata.lean.lemma_indexes import indexes_for
 from lemmata.lean.machinery import Machinery
 from lemmata.lean.process import LeanError, LeanProcess
 from lemmata.lean.verdict import Rejection, compile_error
+from lemmata.wire.truncation import shorten
 
 _ITS_OWN_FAULT = ("timeout", "out_of_memory", "too_much_output", "stack_overflow", "lean_crashed", "scratch_full")
-_MOST_GOALS = 100
+_MOST_BYTES = 2**20
 
 
 class _Trial(msgspec.Struct, rename="camel"):
@@ -70,8 +71,7 @@ class _Trials:
                         continue
                     process = process or stack.enter_context(copy())
                     trial, is_spent = self._try(process, tactic)
-                    goals = [goal[:MAX_MESSAGE_LENGTH] for goal in trial.goals[:_MOST_GOALS]]
-                    results[place] = wire.Trial(tactic, trial.outcome, goals, trial.message[:MAX_MESSAGE_LENGTH])
+                    results[place] = wire.Trial(tactic, trial.outcome, trial.goals, trial.message)
                     if is_spent:
                         process = None
                         stack.close()
@@ -87,6 +87,9 @@ class _Trials:
         """Also says whether the process is of no more use."""
         try:
             trial = process.call("try_tactic", _Trial, self._limits, tactic=tactic).value
+            if sum(map(len, [trial.message, *trial.goals])) > _MOST_BYTES:
+                trial.goals = [shorten(goal, _MOST_BYTES // 200) for goal in trial.goals[:100]]
+                trial.message = shorten(trial.message, _MOST_BYTES // 2)
             if trial.outcome == "closed" and (trial.is_provisional or trial.is_costly):
                 return self._confirmed(process, tactic, trial), True
             return trial, False
