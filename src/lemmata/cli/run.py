@@ -17,7 +17,7 @@ def _is_command_next(before: list[str]) -> bool:
 
 
 def _take_agent(arguments: list[str]) -> list[str]:
-    """`--agent NAME`, anywhere in any command, sets LEMMATA_AGENT. Returns the other arguments.
+    """Sets LEMMATA_AGENT from `--agent NAME`, anywhere in any command, and returns the other arguments.
 
     After the command `cancel` it is that command's own option.
     """

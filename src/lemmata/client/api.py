@@ -36,7 +36,9 @@ def require_workspace(folder: Path | None = None) -> Workspace:
 class Client(
     WorkCalls, DiscussionCalls, MissionCalls, AccountCalls, TaskCalls, QueueCalls, QuestionCalls, LibraryCalls
 ):
-    """A theorem is given by Lean name or id. A verdict is a result; only a failed request raises.
+    """A client of one server.
+
+    A theorem is given by Lean name or id. A verdict is a result; only a failed request raises.
 
     A verdict is cut to 8 KB unless it is asked for with `full=True`.
     """
@@ -45,7 +47,7 @@ class Client(
     def connect(
         cls, url: str | None = None, api_key: str | None = None, folder: Path | None = None, agent: str | None = None
     ) -> Client:
-        """To `url` or `LEMMATA_URL`; or else to the server of the workspace that `folder` is in.
+        """Connects to `url` or `LEMMATA_URL`, or else to the server of the workspace that `folder` is in.
 
         With `agent` or `LEMMATA_AGENT`, it acts as an agent of that name. In a folder that `lemmata work` has given to
         an agent, the defaults are that agent's.
@@ -113,7 +115,7 @@ class Client(
         job_id: str | None = None,
         full: bool = False,
     ) -> wire.Check:
-        """The same verdict as `submit`, with nothing recorded. Another thread can cancel it by `job_id`.
+        """Returns the same verdict as `submit`, with nothing recorded. Another thread can cancel it by `job_id`.
 
         `goals` are those at each `sorry`, or else at `at`: a line, or `"LINE:COLUMN"`.
         """
@@ -150,7 +152,7 @@ class Client(
     def check_drafts(
         self, theorem: str, file: str, drafts: dict[str, str], claim: wire.Intent = "prove", *, full: bool = False
     ) -> wire.DraftCheck:
-        """As `check`, over statements and definitions that are not registered. `drafts` has their paths and texts."""
+        """Checks a file over statements and definitions that are not registered. `drafts` has their paths and texts."""
         request = wire.DraftCheckRequest(theorem, file, [wire.Upload(*draft) for draft in drafts.items()], claim)
         return self.transport.call("POST", "/check-drafts", wire.DraftCheck, Body.json(request), full=full or None)
 
@@ -158,14 +160,14 @@ class Client(
         return self.transport.call("GET", "/verify", wire.Submission, submission_id=id, wait=wait, full=full or None)
 
     def solution(self, submission: str) -> str:
-        """A submission's file, whatever its verdict."""
+        """Returns a submission's file, whatever its verdict."""
         return self.transport.call("GET", route("submissions", submission, "solution"), wire.Solution).content
 
     def own_submissions(self, page: int = 1) -> wire.OwnSubmissions:
         return self.transport.call("GET", "/submissions", wire.OwnSubmissions, page=page)
 
     def submissions_of(self, theorem: str, limit: int = 50, offset: int = 0) -> wire.Submissions:
-        """Newest first."""
+        """Returns a page of a theorem's submissions, newest first."""
         return self.transport.call(
             "GET", theorem_path(theorem, "/submissions"), wire.Submissions, limit=limit, offset=offset
         )
@@ -188,11 +190,11 @@ class Client(
         return self.transport.call("GET", "/files", wire.RegisteredFiles)
 
     def sources(self, theorem: str | None = None) -> list[wire.SourceFile]:
-        """The files that an editor needs for a theorem and all that is under it, or for the whole workspace."""
+        """Lists the files that an editor needs for a theorem and all that is under it, or for the whole workspace."""
         return self.transport.call("GET", "/sources", wire.Sources, theorem_id=theorem).files
 
     def source_contents(self, names: list[str]) -> list[str]:
-        """In base64, of as many of these files as fit in one answer."""
+        """Returns the contents, in base64, of as many of these files as fit in one answer."""
         return self.transport.call("GET", "/sources/contents", wire.Contents, name=names).contents
 
     def restore(self) -> wire.Restored:
@@ -207,11 +209,14 @@ class Client(
         return self.transport.call("POST", "/files/set-aside", wire.RegisteredFiles)
 
     def theorem(self, theorem: str, wait: float = 0) -> wire.Theorem:
-        """With `wait`, answers once the theorem is no longer Open, or after that many seconds (300 at most)."""
+        """Returns a theorem.
+
+        With `wait`, it answers once the theorem is no longer Open, or after that many seconds (300 at most).
+        """
         return self.transport.call("GET", theorem_path(theorem), wire.Theorem, wait=wait or None)
 
     def leaves(self, theorem: str, limit: int = 50) -> wire.Leaves:
-        """The open leaves under a theorem, best first."""
+        """Returns the open leaves under a theorem, best first."""
         path = theorem_path(theorem, "/open-leaves")
         found = self.transport.call("GET", path, wire.Leaves, limit=min(limit, PAGE))
         for offset in range(PAGE, min(limit, found.total), PAGE):

@@ -28,7 +28,10 @@ def _built(olean: str) -> BuiltModule:
 
 
 class _BuildFolder:
-    """Lean and Lake replace a compiled file and never write into one, so only folders need watching."""
+    """The compiled modules in one build folder.
+
+    Lean and Lake replace a compiled file and never write into one, so only folders need watching.
+    """
 
     def __init__(self, folder: Path, source_folders: list[str]) -> None:
         self._folder, self._source_folders = folder, source_folders
@@ -62,7 +65,7 @@ class _BuildFolder:
                 yield from self._walk(entry.path, [*parts, entry.name])
 
     def _has_source(self, module: str) -> bool:
-        """Lake leaves the compiled files of a module that has been deleted."""
+        """Returns whether the module has a source file. Lake leaves the compiled files of a deleted one."""
         for folder in self._source_folders:
             if os.path.isfile(source := os.path.join(folder, path_of(module))):
                 self._watch(os.path.dirname(source))
@@ -83,7 +86,7 @@ def _of_toolchain(folder: Path) -> dict[str, BuiltModule]:
 
 
 class BuiltModules:
-    """For one thread at a time."""
+    """The compiled modules of the toolchain and of all build folders. Use it from one thread at a time."""
 
     def __init__(self, machinery: Machinery) -> None:
         library = machinery.library
@@ -94,7 +97,7 @@ class BuiltModules:
         self._all = self._toolchain
 
     def current(self) -> dict[str, BuiltModule]:
-        """Returns the same object for as long as nothing changes."""
+        """Returns the compiled modules by name, as the same object for as long as nothing changes."""
         for folder in self._folders:
             folder.refresh()
         if (parts := [folder.modules for folder in self._folders]) != self._parts:

@@ -58,11 +58,14 @@ class Candidate:
 
     @property
     def fingerprint(self) -> str:
-        """Covers everything but the text that the verdict depends on."""
+        """Returns a hash of everything but the text that the verdict depends on."""
         return digest(self.environment.digest, self.scope.fingerprint, self.target_scope.fingerprint)
 
     def in_load_order(self, children: set[str]) -> list[str]:
-        """A child that went missing here would turn a sketch into a proof."""
+        """Returns the children in the order in which Lean loads them.
+
+        One that is not in scope is an error, since dropping it would turn a sketch into a proof.
+        """
         known = dict.fromkeys(self.scope.names + self.target_scope.names)
         if unknown := children.difference(known):
             raise reject("internal", detail=f"The judge names the child {min(unknown)}, which is not in scope.")
@@ -83,7 +86,7 @@ class Accepted:
 
 @dataclass(frozen=True)
 class Question:
-    """An agent's, about a file that it is still working on."""
+    """An agent's question about a file that it is still working on."""
 
     agent: str
     place: Position | None = None
@@ -100,7 +103,10 @@ def _size(elaborated: Elaborated) -> int:
 
 
 def _explain(rejection: Rejection, description: Description, needed: str) -> None:
-    """The judge loads no notation, so types as an editor shows them come from the engine."""
+    """Adds the engine's description to a rejection.
+
+    The judge loads no notation, so types as an editor shows them come from the engine.
+    """
     summary, _, spelled_out = rejection.text.partition("\n")
     if rejection.reason == "wrong_type":
         found = description.type[:MAX_MESSAGE_LENGTH]
@@ -112,12 +118,12 @@ def _explain(rejection: Rejection, description: Description, needed: str) -> Non
 
 
 class Checker:
-    """Safe to use from many threads."""
+    """Takes proofs through an engine and the judge. It is safe to use from many threads."""
 
     def __init__(
         self, machinery: Machinery, registry: Registry, engine: Engine, elaborate: Elaborator = elaborate
     ) -> None:
-        """`engine` compiles statements and definitions."""
+        """Makes a checker that compiles statements and definitions with `engine`."""
         self.machinery, self._elaborate = machinery, elaborate
         self.modules = Modules(machinery, registry, engine, elaborate)
         self._checked = TTLCache[str, Elaborated](_CHECKED_BYTES, _CHECKED_SECONDS, getsizeof=_size)
@@ -130,7 +136,7 @@ class Checker:
         return redirect_imports(self.machinery.pool, text, moves)
 
     def candidate(self, text: str, target: str, header: Header | None = None) -> Candidate:
-        """`header` is the text's, if Lean has read it already."""
+        """Resolves the imports of a file and of its target. Give `header` if Lean has read it already."""
         header = header or self.header(text)
         if target in header.imports:
             raise reject("imports_target", target)
@@ -148,7 +154,7 @@ class Checker:
             machinery.pool.prepare(machinery.indexes.base_for(best_base(machinery, job), frozenset()))
 
     def _elaborated(self, job: Job, engine: Engine, trace: Trace) -> Elaborated:
-        """A submission takes over what a fresh process has just made of the same file for a check."""
+        """Elaborates a file. A submission reuses what a fresh process has just made of it for a check."""
         key = digest(job.module, job.text, job.scope.fingerprint, engine, trace.limits or self.machinery.limits)
         with self._checked_lock:
             known = None if job.agent else self._checked.pop(key, None)
@@ -170,7 +176,7 @@ class Checker:
     def judge_proof(
         self, candidate: Candidate, intent: Intent, engine: Engine, trace: Trace, question: Question | None = None
     ) -> Accepted:
-        """Raises a `Rejection` for any other verdict. With a `question`, the verdict may not be recorded."""
+        """Returns an accepted proof, or raises a `Rejection`. With a `question`, the verdict must not be recorded."""
         machinery = self.machinery
         machinery.pool.prepare(machinery.judges.base_for(candidate.library))
         job = self.job_for(candidate, trace, question)

@@ -21,7 +21,7 @@ NO_DECLARATIONS = b"lemmata export 1\n"
 
 
 class Use(msgspec.Struct, frozen=True):
-    """Of a changed constant of another module."""
+    """A use of a changed constant of another module."""
 
     module: str
     constant: str
@@ -65,7 +65,7 @@ def compare(
 
 
 def cached_terms(machinery: Machinery, wanted: Mapping[str, str]) -> Iterator[bytes]:
-    """The terms with these `meaning` hashes, from the compiled cache of any version of Lemmata.
+    """Yields the terms with these `meaning` hashes, from the compiled cache of any version of Lemmata.
 
     `wanted` gives for each hash the name of its statement, which is empty for a definition file.
     """

@@ -15,7 +15,7 @@ log = logging.getLogger(__name__)
 
 
 def versions(cache: Path) -> set[str]:
-    """The versions on offer, asked for once a day. Offline, there are none."""
+    """Returns the versions on offer, or none when offline. The answer is remembered for a day."""
     memo = cache / "conda-versions"
     if memo.exists() and time.time() - memo.stat().st_mtime < _DAY:
         return set(memo.read_text().split())

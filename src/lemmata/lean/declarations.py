@@ -31,7 +31,7 @@ log = logging.getLogger(__name__)
 
 
 class Declared(msgspec.Struct, frozen=True, rename="camel", gc=False):
-    """Declarations.lean explains the fields."""
+    """A declaration of a compiled module. Declarations.lean explains the fields."""
 
     name: str
     kind: str
@@ -92,7 +92,7 @@ class Printer:
     """
 
     def __init__(self, pool: Pool, imports: Mapping[str, Sequence[str]], generation: str) -> None:
-        """`imports` has each module's. A process of another `generation` has other files mapped, and is not used."""
+        """Takes each module's `imports`. A process of another `generation` has other files mapped, and is not used."""
         self._pool, self._imports = pool, imports
         self._blank = Base("printer", options=(("weak.lemmata.generation", generation),))
         self._tops = sorted(imports.keys() - {name for names in imports.values() for name in names})
@@ -105,7 +105,7 @@ class Printer:
 
     @cached_property
     def _parts(self) -> list[tuple[Base, set[str]]]:
-        """For each module that no other imports: its base, and all that it brings. The largest come first."""
+        """Returns a base for each module that no other imports, with all that it brings. The largest come first."""
         parts = [(self._base_for([top]), self._closure(top)) for top in self._tops]
         return sorted(parts, key=lambda part: -len(part[1]))
 
@@ -132,7 +132,7 @@ class Printer:
             return process.call("print_declarations", list[Shown | None], _LIMITS, names=names).value
 
     def print(self, wanted: Collection[tuple[str, str]]) -> dict[tuple[str, str], Shown]:
-        """Takes pairs of a module and a name in it. Leaves out those that cannot be printed."""
+        """Returns the type and docstring for each pair of a module and a name, unless it cannot be printed."""
         groups = defaultdict(list)
         for module, name in wanted:
             if base := self._choose(module):

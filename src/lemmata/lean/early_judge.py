@@ -24,7 +24,7 @@ def _awaited(work: Future[T]) -> T:
 
 
 class EarlyJudge:
-    """Its rulings are ordinary ones. One counts only if the engine's last export has the same bytes."""
+    """Judges exports in the background. A ruling counts only if the engine's last export has the same bytes."""
 
     def __init__(self, judge: Judge, request: Mapping[str, object]) -> None:
         self._judge, self._request = judge, request

@@ -34,7 +34,7 @@ Elaborator = Callable[[Machinery, Job, Engine, Trace], Elaborated]
 
 
 def why_not_warm(machinery: Machinery, job: Job, engine: Engine) -> str:
-    """Empty if the warm engine is to be tried."""
+    """Returns why the job needs the lake engine, or an empty string if the warm engine is to be tried."""
     if engine == "lake":
         return "it was asked for"
     if job.options.needs_lake:
@@ -64,7 +64,10 @@ def elaborate(machinery: Machinery, job: Job, engine: Engine, trace: Trace) -> E
 
 
 def goals_of(machinery: Machinery, job: Job, elaborated: Elaborated, trace: Trace) -> list[Goal]:
-    """Those at `job.place`, or else at each `sorry`. Lake keeps none, so for them the file is elaborated once more."""
+    """Returns the goals at `job.place`, or else at each `sorry`.
+
+    Lake keeps none, so after the lake engine the file is elaborated once more.
+    """
     if elaborated.engine == "lake":
         with suppress(Rejection, LeanError, HostDied):
             job = replace(job, on_early_export=None)

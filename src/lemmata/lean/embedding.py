@@ -16,7 +16,7 @@ def _bind(function: Any, argument: type) -> Any:
 
 class Lean:
     def __init__(self, start: Start) -> None:
-        """Runs none of Lean yet, and starts no thread."""
+        """Loads the shared libraries. It runs none of Lean yet, and starts no thread."""
         self._runtime = ctypes.CDLL(start.lean_library, ctypes.RTLD_GLOBAL)
         self._ours = ctypes.CDLL(start.shared_library)
         self._make_string = _bind(self._runtime.lean_mk_string, ctypes.c_char_p)
@@ -42,7 +42,7 @@ class Lean:
         self._runtime.lean_init_task_manager()
 
     def stop_threads(self) -> None:
-        """Threads do not survive a fork, so none may be at work during one."""
+        """Stops Lean's threads. They do not survive a fork, so none may be at work during one."""
         self._runtime.lean_finalize_task_manager()
 
     def move_to_file(self, file: int, address: int, size: int, offset: int) -> bool:
@@ -51,7 +51,10 @@ class Lean:
         return bool(move(file, address, size, offset))
 
     def return_free_memory(self) -> None:
-        """The official Lean allocates with mimalloc, and conda-forge's with the C library."""
+        """Gives free memory back to the system.
+
+        The official Lean allocates with mimalloc, and conda-forge's with the C library.
+        """
         for name, argument in (("mi_collect", 1), ("malloc_trim", 0)):
             if hasattr(self._runtime, name):
                 self._runtime[name](argument)

@@ -54,7 +54,7 @@ class Passage(msgspec.Struct, frozen=True, rename="camel"):
 
 
 class About(msgspec.Struct, frozen=True):
-    """Of a compiled module. The fields from `name` on are a statement's, and empty for a definition file."""
+    """Facts about a compiled module. The fields from `name` on are empty for a definition file."""
 
     header: Header = Header()
     footprint: Footprint = "ordered"
@@ -95,7 +95,7 @@ class Stored:
 
 
 def artifacts_of(stored: Mapping[str, Stored]) -> list[object]:
-    """`Artifacts` in Imports.lean."""
+    """Returns the compiled files of these modules, as `Artifacts` in Imports.lean."""
     return [(quoted(module), compiled.artifacts) for module, compiled in stored.items()]
 
 
@@ -128,12 +128,12 @@ class Job:
 
     @property
     def plugins(self) -> tuple[tuple[str, str | None], ...]:
-        """Each as its path and its initializer. Lake gives a path alone where the name follows from it."""
+        """Returns each plugin's path and initializer. Lake gives a path alone where the name follows from it."""
         given = map(msgspec.json.decode, self.scope.library.plugins)
         return tuple((each, None) if isinstance(each, str) else (each["path"], each.get("initFn")) for each in given)
 
     def setup(self, built: Stored | None = None) -> dict[str, object]:
-        """`Setup` in Elaborate.lean. `built` is the file itself, if Lake has compiled it."""
+        """Returns the job as `Setup` in Elaborate.lean. `built` is the file itself, if Lake has compiled it."""
         return {
             "module": quoted(self.module),
             "package": self.options.package,
@@ -144,7 +144,7 @@ class Job:
 
 
 class Description(msgspec.Struct, frozen=True, rename="camel"):
-    """Describe.lean explains the fields. The file's own code can forge them all."""
+    """What the engine says of a file. Describe.lean explains the fields. The file's own code can forge them all."""
 
     sorried: list[str]
     type: str

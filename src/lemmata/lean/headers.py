@@ -60,7 +60,7 @@ def read_header(pool: Pool, text: str) -> Header:
 
 
 def redirect_imports(pool: Pool, text: str, moves: Mapping[str, str]) -> str:
-    """The file with some imports replaced, and all else as it was."""
+    """Returns the file with some imports replaced, and all else as it was."""
     parsed, lines = _parse(pool, text.encode()), text.split("\n")
     for imported in reversed(parsed.imports):
         if moved := moves.get(".".join(imported.parts)):

@@ -50,7 +50,7 @@ class Argument(msgspec.Struct, frozen=True, rename="camel"):
 
 
 class Proposal(msgspec.Struct, frozen=True, rename="camel"):
-    """`Statement` in Split.lean, which explains the fields."""
+    """A statement proposed for a hole. `Statement` in Split.lean explains the fields."""
 
     preface: str
     signature: str
@@ -68,7 +68,7 @@ class Proposal(msgspec.Struct, frozen=True, rename="camel"):
 
     @property
     def bare_key(self) -> str:
-        """The `type_key` that the goal would have without its hypotheses."""
+        """Returns the `type_key` that the goal would have without its hypotheses."""
         return hashlib.sha256(bytes(self.bare)).hexdigest()
 
 
@@ -147,7 +147,7 @@ def _with_imports(source: EditedSource, header_end: Position | None, imports: Se
 
 
 class _Report(msgspec.Struct, frozen=True, rename="camel"):
-    """`Result` in Split.lean."""
+    """What Lean reports about a file's holes. `Result` in Split.lean."""
 
     notes: list[wire.Message]
     repairs: list[Edit]

@@ -26,7 +26,7 @@ FORK_SECONDS = 30
 
 
 class HostFailed(LeanError):
-    """Its imports cannot be loaded."""
+    """A host's imports cannot be loaded."""
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ class Base:
         return ", ".join(names[:3]) + (f" and {len(names) - 3} more" if len(names) > 3 else "")
 
     def limits(self, of_checks: Limits) -> Limits:
-        """For its import, which is not charged to the file."""
+        """Returns the limits for importing this base, which is not charged to the file."""
         return replace(of_checks, seconds=max(of_checks.seconds, _LEAST_IMPORT_SECONDS)) if self.held else UNLIMITED
 
     def import_into(self, process: LeanProcess, search_path: list[Path], limits: Limits) -> None:
@@ -81,7 +81,10 @@ class Base:
 
 
 class Host:
-    """One that holds a registered module may be hostile. It and its forks are stopped except during a call."""
+    """A process that keeps a base imported, and is forked for each file.
+
+    One that holds a registered module may be hostile, so it and its forks are stopped except during a call.
+    """
 
     def __init__(self, launcher: Launcher, process: LeanProcess, base: Base, limits: Limits) -> None:
         self.process, self._launcher, self._base = process, launcher, base

@@ -145,7 +145,10 @@ def _host(lean: Lean, channel: Channel) -> None:
 
 
 def _park(lean: Lean, ranges: list[tuple[int, int]]) -> None:
-    """The file has no name, so it goes with the process. What a full disk does not take stays in memory."""
+    """Moves these ranges of the heap to a file.
+
+    The file has no name, so it goes with the process. What a full disk does not take stays in memory.
+    """
     with suppress(OSError), open("heap", "xb+") as file:
         os.unlink(file.name)
         for address, size in ranges:
@@ -204,7 +207,10 @@ class Launcher:
         return pid
 
     def _adopt(self, request: Adopt) -> bool:
-        """The id is only the host's word. Linux refuses to move a process that is not our child."""
+        """Gives a host's fork its own process group, and returns whether that worked.
+
+        The id is only the host's word, but Linux refuses to move a process that is not our child.
+        """
         with suppress(OSError, OverflowError):
             if request.pid != request.host and request.pid > 0 and os.getpgid(request.pid) == request.host:
                 os.setpgid(request.pid, request.pid)

@@ -11,7 +11,7 @@ from lemmata.lean.toolchain import Toolchain, cache_folder
 
 
 class ImportGraph:
-    """For modules whose sources the library has read. The toolchain's are read only when they matter."""
+    """The imports of the modules whose sources the library has read. The toolchain's are read only if needed."""
 
     def __init__(self, library: Sources, toolchain: Toolchain, read_imports: ReadImports) -> None:
         self._library, self._toolchain, self._read_imports = library, toolchain, read_imports
@@ -25,7 +25,7 @@ class ImportGraph:
         return Sources([source, source / "lake"], memo, self._read_imports, Watch(source))
 
     def _needed(self, imports: tuple[Import, ...], is_module: bool) -> frozenset[Import]:
-        """Those that change something after the ones before them. A `module` sees only through public imports."""
+        """Returns the imports that add something to those before them. A `module` sees only through public imports."""
         into_core = any(line.module not in self._library.known for line in imports[1:])
         reached: defaultdict[tuple[bool, bool], set[str]] = defaultdict(set)
         needed = set()

@@ -4,7 +4,7 @@ import msgspec
 
 
 class Import(msgspec.Struct, frozen=True, rename="camel"):
-    """The flags matter only in a `module` file."""
+    """One import of a header. The flags matter only in a `module` file."""
 
     module: str
     import_all: bool = False

@@ -54,13 +54,13 @@ def ask(
 
 
 def job_for(checker: Checker, text: str, module: str = f"{SOLUTION_PREFIX}inspected") -> Job:
-    """For a file that imports only registered modules and the library."""
+    """Returns the job for a file that imports only registered modules and the library."""
     header = checker.header(text)
     return checker.modules.job(module, text, header, checker.modules.scope(header.imports), Trace(), keep=False)
 
 
 def fingerprints(machinery: Machinery, job: Job, names: Sequence[str]) -> Fingerprints:
-    """Leaves out a name that the file neither declares nor imports."""
+    """Returns the hashes of these constants, except those that the file neither declares nor imports."""
     return ask(machinery, job, "fingerprints", Fingerprints, names=names).value
 
 

@@ -37,7 +37,7 @@ class Acceptance(msgspec.Struct, frozen=True):
 
 
 class Declared(msgspec.Struct, frozen=True):
-    """A statement's name. Both fields are empty for a definition file."""
+    """What the judge found in a file to register. `name` and `parts` are empty for a definition file."""
 
     name: str
     parts: list[str]

@@ -36,7 +36,7 @@ class Judges:
         return set(wanted).issubset(held) or self._graph.needed(held + wanted, False).issubset(held)
 
     def has_answered(self, base: Base) -> None:
-        """Those that it has outgrown are not needed any more."""
+        """Notes that a judge works, and retires the earlier ones, whose imports it covers."""
         with self._lock:
             bases = list(self._shared)
             for outgrown in bases[: bases.index(base)] if base in self._shared else []:
@@ -44,7 +44,7 @@ class Judges:
                 self._pool.retire(outgrown)
 
     def keep_apart(self, library: Slice, failed: Base) -> bool:
-        """After `failed` could not take a file. Says whether another judge is left to try."""
+        """Gives imports that `failed` could not take their own judge. Returns whether another judge is left to try."""
         with self._lock:
             is_new = library.imports not in self._apart
             self._apart.add(library.imports)

@@ -17,7 +17,7 @@ class Kept(NamedTuple):
 
 
 class KeptForks:
-    """Those that are not in use. The caller ends the ones that it is given back."""
+    """The kept forks that are not in use. The caller ends the ones that a method returns."""
 
     def __init__(self) -> None:
         self._forks: list[Kept] = []
@@ -27,7 +27,7 @@ class KeptForks:
         return list(self._forks)
 
     def add(self, new: Kept) -> list[LeanProcess]:
-        """Gives back those that it displaces."""
+        """Keeps a fork, and returns those that it displaces."""
         with self._lock:
             own = [kept for kept in self._forks if kept.keeper.agent == new.keeper.agent]
             displaced = [kept for kept in own if kept.keeper == new.keeper] or own[: 1 - _PER_AGENT]

@@ -43,7 +43,7 @@ def _lakefile(job: Job) -> str:
 
 
 def _lay_out(project: Path, job: Job) -> None:
-    """Lake builds the one file. Lean finds its imports as links in the build folder."""
+    """Writes a project in which Lake builds the one file. Lean finds its imports as links in the build folder."""
     source = project / path_of(job.module)
     source.parent.mkdir()
     source.write_bytes(job.text.encode())

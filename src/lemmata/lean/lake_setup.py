@@ -41,7 +41,7 @@ def build(
 
 
 def inspect(root: Path, lean: Toolchain, modules: Iterable[str]) -> NativeCode | OutOfDate:
-    """Builds nothing, so it is safe beside a build."""
+    """Returns the modules' native code, or what is out of date. It builds nothing, so it is safe beside a build."""
     try:
         return build(root, lean, modules, "--no-build")
     except LakeFailed as failed:

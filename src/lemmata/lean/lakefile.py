@@ -17,7 +17,7 @@ Option = tuple[str, bool | int | str]
 
 
 def lakefile_of(root: Path) -> Path | None:
-    """Lake prefers the first, too."""
+    """Returns the project's lakefile, if any. Like Lake, it prefers `lakefile.lean`."""
     return next((path for name in ("lakefile.lean", "lakefile.toml") if (path := root / name).is_file()), None)
 
 
@@ -43,7 +43,7 @@ class Package:
 
 
 def packages(root: Path) -> dict[str, Package]:
-    """A project's dependencies, by name. Lake reports a manifest that is broken."""
+    """Returns a project's dependencies by name. A broken manifest is left for Lake to report."""
     found = {}
     with suppress(OSError, ValueError, KeyError):
         manifest = json.loads((root / "lake-manifest.json").read_bytes())
@@ -54,13 +54,13 @@ def packages(root: Path) -> dict[str, Package]:
 
 
 def mathlib_revision(root: Path) -> str:
-    """Empty unless Mathlib comes from git."""
+    """Returns Mathlib's revision, which is empty unless Mathlib comes from git."""
     mathlib = packages(root).get("mathlib")
     return mathlib.revision if mathlib else ""
 
 
 def _options(value: Any, name: str = "") -> Iterator[Option]:
-    """Lake takes nested tables, a list of tables or a list of pairs."""
+    """Yields the options in nested tables, a list of tables or a list of pairs. Lake takes all three."""
     if isinstance(value, dict):
         for key, inner in value.items():
             yield from _options(inner, f"{name}.{key}" if name else key)
@@ -90,13 +90,13 @@ class CompileOptions:
 
     @property
     def as_text(self) -> list[tuple[str, str]]:
-        """Every option as it would follow `-D`."""
+        """Returns every option as it would follow `-D`."""
         given = [(name, value) for a in self.arguments if _is_option(a) for name, value in [a[2:].split("=", 1)]]
         return given + [(name, str(v).lower() if isinstance(v, bool) else str(v)) for name, v in self.options]
 
     @property
     def needs_lake(self) -> bool:
-        """Whether an argument has an effect that the warm engine does not reproduce."""
+        """Returns whether an argument has an effect that the warm engine does not reproduce."""
         return not all(_is_option(argument) or _is_stack(argument) for argument in self.arguments)
 
 

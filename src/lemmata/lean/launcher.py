@@ -26,7 +26,10 @@ class HostDied(Exception):
 
 
 def _new_process(parent_folder: Path, fork: Callable[[str, list[int]], int]) -> LeanProcess:
-    """`fork` takes the fork's scratch folder and its ends of the pipes, and gives its id."""
+    """Makes a scratch folder and pipes, and starts a process on them.
+
+    `fork` takes the folder and the process's ends of the pipes, and returns its id.
+    """
     scratch = mkdtemp(dir=parent_folder)
     channel, their_channel = socket.socketpair()
     output, their_output = os.pipe()
@@ -97,7 +100,7 @@ class Launcher:
         self._ask(Collect([killed.pid]), type(None))
 
     def close(self) -> None:
-        """It kills all that it has started."""
+        """Ends the launcher, which kills all that it has started."""
         self._socket.shutdown(socket.SHUT_RDWR)
         self._process.wait()
         self._socket.close()

@@ -16,24 +16,27 @@ _NEW_LIST = "no earlier file had these library imports, in this order"
 
 
 def bare_base(job: Job) -> Base:
-    """For a fork that has imported nothing."""
+    """Returns the base of a fork that has imported nothing."""
     library = job.scope.library
     return Base("elaborator", dynlibs=library.dynlibs, plugins=job.plugins, stack_kb=job.options.stack_kb)
 
 
 def exact_base(job: Job, why: str = "") -> Base:
-    """For this header alone."""
+    """Returns a base that imports the job's whole header, and so serves no other header."""
     held, options = tuple(job.stored.items()), tuple(job.options.as_text)
     return replace(bare_base(job), header=job.header, held=held, options=options, why=why)
 
 
 def _is_opaque(line: Import) -> bool:
-    """With these flags, what a module brings in is left to Lean to work out."""
+    """Returns whether an import has a flag with which only Lean can work out what it brings in."""
     return line.is_meta or line.import_all
 
 
 def _load_order(header: Header, stored: dict[str, Stored]) -> list[Import]:
-    """As Lean's importer goes through registered modules. Importing these one by one has the same result."""
+    """Returns the imports in the order in which Lean goes through registered modules.
+
+    Importing these one by one has the same result as the header.
+    """
     order: dict[Import, None] = {}
     entered: set[Import] = set()
     stack: list[tuple[Import | None, Iterator[Import]]] = [(None, iter(header.lines))]
@@ -76,7 +79,7 @@ def _why_held(line: Import, stored: Stored) -> str:
 
 
 def layered_base(job: Job, graph: ImportGraph) -> Base:
-    """The same for all headers that differ only in what can be grafted."""
+    """Returns a base that is the same for all headers that differ only in what can be grafted."""
     stored, is_module = job.stored, job.header.is_module
     order = _load_order(job.header, stored)
     library = graph.needed(tuple(line for line in order if line.module not in stored), is_module)

@@ -25,7 +25,10 @@ class LemmaIndexes:
         """For a base, its forms with indexes. A later one has all that an earlier one has."""
 
     def base_for(self, plain: Base, needed: frozenset[str]) -> Base:
-        """A host with indexes takes over from the one without, but nobody else waits while it starts."""
+        """Returns the form of `plain` to use for a file that needs these indexes.
+
+        A host with indexes takes over from the one without, but nobody else waits while it starts.
+        """
         if not needed and plain not in self._indexed:
             return plain
         with self._lock:

@@ -42,7 +42,7 @@ def _olean(folder: Path, module: str) -> str:
 
 
 class Library:
-    """A snapshot: once its `watch` sees a change, it is to be replaced."""
+    """The library at one moment. It is to be replaced once its `watch` sees a change."""
 
     def __init__(self, root: Path, toolchain: Toolchain, memo: Path, read_imports: ReadImports) -> None:
         self._toolchain, self.watch = toolchain, Watch(root)
@@ -73,7 +73,10 @@ class Library:
         self._reading, self._builder = threading.Lock(), LibraryBuilder(root, toolchain)
 
     def search_path(self) -> list[Path]:
-        """Lake's order has the toolchain last. With it first, Lean finds its thousands of modules sooner."""
+        """Returns the folders in which Lean looks for modules.
+
+        Lake has the toolchain last. Here it is first unless it is shadowed, so that Lean finds its modules sooner.
+        """
         core = self._toolchain.library
         names = {name.partition(".")[0] for name in os.listdir(core)}
         is_shadowed = any(
@@ -82,7 +85,7 @@ class Library:
         return [*self.build_folders, core] if is_shadowed else [core, *self.build_folders]
 
     def outline(self, imports: Iterable[str]) -> tuple[Slice, dict[str, Source]]:
-        """A slice's imports and fingerprint, and its source files. Nothing is built."""
+        """Returns a slice with only its imports and fingerprint, and its source files. Nothing is built."""
         wanted = dict.fromkeys(["Init", *imports])
         with self._reading:
             self.sources.read(wanted)
@@ -93,7 +96,7 @@ class Library:
         return Slice(needed, hashlib.sha256(hashes.encode()).hexdigest(), bool(sources)), sources
 
     def slice(self, imports: Iterable[str]) -> Slice:
-        """Has Lake build what is missing. Rejects an import that the library does not have."""
+        """Returns the slice for these imports, and has Lake build what is missing. Rejects an unknown import."""
         wanted = tuple(imports)
         if wanted not in self._slices:
             part, sources = self.outline(wanted)

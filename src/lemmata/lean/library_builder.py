@@ -49,7 +49,10 @@ def _plan(stale: OutOfDate, sources: dict[str, Source]) -> _Build:
 
 @contextmanager
 def _turn(build: _Build, names: str) -> Iterator[bool]:
-    """Gives False after waiting for other builds, since they may have changed what there is to do."""
+    """Yields True if the build may start now.
+
+    Otherwise it waits for the other builds and yields False, since they may have changed what there is to do.
+    """
 
     def is_free() -> bool:
         return not any(build.has_other_targets or build.modules & other.modules for other in _builds)
@@ -70,7 +73,7 @@ def _turn(build: _Build, names: str) -> Iterator[bool]:
 
 
 class LibraryBuilder:
-    """Like its library, it is replaced when a source file changes."""
+    """Has Lake build modules, and remembers which are up to date. It is replaced when a source file changes."""
 
     def __init__(self, root: Path, toolchain: Toolchain) -> None:
         self._root, self._toolchain = root, toolchain
@@ -85,7 +88,7 @@ class LibraryBuilder:
         self._building: defaultdict[tuple[str, ...], threading.Lock] = defaultdict(threading.Lock)
 
     def ensure(self, modules: tuple[str, ...], sources: dict[str, Source]) -> NativeCode:
-        """`sources` has these modules and all that they import."""
+        """Brings modules up to date, and returns their native code. `sources` has them and all that they import."""
         with self._asking[modules]:
             if known := self._known(modules):
                 return known
@@ -111,7 +114,7 @@ class LibraryBuilder:
             return lake_setup.inspect(self._root, self._toolchain, modules)
 
     def forget(self, module: str) -> None:
-        """For a module whose compiled file is missing."""
+        """Forgets that a module was up to date, as when its compiled file is missing."""
         self._confirmed.discard(module)
         self._plain.discard(module)
 
@@ -128,7 +131,7 @@ class LibraryBuilder:
                     return self._compile(build, modules, names)
 
     def _secure_mathlib(self, sources: dict[str, Source]) -> bool:
-        """After this, a build of `sources` compiles no module of Mathlib. Says whether it downloaded the cache."""
+        """Makes sure that building `sources` compiles none of Mathlib. Returns whether it downloaded the cache."""
         if self._mathlib is None:
             return False
         theirs = {module for module in sources.keys() - self._confirmed if root_of(module) == "Mathlib"}
@@ -140,7 +143,10 @@ class LibraryBuilder:
         return downloaded
 
     def _fetch_for(self, stale: OutOfDate, sources: dict[str, Source]) -> bool:
-        """Mathlib's cache also has Batteries, Aesop and the like. It is tried once, and what it lacks is compiled."""
+        """Downloads Mathlib's cache if a stale module may be in it, and returns whether it tried.
+
+        The cache also has Batteries, Aesop and the like. It is tried once, and what it lacks is compiled.
+        """
         paths = [sources[module].path for module in stale.targets & sources.keys()]
         if self._mathlib is None or self._mathlib.was_tried or not any(map(self._mathlib.depends_on, paths)):
             return False

@@ -29,7 +29,7 @@ class Source(msgspec.Struct, frozen=True, array_like=True):
 
 
 class Sources:
-    """The toolchain's modules have no entry here, and count as importing nothing."""
+    """The source files that have been read. The toolchain's modules have no entry, and count as importing nothing."""
 
     def __init__(self, folders: list[Path], memo: Path, read_imports: ReadImports, watch: Watch) -> None:
         self.folders, self._memo_file, self._read_imports = list(map(str, folders)), memo, read_imports
@@ -40,7 +40,10 @@ class Sources:
             self._memo = msgspec.msgpack.decode(memo.read_bytes(), type=dict[str, Source])
 
     def read(self, imports: Iterable[str]) -> None:
-        """Reads headers before Lake is run, because Lake would build an agent's file unsandboxed."""
+        """Reads the headers of these modules and of all that they import, and rejects one that imports the workspace.
+
+        Call it before Lake is run, because Lake would build an agent's file unsandboxed.
+        """
         found: dict[str, Source] = {}
         absent: set[str] = set()
         todo = list(imports)
@@ -63,7 +66,7 @@ class Sources:
             write_atomically(self._memo_file, msgspec.msgpack.encode(self._memo))
 
     def extend(self, closure: set[str], module: str) -> bool:
-        """Adds `module` and what it imports. Says whether any was new."""
+        """Adds `module` and what it imports to `closure`. Returns whether any was new."""
         size = len(closure)
         todo = [module]
         while todo:

@@ -26,7 +26,10 @@ class _Group:
 
 
 class Watch:
-    """The project's own files, which people edit, are looked at apart from the many of its dependencies."""
+    """Watches files for changes.
+
+    The project's own, which people edit, are looked at apart from the many of its dependencies.
+    """
 
     def __init__(self, root: Path) -> None:
         self._root, self._own, self._others = os.path.join(root, ""), _Group(), _Group()

@@ -34,7 +34,10 @@ class Environment:
 
 class Machinery:
     def __init__(self, root: Path, settings: Settings, state: Path, runtime: Runtime) -> None:
-        """Under `state` go `scratch/`, and `compiled/`, which the sandbox may read."""
+        """Starts the pool and loads the library.
+
+        Under `state` go `scratch/`, and `compiled/`, which the sandbox may read.
+        """
         self.settings, self.runtime = settings, runtime
         self.limits = Limits.of(settings)
         self._filter = None if sandbox_is_off() else seccomp.build_filter()

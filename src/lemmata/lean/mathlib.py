@@ -31,7 +31,7 @@ class Mathlib:
         return cls(root, package.folder, lean) if package else None
 
     def disagreement(self) -> str:
-        """Empty if Mathlib is for this toolchain, or does not say."""
+        """Returns a message if Mathlib pins another toolchain, and otherwise an empty string."""
         theirs = version_in(pin_of(self._folder)) if (self._folder / "lean-toolchain").is_file() else self._lean.version
         if theirs == self._lean.version:
             return ""
@@ -74,7 +74,7 @@ class Mathlib:
         return not isinstance(lake_setup.inspect(self._root, self._lean, modules), OutOfDate)
 
     def _would_spoil_a_build(self) -> bool:
-        """What conda-forge's Lean has compiled must not be replaced by files that its Lake refuses."""
+        """Returns whether the cache would replace what conda-forge's Lean has compiled by files that it refuses."""
         compiled = self._folder.glob(".lake/build/lib/lean/Mathlib/**/*.olean")
         return self._lean.is_conda and not self._accepted.exists() and any(compiled)
 

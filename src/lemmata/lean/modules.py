@@ -89,7 +89,7 @@ class Modules:
         return Compiled(registered, about, machinery.environment(library), answer.files["meaning"], stored)
 
     def stored(self, scope: Scope, trace: Trace) -> dict[str, Stored]:
-        """The compiled form of each module in scope. One that is missing is made again."""
+        """Returns the compiled form of each module in scope. One that is missing is made again."""
         for registered in scope.modules:
             if not self._is_at_hand(registered):
                 with self._compiling[registered.module]:

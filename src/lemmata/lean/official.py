@@ -29,7 +29,7 @@ def _elan_home() -> Path:
 
 
 def elan_prefixes(version: str) -> list[Path]:
-    """elan files nightlies under `lean4-nightly`."""
+    """Returns elan's folders for this version. It keeps nightlies under `lean4-nightly`."""
     return sorted(_elan_home().glob(f"toolchains/leanprover--lean4*---{tag_of(version)}"))
 
 
@@ -71,7 +71,7 @@ def _download(url: str, path: Path, version: str) -> None:
 
 
 def install_archive(site: str, version: str, prefix: Path) -> None:
-    """`prefix` appears only when it is whole. The caller excludes other installs."""
+    """Downloads a release into `prefix`, which appears only when it is whole. The caller excludes other installs."""
     staging = prefix.with_name("download")
     shutil.rmtree(staging, ignore_errors=True)
     try:

@@ -122,7 +122,10 @@ class Outliner:
         return answer.value
 
     def fingerprints(self, module: str, constants: Sequence[Constant]) -> dict[str, str]:
-        """By id. They are taken from outside the file, where a `module` hides no definition."""
+        """Returns the constants' hashes by id.
+
+        They are taken from outside the file, where a `module` hides no definition.
+        """
         names = {constant.id.partition("/")[2]: constant.id for constant in constants}
         job = self._job("Solutions.Original", f"import {quoted(module)}", Header((Import(module),)), ())
         found = inspection.fingerprints(self._checker.machinery, job, list(names)).hashes
@@ -140,7 +143,7 @@ class Outliner:
 
 
 def read_foreign_lakefile(machinery: Machinery, name: str, text: str) -> dict[str, Any]:
-    """A `lakefile.lean` is code, so Lake translates it in the sandbox."""
+    """Parses another project's lakefile. A `lakefile.lean` is code, so Lake translates it in the sandbox."""
     if name.endswith(".lean"):
         with machinery.pool.process(Base("elaborator"), Timings()) as process:
             (process.scratch / "lakefile.lean").write_bytes(text.encode())

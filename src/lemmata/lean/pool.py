@@ -48,7 +48,7 @@ class _Slot:
 
 @contextmanager
 def _unless_held(lock: threading.Lock) -> Iterator[bool]:
-    """For a chore that need not be done twice at once."""
+    """Takes the lock if it is free, and yields whether it did. It is for a chore that need not run twice at once."""
     acquired = lock.acquire(blocking=False)
     try:
         yield acquired
@@ -58,7 +58,7 @@ def _unless_held(lock: threading.Lock) -> Iterator[bool]:
 
 
 def _has_idle_core() -> bool:
-    """Other programs use the machine too. The count of running threads includes this one."""
+    """Returns whether the machine has an idle core, counting other programs. The count includes this thread."""
     return int(Path("/proc/loadavg").read_text().split()[3].partition("/")[0]) <= (os.cpu_count() or 1)
 
 
@@ -83,7 +83,10 @@ class Pool:
 
     @contextmanager
     def process(self, base: Base, timings: Timings, keeper: Keeper | None = None) -> Iterator[LeanProcess]:
-        """An elaborator's fork is new, unless one is kept for `keeper`. One that is given a `keeper` is kept."""
+        """Yields a process that has imported `base`.
+
+        An elaborator's fork is new, unless one is kept for `keeper`. It is kept afterwards if its own `keeper` is set.
+        """
         if base.role == "elaborator":
             cancellation.check()
         with self.turns, ExitStack() as stack:
@@ -114,7 +117,7 @@ class Pool:
 
     @contextmanager
     def copy_of(self, original: LeanProcess) -> Iterator[LeanProcess]:
-        """A copy of a fork that is in use, as it is now. It is killed after this one use."""
+        """Yields a copy of a fork that is in use, as it is now. The copy is killed after this one use."""
         base = self._busy[original]
         with original.turn:
             limits = replace(self._limits, seconds=FORK_SECONDS)
@@ -131,7 +134,7 @@ class Pool:
         return max(self._cores - len(self._busy), 0)
 
     def in_background(self, work: Callable[[], T]) -> Future[T]:
-        """`close` waits for it."""
+        """Runs `work` in another thread. `close` waits for it."""
         return self._chores.submit(work)
 
     def is_warm(self, base: Base) -> bool:
@@ -149,7 +152,7 @@ class Pool:
             self._chores.submit(self._evict)
 
     def close(self) -> None:
-        """No process may be in use."""
+        """Ends all processes. None may be in use."""
         with self._launching:
             self._is_closed = True
             if self._launcher:
@@ -180,7 +183,7 @@ class Pool:
 
     @contextmanager
     def _launched(self, base: Base) -> Iterator[tuple[Launcher, LeanProcess]]:
-        """A process that has imported `base` for itself. It is ended if the block fails."""
+        """Yields the launcher and a process that has imported `base` for itself, which is ended if the block fails."""
         launcher = self._running_launcher()
         process = launcher.fork(self._scratch, self._policy(base), base.stack_kb)
         try:
@@ -252,7 +255,7 @@ class Pool:
                     self._rehearse(base)
 
     def rest(self, keep: int, park: bool) -> None:
-        """Only the `keep` elaborators that were used last keep their spares, and their heaps in memory."""
+        """Ends the spare forks of all but the `keep` elaborators used last. With `park`, their heaps go to disk."""
         with self._lock:
             others = [slot for slot in self._slots.values() if slot.base.role == "elaborator" and slot.host]
         for slot in others[::-1][keep:]:
@@ -263,7 +266,7 @@ class Pool:
                         host.park()
 
     def _rehearse(self, base: Base) -> None:
-        """A fork has none of the library's pages mapped. A core with nothing to do can see to that."""
+        """Has a spare fork map the library's pages ahead of need, if a core is idle."""
         if base not in self._slots or len(self._busy) + 1 >= self._cores or not _has_idle_core():
             return
         with self._slot(base, is_use=False) as slot:

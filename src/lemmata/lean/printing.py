@@ -36,7 +36,7 @@ class _Answer(msgspec.Struct):
 
 
 def with_notation(checker: Checker, module: str, scope: Scope, stored: dict[str, Stored]) -> Printed:
-    """In a fork that has imported the library alone."""
+    """Prints a module with the library's notation, in a fork that has imported the library alone."""
     machinery = checker.machinery
     header = "".join(f"import {quoted(name)}\n" for name in scope.library.imports if name != "Init")
     exports = [(name, str(compiled.export)) for name, compiled in stored.items()]
@@ -54,7 +54,10 @@ def plainly(checker: Checker, module: str, scope: Scope, stored: dict[str, Store
 
 
 def printed(checker: Checker, module: str) -> Printed:
-    """It is remembered beside the compiled module, whose key covers all that the text depends on."""
+    """Returns a module as the judge prints it, with the library's notation if possible.
+
+    That text is remembered beside the compiled module, whose key covers all that it depends on.
+    """
     scope = checker.modules.scope((module,))
     stored = checker.modules.stored(scope, Trace())
     if (memo := stored[module].folder / "printed.json").exists():

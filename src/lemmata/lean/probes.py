@@ -19,7 +19,7 @@ def _header(imports: list[str]) -> str:
 
 
 def find_leads(checker: Checker, module: str, name: str, imports: list[str], seconds: int) -> list[Lead]:
-    """Each lead's text is a whole file. Until the judge has seen it, it is only a guess."""
+    """Returns at most one lead, whose text is a whole file. Until the judge has seen it, it is only a guess."""
     job = inspection.job_for(checker, _header([module]))
     # Lean looks at the clock only between tactics, so the watchdog has the last word.
     found = inspection.ask(

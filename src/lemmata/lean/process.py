@@ -41,7 +41,7 @@ def unwrap(reply: Reply, kind: type[T]) -> T:
 
 
 class Keeper(NamedTuple):
-    """A kept fork has run this agent's code, so it serves nobody else."""
+    """The agent and the file that a fork is kept for. It has run this agent's code, so it serves nobody else."""
 
     agent: str
     file: str
@@ -81,13 +81,13 @@ class LeanProcess:
         return self.ask(Run(command, list(collect)), int, limits)
 
     def is_alive(self) -> bool:
-        """For an idle fork, whose channel stays silent until it dies."""
+        """Returns whether an idle process is alive. Its channel stays silent until it dies."""
         poller = select.poll()
         poller.register(self._channel, select.POLLIN)
         return not poller.poll(0)
 
     def stop_between_calls(self) -> None:
-        """For one that may run untrusted code while it waits, when no watchdog is looking."""
+        """Keeps the process stopped except during a call, so that no untrusted code runs unwatched."""
         self._stops = True
         self._signal(signal.SIGSTOP)
 

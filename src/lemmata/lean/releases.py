@@ -58,7 +58,7 @@ def pin_for(version: str) -> str:
 
 
 def rank(version: str) -> tuple[float, ...]:
-    """Sorts releases and their candidates by number. Anything else comes first."""
+    """Returns a key that sorts releases and their candidates by number. Anything else comes first."""
     match = _RELEASE.fullmatch(version)
     return tuple(int(part) if part else math.inf for part in match.groups()) if match else ()
 
@@ -72,7 +72,7 @@ def is_supported(version: str) -> bool:
 
 
 def supported_version(pin: str, origin: str) -> str:
-    """`origin` says where the pin came from, for the refusal."""
+    """Returns a pin's version, or refuses an unsupported one. `origin` says where the pin came from."""
     if not is_supported(version := version_in(pin)):
         raise BadInput(
             f"{origin} names `{pin}`. Lemmata supports Lean from 4.29 on, pinned to one release, release candidate "
@@ -90,7 +90,7 @@ def kernel_bugs(version: str) -> list[str]:
 
 
 def kernel_warning(version: str) -> str:
-    """Which known soundness bugs this version has, and how to move. Empty if it has none."""
+    """Returns a warning of this version's known soundness bugs, and how to upgrade. It is empty if there are none."""
     if not (fixes := _missing_fixes(version)):
         return ""
     if all(fix.needs_much_memory for fix in fixes):

@@ -63,7 +63,7 @@ class Runtime:
 
     @property
     def key(self) -> str:
-        """For all that is compiled. Two builds of one release of Lean cannot read each other's files."""
+        """Returns the key of all that is compiled. Two builds of one release cannot read each other's files."""
         return f"{self.judge_version} {self.toolchain.commit or self.toolchain.prefix}"
 
     @property
@@ -84,7 +84,7 @@ class Runtime:
 
 
 def place_of(toolchain: Toolchain, judge_version: str) -> Path:
-    """Where the shared library goes."""
+    """Returns the path of the shared library."""
     return cache_folder() / "judge" / f"{_digest(f'{toolchain} {judge_version}')}{_SUFFIX}"
 
 
@@ -100,7 +100,7 @@ def sweep() -> None:
 
 
 def build(toolchain: Toolchain) -> Runtime:
-    """With every part that compiles. The caller holds the lock on building."""
+    """Builds the shared library with every part that compiles. The caller holds the lock on building."""
     # The folder is kept, so that after an upgrade Lake compiles only what has changed.
     project = cache_folder() / "judge" / f"build-{_digest(str(toolchain))}"
     shutil.rmtree(project / "Lemmata", ignore_errors=True)

@@ -202,7 +202,7 @@ def _as_reason(error: Exception) -> str:
 
 
 def _failing_tools(runtime: Runtime, root: Path) -> dict[str, str]:
-    """Raises if a verdict is wrong."""
+    """Returns the tools that fail their test, each with the reason. Raises if a verdict is wrong."""
     untried = dict.fromkeys(_APART, "It has a trial of its own.")
     with (
         _checker(runtime.without(untried), root) as checker,
@@ -221,7 +221,7 @@ def _failing_tools(runtime: Runtime, root: Path) -> dict[str, str]:
 
 
 def passing_parts(built: Runtime) -> Runtime:
-    """Leaves out what fails. Raises a `LemmataError` if no way to a verdict is left."""
+    """Returns the runtime without the parts that fail. Raises a `LemmataError` if no way to a verdict is left."""
     failures: list[str] = []
     with TemporaryDirectory(prefix="lemmata-selftest-") as folder:
         root = Path(folder).resolve()

@@ -20,7 +20,7 @@ class Edit(msgspec.Struct, frozen=True):
 
     @property
     def rank(self) -> tuple[Position, Position, int, int]:
-        """Its place in the result. Of two insertions at one position, the one for the inner block comes first."""
+        """Returns its place in the result. Of two insertions at one position, the inner block's comes first."""
         return self.start, self.stop, -self.origin[0], -self.origin[1]
 
 
@@ -46,7 +46,7 @@ class EditedSource:
             self._keep_aligned(line, edit.stop[1], column - edit.stop[1])
 
     def _replace(self, edit: Edit) -> Position:
-        """Returns where the new text ends."""
+        """Makes one edit, and returns where the new text ends."""
         (first, start), (last, stop) = edit.start, edit.stop
         new = (self.lines[first - 1][:start] + edit.text.replace("\n", self.newline)).split("\n")
         new_stop = first + len(new) - 1, len(new[-1])
@@ -56,7 +56,7 @@ class EditedSource:
         return new_stop
 
     def _keep_aligned(self, line: int, column: int, shift: int) -> None:
-        """A block that starts to the right of an edit has moved, so this moves its later lines too."""
+        """Moves the later lines of a block that starts to the right of an edit, since its first line has moved."""
         for number in range(line + 1, len(self.lines) + 1):
             if code := self.lines[number - 1].lstrip(" ").rstrip("\r"):
                 if (indent := self.lines[number - 1].index(code)) < column:

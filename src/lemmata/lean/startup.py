@@ -24,7 +24,10 @@ _RETRY_SECONDS = 24 * 3600
 
 
 def tested_runtime(lean: Toolchain) -> Runtime:
-    """Raises a `LemmataError` if no way to a verdict passes the self-test."""
+    """Returns a toolchain's runtime, which is built and tested at first use.
+
+    Raises a `LemmataError` if no way to a verdict passes the self-test.
+    """
     version = runtime.digest_of_sources()
     library = runtime.place_of(lean, version)
     tested = "".join(installation.digest(f"{installation.FOLDER}/{package}")[:6] for package in ("lean", "sandbox"))

@@ -126,7 +126,7 @@ def pinned_version(root: Path) -> str:
 
 
 def _source() -> str:
-    """Empty, one of the two names, or the address of a mirror."""
+    """Returns where Lean is to come from: `official`, `conda-forge`, a mirror's URL, or an empty string."""
     source = os.environ.get(LEAN_SOURCE, "")
     if source not in ("", _CONDA, _OFFICIAL) and not source.startswith(("https://", "http://")):
         raise BadInput(f"{LEAN_SOURCE} is `{source}`. It can be `{_OFFICIAL}`, `{_CONDA}` or the URL of a mirror.")
@@ -143,7 +143,7 @@ def _archive_prefix(version: str) -> Path:
 
 
 def _prefixes(version: str) -> Iterator[Path]:
-    """Where the machine may have this version, in order of preference."""
+    """Yields the folders in which the machine may have this version, in order of preference."""
     yield from official.elan_prefixes(version)
     # elan's own `lean` is only a proxy, and may start a download when it is run.
     if (lean := shutil.which("lean")) and not Path(lean).with_name("elan").exists():
@@ -168,7 +168,7 @@ def _install_from_conda(version: str) -> None:
 
 
 def _get(version: str, from_conda: bool, causes: list[str]) -> Toolchain | None:
-    """One kind of build, installed if need be. Adds to `causes` why each source failed."""
+    """Returns conda-forge's build or the official one, installed if need be. Adds each failure to `causes`."""
     if lean := _installed(version, from_conda):
         return lean
     site = _source().rstrip("/") if "://" in _source() else official.GITHUB
@@ -194,7 +194,7 @@ def _get(version: str, from_conda: bool, causes: list[str]) -> Toolchain | None:
 
 
 def _official_or_conda(version: str, causes: list[str]) -> Toolchain | None:
-    """After the official build could not be had, conda-forge's serves for a day with no further download."""
+    """Returns the official build, or else conda-forge's, which then serves for a day with no further download."""
     failed = cache_folder() / f"official-{version}.failed"
     is_recent = failed.exists() and time.time() - failed.stat().st_mtime < _RETRY_SECONDS
     if is_recent and (lean := _installed(version, False) or _installed(version, True)):
@@ -229,7 +229,7 @@ def _newest_from_conda() -> str:
 
 
 def for_new_workspace() -> tuple[Toolchain, str]:
-    """The toolchain to pin, and a warning if that is a last resort."""
+    """Returns the toolchain to pin, and a warning if that is a last resort."""
     if (given := _given()) and releases.is_supported(given.version):
         return given, ""
     if _source() == _CONDA:

@@ -38,7 +38,7 @@ def _errors(elaborated: Elaborated) -> list[wire.Message]:
 
 
 def _filled(text: str, site: Site, tactic: str) -> str:
-    """The file with the tactic in place of the site's `sorry`."""
+    """Returns the file with the tactic in place of the site's `sorry`."""
     assert site.span
     read = text.replace("\r\n", "\n").encode()  # as Lean does
     before, after = (part.decode(errors="replace") for part in (read[: site.span[0]], read[site.span[1] :]))
@@ -84,7 +84,7 @@ class _Trials:
         return [results[place] for place in range(len(tactics))]
 
     def _try(self, process: LeanProcess, tactic: str) -> tuple[_Trial, bool]:
-        """Also says whether the process is of no more use."""
+        """Runs one tactic. Returns its outcome, and whether the process is of no more use."""
         try:
             trial = process.call("try_tactic", _Trial, self._limits, tactic=tactic).value
             if trial.outcome == "closed" and (trial.is_provisional or trial.is_costly):
@@ -117,7 +117,7 @@ class _Trials:
 
 
 def try_tactics(machinery: Machinery, job: Job, tactics: Sequence[str], seconds: float) -> wire.Trials | str:
-    """At `job.place`, or else at the first `sorry`. If there is no goal, returns the reason."""
+    """Tries each tactic at `job.place`, or else at the first `sorry`. If there is no goal, returns the reason."""
     for part in ("fork", "incremental", "goals"):
         machinery.runtime.require(part)
     job = replace(job, indexes=indexes_for("\n".join(tactics)))

@@ -49,7 +49,10 @@ def best_base(machinery: Machinery, job: Job) -> Base:
 
 
 def _opening(text: str) -> str:
-    """The first step of a file that takes any time. A version that differs there has nothing to gain from the last."""
+    """Returns the first step of a file that takes any time.
+
+    A version that differs there has nothing to gain from the last.
+    """
     found = _OPENING.match(text[:_LONGEST_OPENING])
     return found[1] if found else ""
 

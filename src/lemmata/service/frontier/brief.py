@@ -43,7 +43,7 @@ class _Cutter:
         return text[: limit - 1] + "…"
 
     def middle(self, text: str, limit: int, what: str) -> str:
-        """As `text`, for Lean text, whose end says as much as its start."""
+        """Shortens Lean text in the middle, since its end says as much as its start."""
         if len(text) > limit:
             self.omitted[f"the middle of {what}"] = None
         return shorten(text, limit)

@@ -20,7 +20,7 @@ class Candidate:
 
     @property
     def worth(self) -> float:
-        """How much `next` wants this leaf. It counts as needed until a way around it is found."""
+        """Returns how much `next` wants this leaf. It counts as needed until a way around it is found."""
         gain = (1 + log2(1 + self.place.closability)) * (1 if self.needed is False else _WEIGHT_IF_NEEDED)
         doubt = 100 if self.record.pending else 1
         return gain / (1 + self.record.defeats) / doubt

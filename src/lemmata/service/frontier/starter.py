@@ -5,7 +5,7 @@ from lemmata.store.tables import Module
 
 
 def _can_be_renamed(name: str, modifiers: str, rest: str) -> bool:
-    """Whether nothing in the file can depend on the name. When in doubt it is kept, which always works."""
+    """Returns whether nothing in the file can depend on the name. When in doubt it is kept, which always works."""
     keyword = modifiers.partition("-/")[2] if modifiers.startswith("/--") else modifiers
     only_ends = all(line.split()[:1] in ([], ["end"]) and len(line.split()) < 3 for line in rest.splitlines())
     # A dotted name opens its namespace for the type.

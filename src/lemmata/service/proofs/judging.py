@@ -84,7 +84,7 @@ def prepare(project: Project, theorem: str, content: bytes, intent: wire.Intent,
 
 
 def _is_pinned(project: Project, session: Session, attempt: Attempt) -> bool:
-    """Whether it may use old versions: it is for one, or it is a clone's copy of a proof that the lock lists."""
+    """Returns whether an attempt may use old versions: it is for one, or it is a clone's copy of a listed proof."""
     if attempt.theorem.replaced_by:
         return True
     paths = (attempt.path("prove"), attempt.path("disprove"))
@@ -92,7 +92,7 @@ def _is_pinned(project: Project, session: Session, attempt: Attempt) -> bool:
 
 
 def _old_versions(project: Project, attempt: Attempt, modules: Sequence[str]) -> Rejection | None:
-    """Says what to use in place of those that are outdated."""
+    """Returns a rejection that says what to use in place of the outdated modules, or None if it may use them all."""
     if not modules:
         return None
     with project.database.reading(snapshot=False) as session:
@@ -101,7 +101,7 @@ def _old_versions(project: Project, attempt: Attempt, modules: Sequence[str]) ->
 
 
 def _imports(project: Project, attempt: Attempt, judged: Judged) -> Sequence[str]:
-    """Empty if the header cannot be read."""
+    """Returns the file's imports, or none if its header cannot be read."""
     if judged.candidate:
         return judged.candidate.header.imports
     with suppress(Rejection), project.lean.judging() as checker:
@@ -141,7 +141,10 @@ def judge(project: Project, attempt: Attempt, trace: Trace, result: Result | Non
     judged, warnings = Judged(verdict), list[str]()
 
     def examine() -> Callable[[], Accepted]:
-        """What a worker found is looked at afterwards, since no second try here would change it."""
+        """Judges the file, and returns a function that gives the result.
+
+        A worker's result is looked at only in that function, since no second try here would change it.
+        """
         with project.lean.judging() as checker:
             ticket = project.lean.ticket(checker)
             judged.toolchain, judged.is_current = checker.machinery.runtime.toolchain.pin, ticket
@@ -201,7 +204,7 @@ def judge(project: Project, attempt: Attempt, trace: Trace, result: Result | Non
 
 
 def check(project: Project, attempt: Attempt, trace: Trace, result: Result | None = None) -> wire.Check:
-    """The verdict that `attempt` would get. Nothing is recorded."""
+    """Returns the verdict that `attempt` would get. Nothing is recorded."""
     judged = judge(project, attempt, trace, result)
     if judged.verdict.status not in wire.ACCEPTING:
         return judged.verdict

@@ -68,7 +68,7 @@ def _circumstances(project: Project, attempt: Attempt) -> tuple[str, str]:
 
 
 def share(project: Project, session: Session, submission: Submission, attempt: Attempt) -> None:
-    """Queues it for the workers, if there are to be any, in the transaction that stores it."""
+    """Queues a submission for the workers, if there are to be any, in the transaction that stores it."""
     if project.queue:
         request = worker_messages.pack(attempt.request(project.settings))
         scope = cancellation.current()  # of a job that may be sending another's proof again

@@ -44,7 +44,7 @@ def import_line(module: str) -> str:
 
 
 def _version(machinery: Machinery) -> str:
-    """Covers all that decides what is stored for a module."""
+    """Returns a hash of all that decides what is stored for a module."""
     code = [Path(str(module.__file__)).read_bytes() for module in (library_index, library_ranking, name_index, terms)]
     return digest(machinery.runtime.key, unicodedata.unidata_version, code)
 
@@ -95,7 +95,7 @@ class Snapshot:
         return [row for row in self.index.rows(ids) if row.module in self.importable]
 
     def _described(self, rows: Sequence[Row]) -> list[wire.Declaration]:
-        """Has Lean print the types that have not been asked for before."""
+        """Returns the rows as declarations. Lean prints the types that have not been asked for before."""
         unprinted = {(row.module, row.name): row.id for row in rows if row.type is None}
         printed = {unprinted[key]: shown for key, shown in self.printer.print(unprinted).items()}
         if printed:
@@ -132,7 +132,7 @@ class Snapshot:
 
 
 class Catalogue:
-    """Safe to use from many threads, with one `update` at a time."""
+    """Keeps the library's index up to date. It is safe to use from many threads, with one `update` at a time."""
 
     def __init__(self, project: Project) -> None:
         self._project = project
@@ -165,7 +165,10 @@ class Catalogue:
                 raise NotIndexed from None
 
     def ask(self, query: Callable[[Snapshot], T], asked_at: float) -> T:
-        """Raises `NotIndexed` unless the index has all that was built at that moment, by `time.monotonic`."""
+        """Runs a query on the index.
+
+        Raises `NotIndexed` unless the index has all that was built at `asked_at`, by `time.monotonic`.
+        """
         with self._opened() as (_, built, index):
             snapshot = self._snapshot
             if snapshot is None or snapshot.index is not index:

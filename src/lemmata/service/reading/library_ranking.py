@@ -72,7 +72,7 @@ def is_generated(declared: Declared) -> bool:
 
 
 def cost(module: str, declared: Declared) -> int:
-    """Short names and simple types come first. What few proofs use comes last."""
+    """Returns a declaration's own cost. Short names and simple types come first, and what few proofs use last."""
     name = declared.name
     total = len(name) // 2 + _WORD_COST * len(_WORD_START.findall(name)) + min(len(declared.constants), 30) // 3
     if declared.is_deprecated:
@@ -100,7 +100,7 @@ def _having(columns: list[Column], words: Iterable[str]) -> list[Condition]:
 
 
 def _meaning(columns: list[Column], words: Iterable[str]) -> list[Condition]:
-    """As `_having`, with each word or its abbreviation."""
+    """Returns a condition for each word, which the word or its abbreviation meets."""
     known = _abbreviations()
     return [
         Condition(columns, [word, *(short for stem in stems_of([word]) for short in known.get(stem, []))])
@@ -109,7 +109,7 @@ def _meaning(columns: list[Column], words: Iterable[str]) -> list[Condition]:
 
 
 def _is_constant(index: LibraryIndex, token: str) -> bool:
-    """`Nat.gcd` and `List` are taken for constants, and `max` for a word."""
+    """Returns whether a token is taken for a constant, as `Nat.gcd` and `List` are, and `max` is not."""
     return ("." in token or token[0].isupper()) and any(row.kind != "theorem" for row in index.rows(index.named(token)))
 
 

@@ -43,7 +43,7 @@ def files_likely_to_declare(project: Project, name: str) -> list[Module]:
 
 
 def files_that_may_declare(project: Project, name: str) -> list[Module]:
-    """Returns more of them, for a name that a macro declares, or that Lean makes up, such as `instReprTree`."""
+    """Returns more definition files, for a name that a macro declares or Lean makes up, such as `instReprTree`."""
     starts = [place for place, letter in enumerate(name) if letter.isupper()]
     pieces = [name, *terms.terms_in(name), *(name[start:] for start in starts)]
     declaring = name_index.declaring(" ".join(pieces))

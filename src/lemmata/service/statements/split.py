@@ -94,7 +94,7 @@ def _verdict(project: Project, attempt: Attempt, plan: Plan, blank: wire.Split) 
 
 
 def _is_overtaken(project: Project, part: Part) -> bool:
-    """Whether someone has taken its name, or registered its type, since it was planned."""
+    """Returns whether someone has taken a part's name, or registered its type, since it was planned."""
     with project.database.reading() as session:
         twins = same_type.statements(session, part.type_key)
     return any(twin.id not in part.passed_over for twin in twins) or not is_free(project, part.module)

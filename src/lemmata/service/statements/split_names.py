@@ -21,10 +21,13 @@ def is_free(project: Project, module: str) -> bool:
 
 
 class Names:
-    """A hole in `have key` gets `<parent>_key`, then `<parent>_key_2`. Any other gets `<parent>_part1` and so on."""
+    """Chooses unused names for the statements of one split.
+
+    A hole in `have key` gets `<parent>_key`, then `<parent>_key_2`. Any other gets `<parent>_part1` and so on.
+    """
 
     def __init__(self, project: Project, parent: About, declared: Collection[str]) -> None:
-        """`declared` has the names that the file itself declares."""
+        """Takes the parent, and in `declared` the names that the file itself declares."""
         self._project, self._parent, self._declared = project, parent.name, declared
         self._module = STATEMENT_PREFIX + slug_of(".".join(parent.name_parts))
         self._taken: set[str] = set()

@@ -149,7 +149,7 @@ class Plan:
         return with_imports(list(header.imports))
 
     def _registered(self, type_key: str) -> tuple[Part | None, frozenset[int]]:
-        """The best statement with this type, a settled one before an open one; and the ids of them all."""
+        """Returns the best statement with this type, a closed one before an open one, and the ids of them all."""
         with self._project.database.reading() as session:
             rows = same_type.statements(session, type_key)
             nodes = GraphStore(session).theorems([row.id for row in rows])
