@@ -36,11 +36,9 @@ def require_workspace(folder: Path | None = None) -> Workspace:
 class Client(
     WorkCalls, DiscussionCalls, MissionCalls, AccountCalls, TaskCalls, QueueCalls, QuestionCalls, LibraryCalls
 ):
-    """A client of one server.
+    """A client of one server. A theorem is given by Lean name or id.
 
-    A theorem is given by Lean name or id. A verdict is a result; only a failed request raises.
-
-    A verdict is cut to 8 KB unless it is asked for with `full=True`.
+    A verdict is a result; only a failed request raises. A verdict is cut to 8 KB without `full=True`.
     """
 
     @classmethod

@@ -58,7 +58,7 @@ def _unless_held(lock: threading.Lock) -> Iterator[bool]:
 
 
 def _has_idle_core() -> bool:
-    """Returns whether the machine has an idle core, counting other programs. The count includes this thread."""
+    """Returns whether the whole machine has an idle core. Linux's count of running threads includes this one."""
     return int(Path("/proc/loadavg").read_text().split()[3].partition("/")[0]) <= (os.cpu_count() or 1)
 
 

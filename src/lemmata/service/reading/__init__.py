@@ -1,1 +1,1 @@
-"""Reads theorems, the graph and the sources. Nothing here writes."""
+"""Reads and searches theorems, the graph, the sources and the library. It writes nothing but indexes."""
