@@ -12,7 +12,7 @@ from benchmarks.harness import Row, milliseconds, scratch
 from lemmata.errors import NotFound
 
 MATHLIB_SIZE = 400_000
-_TARGET_MS = 100
+_TENTH_MS = 100
 _SEARCHES = {
     "a common word": ["eq", "of", "nat", "the", "type", "self", "add", "le"],
     "words": [
@@ -63,8 +63,8 @@ def _pad(bench, count):
 
 
 def _rows(work, times):
-    yield Row(f"{work}: median", statistics.median(times), "The target", _TARGET_MS)
-    yield Row(f"{work}: slowest", max(times), "The target", _TARGET_MS)
+    yield Row(f"{work}: median", statistics.median(times), "A tenth of a second", _TENTH_MS)
+    yield Row(f"{work}: slowest", max(times), "A tenth of a second", _TENTH_MS)
 
 
 def _misspelt(http, name):

@@ -18,11 +18,11 @@ def main() -> int:
     theorem, file = os.environ["LEMMATA_THEOREM"], Path(os.environ["LEMMATA_FILE"])
     tactics = [f"(intros; {tactic})" for tactic in sys.argv[1:] or TACTICS]
     tried = subprocess.run(["lemmata", "try", theorem, file, *tactics, "--json"], stdout=subprocess.PIPE)
-    for result in json.loads(tried.stdout).get("results", []):
-        print(result["outcome"], result["tactic"], flush=True)
+    for tactic, result in zip(tactics, json.loads(tried.stdout).get("results", []), strict=False):
+        print(result["outcome"], tactic, flush=True)
         if result["outcome"] == "closed":
             before, _, after = file.read_text(encoding="utf-8").rpartition("sorry")
-            proof = result["tactic"] if before.rstrip().endswith("by") else f"by {result['tactic']}"
+            proof = tactic if before.rstrip().endswith("by") else f"by {tactic}"
             file.write_text(before + proof + after, encoding="utf-8")
             return subprocess.run(["lemmata", "submit", theorem, file]).returncode
     return 1

@@ -114,6 +114,9 @@ def test_try_names_the_cause_when_there_is_no_goal(space):
         outcomes(space, ["rfl"], "theorem solution : True := trivial")
     with pytest.raises(BadInput, match="Unknown identifier `missing`"):
         outcomes(space, ["rfl"], "theorem solution : True := by\n  rw [missing]\n  sorry")
+    with pytest.raises(BadInput, match="no `sorry`") as flooded:
+        outcomes(space, ["rfl"], f'example : True := by fail "{"long " * 5000}"')
+    assert len(str(flooded.value)) < 2100
     with pytest.raises(Refused, match="Nowhere"):
         outcomes(space, ["rfl"], "import Nowhere")
     with pytest.raises(BadInput, match="from 1 to 100 tactics"):

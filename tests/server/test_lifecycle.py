@@ -66,14 +66,16 @@ def test_commands_that_start_at_once_share_one_server(space):
 
 
 def test_new_settings_start_a_new_server_and_the_same_ones_do_not(space):
-    space.client.status()
+    (lasting := space.client).status()
     first = server_of(space)
     space.write("lemmata.toml", f"# Only a comment is new.\n{space.workspace.settings_file.read_text()}")
     space.client.status()
     assert server_of(space) == first
     space.configure(workers=1, engine="lake")
     assert space.client.check("goal", PROOF).engine == "lake"
-    assert server_of(space) != first
+    assert (second := server_of(space)) != first
+    lasting.status()
+    assert server_of(space) == second
 
 
 def test_a_variable_overrides_the_file_and_an_idle_server_exits(space):

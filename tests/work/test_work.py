@@ -163,10 +163,12 @@ def test_against_a_url_a_program_never_has_the_admin_s_key(served, space, tmp_pa
 
 def test_a_command_in_the_folder_is_the_agent_s_even_with_no_environment(space):
     space.state(bare="True")
-    script = f'env -i {LEMMATA} flag bare wrong; printf %s "$1" > prompt; cat > heard; {PROVE}'
+    script = f"env -i {LEMMATA} flag bare wrong; env -i {LEMMATA} stop 2> refused; "
+    script += f'printf %s "$1" > prompt; cat > heard; {PROVE}'
     [attempt] = work(space, "bare", "--", "sh", "-c", script, "sh", "{prompt}", code=0)["attempts"]
     folder = Path(attempt["folder"])
     assert f"makes you `owner ({attempt['agent']})`" in Path(attempt["log"]).read_text()
+    assert "This is for an admin" in (folder / "refused").read_text()
     assert (folder / "prompt").read_text() == (folder / "PROMPT.md").read_text() and not (folder / "heard").read_text()
 
 

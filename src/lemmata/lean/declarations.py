@@ -79,7 +79,7 @@ def of_registered(checker: Checker, module: str) -> list[tuple[Declared, Shown |
     memo = job.stored[module].folder / "declarations.json"
     with suppress(FileNotFoundError, msgspec.DecodeError):
         return msgspec.json.decode(memo.read_bytes(), type=kind)
-    answer = inspection.ask(checker.machinery, job, "describe_declarations", kind, module=quoted(module))
+    answer = inspection.ask(checker.machinery, job, "describe_declarations", kind, seconds=60, module=quoted(module))
     found = [(declared, shown and shown.cut()) for declared, shown in answer.value]
     write_atomically(memo, msgspec.json.encode(found), durably=False)
     return found

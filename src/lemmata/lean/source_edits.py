@@ -5,8 +5,13 @@ from typing import NamedTuple
 
 import msgspec
 
+from lemmata import cancellation
+from lemmata.lean.verdict import reject
+
 Position = tuple[int, int]
 """A line, counted from 1, and a column, counted from 0."""
+_MOST_REWRITTEN = 2**26
+"""Characters of the lines that edits change. Keeping a long block aligned can add far more than an edit's own text."""
 
 
 class Edit(msgspec.Struct, frozen=True):
@@ -34,6 +39,7 @@ class EditedSource:
         self.lines = text.split("\n")
         self.newline = "\r\n" if self.lines[0].endswith("\r") else "\n"
         self._changes: list[_Change] = []
+        self._rewritten = 0
 
     @property
     def text(self) -> str:
@@ -51,6 +57,10 @@ class EditedSource:
         new = (self.lines[first - 1][:start] + edit.text.replace("\n", self.newline)).split("\n")
         new_stop = first + len(new) - 1, len(new[-1])
         new[-1] += self.lines[last - 1][stop:]
+        self._rewritten += 100 + sum(map(len, new))
+        if self._rewritten > _MOST_REWRITTEN:
+            raise reject("too_large_to_split")
+        cancellation.check()
         self.lines[first - 1 : last] = new
         self._changes.append(_Change(edit, new_stop))
         return new_stop

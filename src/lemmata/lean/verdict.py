@@ -43,6 +43,7 @@ _REASONS: dict[Verdict, dict[str, str]] = {
         "kernel_refused": "Lean's kernel refuses a declaration of this file.",
         "unlinked": "It needs `{subject}`, which no proof before it provides.",
         "replaced_statement": "{subject}",
+        "too_large_to_split": "Filling its holes would rewrite too much of this file. Give each `sorry` a line.",
         "bad_export": "The declarations of this file are malformed.",
         "unsafe": "The proof rests on `{subject}`, which is unsafe or partial.",
         "axiom": "This rests on the axiom `{subject}`. Only propext, Classical.choice and Quot.sound are "

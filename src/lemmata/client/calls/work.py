@@ -8,11 +8,15 @@ from collections.abc import Iterator, Sequence
 
 from lemmata import wire
 from lemmata.client.calls import WAIT_SECONDS, Calls, theorem_path
+from lemmata.client.identity import Identity
 from lemmata.client.transport.base import Body
 
 
 def agent_name() -> str:
-    return os.environ.get("LEMMATA_AGENT", "")
+    """Returns the name in `LEMMATA_AGENT`, or else that of the attempt whose folder this process is in."""
+    if name := os.environ.get("LEMMATA_AGENT"):
+        return name
+    return identity.agent if (identity := Identity.find()) else ""
 
 
 class WorkCalls(Calls):

@@ -1,5 +1,6 @@
 """One run of the program on one claimed leaf, from its brief to the release of its claims."""
 
+import math
 import queue
 import subprocess
 import threading
@@ -134,7 +135,9 @@ class Attempt:
         """Waits for the submissions that the program has left pending, and keeps the claim meanwhile."""
         with suppress(NotFound):
             for submission in self._client.submissions_of(self.theorem_id).submissions:
-                while submission.status == "PENDING" and time.monotonic() < min(deadline, self._stop_at):
+                # Its own count even if they came at the last moment, and ending the run might cancel them.
+                until = math.inf if submission.username.endswith(self.agent) else deadline
+                while submission.status == "PENDING" and time.monotonic() < min(until, self._stop_at):
                     self._renew(claim_seconds)
                     submission = self._client.submission(submission.id, wait=min(claim_seconds / 3, _GRACE_SECONDS))
 

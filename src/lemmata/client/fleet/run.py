@@ -22,7 +22,7 @@ from lemmata.client.fleet.attempt import Attempt, Result
 from lemmata.client.fleet.program import Program
 from lemmata.client.identity import Identity
 from lemmata.client.transport.remote import RemoteTransport
-from lemmata.errors import LemmataError, NotFound, TooMany
+from lemmata.errors import BadInput, LemmataError, NotFound, TooMany
 from lemmata.layout import Workspace
 
 _NAMES = 500
@@ -76,7 +76,9 @@ def _acting_as(client: Client, agent: str) -> Client:
 def _goal(client: Client, root: str) -> str:
     """Returns the name of a theorem, or of a mission's."""
     try:
-        return client.theorem(root).theorem_name
+        if (theorem := client.theorem(root)).status == "Definition":
+            raise BadInput(f"`{root}` is a definition file, not a theorem.")
+        return theorem.theorem_name
     except NotFound as no_theorem:
         try:
             return client.mission(root).main_theorem.theorem_name
@@ -167,9 +169,13 @@ class Run:
                 if closed := self._why_closed():
                     return "closed", closed
                 refusal = self._fill(pool)
+            except TooMany as limit:  # attempts that end will make room
+                self._set_waiting(str(limit))
+                self._sleep(_RETRY_SECONDS)
+                continue
             except LemmataError as error:
                 failing_since = min(failing_since, time.monotonic())
-                if type(error) not in (LemmataError, TooMany) or time.monotonic() > failing_since + _OUTAGE_SECONDS:
+                if type(error) is not LemmataError or time.monotonic() > failing_since + _OUTAGE_SECONDS:
                     raise
                 self._set_waiting(str(error))
                 self._sleep(_RETRY_SECONDS)

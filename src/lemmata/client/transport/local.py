@@ -124,7 +124,8 @@ class LocalTransport(SocketTransport):
         self._settings_header = {SETTINGS_HEADER: launch_signature(settings)} if settings else {}
 
     def headers(self) -> dict[str, str]:
-        return super().headers() | self._settings_header
+        # A client that lives long must not take a server with newer settings for a stale one.
+        return super().headers() | ({} if self._is_introduced else self._settings_header)
 
     def recover(self, status: int) -> bool:
         if status == 412:

@@ -1,6 +1,7 @@
 """Quotes the workspace's definitions that a statement mentions, from the files that declare them."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
 from lemmata.errors import LemmataError
@@ -11,6 +12,10 @@ from lemmata.lean.process import LeanError
 from lemmata.lean.verdict import Rejection
 from lemmata.service.core.outages import OUTAGES
 from lemmata.service.core.project import Project
+
+_READERS = ThreadPoolExecutor(2, thread_name_prefix="passages")
+"""After a change of the library the files must be compiled again. However many ask, that takes only these threads."""
+_PATIENCE_SECONDS = 10
 
 
 @dataclass(eq=False)
@@ -28,9 +33,18 @@ class Declaration:
 
 
 def passages_in(project: Project, modules: Sequence[str]) -> dict[str, list[Passage]]:
-    """Returns what was noted of these files when they were compiled. Empty if they do not compile now."""
+    """Returns what was noted of these files when they were compiled. Empty if that fails now, or is not done soon."""
     if not modules:
         return {}
+    reading = _READERS.submit(_read_passages, project, modules)
+    try:
+        return reading.result(_PATIENCE_SECONDS)
+    except TimeoutError:
+        reading.cancel()
+        return {}
+
+
+def _read_passages(project: Project, modules: Sequence[str]) -> dict[str, list[Passage]]:
     try:
         with project.lean.checker() as checker:
             stored = checker.modules.stored(checker.modules.scope(tuple(modules)), Trace())

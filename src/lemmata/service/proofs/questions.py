@@ -10,9 +10,11 @@ from lemmata.lean.checker import Question
 from lemmata.lean.elaboration import Trace, elaborate, goals_of, messages_of
 from lemmata.lean.verdict import Rejection
 from lemmata.service.core.project import Project
+from lemmata.wire.truncation import shorten
 
 MAX_TACTICS, MAX_TACTIC_LENGTH = 100, 20_000
 _PLACE = re.compile(r"([1-9][0-9]{0,8})(?::([0-9]{1,9}))?")
+_LONGEST_CAUSE = 2000
 _MODULE = f"{SOLUTION_PREFIX}run"
 
 
@@ -44,9 +46,11 @@ def try_tactics(project: Project, author: int, request: wire.TryRequest, trace: 
             job = checker.job_for(checker.candidate(text, target), trace, question)
             found = trials.try_tactics(checker.machinery, job, request.tactics, request.seconds)
     except Rejection as rejection:
-        raise (LemmataError if rejection.status == "ERROR" else Refused)(rejection.text) from None
+        raise (LemmataError if rejection.status == "ERROR" else Refused)(
+            shorten(rejection.text, _LONGEST_CAUSE)
+        ) from None
     if isinstance(found, str):
-        raise BadInput(found)
+        raise BadInput(shorten(found, _LONGEST_CAUSE))
     return found
 
 

@@ -91,6 +91,8 @@ class Definitions:
                     self._listed[file.id] = file.meaning, self._list(file)
                 except Rejection as rejection:  # one broken file must not hide the others, or the library
                     log.warning("%s could not be listed: %s", file.module, rejection)
+                    if not rejection.retryable:
+                        self._listed[file.id] = file.meaning, {}
             if self.find([file], name):
                 return
 
