@@ -106,7 +106,7 @@ def _language_server_ms(bench, text, count):
 
         def ask(edited):
             server.update_file_content(file.name, edited)
-            assert server.get_diagnostics(file.name, inactivity_timeout=120)
+            assert server.get_diagnostics(file.name, inactivity_timeout=120).diagnostics
 
         return statistics.median(milliseconds(ask, edited) for edited in _slips(text, count))
 

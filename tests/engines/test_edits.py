@@ -181,7 +181,7 @@ def test_the_judge_does_not_go_on_with_what_lean_gave_up(space):
     """The judge's kernel has no limit of its own, so it would never finish this."""
     text = """\
 def slow : Nat → Nat → Bool | 0, _ => true | n + 1, k => slow n (2 * k) && slow n (2 * k + 1)
-set_option maxHeartbeats 20000 in
+set_option maxHeartbeats 1500 in
 theorem hard : slow 60 1 = true := by decide +kernel
 """
     assert space.client.check("goal", text + SOLUTION).status == "CE"

@@ -3,7 +3,9 @@
 import os
 import time
 import zipfile
+from contextlib import suppress
 from pathlib import Path
+from subprocess import CalledProcessError
 
 import pytest
 
@@ -35,7 +37,8 @@ def test_a_migration_has_a_backup_and_git_clean_loses_nothing(old, tmp_path):
 
     commit_all(old.root)
     server = server_of(old)
-    git(old.root, "clean", "-xdf")
+    with suppress(CalledProcessError):  # the server may make a file in a folder that git has just emptied
+        git(old.root, "clean", "-xdf")
     eventually(lambda: has_ended(server))
     offer = old.json("notes", code=2)["error"]
     assert "`lemmata restore`" in offer and str(shelved(old, "rescued")[0]) in offer

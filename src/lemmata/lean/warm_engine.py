@@ -3,10 +3,11 @@
 The fork is new, unless an agent asks about a file whose last version it has been kept for.
 """
 
+import os
 import re
 import time
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 
@@ -22,6 +23,7 @@ from lemmata.lean.process import Answer, Keeper, LeanError, LeanProcess
 from lemmata.lean.scope import digest
 from lemmata.lean.verdict import Rejection, reject
 from lemmata.sandbox.channel import Call
+from lemmata.sandbox.memory import members
 from lemmata.sandbox.watchdog import Limits, Watchdog
 from lemmata.wire import Goal, Message
 
@@ -135,6 +137,13 @@ def _elaborate_in(machinery: Machinery, process: LeanProcess, job: Job, limits: 
         return _elaborated(process.call("elaborate", _Compiled, limits, [EXPORT, *parts], keep=job.keep), limits)
 
 
+def _has_left_nothing(process: LeanProcess) -> bool:
+    """Returns whether the file has made no file and no process that its next version could meet."""
+    with suppress(OSError):
+        return set(os.listdir(process.scratch)) <= {"source", EXPORT} and len(list(members([process.pid]))) == 1
+    return False
+
+
 @contextmanager
 def _after_elaborating(
     machinery: Machinery, job: Job, limits: Limits, is_questioned: bool
@@ -162,7 +171,7 @@ def _after_elaborating(
             process.watchdog.count_all_writes()
         yield process, elaborated
         # A quick call ends before the watchdog has looked.
-        process.keeper = None if process.watchdog.breach() else keeper
+        process.keeper = keeper if _has_left_nothing(process) and not process.watchdog.breach() else None
 
 
 def _site(process: LeanProcess, job: Job, limits: Limits) -> Site | None:

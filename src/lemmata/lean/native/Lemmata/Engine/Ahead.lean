@@ -113,7 +113,7 @@ def Ahead.step (ahead : Ahead) (order : Array Name) (registered : NameMap String
   let bytesWritten := pace.bytesWritten + bytes.size
   if bytesWritten > Ahead.mostBytes then return (false, none)
   writeWhole "export" bytes
-  let due := now + max Ahead.patience ((now - pace.started) / 10)
+  let due := now + max Ahead.patience ((now - pace.started) / 3)
   return (true, some { reached, exporter, pace := { pace with due, bytesWritten } })
 
 /-
