@@ -11,7 +11,7 @@ import re
 import statistics
 import subprocess
 import time
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from importlib.util import find_spec
 
 from anyio.from_thread import start_blocking_portal
@@ -95,7 +95,7 @@ def _timed(check, text, *wanted):
 
 
 def _language_server_ms(bench, text, count):
-    """From an edit to the file's last diagnostics."""
+    """From an edit to its error."""
     from leanclient import LeanLSPClient
 
     file = bench.write("Edited.lean", text.replace(_END, _GOOD))
@@ -104,11 +104,16 @@ def _language_server_ms(bench, text, count):
         stack.callback(server.close)
         server.get_diagnostics(file.name, inactivity_timeout=120)
 
-        def ask(edited):
-            server.update_file_content(file.name, edited)
-            assert server.get_diagnostics(file.name, inactivity_timeout=120).diagnostics
+        def ask(name):
+            server.update_file_content(file.name, text.replace(_END, f"exact {name}"))
+            deadline = time.monotonic() + 20
+            # The client may answer before the server has published anything for this version.
+            while not any(name in each["message"] for each in server.get_diagnostics(file.name)):
+                if time.monotonic() > deadline:
+                    raise TimeoutError
+                time.sleep(0.005)
 
-        return statistics.median(milliseconds(ask, edited) for edited in _slips(text, count))
+        return statistics.median(milliseconds(ask, f"missing{next(_serial)}") for _ in range(count))
 
 
 def _start(bench):
@@ -138,8 +143,9 @@ def edits(options):
                         mended = _timed(check, text.replace(_END, f"skip; {_GOOD}"), "ACCEPTED")
                         yield Row(f"{name}: after an edit that passes", mended, "The first check", first)
                         if find_spec("leanclient"):
-                            theirs = _language_server_ms(bench, text, 4)
-                            yield Row(f"{name}: after an edit, through HTTP", again, "The language server", theirs)
+                            with suppress(TimeoutError):
+                                theirs = _language_server_ms(bench, text, 4)
+                                yield Row(f"{name}: after an edit, through HTTP", again, "The language server", theirs)
 
 
 def tools(options):
