@@ -39,6 +39,29 @@ def proof(n, uses):
     return imports, f"theorem solution {claim(n)} := by\n{steps}  omega\n"
 
 
+def term_proof(n, uses):
+    """The same as a term, which leaves little but the cost of a file."""
+    imports = "".join(f"import Theorems.Thm_t{k}\n" for k in uses)
+    steps = "".join(f"  have _h{k} := t{k} a b\n" for k in uses)
+    return imports, f"theorem solution {claim(n)} :=\n{steps}  Nat.add_comm b a ▸ Nat.add_assoc b a _\n"
+
+
+def large_proof(n, uses, depth=16):
+    """A proof with a balanced term of 2 ** depth different leaves, which a short program builds."""
+    imports, ending = term_proof(n, uses)
+    bulk = f"""import Lean
+open Lean in
+def bulk : Nat → Nat → Expr
+  | 0, k => mkRawNatLit k
+  | d + 1, k => mkApp2 (mkConst ``Nat.add) (bulk d (2 * k)) (bulk d (2 * k + 1))
+open Lean in
+run_meta addDecl <| .thmDecl {{
+  name := `large, levelParams := [], type := mkConst ``True
+  value := .app (.lam `x (mkConst ``Nat) (mkConst ``True.intro) .default) (bulk {depth} {n}) }}
+"""
+    return imports + bulk, ending.replace(":=\n", ":=\n  have _used := large\n", 1)
+
+
 def with_holes(n, holes):
     steps = "".join(f"  have h{k} : a ≤ a + b + {k} := by sorry\n" for k in holes)
     used = "".join(f"  refine (fun (_ : a ≤ a + b + {k}) h => h) h{k} ?_\n" for k in holes)

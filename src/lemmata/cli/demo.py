@@ -10,7 +10,7 @@ import msgspec
 
 import lemmata
 from lemmata import wire
-from lemmata.cli import history_views, views
+from lemmata.cli import audit_views, views
 from lemmata.cli.session import Session
 from lemmata.client.api import Client
 from lemmata.client.transport.local import SocketTransport
@@ -84,7 +84,7 @@ def _audit(session: Session, client: Client, workspace: Workspace, root: str) ->
         "The nightly audit trusts none of those verdicts. It has Lake build each proof, and links them in the kernel.",
     )
     certificate = audit(workspace, root, report=session.show_activity)
-    session.say(history_views.certificate(certificate))
+    session.say(audit_views.certificate(certificate))
     if not certificate.verified:
         raise LemmataError("The demo's audit failed.")
     client.record_audit(certificate)

@@ -1,4 +1,4 @@
-"""Audits and changes as a person sees them."""
+"""Snapshots and changes as a person sees them."""
 
 from collections.abc import Iterator
 
@@ -6,49 +6,10 @@ from rich.console import RenderableType, group
 from rich.text import Text
 
 from lemmata import wire
-from lemmata.cli.text import counted, indented, plain
-from lemmata.cli.views import definitions, names, verdict
+from lemmata.cli.text import counted, fact, indented, plain
+from lemmata.cli.views import names, verdict
 
 _FAILURES_SHOWN = 30
-
-
-def _fact(label: str, text: str) -> Text:
-    return Text.assemble((f"  {label:<10}", "dim"), plain(text.replace("\n", "\n" + " " * 12)))
-
-
-@group()
-def certificate(audit: wire.Certificate) -> Iterator[Text]:
-    if audit.verified:
-        word, style = "VERIFIED", "green"
-    elif audit.passed:
-        word, style = "SOUND SO FAR", "cyan"
-    else:
-        word, style = "AUDIT FAILED", "red"
-    yield Text.assemble((word, f"bold {style}"), " ", plain(audit.theorem_name, "bold"))
-    for failure in audit.failures[:_FAILURES_SHOWN]:
-        yield Text.assemble("  ", plain(failure.culprit, "bold red"), plain(f"  {failure.reason}", "dim"))
-        yield indented(failure.message, by=4)
-    if len(audit.failures) > _FAILURES_SHOWN:
-        yield plain(f"  and {len(audit.failures) - _FAILURES_SHOWN:,} more", "dim")
-    if audit.passed:
-        yield _fact("states", audit.statement)
-        yield from definitions(audit.definitions, by=12)
-        if audit.verified:
-            yield _fact("axioms", ", ".join(audit.axioms) or "none")
-        else:
-            yield from names("open leaves", audit.open_leaves)
-        library = f"Mathlib {audit.mathlib_rev[:10]}, " if audit.mathlib_rev else ""
-        yield _fact("with", f"{audit.toolchain}, {library}library {audit.library_rev[:10]}")
-        cache = f"{audit.proofs_cached:,} from the cache" if audit.cache_used else "no cache used"
-        yield _fact("proofs", f"{audit.proofs_built:,} built, {cache}, {len(audit.linked):,} linked in the kernel")
-        if audit.built_by_workers:
-            yield _fact("workers", f"built {counted(audit.built_by_workers, 'file')}")
-        yield _fact("time", ", ".join(f"{phase} {ms / 1000:,.1f} s" for phase, ms in audit.timings_ms.items()))
-    if audit.kernel_warning:
-        yield indented(audit.kernel_warning, "yellow")
-    if not audit.sandboxed:
-        yield plain("  The sandbox was off.", "yellow")
-    yield _fact("release", audit.release) if audit.release else _fact("in full", ".lemmata/certificate.json")
 
 
 def snapshot(made: wire.Snapshot) -> Text:
@@ -66,10 +27,10 @@ def _broken(label: str, files: list[wire.Broken]) -> Iterator[Text]:
 def _difference(found: wire.Difference) -> Iterator[Text]:
     what = {"added": "is new", "removed": "is gone", "unknown": "is now"}.get(found.part, f"has another {found.part}")
     yield Text.assemble("  ", plain(found.declaration, "bold"), f" {what}")
-    yield from (_fact(f"  {label}", term) for label, term in (("was", found.old), ("is", found.new)) if term)
+    yield from (fact(f"  {label}", term) for label, term in (("was", found.old), ("is", found.new)) if term)
     for place in found.places:
-        yield _fact("  where", place.old)
-        yield _fact("  became", place.new)
+        yield fact("  where", place.old)
+        yield fact("  became", place.new)
     if found.truncated:
         yield plain("    It may differ in more places.", "yellow")
     if found.error:
@@ -85,9 +46,9 @@ def _change(change: wire.ChangedStatement) -> Iterator[Text]:
     for difference in change.differences:
         yield from _difference(difference)
     if change.rests_on:
-        yield _fact("rests on", ", ".join(change.rests_on))
+        yield fact("rests on", ", ".join(change.rests_on))
     if change.waits_for:
-        yield _fact("waits for", ", ".join(change.waits_for))
+        yield fact("waits for", ", ".join(change.waits_for))
 
 
 def _waiting(files: list[wire.Waiting]) -> Iterator[Text]:

@@ -31,6 +31,11 @@ def indented(text: str, style: str = "", by: int = 2) -> Text:
     return plain("\n".join(" " * by + line if line else "" for line in text.split("\n")), style)
 
 
+def fact(label: str, text: str, style: str = "") -> Text:
+    """Returns a line of a summary: a label, and beside it a text of any number of lines."""
+    return Text.assemble((f"  {label:<10}", "dim"), plain(text.replace("\n", "\n" + " " * 12), style))
+
+
 def colour(status: str) -> str:
     return next((style for style, statuses in _STYLES.items() if status in statuses), "")
 

@@ -54,8 +54,10 @@ class Survey:
             reach.watch(self._view, root)
         return self._view
 
-    def open_leaves(self, root: int) -> list[int]:
-        """Returns the open leaves under a theorem, by id."""
-        reach.watch(self._view, root)
-        theorems = self._view.theorems.values()
-        return [leaf.id for leaf in theorems if leaf.is_leaf and root in self._view.roots_above[leaf.id]]
+    def open_leaves(self, *roots: int) -> list[int]:
+        """Returns the open leaves under these theorems, by id."""
+        for root in roots:
+            reach.watch(self._view, root)
+        wanted, above = set(roots), self._view.roots_above
+        leaves = [theorem.id for theorem in self._view.theorems.values() if theorem.is_leaf]
+        return [leaf for leaf in leaves if not wanted.isdisjoint(above[leaf])]

@@ -27,7 +27,7 @@ class Lean:
             return
         self._is_initialised = True
         self._runtime.lean_initialize()
-        self._ours.initialize_lemmata_Lemmata(ctypes.c_uint8(1))
+        self._ours.initialize_lemmata__judge_Lemmata(ctypes.c_uint8(1))
         self._runtime.lean_io_mark_end_initialization()
         if self._quick_headers:
             self.call("quicken_headers", b"{}")

@@ -59,6 +59,9 @@ class Modules:
         self._compiling: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
         self.cache_hits = 0
 
+    def engine_for(self, module: str) -> Engine:
+        return self._engine
+
     def scope(self, imports: tuple[str, ...]) -> Scope:
         return resolve(imports, self._registry, self._machinery.library)
 
@@ -74,7 +77,7 @@ class Modules:
         library = machinery.library.slice(sorted(scope.library.imports))
         machinery.pool.prepare(machinery.judges.base_for(library))
         job = self.job(module, text, header, scope, trace, keep=True)
-        elaborated = self._elaborate(machinery, job, self._engine, trace)
+        elaborated = self._elaborate(machinery, job, self.engine_for(module), trace)
         request = {"module": module, "imports": scope.names, "isStatement": module.startswith(STATEMENT_PREFIX)}
         judge = Judge(machinery, trace.limits or machinery.limits, library, job.stored, trace.timings)
         answer = judge.ask(

@@ -6,21 +6,19 @@ It is apart from the server, so that it works in a clone that has no database.
 from pathlib import Path
 
 from lemmata import activity, wire
-from lemmata.layout import Workspace
 from lemmata.programs import pipe
 from lemmata.service.audit.auditor import Auditor
 from lemmata.service.audit.release import require_empty, write_release
 
 
 def _audit(request: wire.AuditRequest) -> wire.Certificate:
-    workspace = Workspace(Path(request.root))
     if request.release:
         require_empty(Path(request.release))
-    auditor = Auditor(workspace, request.theorem, request.partial)
-    with auditor.run(request.fresh) as proven:
+    auditor = Auditor(request)
+    with auditor.run() as proven:
         if proven and request.release:
             with activity.doing("Writing the release"):
-                write_release(Path(request.release), workspace.root, proven, auditor.certificate)
+                write_release(Path(request.release), Path(request.root), proven, auditor.certificate)
             auditor.certificate.release = request.release
     return auditor.certificate
 

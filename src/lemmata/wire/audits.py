@@ -2,14 +2,17 @@
 
 from dataclasses import dataclass, field
 from datetime import datetime
+from typing import Literal
 
 from lemmata.wire.theorems import PrintedDefinition
+
+KernelOutcome = Literal["agreed", "refused", "declined", "crashed", "unusable"]
 
 
 @dataclass(frozen=True)
 class AuditFailure:
     culprit: str
-    """A file, or a theorem's name."""
+    """A file, a theorem's name, or a kernel's."""
     reason: str
     message: str
 
@@ -22,6 +25,39 @@ class AuditedFile:
 
 
 @dataclass(kw_only=True)
+class AuditedGoal:
+    name: str
+    verified: bool = False
+    statement: str = ""
+    definitions: list[PrintedDefinition] = field(default_factory=list)
+    kernel_statement: str = ""
+    meaning: str = ""
+    """A hash of the meanings of its file and of the registered files that it imports."""
+    library_rev: str = ""
+    """A hash of the library's sources that those import."""
+
+
+@dataclass(frozen=True)
+class KernelRun:
+    name: str
+    outcome: KernelOutcome
+    message: str = ""
+    sha256: str = ""
+    """Of its program."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class SinceBaseline:
+    """What is new since an earlier certificate. The lists hold the names of theorems."""
+
+    started_at: datetime
+    linked: list[str]
+    verified: list[str]
+    open_leaves_before: int
+    library_changed: list[str]
+
+
+@dataclass(kw_only=True)
 class Certificate:
     """The result of an audit. docs/audit.md explains each key."""
 
@@ -30,12 +66,16 @@ class Certificate:
     verified: bool = False
     passed: bool = False
     partial: bool
+    engine: Literal["lake", "warm"] = "lake"
     axioms: list[str] = field(default_factory=list)
     statement: str = ""
     definitions: list[PrintedDefinition] = field(default_factory=list)
     kernel_statement: str = ""
+    goals: list[AuditedGoal] = field(default_factory=list)
     failures: list[AuditFailure] = field(default_factory=list)
     open_leaves: list[str] = field(default_factory=list)
+    since: SinceBaseline | None = None
+    kernels: list[KernelRun] = field(default_factory=list)
     toolchain: str = ""
     lean_commit: str = ""
     kernel_bugs: list[str] = field(default_factory=list)
@@ -63,12 +103,18 @@ class AuditRecorded:
     """How many theorems the server has marked."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class AuditRequest:
-    """What the CLI asks of the process that audits."""
+    """What the CLI asks of the process that audits. An empty path means that there is none."""
 
     root: str
-    theorem: str
+    theorem: str | None
+    """None for every goal."""
+    missions: list[str] = field(default_factory=list)
+    """The names of the missions' theorems, which are goals too."""
     partial: bool = False
     fresh: bool = False
+    engine: Literal["lake", "warm"] = "lake"
+    baseline: str = ""
+    ndjson: str = ""
     release: str = ""

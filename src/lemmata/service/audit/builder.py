@@ -1,10 +1,11 @@
-"""Builds and judges proofs with the lake engine, in parallel, and remembers those that pass."""
+"""Builds and judges proofs in parallel, and remembers those that pass."""
 
 import os
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import msgspec
@@ -16,14 +17,18 @@ from lemmata.layout import path_of
 from lemmata.lean.cache import entry_name
 from lemmata.lean.checker import Candidate, Checker
 from lemmata.lean.elaboration import Elaborator, Trace, elaborate
+from lemmata.lean.engine import Elaborated, Job
 from lemmata.lean.headers import read_header
 from lemmata.lean.machinery import Machinery
-from lemmata.lean.scope import Registered, digest
+from lemmata.lean.modules import Modules
+from lemmata.lean.printing import printed
+from lemmata.lean.scope import Registered, Scope, digest
 from lemmata.lean.verdict import Rejection
 from lemmata.service.audit.cache import PROOFS
 from lemmata.service.audit.checkout import AuditFailed, Checkout
 from lemmata.service.core.lockfile import ProofLine
-from lemmata.wire import AuditFailure
+from lemmata.settings import Engine
+from lemmata.wire import AuditFailure, Intent, Printed
 
 _LEAST_SHARE_MB = 1024
 _SPREAD_AT_ONCE = 256
@@ -44,6 +49,18 @@ class _LockRegistry:
         return self._checkout.text(self._checkout.modules[module])
 
 
+class _AuditedModules(Modules):
+    """Compiles the goals and their imports with Lake, whatever the audit's engine. Each engine has its own entries."""
+
+    by_lake: frozenset[str] = frozenset()
+
+    def engine_for(self, module: str) -> Engine:
+        return "lake" if module in self.by_lake else super().engine_for(module)
+
+    def _key(self, registered: Registered, scope: Scope) -> str:
+        return f"{super()._key(registered, scope)}-{self.engine_for(registered.module)}"
+
+
 @dataclass(frozen=True)
 class Built:
     children: list[str]
@@ -55,73 +72,101 @@ class Built:
 
 
 class Builder:
-    def __init__(self, checkout: Checkout, machinery: Machinery, elsewhere: Elaborator | None = None) -> None:
-        self._checkout, self._machinery, self._is_spread = checkout, machinery, elsewhere is not None
-        self.checker = Checker(machinery, _LockRegistry(checkout, machinery), "lake", elsewhere or elaborate)
+    def __init__(
+        self, checkout: Checkout, machinery: Machinery, engine: Engine, elsewhere: Elaborator | None = None
+    ) -> None:
+        self._checkout, self._machinery, self._engine, self._elsewhere = checkout, machinery, engine, elsewhere
+        registry = _LockRegistry(checkout, machinery)
+        self.checker = Checker(machinery, registry, engine, self._elaborate)
+        self.checker.modules = self._modules = _AuditedModules(machinery, registry, engine, self._elaborate)
         self.built: dict[str, Built] = {}
+        self.goal_scopes: dict[str, Scope] = {}
+        self.printed_goals: dict[str, Printed] = {}
 
-    def build(self, lines: Sequence[ProofLine]) -> None:
-        """Builds these proofs, each with an equal share of the memory. One that needs more is run again, alone."""
+    def _elaborate(self, machinery: Machinery, job: Job, engine: Engine, trace: Trace) -> Elaborated:
+        # The cores are busy already, and judging an unfinished file could take its terms through the kernel twice.
+        return (self._elsewhere or elaborate)(machinery, replace(job, on_early_export=None), engine, trace)
+
+    def build_goals(self, goals: Sequence[str]) -> None:
+        """Has Lake build the goals and all that they import, and prints them. It must come before `build_proofs`."""
+
+        def resolve(goal: str, _: Trace) -> None:
+            self.goal_scopes[goal] = self._modules.scope((goal,))
+
+        def build(goal: str, trace: Trace) -> None:
+            self._modules.stored(self.goal_scopes[goal], trace)
+            self.printed_goals[goal] = printed(self.checker, goal)
+
+        self._in_parallel("Reading the goals", {path_of(goal): partial(resolve, goal) for goal in goals})
+        self._modules.by_lake = frozenset(module for scope in self.goal_scopes.values() for module in scope.names)
+        self._in_parallel("Building the goals", {path_of(goal): partial(build, goal) for goal in goals})
+
+    def build_proofs(self, lines: Sequence[ProofLine]) -> None:
+        self._in_parallel("Building proofs", {line.path: partial(self._build, line) for line in lines})
+
+    def _in_parallel(self, activity: str, builds: Mapping[str, Callable[[Trace], None]]) -> None:
+        """Runs the builds of these files, each with an equal share of the memory. One that needs more is run alone."""
         settings, limits = self._machinery.settings, self._machinery.limits
         workers = max(1, min(settings.workers, settings.audit_memory_mb // _LEAST_SHARE_MB))
         share = replace(limits, memory_mb=min(limits.memory_mb, settings.audit_memory_mb // workers))
-        rejections: list[tuple[ProofLine, Rejection]] = []
         self._machinery.pool.turns = threading.Semaphore(workers)
-        threads = max(workers, _SPREAD_AT_ONCE) if self._is_spread else workers
-        with doing("Building proofs", len(lines)) as progress, ThreadPoolExecutor(threads) as pool:
-            for line, rejection in zip(
-                lines, pool.map(lambda line: self._try(line, Trace(limits=share)), lines), strict=True
-            ):
+        threads = max(workers, _SPREAD_AT_ONCE) if self._elsewhere else workers
+        rejections: dict[str, Rejection] = {}
+        with doing(activity, len(builds)) as progress, ThreadPoolExecutor(threads) as pool:
+            outcomes = pool.map(lambda build: _rejection_of(build, Trace(limits=share)), builds.values())
+            for path, rejection in zip(builds, outcomes, strict=True):
                 progress.done += 1
                 if rejection:
-                    rejections.append((line, rejection))
+                    rejections[path] = rejection
         failures: dict[str, AuditFailure] = {}
-        for line, first in rejections:
+        for path, first in rejections.items():
             needs_more = first.reason == "out_of_memory" and share != limits
-            last = self._try(line, Trace()) if needs_more else first
-            if last:
-                failure = failure_of(last, line.path)
+            if last := _rejection_of(builds[path], Trace()) if needs_more else first:
+                failure = failure_of(last, path)
                 failures.setdefault(failure.culprit, failure)
         if failures:
             raise AuditFailed(*failures.values())
-
-    def _try(self, line: ProofLine, trace: Trace) -> Rejection | None:
-        try:
-            self.built[line.path] = self._build(line, trace)
-        except Rejection as rejection:
-            return rejection
-        return None
 
     def require_same_library(self) -> None:
         if self._machinery.library.watch.has_changed(thorough=True):
             raise LemmataError("The library or the lakefile changed during the audit. Run it again.")
 
     def prepare(self, line: ProofLine) -> tuple[Candidate, str]:
-        """Returns a proof and its key in the cache: a hash of the file, its imports, the toolchain and the judge."""
+        """Returns a proof and its key in the cache: a hash of the file, its imports, the engine and the judge."""
         candidate = self.checker.candidate(self._checkout.text(line), line.target)
         judge = self._machinery.runtime.key
-        key = digest(judge, candidate.fingerprint, line.sha256, line.target, line.disproof)
+        key = digest(judge, self._engine, candidate.fingerprint, line.sha256, line.target, line.disproof)
         return candidate, entry_name(line.sha256, key)
 
-    def _build(self, line: ProofLine, trace: Trace) -> Built:
+    def _build(self, line: ProofLine, trace: Trace) -> None:
         candidate, key = self.prepare(line)
         export, children = (self._machinery.compiled / PROOFS / f"{key}.{part}" for part in ("export", "json"))
         # The second file is written last, so an interrupted audit leaves no half of an entry.
         if not (cached := children.exists() and export.exists()):
-            accepted = self.checker.judge_proof(candidate, "disprove" if line.disproof else "prove", "lake", trace)
+            intent: Intent = "disprove" if line.disproof else "prove"
+            accepted = self.checker.judge_proof(candidate, intent, self._engine, trace)
             self.require_same_library()
             write_atomically(export, accepted.export)
             write_atomically(children, msgspec.json.encode(accepted.children))
         for file in (export, children):
             os.utime(file)  # the cache keeps what was used last
         modules = candidate.scope.modules + candidate.target_scope.modules
-        return Built(
+        self._modules.stored(replace(candidate.scope, modules=modules), trace)  # which a cached proof may lack
+        self.built[line.path] = Built(
             msgspec.json.decode(children.read_bytes(), type=list[str]),
             export,
             modules,
             candidate.library.imports,
             cached,
         )
+
+
+def _rejection_of(build: Callable[[Trace], None], trace: Trace) -> Rejection | None:
+    try:
+        build(trace)
+    except Rejection as rejection:
+        return rejection
+    return None
 
 
 def failure_of(rejection: Rejection, path: str) -> AuditFailure:

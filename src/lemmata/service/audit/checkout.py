@@ -17,12 +17,19 @@ class Checkout:
         self.lines = read_lock(workspace.lock_file)
         self.modules = {module_at(line.path): line for line in self.lines.values() if isinstance(line, DefinitionLine)}
         self.statements = [module for module, line in self.modules.items() if isinstance(line, StatementLine)]
-        self.proofs = [line for line in self.lines.values() if isinstance(line, ProofLine) and not line.stale]
+        self.every_proof = [line for line in self.lines.values() if isinstance(line, ProofLine)]
+        self.proofs = [line for line in self.every_proof if not line.stale]
+        self.latest: dict[str, str] = {}
+        """The module of each theorem's latest version, by its name."""
+        for module in sorted(self.statements, key=lambda module: self.modules[module].replaced_by is not None):
+            self.latest.setdefault(self.modules[module].name, module)
 
     def statement(self, reference: str) -> str:
         """Returns the module of a theorem. A name means its latest version."""
-        for module in sorted(self.statements, key=lambda module: self.modules[module].replaced_by is not None):
-            if reference in (self.modules[module].name, self.modules[module].id, module):
+        if reference in self.latest:
+            return self.latest[reference]
+        for module in self.statements:
+            if reference in (self.modules[module].id, module):
                 return module
         raise BadInput(f"lemmata.lock lists no theorem `{reference}`.")
 

@@ -16,10 +16,12 @@ from lemmata.lean import runtime
 from lemmata.lean.library import CONFIGURATION
 from lemmata.lean.names import as_source
 from lemmata.service.audit.auditor import Proven
+from lemmata.service.audit.kernels import PERMITTED_AXIOMS
 
 _TEMPLATES = Path(__file__).with_name("release_files")
-_PERMITTED_AXIOMS = ["propext", "Quot.sound", "Classical.choice"]
-_PACKAGE = "lemmata_release"
+_PACKAGE = "lemmata_judge"
+_CHECKER = ["Compat", "Export/Format", "Export/Read", "Export/Write", "Release"]
+_CHECKER += [f"Judge/{name}" for name in ("Basic", "Hints", "Link", "Proof", "Register", "Walk")]
 
 
 def require_empty(folder: Path) -> None:
@@ -38,13 +40,13 @@ def _dump(value: object) -> bytes:
 
 def _write_terms(out: Path, proven: Proven) -> None:
     modules, steps = [], []
-    for module, stored in proven.stored.items():
+    for module, stored in proven.linker.stored.items():
         modules.append((module, f"terms/{module}.export"))
         _put(out / modules[-1][1], stored.export.read_bytes())
-    for line in proven.plan.to_link:
+    for line in proven.linker.plan.to_link:
         path = f"terms/{line.target}.proof"
-        _put(out / path, proven.builder.built[line.path].export.read_bytes())
-        steps.append({"target": line.target, "module": line.path, "path": path, "disproof": False, "check": True})
+        _put(out / path, proven.linker.built[line.path].export.read_bytes())
+        steps.append({"target": line.target, "module": line.path, "path": path, "disproof": False})
     _put(out / "terms/plan.json", _dump({"modules": modules, "challenge": proven.root_scope.names, "steps": steps}))
 
 
@@ -53,9 +55,9 @@ def _write_sources(out: Path, root: Path, proven: Proven) -> list[dict[str, Any]
     checkout = proven.checkout
     for name in LEAN_FOLDERS:
         _put(out / "sources" / name / ".gitkeep", "")
-    for module in proven.stored:
+    for module in proven.linker.stored:
         _put(out / "sources" / path_of(module), checkout.text(checkout.modules[module]))
-    for line in proven.plan.to_link:
+    for line in proven.linker.plan.to_link:
         _put(
             out / "sources" / path_of(SOLUTION_PREFIX + line.target.removeprefix(STATEMENT_PREFIX)), checkout.text(line)
         )
@@ -67,7 +69,7 @@ def _write_sources(out: Path, root: Path, proven: Proven) -> list[dict[str, Any]
         packages.append(package | {"inherited": True})
         if package["type"] == "path":
             packages[-1]["dir"] = homes[(root / package["dir"]).resolve()] = f"vendor/{number}"
-    _, sources = proven.builder.checker.machinery.library.outline(proven.library.imports)
+    _, sources = proven.linker.machinery.library.outline(proven.linker.library.imports)
     configuration = [home / name for home in homes for name in CONFIGURATION if (home / name).is_file()]
     for path in [*configuration, *(Path(source.path) for source in sources.values())]:
         # Lake fetches the packages that come from git, so those have no home in the release.
@@ -84,25 +86,24 @@ def _write_project(out: Path, packages: list[dict[str, Any]], proven: Proven, ce
         "statement_path": path_of(statement),
         "module_text": json.dumps(statement, ensure_ascii=False),
         "name_text": json.dumps(certificate.theorem_name, ensure_ascii=False),
-        "library": "\n".join(f"import {as_source(module)}" for module in proven.library.imports),
+        "library": "\n".join(f"import {as_source(module)}" for module in proven.linker.library.imports),
         "package": _PACKAGE,
         "sources": tomlkit.string(packages[0]["name"]).as_string(),
     }
     for template in _TEMPLATES.iterdir():
         _put(out / template.name, Template(template.read_text(encoding="utf-8")).substitute(fields))
-    for folder in ("Compat", "Export/*", "Judge/*", "Release"):
-        for source in runtime.SOURCES.glob(f"Lemmata/{folder}.lean"):
-            _put(out / source.relative_to(runtime.SOURCES), source.read_bytes())
+    for module in _CHECKER:
+        _put(out / f"Lemmata/{module}.lean", (runtime.SOURCES / f"Lemmata/{module}.lean").read_bytes())
     manifest = json.loads((out / "sources/lake-manifest.json").read_bytes())
     _put(
         out / "lake-manifest.json",
         _dump(manifest | {"name": _PACKAGE, "packages": packages, "packagesDir": ".lake/packages"}),
     )
     # A statement that the challenge imports has a `sorry` there, so comparator must take it as a goal too.
-    linked = {line.target for line in proven.plan.to_link}
-    goals = [proven.stored[module].about.name for module in proven.root_scope.names if module in linked]
+    linked = {line.target for line in proven.linker.plan.to_link}
+    goals = [proven.linker.stored[module].about.name for module in proven.root_scope.names if module in linked]
     comparator = {"challenge_module": "Challenge", "solution_module": "Solution", "theorem_names": goals[::-1]}
-    _put(out / "comparator.json", _dump(comparator | {"permitted_axioms": _PERMITTED_AXIOMS, "enable_nanoda": False}))
+    _put(out / "comparator.json", _dump(comparator | {"permitted_axioms": PERMITTED_AXIOMS, "enable_nanoda": False}))
     _put(out / "lean-toolchain", certificate.toolchain + "\n")
     _put(out / ".gitignore", ".lake/\n")
     _put(out / "certificate.json", _dump(certificate))

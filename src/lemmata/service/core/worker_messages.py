@@ -84,11 +84,12 @@ class JudgeRequest(msgspec.Struct, tag="judge"):
 
 
 class BuildRequest(msgspec.Struct, tag="build"):
-    """Asks for `lake build` of a file in an audit. The audit judges what comes back."""
+    """Asks for the build of a file in an audit. The audit judges what comes back."""
 
     text: str
     module: str
     keep: bool
+    engine: Engine
     limits: Limits
     basis: str
     again: bool = False
@@ -99,7 +100,7 @@ class BuildRequest(msgspec.Struct, tag="build"):
         result.basis = basis_of_build(checker.machinery, scope)
         if result.basis == self.basis:
             job = checker.modules.job(self.module, self.text, header, scope, trace, self.keep)
-            built = elaborate(checker.machinery, job, "lake", trace)
+            built = elaborate(checker.machinery, job, self.engine, trace)
             if len(built.export) + sum(map(len, built.parts.values())) <= _LARGEST_BUILD:
                 result.elaborated = built
 

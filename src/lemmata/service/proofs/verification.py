@@ -14,6 +14,17 @@ from lemmata.store import queries
 from lemmata.store.graph import GraphStore
 from lemmata.store.tables import Audit, User
 
+_OF_THE_BASELINE = {"goal_changed", "goal_missing", "no_longer_linked"}
+_OF_ANOTHER_GOAL = {"open_leaf", "cycle", "disproved"}
+
+
+def _doubted(certificate: wire.Certificate) -> list[str]:
+    """Returns the names of the goals that a failed audit may have found fault with."""
+    reasons = {failure.reason for failure in certificate.failures} - _OF_THE_BASELINE
+    if certificate.theorem_name:
+        return [certificate.theorem_name] if reasons else []
+    return [goal.name for goal in certificate.goals] if reasons - _OF_ANOTHER_GOAL else []
+
 
 def _holds_here(project: Project, certificate: wire.Certificate) -> bool:
     with project.lean.checker() as checker:
@@ -37,10 +48,10 @@ def record_audit(project: Project, user: User, certificate: wire.Certificate) ->
         same = [module.id for module in modules if (path_of(module.module), module.sha256, module.meaning) in audited]
         closed = [node.id for node in GraphStore(session).theorems(same).values() if not node.is_open]
         queries.set_audited(session, closed, [file.path for file in certificate.files])
-        if not certificate.passed and (root := queries.find_module(session, certificate.theorem_name)):
-            queries.set_audited(session, [root.id], [])
+        doubted = [queries.find_module(session, name) for name in _doubted(certificate)]
+        queries.set_audited(session, [goal.id for goal in doubted if goal], [])
         evidence.settle_verified(session)
-        summary = msgspec.to_builtins(certificate) | {"files": [], "linked": []}
+        summary = msgspec.to_builtins(certificate) | {"files": [], "linked": [], "goals": [], "since": None}
         session.add(Audit(author_id=user.id, certificate=summary))
         result = "passed" if certificate.passed else "failed"
         announce(session, "audit", theorem_name=certificate.theorem_name, status=result, username=user.username)

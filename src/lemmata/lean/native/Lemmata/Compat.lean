@@ -19,6 +19,12 @@ def addUnchecked (env : Environment) (declaration : Declaration) : Except Kernel
   | exact env.addDeclCore 0 0 declaration none (doCheck := false)
   | exact env.addDeclCore 0 declaration none (doCheck := false)
 
+/-- How many cores the machine has, on a Lean that says. -/
+def cores : Nat := by
+  first
+  | exact max 1 (System.Platform.Internal.getHardwareConcurrency ()).toNat
+  | exact 4
+
 /-- What a file imports without saying so. Lean 4.30 added `meta import Init`. -/
 def implicitImports : IO (Array Import) :=
   return Elab.HeaderSyntax.imports (← Parser.parseHeader (Parser.mkInputContext "" "")).1

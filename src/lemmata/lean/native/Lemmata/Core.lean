@@ -1,4 +1,5 @@
 import Lemmata.Engine.Elaborate
+import Lemmata.Export.Ndjson
 import Lemmata.Judge.Library
 import Lemmata.Judge.Link
 import Lemmata.Judge.Register
@@ -70,6 +71,14 @@ def judgeRegistrationOperation : Operation := judging judgeRegistration
 
 @[export lemmata_link]
 def linkOperation : Operation := judging fun request _ => link request
+
+/-- Writes the linked proof for other kernels, and two small exports to try them on. -/
+@[export lemmata_write_ndjson]
+def writeNdjsonOperation : Operation := judging fun (request : Json) _ => do
+  Ndjson.writeSample "good" (← get).env ``True
+  Ndjson.writeSample "bad" (← get).env ``False
+  let theorems ← linkWhole (← field request "steps") (check := false)
+  Ndjson.write "proof" (← get).env theorems
 
 @[export lemmata_print_plainly]
 def printPlainlyOperation : Operation := judging fun (request : Json) _ => do

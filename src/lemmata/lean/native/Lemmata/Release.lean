@@ -19,49 +19,59 @@ structure Plan where
 def Plan.read : IO Plan := do
   IO.ofExcept (Json.parse (← IO.FS.readFile "terms/plan.json") >>= fromJson?)
 
-def Plan.link {α} (plan : Plan) (context : Judge.Context) (finish : LinkM α) : IO α := do
-  let act : LinkM α := do linkAll (plan.steps.map ({ · with check := true })); finish
-  match ← (act.run' {} : JudgeM α).run context with
+def runOrFail {α} (act : JudgeM α) (context : Judge.Context) : IO α := do
+  match ← act.run context with
   | .ok result => return result
   | .error fault => throw (.userError s!"the proof does not hold: {toJson fault}")
 
-/-- Exports, into `folder`, the registered modules that Lake has just compiled for the challenge. -/
-def exportChallenge (folder : System.FilePath) : IO (Array (String × System.FilePath)) := do
-  let env ← importModules #[{ module := `Challenge }] {}
-  let registered (index : Nat) : Option String :=
-    let name := env.header.modules[index]!.module
-    if name.getRoot == `Theorems || name.getRoot == `Definitions then name.toString (escape := false) else none
-  let mut exports := #[]
-  for data in env.header.moduleData, index in 0...* do
-    let some module := registered index | continue
-    let own := data.constants.map fun info => if info.isTheorem && holdsSorry info then assumed info else info
-    let locate (name : Name) : Origin × Name :=
-      if data.constNames.contains name then (.own, name)
-      else ((env.getModuleIdxFor? name >>= registered).elim .library .module, name)
-    let path := folder / toString index
-    writeWhole path (← IO.ofExcept (Export.write own locate))
-    exports := exports.push (module, path)
-  return exports
+/-- What Lake has compiled for a module, without its imports. Of a `module` file's parts, the last has everything. -/
+def readCompiled (module : Name) : IO ModuleData := do
+  let olean ← findOLean module
+  let parts ← #[olean, olean.addExtension "server", olean.addExtension "private"].filterM (·.pathExists)
+  let some (data, _) := (← readModuleDataParts parts).back? | throw (.userError s!"{module} is not compiled")
+  return data
+
+/-- What the challenge imports, directly or not. -/
+structure Challenge where
+  /-- An export of each registered module, as Lake has just compiled it. -/
+  exports : Std.HashMap String System.FilePath := {}
+  /-- The module of each of their constants. Lake has built `Challenge`, so no two names clash. -/
+  homes : Std.HashMap Name String := {}
+  library : Array Name := #[]
+
+/-- Adds a module and its imports. The exports go into `folder`. -/
+partial def Challenge.add (folder : System.FilePath) (challenge : Challenge) (line : Import) : IO Challenge := do
+  unless line.module.getRoot == `Theorems || line.module.getRoot == `Definitions do
+    return { challenge with library := challenge.library.push line.module }
+  let module := line.module.toString (escape := false)
+  if challenge.exports.contains module then return challenge
+  let data ← readCompiled line.module
+  let { exports, homes, library } ← data.imports.foldlM (Challenge.add folder) challenge
+  let own := data.constants.map fun info => if info.isTheorem && holdsSorry info then assumed info else info
+  let locate (name : Name) : Origin × Name :=
+    (if data.constNames.contains name then .own else homes[name]?.elim .library .module, name)
+  let path := folder / toString exports.size
+  writeWhole path (← IO.ofExcept (Export.write own locate))
+  return { exports := exports.insert module path, homes := data.constNames.foldl (·.insertIfNew · module) homes, library }
 
 /-- Fails unless the theorem `name`, as the source of `module` states it, rests on the permitted axioms alone. -/
 def checkRelease (module name : String) : IO Unit := IO.FS.withTempDir fun folder => do
   let plan ← Plan.read
-  let challenge ← exportChallenge folder
-  unless challenge.any (·.1 == module) do throw (.userError s!"the challenge does not import {module}")
-  let library ← importModules #[{ module := `Library }] {}
+  let challenge ← (← readCompiled `Challenge).imports.foldlM (Challenge.add folder) {}
+  unless challenge.exports.contains module do throw (.userError s!"the challenge does not import {module}")
+  let library ← importModules ((#[`Library] ++ challenge.library).map ({ module := · })) {} (leakEnv := true)
   -- What the challenge's sources say replaces what was shipped.
-  let stored := (Std.HashMap.ofArray plan.modules).insertMany challenge
-  let result ← plan.link { library, stored } (linked module)
+  let stored := (Std.HashMap.ofArray plan.modules).insertMany challenge.exports
+  let act : LinkM _ := do linkAll plan.steps (check := true); return (← linked module, ← axiomsSoFar)
+  let (result, axioms) ← runOrFail (act.run' {}) { library, stored }
   unless result.name == name do throw (.userError s!"the terms prove {result.name}, not {name}")
-  IO.println s!"{name} is proved. Its axioms: {result.axioms.toList}"
+  IO.println s!"{name} is proved. Its axioms: {axioms.toList}"
 
 /-- Adds the whole proof to the current file, with the challenge's constants under their own names. -/
 def addSolution : Elab.Command.CommandElabM Unit := do
   let plan ← Plan.read
   let rename (module : String) (name : Name) := if plan.challenge.contains module then name else qualify module name
-  let library ← getEnv
-  let added ← plan.link { library, stored := .ofArray plan.modules, rename } (return (← getThe Judge.State).added)
-  for declaration in added do
-    setEnv (← ofExceptKernelException (Compat.addUnchecked (← getEnv) declaration))
+  let context := { library := ← getEnv, stored := .ofArray plan.modules, rename }
+  setEnv (← runOrFail (linkWhole plan.steps (check := true) *> elaboratorEnvironment) context)
 
 end Lemmata

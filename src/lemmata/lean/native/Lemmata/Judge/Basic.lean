@@ -32,18 +32,18 @@ structure Judge.Context where
 
 structure Judge.State where
   env : Kernel.Environment
-  /-- All that `env` has beyond the library, in order. -/
+  /-- For hints: `env` as Lean's elaborator takes it, but for the declarations in `added`. -/
+  forHints : Environment
   added : Array Declaration := #[]
-  /-- For hints: the library, with so many of `added`. -/
-  forHints : Environment × Nat
   loaded : Std.HashSet String := {}
   /-- The statement of each loaded module that has one. -/
   statements : Std.HashMap String ConstantVal := {}
 
 abbrev JudgeM := ReaderT Judge.Context (StateRefT Judge.State (ExceptT Fault IO))
 
-def JudgeM.run {α} (act : JudgeM α) (context : Judge.Context) : IO (Except Fault α) :=
-  (act context).run' { env := context.library.toKernelEnv, forHints := (context.library, 0) } |>.run
+def JudgeM.run {α} (act : JudgeM α) (context : Judge.Context)
+    (state : Judge.State := { env := context.library.toKernelEnv, forHints := context.library }) : IO (Except Fault α) :=
+  (act context).run' state |>.run
 
 def reject {α} (reason : String) (subject : Name := .anonymous) (detail := "") : JudgeM α :=
   let subject := if subject.isAnonymous then "" else toString (privateToUserName (sourceName subject))
@@ -61,7 +61,7 @@ def rejectKernel {α} (name : Name) (omitted : Array Name) : Kernel.Exception �
       if omitted.contains n then reject "unsafe" n
     reject "kernel_refused" name (← (e.toMessageData {}).toString)
 
-/-- Adds a declaration. Only those that passed the kernel at registration may go unchecked. -/
+/-- Adds a declaration. Only one that the kernel has passed before may go unchecked. -/
 def add (declaration : Declaration) (check := true) (omitted : Array Name := #[]) : JudgeM Unit := do
   let env := (← get).env
   match if check then Compat.addChecked env declaration else env.addDeclWithoutChecking declaration with

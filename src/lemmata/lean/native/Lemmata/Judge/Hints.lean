@@ -8,11 +8,15 @@ Nothing here is trusted. The kernel checks each guess.
 namespace Lemmata
 open Lean Meta
 
+/-- The judge's environment, as Lean's elaborator takes it. -/
+def elaboratorEnvironment : JudgeM Environment := do
+  let { added, forHints, .. } ← get
+  let env := added.foldl (init := forHints) fun env declaration => (Compat.addUnchecked env declaration).toOption.getD env
+  modify ({ · with forHints := env, added := #[] })
+  return env
+
 def runMeta {α} (act : MetaM α) : JudgeM (Option α) := do
-  let { added, forHints := (env, start), .. } ← get
-  let env := added.foldl (init := env) (start := start) fun env declaration =>
-    (Compat.addUnchecked env declaration).toOption.getD env
-  modify ({ · with forHints := (env, added.size) })
+  let env ← elaboratorEnvironment
   let context : Core.Context := { fileName := "", fileMap := default, initHeartbeats := ← IO.getNumHeartbeats }
   return (← (act.run'.run' context { env }).toBaseIO).toOption
 
