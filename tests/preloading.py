@@ -1,7 +1,7 @@
 """Starts Lemmata's programs by forking a process that has done their imports already.
 
 The tests start several hundred servers, and each would spend over a second on the same imports. So there is one
-preloader for each program. It imports what that program imports first and some of its libraries, and runs nothing.
+preloader for each program. It imports what that program imports first and some of its libraries, and builds the routes.
 Each fork takes its caller's arguments, folder, environment and standard streams, and then runs the program's module
 as `python -m` does. It differs from a new Python only in its parent, and in what /proc shows of its start.
 
@@ -139,6 +139,9 @@ def preloaders():
 def _preload(module):
     for name in _PRELOADED[module]:
         importlib.import_module(name)
+    if module == SERVER:
+        sys.modules["lemmata.server.app"].api().build_all()
+        sys.modules["sqlalchemy.orm"].configure_mappers()
     if module != CLI:
         del sys.modules[module]  # each fork runs it again, as `__main__`
     gc.freeze()

@@ -11,7 +11,9 @@ from pathlib import Path
 from lemmata.activity import doing
 from lemmata.files import stamp
 from lemmata.layout import LEAN_FOLDERS, path_of
-from lemmata.lean.lakefile import CompileOptions, read_lakefile
+from lemmata.lean.confirmations import Confirmations
+from lemmata.lean.lake_setup import NativeCode
+from lemmata.lean.lakefile import CompileOptions, packages, read_lakefile
 from lemmata.lean.library_builder import LibraryBuilder
 from lemmata.lean.library_sources import ReadImports, Source, Sources
 from lemmata.lean.library_watch import Watch
@@ -44,8 +46,8 @@ def _olean(folder: Path, module: str) -> str:
 class Library:
     """The library at one moment. It is to be replaced once its `watch` sees a change."""
 
-    def __init__(self, root: Path, toolchain: Toolchain, memo: Path, read_imports: ReadImports) -> None:
-        self._toolchain, self.watch = toolchain, Watch(root)
+    def __init__(self, root: Path, toolchain: Toolchain, state: Path, read_imports: ReadImports) -> None:
+        self._root, self._toolchain, self.watch = root, toolchain, Watch(root)
         lakefile = read_lakefile(root, toolchain)
         self.options = {folder: CompileOptions.of(lakefile, folder) for folder in LEAN_FOLDERS}
         own = (
@@ -66,11 +68,12 @@ class Library:
         # The sandbox can only be given folders that exist.
         for folder in self.build_folders:
             folder.mkdir(parents=True, exist_ok=True)
-        self.sources = Sources(folders("LEAN_SRC_PATH"), memo, read_imports, self.watch)
+        self.sources = Sources(folders("LEAN_SRC_PATH"), state / "library.memo", read_imports, self.watch)
         for name in CONFIGURATION:
             self.watch.add(str(root / name), stamp(root / name))
         self._slices: dict[tuple[str, ...], Slice] = {}
         self._reading, self._builder = threading.Lock(), LibraryBuilder(root, toolchain)
+        self._confirmations = Confirmations(state / "library.confirmed", str(toolchain))
 
     def search_path(self) -> list[Path]:
         """Returns the folders in which Lean looks for modules.
@@ -111,16 +114,34 @@ class Library:
                 raise reject("unknown_import", module)
         if not (ours := tuple(module for module in part.imports if module in sources)):
             return part
-        for module in ours:
-            if not any(os.path.isfile(_olean(folder, module)) for folder in self.build_folders):
-                self._builder.forget(module)
-        native = self._builder.ensure(ours, sources)
+        native = NativeCode() if self._confirmations.cover(sources) else self._ask_lake(ours, sources)
         for module in ours:
             olean = _olean(self._folder_with(module), module)
             self.watch.add(olean, stamp(olean))
         one_of_each_root = {root_of(module): module for module in sources}
         roots = tuple(self._folder_with(module) / root for root, module in one_of_each_root.items())
         return replace(part, roots=roots, dynlibs=tuple(native.dynlibs), plugins=tuple(map(json.dumps, native.plugins)))
+
+    def _ask_lake(self, modules: tuple[str, ...], sources: dict[str, Source]) -> NativeCode:
+        for module in modules:
+            if not any(os.path.isfile(_olean(folder, module)) for folder in self.build_folders):
+                self._builder.forget(module)
+        has_asked = self._builder.known(modules) is None
+        native = self._builder.ensure(modules, sources)
+        # The project's own modules may depend on files that only Lake knows of, so each run asks about those.
+        if has_asked and native == NativeCode() and not any(self.watch.is_own(each.path) for each in sources.values()):
+            self._confirmations.add(sources, self._grounds(sources))
+        return native
+
+    def _grounds(self, sources: dict[str, Source]) -> list[str]:
+        """Returns the files and folders that Lake's answer rests on, besides the sources."""
+        projects = [self._root, *(package.folder for package in packages(self._root).values())]
+        # A compiled file is replaced and never written into, so its folder shows the change.
+        parents = {os.path.dirname(path_of(module)) for module in sources}
+        compiled = [os.path.join(folder, parent) for folder in self.build_folders for parent in parents]
+        return [str(project / name) for project in projects for name in CONFIGURATION] + [
+            *filter(os.path.isdir, compiled)
+        ]
 
     def _folder_with(self, module: str) -> Path:
         for folder in self.build_folders:

@@ -90,15 +90,16 @@ class LibraryBuilder:
     def ensure(self, modules: tuple[str, ...], sources: dict[str, Source]) -> NativeCode:
         """Brings modules up to date, and returns their native code. `sources` has them and all that they import."""
         with self._asking[modules]:
-            if known := self._known(modules):
+            if known := self.known(modules):
                 return known
             if modules not in self._stale and isinstance(found := self._inspect(modules), NativeCode):
                 return self._remember(modules, sources, found)
             self._stale.add(modules)
         with step_aside.get()(), self._building[modules]:
-            return self._known(modules) or self._remember(modules, sources, self._bring_up_to_date(modules, sources))
+            return self.known(modules) or self._remember(modules, sources, self._bring_up_to_date(modules, sources))
 
-    def _known(self, modules: tuple[str, ...]) -> NativeCode | None:
+    def known(self, modules: tuple[str, ...]) -> NativeCode | None:
+        """Returns the modules' native code, if Lake need not be asked about them again."""
         return NativeCode() if self._plain.issuperset(modules) else self._answers.get(modules)
 
     def _remember(self, modules: tuple[str, ...], sources: dict[str, Source], native: NativeCode) -> NativeCode:

@@ -48,7 +48,7 @@ class Machinery:
         self.pool = Pool(runtime, self._scratch, self._policy, settings)
         read_imports = partial(read_library_imports, self.pool)
         try:
-            self.library = Library(root, self.runtime.toolchain, state / "library.memo", read_imports)
+            self.library = Library(root, self.runtime.toolchain, state, read_imports)
         except BaseException:
             self.close()
             raise

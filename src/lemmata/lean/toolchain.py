@@ -10,12 +10,12 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 
 from lemmata.activity import Activity, doing
 from lemmata.errors import BadInput, LemmataError
-from lemmata.files import locked
+from lemmata.files import locked, stamp
 from lemmata.layout import decode
 from lemmata.lean import conda, official, releases
 from lemmata.settings import LEAN_PREFIX, LEAN_SOURCE
@@ -56,6 +56,12 @@ def show_count(activity: Activity, line: str) -> None:
         activity.done, activity.total = int(count[1]), int(count[2])
 
 
+@lru_cache
+def _banner(lean: Path, _stamp: object) -> str:
+    """Asks each program once. One that fails raises, so that it is asked again."""
+    return subprocess.run([lean, "--version"], capture_output=True, text=True, check=True).stdout
+
+
 @dataclass(frozen=True)
 class Toolchain:
     prefix: Path
@@ -65,8 +71,8 @@ class Toolchain:
     @classmethod
     def at(cls, prefix: Path) -> "Toolchain | None":
         try:
-            banner = subprocess.run([prefix / "bin/lean", "--version"], capture_output=True, text=True).stdout
-        except OSError:
+            banner = _banner(prefix / "bin/lean", stamp(prefix / "bin/lean"))
+        except (OSError, subprocess.CalledProcessError):
             return None
         # A nightly calls itself `4.37.0-nightly-2026-10-30`, and is pinned without the number.
         match = re.search(r"version (?:[\d.]+-(?=nightly))?([^,]+),(?:.*commit (\w+))?", banner)

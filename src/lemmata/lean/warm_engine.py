@@ -23,7 +23,6 @@ from lemmata.lean.process import Answer, Keeper, LeanError, LeanProcess
 from lemmata.lean.scope import digest
 from lemmata.lean.verdict import Rejection, reject
 from lemmata.sandbox.channel import Call
-from lemmata.sandbox.memory import members
 from lemmata.sandbox.watchdog import Limits, Watchdog
 from lemmata.wire import Goal, Message
 
@@ -137,10 +136,10 @@ def _elaborate_in(machinery: Machinery, process: LeanProcess, job: Job, limits: 
         return _elaborated(process.call("elaborate", _Compiled, limits, [EXPORT, *parts], keep=job.keep), limits)
 
 
-def _has_left_nothing(process: LeanProcess) -> bool:
-    """Returns whether the file has made no file and no process that its next version could meet."""
+def _is_clean(process: LeanProcess, watchdog: Watchdog) -> bool:
+    """Returns whether the fork is within its limits, and has no file or process that the next version could meet."""
     with suppress(OSError):
-        return set(os.listdir(process.scratch)) <= {"source", EXPORT} and len(list(members([process.pid]))) == 1
+        return not watchdog.breach() and watchdog.processes == 1 and {*os.listdir(process.scratch)} <= {"source", EXPORT}
     return False
 
 
@@ -171,7 +170,7 @@ def _after_elaborating(
             process.watchdog.count_all_writes()
         yield process, elaborated
         # A quick call ends before the watchdog has looked.
-        process.keeper = keeper if _has_left_nothing(process) and not process.watchdog.breach() else None
+        process.keeper = keeper if _is_clean(process, process.watchdog) else None
 
 
 def _site(process: LeanProcess, job: Job, limits: Limits) -> Site | None:

@@ -74,6 +74,8 @@ class Watchdog:
         self._group, self._scratch, self._limits = group, scratch, limits
         self._written_before: int | None = None
         self._next_scan = 0.0
+        self.processes = 0
+        """How many it found when it last looked."""
 
     def count_all_writes(self) -> None:
         """Counts what the group has written since it started, and not only since it was first measured."""
@@ -83,12 +85,13 @@ class Watchdog:
         """Returns the reason code of a limit that is exceeded."""
         processes = threads = memory = written = 0
         for pid, _ in members([self._group]):
+            processes += 1
             with suppress(psutil.Error, OSError):
                 process = psutil.Process(pid)
-                processes += 1
                 threads += process.num_threads()
                 memory += private_memory(process)
                 written += process.io_counters().write_chars if psutil.LINUX else 0
+        self.processes = processes
         if processes > self._limits.processes or threads > MAX_THREADS:
             return "too_many_processes"
         if memory > self._limits.memory_mb * 2**20:

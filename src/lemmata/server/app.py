@@ -1,6 +1,7 @@
 """The FastAPI application. It is served only behind a `Guard`."""
 
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 from fastapi import Depends, FastAPI, Request, Response
@@ -74,7 +75,9 @@ async def _before_any_route(request: Request) -> None:
         await run_in_threadpool(ledger.look)
 
 
-def create_app(server: Server) -> FastAPI:
+@cache
+def api() -> FastAPI:
+    """Returns this process's application, before it has a server."""
     app = _Application(
         title="Lemmata",
         description=_DESCRIPTION,
@@ -84,9 +87,7 @@ def create_app(server: Server) -> FastAPI:
         dependencies=[Depends(_before_any_route)],
         responses={"4XX": {"model": Error, "description": "The request is refused, and this says why."}},
     )
-    app.state.server = server
     add_docs(app)
-    app.add_middleware(Pages, server=server)
     for routes in (
         submissions,
         questions,
@@ -133,4 +134,11 @@ def create_app(server: Server) -> FastAPI:
         cause = f" ({type(error).__name__}: {error})" if request.scope["user"] and request.user.is_admin else ""
         return error_response(500, f"Lemmata failed{cause}. See .lemmata/server.log.")
 
+    return app
+
+
+def create_app(server: Server) -> FastAPI:
+    app = api()
+    app.state.server = server
+    app.add_middleware(Pages, server=server)
     return app

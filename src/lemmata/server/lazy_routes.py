@@ -42,8 +42,11 @@ class LazyAPI(FastAPI):
             # Where two match a path, the one that was declared first answers.
             self.routes.sort(key=lambda route: self._ranks.get(id(route), -1))
 
-    def openapi(self) -> dict[str, Any]:
+    def build_all(self) -> None:
         self._build(list(self._unbuilt))
+
+    def openapi(self) -> dict[str, Any]:
+        self.build_all()
         return super().openapi()
 
     def _build_matching(self, path: str) -> None:

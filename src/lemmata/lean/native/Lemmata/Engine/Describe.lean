@@ -66,7 +66,7 @@ def Origins.locate (origins : Origins) (name : Name) : Origin × Name :=
   let module? := env.getModuleIdxFor? name >>= (env.header.modules[·]?) >>= (registered.find? ·.module)
   (module?.elim .library .module, name)
 
-def usesSorry (info : ConstantInfo) : Bool := info.getUsedConstantsAsSet.contains ``sorryAx
+def usesSorry (info : ConstantInfo) : Bool := info.type.hasSorry || (info.value? (allowOpaque := true)).any (·.hasSorry)
 
 /-- Makes an export from the file's constants and the name of its solution. -/
 abbrev Writer := Array ConstantInfo → (Name → Origin × Name) → Option Name → IO (Except String ByteArray)
@@ -75,9 +75,9 @@ def writeAll : Writer := fun own locate solution? => pure (Export.write own loca
 
 /-- Writes the file `export`, except for a proof with a `sorry`, which never gets to the judge. -/
 def describe (env : Environment) (opts : Options) (own : Array ConstantInfo) (registered : NameMap String)
-    (isProof := false) (write := writeAll) : IO Description := do
+    (isProof := false) (write := writeAll) (hasSorry := usesSorry) : IO Description := do
   let solution? := findSolution env own
-  let sorried := own.filter usesSorry |>.map (·.name) |>.qsort Name.lt
+  let sorried := own.filter hasSorry |>.map (·.name) |>.qsort Name.lt
   let mut defect := ""
   if sorried.isEmpty || !isProof then
     match ← write own (Origins.of env own registered).locate solution? with

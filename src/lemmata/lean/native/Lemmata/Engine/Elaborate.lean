@@ -48,13 +48,14 @@ structure Compiled where
   deriving ToJson
 
 /-- What to make of a file's last state. With `keep`, also writes it as `module.olean`, for others to import. -/
-def conclude (file : Opened) (state : Command.State) (goals : Array Goal) (keep : Bool) (write := writeAll) : IO Compiled := do
+def conclude (file : Opened) (state : Command.State) (goals : Array Goal) (keep : Bool) (write := writeAll)
+    (hasSorry := usesSorry) : IO Compiled := do
   let { env, messages, infoState, .. } := state
   let fileMap := file.input.fileMap
   let notes ← notesOf (file.commands.messages ++ messages) infoState.trees fileMap
   if messages.hasErrors then return { notes, goals }
   let opts := file.commands.scopes.head!.opts
-  let description ← describe env opts (ownConstants env) file.setup.registered (isProof := !keep) write
+  let description ← describe env opts (ownConstants env) file.setup.registered (isProof := !keep) write hasSorry
   unless keep do return { notes, goals, description }
   writeModule env "module.olean"
   return { notes, description := some { description with footprint := footprintOf env (← mkModuleData env) } }
@@ -66,7 +67,7 @@ def elaborate (file : Opened) (keep : Bool) : IO Compiled := do
   let state ← IO.processCommands file.input file.parser { file.commands with messages := {} }
   -- The process is about to be killed, which frees this faster.
   Runtime.forget state
-  let goals ← if keep then pure #[] else sorryGoals state.commandState.infoState.trees file.input.fileMap
+  let goals ← if keep then pure #[] else state.commandState.infoState.trees.toArray.flatMapM (sorryGoals file.input.fileMap)
   conclude file state.commandState goals keep
 
 /--

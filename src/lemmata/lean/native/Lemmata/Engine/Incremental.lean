@@ -8,6 +8,22 @@ Untrusted: elaborates a file over Lean's snapshots of an earlier version of it, 
 namespace Lemmata
 open Lean Elab
 
+private unsafe def isSameObjectImpl {α : Type} (a b : α) : Bool := ptrEq a b
+
+/-- Lean hands back the very objects of the commands that it reuses. -/
+@[implemented_by isSameObjectImpl]
+def isSameObject {α : Type} (_ _ : α) : Bool := false
+
+/-- What was found in a version's commands. The next version searches only those that Lean has elaborated again. -/
+structure Findings where
+  goals : Array (InfoTree × Array Goal) := #[]
+  sorries : Std.HashMap Name (ConstantInfo × Bool) := {}
+
+def Findings.hasSorry (findings : Findings) (info : ConstantInfo) : Bool :=
+  match findings.sorries[info.name]?.filter (isSameObject ·.1 info) with
+  | some (_, found) => found
+  | none => usesSorry info
+
 /-- The version that was elaborated last. -/
 structure Version where
   file : Opened
@@ -15,12 +31,13 @@ structure Version where
   trees : Array InfoTree
   /-- Its constants as they were exported. The judge spares an export the part that starts like the last. -/
   order : Array Name
+  findings : Findings
 
 /-- A file that Lean is at work on. -/
 structure Underway where
   file : Opened
   snapshots : Task Language.Lean.CommandParsedSnapshot
-  state : Task (Except IO.Error (Command.State × Array Goal))
+  state : Task (Except IO.Error (Command.State × Findings))
   order : Array Name
   ahead : Option Ahead
 
@@ -37,16 +54,19 @@ def Opened.withSnapshots (file : Opened) : Opened :=
   { file with commands.scopes := file.commands.scopes.map keep }
 
 /-- Waits for the state after the last command, with the messages and trees of all, and the goal at each `sorry`. -/
-def lastState (first : Language.Lean.CommandParsedSnapshot) (fileMap : FileMap) : IO (Command.State × Array Goal) := do
+def lastState (first : Language.Lean.CommandParsedSnapshot) (fileMap : FileMap) (old : Findings) :
+    IO (Command.State × Findings) := do
   let mut (command, trees) := (first, #[])
   repeat
     trees := trees ++ (← IO.wait command.elabSnap.infoTreeSnap.task).infoTree?.toArray
     let some next := command.nextCmdSnap? | break
     command ← IO.wait next.task
   -- The kernel and the linters are still at work.
-  let goals ← sorryGoals trees.toPArray' fileMap
+  let goals ← trees.mapIdxM fun place tree => match old.goals[place]?.filter (isSameObject ·.1 tree) with
+    | some known => pure known
+    | none => return (tree, ← sorryGoals fileMap tree)
   let messages := (Language.toSnapshotTree first).getAll.foldl (· ++ ·.diagnostics.msgLog) {}
-  return ({ command.elabSnap.resultSnap.get.cmdState with messages, infoState.trees := trees.toPArray' }, goals)
+  return ({ command.elabSnap.resultSnap.get.cmdState with messages, infoState.trees := trees.toPArray' }, { old with goals })
 
 def Underway.start (file : Opened) (old? : Option Version) (exportsAhead : Bool) : IO Underway := do
   dropsUnfinishedRef.set old?.isSome
@@ -55,7 +75,7 @@ def Underway.start (file : Opened) (old? : Option Version) (exportsAhead : Bool)
   let snapshots ← Language.Lean.processCommands file.input file.parser { file.commands with messages := {} }
     (old?.map fun old => (old.file.input, old.snapshots))
   let ahead ← reached?.mapM (Ahead.start snapshots)
-  let state ← IO.mapTask (lastState · file.input.fileMap) snapshots .dedicated
+  let state ← IO.mapTask (lastState · file.input.fileMap (old?.elim {} (·.findings))) snapshots .dedicated
   return { file, snapshots, ahead, state, order := old?.elim #[] (·.order) }
 
 /-- Waits until Lean has finished, or there is more to export. Says whether it wrote the file `export`. -/
@@ -70,14 +90,20 @@ partial def Underway.advance (underway : Underway) : IO (Bool × Underway) := do
 
 def Underway.finish (underway : Underway) : IO (Compiled × Version) := do
   let { file, snapshots, state, order, ahead } := underway
-  let (state, goals) ← IO.ofExcept (← IO.wait state)
+  let (state, findings) ← IO.ofExcept (← IO.wait state)
+  -- A file with an error is not described, so its constants are not searched.
+  let own := if state.messages.hasErrors then #[] else ownConstants state.env
+  let sorries := findings.sorries.insertMany (own.map fun info => (info.name, info, findings.hasSorry info))
+  let findings := { findings with sorries }
+  let goals := findings.goals.flatMap (·.2)
   let order := if order.isEmpty then ahead.elim #[] (·.exporter.order) else order
   let exported ← IO.mkRef order
-  let compiled ← conclude file state goals (keep := false) fun own locate solution? => do
+  let compiled ← conclude file state goals (keep := false) (hasSorry := findings.hasSorry) fun own locate solution? => do
     let exporter := (ahead.map (·.exporter)).filter (·.isPartOf own) |>.getD {}
     let exporter ← pure (exporter.add (inOrder order (own.qsort (·.name.lt ·.name))) locate)
     exported.set (exporter.toOption.elim #[] (·.order))
     return exporter >>= (·.bytes locate solution?)
-  return (compiled, { file, snapshots := snapshots.get, trees := state.infoState.trees.toArray, order := ← exported.get })
+  let trees := state.infoState.trees.toArray
+  return (compiled, { file, snapshots := snapshots.get, trees, findings, order := ← exported.get })
 
 end Lemmata

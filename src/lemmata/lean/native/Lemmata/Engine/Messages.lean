@@ -60,11 +60,10 @@ def notesOf (log : MessageLog) (trees : PersistentArray InfoTree) (fileMap : Fil
   return notes
 
 /-- The tactics `sorry` and `admit` expand to the term, so the term is all that has to be found. -/
-def sorryGoals (trees : PersistentArray InfoTree) (fileMap : FileMap) : IO (Array Goal) := do
-  let holes := trees.foldl (init := #[]) fun holes tree =>
-    tree.foldInfo (init := holes) fun context info holes => match info with
-      | .ofTermInfo t => if t.stx.isOfKind ``Parser.Term.sorry then holes.push (context, t) else holes
-      | _ => holes
+def sorryGoals (fileMap : FileMap) (command : InfoTree) : IO (Array Goal) := do
+  let holes := command.foldInfo (init := #[]) fun context info holes => match info with
+    | .ofTermInfo t => if t.stx.isOfKind ``Parser.Term.sorry then holes.push (context, t) else holes
+    | _ => holes
   let mut goals := #[]
   for (context, hole) in holes do
     let some position := hole.stx.getPos? | continue
