@@ -4,7 +4,8 @@ BIN := .venv/bin
 unexport PYTHONDONTWRITEBYTECODE
 # So that the demo, tests and benchmarks need no other site. LEMMATA_LEAN_SOURCE=official overrides it.
 export LEMMATA_LEAN_SOURCE ?= conda-forge
-INSTALL := $(BIN)/pip install --quiet --no-compile --constraint constraints.txt --editable
+PIP_INSTALL ?= $(BIN)/pip install --no-compile
+INSTALL := $(PIP_INSTALL) --quiet --constraint constraints.txt --editable
 
 .PHONY: judge demo test quick lint bench
 

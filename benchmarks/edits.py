@@ -19,6 +19,7 @@ from mcp import Client as McpClient
 from mcp import StdioServerParameters
 
 from benchmarks.harness import LEMMATA, Row, milliseconds, scratch
+from lemmata.client import Client
 
 _END, _GOOD = "END", "exact Nat.add_comm a b"
 _TAIL = f"\ntheorem edited (a b : Nat) : a + b = b + a := by\n  {_END}\n"
@@ -55,13 +56,25 @@ def _proofs(options):
         yield f"`{'/'.join(file.parts[-2:])}`", file.read_text() + _TAIL
 
 
-def _plain_ms(bench, text):
-    """Of `lean`, less its imports."""
+def _plain(bench, text):
+    """Of `lean`, less its imports: the milliseconds that it takes, and how many cores it keeps busy."""
     times = []
     for part in (text, found[0] if (found := _HEADER.match(text)) else ""):
-        file = bench.write("plain.lean", part)
-        times.append(milliseconds(bench.lake, "env", "lean", file.name))
-    return times[0] - times[1]
+        file, before = bench.write("plain.lean", part), sum(os.times()[2:4])
+        times.append((milliseconds(bench.lake, "env", "lean", file.name), 1000 * (sum(os.times()[2:4]) - before)))
+    clock, cpu = (whole - imports for whole, imports in zip(*times, strict=True))
+    return clock, cpu / clock
+
+
+def _first_check(bench, http, name, text, rounds):
+    """The two are timed in turn. Each check is by a new agent, for whom nothing is kept."""
+    samples = []
+    for _ in range(rounds):
+        agent = Client.connect(http.transport.url, bench.client.create_key(f"agent{next(_serial)}").api_key)
+        ours = _timed(lambda text, agent=agent: agent.check("goal", text).status, text, "ACCEPTED")
+        samples.append((ours, *_plain(bench, text)))
+    ours, plain, cores = map(statistics.median, zip(*samples, strict=True))
+    return Row(f"{name}: the first check", ours, f"`lean`, less its imports, on {cores:.1f} cores", plain)
 
 
 def _slips(text, count):
@@ -130,11 +143,10 @@ def edits(options):
                 text += _SOLUTION
                 good, header = text.replace(_END, _GOOD), found[0] if (found := _HEADER.match(text)) else ""
                 http.check("goal", header + _SOLUTION)
-                plain = _plain_ms(bench, good)
+                yield _first_check(bench, http, name, good, options.size(3))
                 for interface, check in interfaces.items():
                     first = _timed(check, good, "ACCEPTED")
                     if interface == "HTTP":
-                        yield Row(f"{name}: the first check", first, "`lean`, less its imports", plain)
                         submit = _timed(lambda text: http.submit("goal", text).status, good, "ACCEPTED")
                         yield Row(f"{name}: `submit` after it", submit, "The first check", first)
                     again = statistics.median(_timed(check, each, "CE", "SORRY") for each in _slips(text, 4))
@@ -144,8 +156,10 @@ def edits(options):
                         yield Row(f"{name}: after an edit that passes", mended, "The first check", first)
                         if find_spec("leanclient"):
                             with suppress(TimeoutError):
-                                theirs = _language_server_ms(bench, text, 4)
-                                yield Row(f"{name}: after an edit, through HTTP", again, "The language server", theirs)
+                                errors = [text.replace(_END, f"exact missing{next(_serial)}") for _ in range(7)]
+                                ours = statistics.median(_timed(check, each, "CE") for each in errors)
+                                theirs = _language_server_ms(bench, text, len(errors))
+                                yield Row(f"{name}: after an edit to an error", ours, "The language server", theirs)
 
 
 def tools(options):
@@ -163,7 +177,7 @@ def tools(options):
 
             check(search())
             ours = statistics.median(_timed(check, search(), "ACCEPTED") for _ in range(5))
-            yield Row("A check with `exact?`", ours, "`lean`, less its imports", _plain_ms(bench, search()))
+            yield Row("A check with `exact?`", ours, "`lean`, less its imports", _plain(bench, search())[0])
 
             text = _long_block(imports, 100) + _SOLUTION
             first = _timed(check, holed := text.replace(_END, "sorry"), "SORRY")

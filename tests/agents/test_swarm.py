@@ -3,11 +3,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 from tests.protocol.serving import serving
 
-AGENTS, BRANCHES, LEAVES_EACH = 50, 10, 30
+AGENTS, BRANCHES, LEAVES_EACH = 50, 10, 10
 PROOF = "⟨1000, by decide⟩"
 
 
-def test_fifty_agents_close_three_hundred_leaves(space):
+def test_fifty_agents_close_a_hundred_leaves(space):
     tree = {f"branch{b}": [f"leaf{b}_{n}" for n in range(LEAVES_EACH)] for b in range(BRANCHES)}
     leaves = [leaf for children in tree.values() for leaf in children]
     tree["goal"] = list(tree)

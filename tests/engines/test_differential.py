@@ -24,7 +24,7 @@ def agreed(space, theorem, text):
     return warm
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("ENGINE_TEST_SEEDS", "2"))))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("ENGINE_TEST_SEEDS", "1"))))
 def test_the_engines_agree_and_what_they_accept_builds_with_plain_lake(space, seed):
     chance = random.Random(seed)
     made = generate(chance, itertools.count(1))

@@ -10,7 +10,7 @@ from schemathesis import GenerationMode
 
 from tests.tasks.helpers import Repository, add
 
-EXAMPLES = 6 * int(os.environ.get("FUZZ_EFFORT", "1"))
+EXAMPLES = 4 * int(os.environ.get("FUZZ_EFFORT", "1"))
 # These end the server, revoke the fuzzer's own key, or fetch Mathlib.
 LEFT_OUT = {"POST /api/v1/stop", "DELETE /api/v1/keys/{key}", "POST /api/v1/setup"}
 

@@ -6,9 +6,9 @@ from tests.tools import programs_of
 
 def test_a_verdict_a_search_and_an_audit_under_conda_forges_newest_python(new_space, tmp_path):
     home = tmp_path / "venv"
-    run(programs_of("python") / "python", "-m", "venv", home, cwd=tmp_path)
-    install = ["install", "--no-compile", "--constraint", REPOSITORY / "constraints.txt", REPOSITORY]
-    run(home / "bin/pip", *install, cwd=tmp_path)
+    run(programs_of("python") / "python", "-m", "venv", "--without-pip", home, cwd=tmp_path)
+    install = ["install", "--python", home, "--constraint", REPOSITORY / "constraints.txt", REPOSITORY]
+    run(programs_of("uv") / "uv", "pip", *install, cwd=tmp_path)
     space = new_space()
     space.write("Theorems/Thm_swap.lean", "theorem swap (a b : Nat) : a + b = b + a := by sorry\n")
     space.write("proof.lean", "theorem solution (a b : Nat) : a + b = b + a := by omega\n")

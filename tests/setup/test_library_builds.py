@@ -2,11 +2,15 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from functools import partial
 
 import pytest
 
 from lemmata import activity
-from lemmata.lean.startup import start_machinery
+from lemmata.lean.headers import read_library_imports
+from lemmata.lean.library import Library
+from lemmata.lean.machinery import Machinery
+from lemmata.lean.startup import start_machinery, tested_runtime
 from lemmata.lean.toolchain import Toolchain
 from lemmata.settings import Settings
 from tests.support import eventually, lean
@@ -56,6 +60,34 @@ def test_a_built_list_costs_one_call_and_one_within_it_none(space, library, call
     for imports in (["Lib.B", "Lib.A"], ["Lib.Base"], ["Std", "Lib.B"]):
         assert library.slice(imports).roots == (space.root / ".lake/build/lib/lean/Lib",)
     assert calls == ["setup-file"]
+
+
+def test_a_dependency_stays_confirmed_over_a_restart_until_one_of_its_files_changes(new_space, calls):
+    space, theirs = new_space(), new_space("theirs")
+    theirs.write("lakefile.toml", 'name = "theirs"\n[[lean_lib]]\nname = "Lib"\n')
+    theirs.write("Lib/Base.lean", "prelude\n")
+    theirs.write("Lib/Top.lean", "prelude\nimport Lib.Base\n")
+    space.write("lakefile.toml", f'name = "ours"\n[[require]]\nname = "theirs"\npath = "{theirs.root}"\n')
+    top = theirs.root / ".lake/build/lib/lean/Lib/Top.olean"
+
+    def asks_lake(*modules):
+        library, asked = Library(space.root, lean(), space.root / "state", read_imports), []
+        for module in modules:
+            calls.clear()
+            library.slice([module])
+            asked.append(bool(calls))
+        return asked
+
+    with closing(Machinery(space.root, Settings(), space.root / "state", tested_runtime(lean()))) as machinery:
+        read_imports = partial(read_library_imports, machinery.pool)
+        assert asks_lake("Lib.Top") == [True]
+        assert asks_lake("Lib.Base", "Lib.Top") == [False, False]
+        theirs.write("Lib/Base.lean", "prelude\nimport Init.Prelude\n")
+        assert asks_lake("Lib.Base", "Lib.Top") == [True, True]
+        top.unlink()
+        assert asks_lake("Lib.Top") == [True] and top.exists()
+        theirs.write("lakefile.toml", (theirs.root / "lakefile.toml").read_text() + "leanOptions.maxRecDepth = 99\n")
+        assert asks_lake("Lib.Top") + asks_lake("Lib.Top") == [True, False]
 
 
 def test_a_confirmed_module_that_was_deleted_is_built_again(space, library):

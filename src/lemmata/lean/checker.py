@@ -151,7 +151,7 @@ class Checker:
         job = self.job_for(candidate, Trace())
         self.modules.stored(candidate.target_scope, Trace())
         if not why_not_warm(machinery, job, machinery.settings.engine):
-            machinery.pool.prepare(machinery.indexes.base_for(best_base(machinery, job), frozenset()))
+            machinery.pool.prepare(machinery.indexes.base_for(best_base(machinery, job)))
 
     def _elaborated(self, job: Job, engine: Engine, trace: Trace) -> Elaborated:
         """Elaborates a file. A submission reuses what a fresh process has just made of it for a check."""

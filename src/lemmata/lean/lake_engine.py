@@ -85,7 +85,7 @@ def _describe(machinery: Machinery, job: Job, parts: dict[str, bytes], limits: L
 
     if machinery.runtime.has("graft"):
         with suppress(LeanError, HostDied):
-            return describe(machinery.indexes.base_for(layered_base(job, machinery.graph), frozenset()))
+            return describe(machinery.indexes.base_for(layered_base(job, machinery.graph)))
     return describe(None)
 
 

@@ -24,7 +24,7 @@ class LemmaIndexes:
         self._indexed: defaultdict[Base, list[Base]] = defaultdict(list)
         """For a base, its forms with indexes. A later one has all that an earlier one has."""
 
-    def base_for(self, plain: Base, needed: frozenset[str]) -> Base:
+    def base_for(self, plain: Base, needed: frozenset[str] = frozenset()) -> Base:
         """Returns the form of `plain` to use for a file that needs these indexes.
 
         A host with indexes takes over from the one without, but nobody else waits while it starts.

@@ -117,7 +117,7 @@ def build(toolchain: Toolchain) -> Runtime:
         library = link(list(modules))
     except LemmataError:
         try:
-            link([])
+            toolchain.lake(project, "build", "+Lemmata.Core:o")
         except LemmataError as error:
             raise LemmataError(
                 f"Lemmata's judge does not compile with Lean {toolchain.version}, so this toolchain cannot be used. "
@@ -125,7 +125,7 @@ def build(toolchain: Toolchain) -> Runtime:
             ) from None
         for part in modules:
             try:
-                link([part])
+                toolchain.lake(project, "build", f"+Lemmata.Parts.{modules[part]}:o")
             except LemmataError as error:
                 off[part] = f"It does not compile: {_first_error(error)}"
         library = link([part for part in modules if part not in off])

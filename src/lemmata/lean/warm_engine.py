@@ -139,7 +139,9 @@ def _elaborate_in(machinery: Machinery, process: LeanProcess, job: Job, limits: 
 def _is_clean(process: LeanProcess, watchdog: Watchdog) -> bool:
     """Returns whether the fork is within its limits, and has no file or process that the next version could meet."""
     with suppress(OSError):
-        return not watchdog.breach() and watchdog.processes == 1 and {*os.listdir(process.scratch)} <= {"source", EXPORT}
+        return (
+            not watchdog.breach() and watchdog.processes == 1 and {*os.listdir(process.scratch)} <= {"source", EXPORT}
+        )
     return False
 
 

@@ -6,14 +6,16 @@ The answer is the declarations with the least sum.
 
 import difflib
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from functools import cache, lru_cache
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache, lru_cache, partial
+from operator import itemgetter
 
 from lemmata.lean.declarations import Declared
 from lemmata.service.reading import terms
 from lemmata.store.library_index import Column, Condition, LibraryIndex, cost_of, last_part
 from lemmata.store.text_index import stems_of
 
+_Query = Callable[[], list[int]]
 _WORD_COST = 6
 _DEPRECATED_COST, _INSTANCE_COST, _MACHINERY_COST, _NICHE_COST = 80, 30, 50, 15
 _MACHINERY = re.compile(r"(?:^|\.)(?:Lean|Tactic|Meta|Linter|Internal|Grind|Omega|Impl|Raw|Util|Simproc)(?:\.|$)")
@@ -113,23 +115,23 @@ def _is_constant(index: LibraryIndex, token: str) -> bool:
     return ("." in token or token[0].isupper()) and any(row.kind != "theorem" for row in index.rows(index.named(token)))
 
 
-def _matches(index: LibraryIndex, text: str, constants: Sequence[str], limit: int) -> Iterator[tuple[int, list[int]]]:
-    """Yields, for each way to match, its cost and its best declarations."""
+def _ways(index: LibraryIndex, text: str, constants: Sequence[str], limit: int) -> Iterator[tuple[int, _Query]]:
+    """Yields, for each way to match, its cost and a query for its best declarations."""
     tokens = list(dict.fromkeys(text.split()))
     required = _having(["type"], map(terms.of_constant, constants))
 
-    def matching(*conditions: Condition) -> list[int]:
-        return index.matching([*conditions, *required], limit)
+    def matching(*conditions: Condition) -> _Query:
+        return partial(index.matching, [*conditions, *required], limit)
 
     words = terms.query_words(text)
     is_name = len(tokens) == 1 and bool(_WORD_START.search(tokens[0]))
     if not constants:
-        yield -1000, index.named(text.strip())
+        yield -1000, partial(index.named, text.strip())
         for name in dict.fromkeys(separator.join(tokens) for separator in "._"):
-            yield -30, index.ending_in(name, limit)
+            yield -30, partial(index.ending_in, name, limit)
         # A plain word inside another, as `ring` is in `String`, is seldom what was meant.
-        yield (5 if is_name else 45), index.containing(tokens, limit, start_words=True)
-        yield (35 if is_name else 90), index.containing(tokens, limit)
+        yield (5 if is_name else 45), partial(index.containing, tokens, limit, start_words=True)
+        yield (35 if is_name else 90), partial(index.containing, tokens, limit)
     if named := [token for token in tokens if _is_constant(index, token)]:
         in_type = _having(["type"], map(terms.of_constant, named))
         others = terms.words_in(" ".join(token for token in tokens if token not in named))
@@ -149,9 +151,13 @@ def _matches(index: LibraryIndex, text: str, constants: Sequence[str], limit: in
 
 def best(index: LibraryIndex, text: str, constants: Sequence[str], limit: int) -> list[int]:
     """Returns the best matches, the best first. A longer list begins with the shorter."""
-    matches = _matches(index, text, constants, limit)
-    ranked = sorted((added + cost_of(id), id) for added, ids in matches for id in ids)
-    return list(dict.fromkeys(id for _, id in ranked))[:limit]
+    costs: dict[int, int] = {}
+    for added, query in sorted(_ways(index, text, constants, limit), key=itemgetter(0)):
+        if sum(total < added for total in costs.values()) >= limit:
+            break  # the list is full of better ones than this way can give
+        for id in query():
+            costs.setdefault(id, added + cost_of(id))
+    return sorted(costs, key=lambda id: (costs[id], id))[:limit]
 
 
 def near(index: LibraryIndex, name: str) -> list[int]:
