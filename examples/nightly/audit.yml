@@ -1,16 +1,19 @@
-# Copy to .github/workflows/ in your workspace's repository, and set the two values under `env`.
+# Copy to .github/workflows/ in your workspace's repository, and set the repository variable LEMMATA_SOURCE.
 name: Nightly audit
 
 on:
   schedule:
     - cron: "17 3 * * *"
   workflow_dispatch:
+    inputs:
+      new_baseline:
+        description: Accept the goals and proofs as they are now
+        type: boolean
 
 permissions:
   contents: read
 
 env:
-  THEOREM: fermat_last_theorem_four
   # What pip should install: a git URL with a commit, or the path of a wheel in this repository.
   LEMMATA: ${{ vars.LEMMATA_SOURCE }}
   # Fail rather than fall back on conda-forge's build, which cannot use Mathlib's compiled files.
@@ -52,11 +55,32 @@ jobs:
           key: audit-${{ github.run_id }}-${{ github.run_attempt }}
           restore-keys: audit-
 
+      - name: Restore the certificate of the last night that passed
+        if: ${{ !inputs.new_baseline }}
+        uses: actions/cache/restore@v4
+        with:
+          path: ~/baseline.json
+          key: baseline-${{ github.run_id }}-${{ github.run_attempt }}
+          restore-keys: baseline-
+
       # The audit installs the pinned Lean, and gets Mathlib's compiled files if it needs them.
-      # Drop --partial once the theorem is Proved.
+      # It covers every goal, unless you name a theorem. Add `--engine warm` if Lake takes too long.
       - name: Audit
         timeout-minutes: 330
-        run: lemmata audit "$THEOREM" --partial
+        run: |
+          if [ -e ~/baseline.json ]; then
+            lemmata audit --partial --baseline ~/baseline.json
+          else
+            echo "::warning::There is no baseline, so this audit cannot notice a loss."
+            lemmata audit --partial
+          fi
+          cp .lemmata/certificate.json ~/baseline.json
+
+      - name: Save the certificate as the next baseline
+        uses: actions/cache/save@v4
+        with:
+          path: ~/baseline.json
+          key: baseline-${{ github.run_id }}-${{ github.run_attempt }}
 
       # Also after a time-out, so that the next night goes on from here.
       - name: Save the proofs built so far

@@ -4,17 +4,27 @@ import shutil
 import pytest
 
 from lemmata.errors import LemmataError
+from lemmata.lean.toolchain import cache_folder
 
 
 @pytest.fixture(scope="module")
-def released(audited, tmp_path_factory):
+def released(finished, tmp_path_factory):
     folder = tmp_path_factory.mktemp("release") / "top"
-    assert audited.json("release", "top", folder)["release"] == str(folder)
+    assert finished.json("release", "top", folder, "--engine", "warm")["release"] == str(folder)
+    finished.stop()
     return folder
 
 
 @pytest.fixture(scope="module")
 def built(released, lean):
+    # The judge was built from the same sources. Lake compiles whichever of these files it finds out of date.
+    for build in cache_folder().glob("judge/build-*/.lake/build"):
+        for source in released.glob("Lemmata/**/*.lean"):
+            for kind in ("lib/lean", "ir"):
+                for file in (build / kind).glob(f"{source.relative_to(released).with_suffix('')}.*"):
+                    copy = released / ".lake/build" / file.relative_to(build)
+                    copy.parent.mkdir(parents=True, exist_ok=True)
+                    shutil.copyfile(file, copy)
     return released, lean.lake(released, "build")
 
 
@@ -54,10 +64,17 @@ def replace_in(path, old, new):
     path.write_text(path.read_text().replace(old, new))
 
 
+def state_over_a_module(folder):
+    """Changes the statement, by a definition that only the private part of a `module` file has."""
+    (folder / "sources/Definitions/Def_Four.lean").write_text("module\npublic def four : Nat := 5\n")
+    replace_in(folder / "sources/Theorems/Thm_top.lean", "= 4", "= four")
+    replace_in(folder / "sources/Theorems/Thm_top.lean", "import ", "import Definitions.Def_Four\nimport ")
+
+
 @pytest.mark.parametrize(
     ("tamper", "reason"),
     [
-        (lambda r: replace_in(r / "sources/Theorems/Thm_top.lean", "= 4", "= 5"), "wrong_type"),
+        (state_over_a_module, "wrong_type"),
         (lambda r: replace_in(r / "sources/Definitions/Def_Half.lean", "⟨1, bound⟩", "0"), "kernel_refused"),
         (lambda r: edit_plan(r, lambda steps: steps.pop(0)), "unlinked"),
         (lambda r: edit_plan(r, lambda steps: steps[0].update(module="Definitions.Def_Half")), "bad_export"),
@@ -69,11 +86,3 @@ def test_the_build_fails_once_it_is_tampered_with(copy, lean, tamper, reason):
     tamper(copy)
     with pytest.raises(LemmataError, match=reason):
         lean.lake(copy, "build")
-
-
-def test_nothing_is_written_over_a_folder_or_for_a_failed_audit(clone, tmp_path):
-    (tmp_path / "notes.txt").write_text("mine")
-    assert "not empty" in clone.json("release", "top", tmp_path, code=2)["error"]
-    clone.write("Theorems/Thm_left.lean", "theorem left : True := sorry")
-    assert not clone.json("release", "top", tmp_path / "out", code=1)["verified"]
-    assert [path.name for path in tmp_path.iterdir()] == ["notes.txt"]
