@@ -14,6 +14,7 @@ import psutil
 
 from benchmarks import material
 from benchmarks.harness import LEMMATA, Row, scratch, tree_memory_mb
+from lemmata.sandbox.confinement import adopt_orphans
 from lemmata.service.core import lockfile
 
 _FIRST = 100_000
@@ -57,12 +58,18 @@ def _grow_tree(bench, count, proof=material.proof):
 
 
 def _cpu_of_children():
+    """Includes the Lean processes that were killed as their parent ended."""
+    adopt_orphans()
+    time.sleep(1)
+    with suppress(ChildProcessError):
+        while os.waitpid(-1, os.WNOHANG)[0]:
+            pass
     return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
 
 
 def _cost(command, folder, every=0.5, **variables):
     """Runs a command, and measures all of its processes together."""
-    started, cpu, peak = time.perf_counter(), _cpu_of_children(), 0.0
+    cpu, started, peak = _cpu_of_children(), time.perf_counter(), 0.0
     with subprocess.Popen(command, cwd=folder, env=os.environ | variables, stdout=subprocess.DEVNULL) as process:
         while process.poll() is None:
             with suppress(psutil.NoSuchProcess):
@@ -123,7 +130,7 @@ def audits(options):
 
 def engines(options):
     """Lake's cost is linear, so it is measured on two small trees and extended."""
-    count, few, more = options.size(1000), options.size(10), options.size(50) + 1
+    count, few, more = options.size(1000), 3, max(4, options.size(23))
     costs = {}
     for engine, size in (("lake", few), ("lake", more), ("warm", count)):
         with scratch(options) as bench:

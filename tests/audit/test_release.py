@@ -1,5 +1,6 @@
 import json
 import shutil
+from itertools import product
 
 import pytest
 
@@ -15,17 +16,20 @@ def released(finished, tmp_path_factory):
     return folder
 
 
+def build(folder, lean):
+    # The judge was built from the same sources. Lake compiles whichever of these files it finds out of date.
+    modules = [source.relative_to(folder).with_suffix("") for source in folder.glob("Lemmata/**/*.lean")]
+    for judge, kind, module in product(cache_folder().glob("judge/build-*"), ("lib/lean", "ir"), modules):
+        for file in judge.glob(f".lake/build/{kind}/{module}.*"):
+            copy = folder / file.relative_to(judge)
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(file, copy)
+    return lean.lake(folder, "build")
+
+
 @pytest.fixture(scope="module")
 def built(released, lean):
-    # The judge was built from the same sources. Lake compiles whichever of these files it finds out of date.
-    for build in cache_folder().glob("judge/build-*/.lake/build"):
-        for source in released.glob("Lemmata/**/*.lean"):
-            for kind in ("lib/lean", "ir"):
-                for file in (build / kind).glob(f"{source.relative_to(released).with_suffix('')}.*"):
-                    copy = released / ".lake/build" / file.relative_to(build)
-                    copy.parent.mkdir(parents=True, exist_ok=True)
-                    shutil.copyfile(file, copy)
-    return released, lean.lake(released, "build")
+    return released, build(released, lean)
 
 
 @pytest.fixture
@@ -43,6 +47,15 @@ def test_plain_lake_build_replays_the_terms_and_compiles_no_proof(built):
         "Sol_top",
     ]
     assert list(folder.rglob("Sol_*.olean")) == []
+    assert "importModules" not in (folder / "Check.lean").read_text()
+
+
+def test_a_library_that_has_a_name_of_leans_own_is_imported_apart(finished, built, lean, tmp_path):
+    finished.write("Base.lean", (finished.root / "Base.lean").read_text() + "def Lean.Json := 0\n")
+    finished.workspace.database.unlink()  # so that no server is started
+    finished.json("release", "bound", tmp_path / "bound", "--engine", "warm")
+    shutil.copytree(built[0] / ".lake", tmp_path / "bound/.lake")
+    assert "bound is proved" in lean.lake(tmp_path / "bound", "build")
 
 
 def test_the_sources_and_the_module_for_comparator_build(copy, lean):

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -13,6 +14,7 @@ from lemmata.lean.judge import Judge
 from lemmata.lean.library import Slice
 from lemmata.lean.machinery import Machinery
 from lemmata.lean.process import LeanProcess
+from lemmata.lean.verdict import Rejection
 from lemmata.sandbox.watchdog import Limits, Watchdog
 from lemmata.service.audit.builder import Built
 from lemmata.service.audit.kernels import BAD, GOOD, PROOF
@@ -68,15 +70,29 @@ class Linker:
         request = {"goals": plan.proved_goals, "steps": steps, "further": further}
         return self._judge().ask("link", tuple[list[LinkedGoal], list[str]], b"", request).value
 
+    def can_import_beside(self, module: str) -> bool:
+        """Returns whether the proofs' library and a further module have no name in common."""
+        library = self.machinery.library.slice(sorted({*self.library.imports, module}))
+        try:
+            replace(self._judge(), library=library).ask("link", list, b"", {"goals": [], "steps": [], "further": []})
+        except Rejection as rejection:
+            if rejection.reason != "library_clash":
+                raise
+            return False
+        return True
+
     def write_ndjson(self, folder: Path) -> None:
-        """Writes the exports that kernels.py names. The judge is not to be asked anything afterwards."""
+        """Writes the exports that kernels.py names."""
         judge = self._judge()
         with self.machinery.pool.process(judge.base(), Timings()) as process:
             process.watchdog = _ExportWatchdog(process.pid, process.scratch, self.limits)
             try:
                 self._write_from(judge, process, folder)
             finally:
-                process.kill()  # it holds all the terms, and the other kernels need that memory
+                # It holds all the terms, and the other kernels need that memory.
+                process.kill()
+                while process.is_alive():
+                    time.sleep(0.01)
 
     def _write_from(self, judge: Judge, process: LeanProcess, folder: Path) -> None:
         # The sandbox limits the size of a file, so the proof comes through a pipe.

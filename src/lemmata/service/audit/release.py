@@ -78,6 +78,16 @@ def _write_sources(out: Path, root: Path, proven: Proven) -> list[dict[str, Any]
     return packages
 
 
+def _way_to_the_library(proven: Proven) -> dict[str, str]:
+    """Returns how `Check.lean` gets the library. Importing it apart takes a second copy of Lean's own modules."""
+    if proven.linker.can_import_beside("Lean"):
+        return {"library_import": "import Library", "library_environment": "Lean.getEnv"}
+    return {
+        "library_import": "-- The library has a name that Lean's own modules have, so it is imported apart.",
+        "library_environment": "Lean.importModules #[{ module := `Library }] {} (leakEnv := true)",
+    }
+
+
 def _write_project(out: Path, packages: list[dict[str, Any]], proven: Proven, certificate: wire.Certificate) -> None:
     statement = proven.root_scope.names[-1]
     fields = {
@@ -89,7 +99,7 @@ def _write_project(out: Path, packages: list[dict[str, Any]], proven: Proven, ce
         "library": "\n".join(f"import {as_source(module)}" for module in proven.linker.library.imports),
         "package": _PACKAGE,
         "sources": tomlkit.string(packages[0]["name"]).as_string(),
-    }
+    } | _way_to_the_library(proven)
     for template in _TEMPLATES.iterdir():
         _put(out / template.name, Template(template.read_text(encoding="utf-8")).substitute(fields))
     for module in _CHECKER:

@@ -55,11 +55,12 @@ partial def Challenge.add (folder : System.FilePath) (challenge : Challenge) (li
   return { exports := exports.insert module path, homes := data.constNames.foldl (·.insertIfNew · module) homes, library }
 
 /-- Fails unless the theorem `name`, as the source of `module` states it, rests on the permitted axioms alone. -/
-def checkRelease (module name : String) : IO Unit := IO.FS.withTempDir fun folder => do
+def checkRelease (library : Environment) (module name : String) : IO Unit := IO.FS.withTempDir fun folder => do
   let plan ← Plan.read
   let challenge ← (← readCompiled `Challenge).imports.foldlM (Challenge.add folder) {}
   unless challenge.exports.contains module do throw (.userError s!"the challenge does not import {module}")
-  let library ← importModules ((#[`Library] ++ challenge.library).map ({ module := · })) {} (leakEnv := true)
+  for needed in challenge.library do
+    unless (library.getModuleIdx? needed).isSome do throw (.userError s!"the library lacks {needed}")
   -- What the challenge's sources say replaces what was shipped.
   let stored := (Std.HashMap.ofArray plan.modules).insertMany challenge.exports
   let act : LinkM _ := do linkAll plan.steps (check := true); return (← linked module, ← axiomsSoFar)

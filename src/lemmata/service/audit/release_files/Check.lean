@@ -1,5 +1,6 @@
+$library_import
 import Lemmata.Release
 
 /-! Replays `terms/` in the kernel, against the statement that `Challenge` imports. -/
 
-#eval Lemmata.checkRelease $module_text $name_text
+run_cmd Lemmata.checkRelease (← $library_environment) $module_text $name_text
