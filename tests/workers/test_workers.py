@@ -106,6 +106,7 @@ def test_an_audit_has_the_workers_build_and_does_without_them(fleet):
     certificate = fleet.space.json("audit", "root")
     assert (certificate["verified"], certificate["proofs_built"], certificate["built_by_workers"]) == (True, 3, 6)
     assert fleet.client.theorem("root").state == "verified"
+    assert fleet.space.json("audit", "root", "--engine", "warm")["built_by_workers"] == 5  # all but the goal
     running(fleet, 0)
     certificate = fleet.space.json("audit", "goal")
     assert (certificate["verified"], certificate["built_by_workers"]) == (True, 0)

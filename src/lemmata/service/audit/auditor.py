@@ -214,6 +214,12 @@ class Auditor:
                     self.certificate.kernels.append(runner.check(kernel))
             if wanted:
                 shutil.move(folder / kernels.PROOF, wanted)
+        except Rejection as rejection:
+            # The whole proof may not fit within the limits, which is no fault in it.
+            if wanted or rejection.status != "ERROR":
+                raise
+            message = f"The proof could not be written for it. {rejection.text}"
+            self.certificate.kernels += [wire.KernelRun(kernel.name, "crashed", message) for kernel in others]
         finally:
             remove_tree(folder)
 

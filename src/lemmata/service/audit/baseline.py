@@ -29,7 +29,8 @@ class Baseline:
         # Restating what was disproved loses nothing.
         disproved = {proof.target for proof in checkout.every_proof if proof.disproof}
         mended = {module for module, line in checkout.modules.items() if line.replaced_by and module in disproved}
-        self._linked = dict.fromkeys(self._latest(module) for module in self._then.linked if module not in mended)
+        self._linked = {module: self._latest(module) for module in self._then.linked if module not in mended}
+        """The modules that it linked, each with that of its latest version."""
 
     def _latest(self, module: str) -> str:
         """Returns the module of a theorem's latest version, or the one given if the lock no longer has it."""
@@ -40,7 +41,7 @@ class Baseline:
     def to_link_again(self) -> list[str]:
         """Returns the modules of the theorems that it linked. They count even where no goal uses them any more."""
         statements = set(self._checkout.statements)
-        return [module for module in self._linked if module in statements]
+        return [module for module in self._linked.values() if module in statements]
 
     def losses(self, now: wire.Certificate) -> list[wire.AuditFailure]:
         meanings, linked = {goal.name: goal.meaning for goal in now.goals}, set(now.linked)
@@ -52,8 +53,8 @@ class Baseline:
             elif meanings[name] != goal.meaning:
                 text = f"It, or a file that it imports, means something else than in the baseline. {_RENEW}"
                 failures.append(wire.AuditFailure(name, "goal_changed", f"{text} It stated:\n{goal.statement}"))
-        for module in self._linked:
-            if module not in linked:
+        for module, latest in self._linked.items():
+            if module not in linked and latest not in linked:
                 culprit = line.name if (line := self._checkout.modules.get(module)) else path_of(module)
                 failures.append(
                     wire.AuditFailure(culprit, "no_longer_linked", "The baseline linked it. It is not now.")
@@ -62,9 +63,10 @@ class Baseline:
 
     def gains(self, now: wire.Certificate) -> wire.SinceBaseline:
         proved_then = {name for name, goal in self.goals.items() if goal.verified}
+        linked_then = {*self._then.linked, *self._linked.values()}
         return wire.SinceBaseline(
             started_at=self._then.started_at,
-            linked=[self._checkout.modules[m].name for m in now.linked if self._latest(m) not in self._linked],
+            linked=[self._checkout.modules[m].name for m in now.linked if m not in linked_then],
             verified=[goal.name for goal in now.goals if goal.verified and goal.name not in proved_then],
             open_leaves_before=len(self._then.open_leaves),
             library_changed=[

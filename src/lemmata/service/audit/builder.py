@@ -121,7 +121,8 @@ class Builder:
         failures: dict[str, AuditFailure] = {}
         for path, first in rejections.items():
             needs_more = first.reason == "out_of_memory" and share != limits
-            if last := _rejection_of(builds[path], Trace()) if needs_more else first:
+            last = _rejection_of(builds[path], Trace()) if needs_more else first
+            if last:
                 failure = failure_of(last, path)
                 failures.setdefault(failure.culprit, failure)
         if failures:
@@ -151,7 +152,8 @@ class Builder:
         for file in (export, children):
             os.utime(file)  # the cache keeps what was used last
         modules = candidate.scope.modules + candidate.target_scope.modules
-        self._modules.stored(replace(candidate.scope, modules=modules), trace)  # which a cached proof may lack
+        # The link needs their compiled forms, which the cache may have lost even if it has the proof.
+        self._modules.stored(replace(candidate.scope, modules=modules), trace)
         self.built[line.path] = Built(
             msgspec.json.decode(children.read_bytes(), type=list[str]),
             export,
