@@ -2,6 +2,7 @@
 
 import shutil
 from contextlib import contextmanager
+from dataclasses import replace
 
 import pytest
 
@@ -130,6 +131,9 @@ def test_a_toolchain_on_which_a_cheat_passes_is_refused(whole, monkeypatch):
 def test_verdicts_need_no_fork_and_doctor_says_what_is_off(whole, new_space, monkeypatch):
     only_trials(monkeypatch, "split", "tactics")
     monkeypatch.setattr(selftest, "_PATHS", [path for path in selftest._PATHS if "quick_header" not in path])
+    library = runtime.place_of(lean(), whole.judge_version)
+    shutil.copy(whole.shared_library, library)
+    monkeypatch.setattr(runtime, "build", lambda _: replace(whole, shared_library=library))
     with failing("fork", "split"):
         assert startup.tested_runtime(lean()).off.keys() == {"fork", "graft", "split"}
     space = new_space().init()

@@ -1,7 +1,6 @@
 """The processes that keep headers imported: how many there are, when they start and when they end."""
 
 from contextlib import suppress
-from pathlib import Path
 
 import psutil
 
@@ -39,12 +38,12 @@ def test_warm_processes_that_are_killed_are_replaced(space):
     check_each(space)
 
 
-def holders(space, module):
-    """The processes that have a module of the toolchain mapped."""
+def holders(space, file):
+    """The processes that have a file mapped."""
     found = []
     for process in server_of(space).children(recursive=True):
         with suppress(OSError), open(f"/proc/{process.pid}/maps") as maps:
-            found += [process] if f"{module}.olean" in maps.read() else []
+            found += [process] if file in maps.read() else []
     return found
 
 
@@ -56,10 +55,10 @@ def test_next_and_brief_warm_the_header_of_their_leaf(space):
         ("first", "HashMap", lambda: space.client.next("first")),
         ("second", "TreeMap", lambda: space.client.brief("second")),
     ]:
-        assert space.client.status() and holders(space, f"Std/Data/{module}") == []
+        assert space.client.status() and holders(space, f"Std/Data/{module}.olean") == []
         ask()
         # An elaborator with its two spares, and a judge with its one.
-        eventually(lambda module=module: len(holders(space, f"Std/Data/{module}")) >= 5)
+        eventually(lambda module=module: len(holders(space, f"Std/Data/{module}.olean")) >= 5)
         verdict = space.prove(name, "by trivial", header=f"import Std.Data.{module}")
         assert (verdict.status, verdict.cold_start) == ("ACCEPTED", "")
 
@@ -69,12 +68,7 @@ def test_a_header_that_is_not_in_use_waits_on_disk_and_is_still_warm(space):
     space.state(goal="True")
     check_each(space)
 
-    def parked():
-        return [
-            p for p in holders(space, "Init/Prelude") if "heap (deleted)" in Path(f"/proc/{p.pid}/maps").read_text()
-        ]
-
-    [host] = eventually(parked)
+    [host] = eventually(lambda: holders(space, "heap (deleted)"))
     eventually(lambda: private_memory(host) < 20 * 2**20)
     verdict = space.client.check("goal", "theorem solution : True := by have : 2 < 3 := (by omega); simp")
     assert (verdict.status, verdict.engine, verdict.cold_start) == ("ACCEPTED", "warm", "")

@@ -10,7 +10,8 @@ from lemmata import activity
 from lemmata.lean.headers import read_library_imports
 from lemmata.lean.library import Library
 from lemmata.lean.machinery import Machinery
-from lemmata.lean.startup import start_machinery, tested_runtime
+from lemmata.lean.startup import start_machinery
+from lemmata.lean.startup import tested_runtime as runtime_of
 from lemmata.lean.toolchain import Toolchain
 from lemmata.settings import Settings
 from tests.support import eventually, lean
@@ -78,7 +79,7 @@ def test_a_dependency_stays_confirmed_over_a_restart_until_one_of_its_files_chan
             asked.append(bool(calls))
         return asked
 
-    with closing(Machinery(space.root, Settings(), space.root / "state", tested_runtime(lean()))) as machinery:
+    with closing(Machinery(space.root, Settings(), space.root / "state", runtime_of(lean()))) as machinery:
         read_imports = partial(read_library_imports, machinery.pool)
         assert asks_lake("Lib.Top") == [True]
         assert asks_lake("Lib.Base", "Lib.Top") == [False, False]
