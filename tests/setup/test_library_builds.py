@@ -14,7 +14,7 @@ from lemmata.lean.startup import start_machinery
 from lemmata.lean.startup import tested_runtime as runtime_of
 from lemmata.lean.toolchain import Toolchain
 from lemmata.settings import Settings
-from tests.support import eventually, lean
+from tests.support import Space, commit_all, eventually, lean
 
 LAKEFILE = """
     name = "ours"
@@ -68,7 +68,9 @@ def test_a_dependency_stays_confirmed_over_a_restart_until_one_of_its_files_chan
     theirs.write("lakefile.toml", 'name = "theirs"\n[[lean_lib]]\nname = "Lib"\n')
     theirs.write("Lib/Base.lean", "prelude\n")
     theirs.write("Lib/Top.lean", "prelude\nimport Lib.Base\n")
-    space.write("lakefile.toml", f'name = "ours"\n[[require]]\nname = "theirs"\npath = "{theirs.root}"\n')
+    required = f'name = "theirs"\ngit = "{theirs.root.as_uri()}"\nrev = "{commit_all(theirs.root)}"\n'
+    space.write("lakefile.toml", f'name = "ours"\n[[require]]\n{required}')
+    theirs = Space(space.root / ".lake/packages/theirs")
     top = theirs.root / ".lake/build/lib/lean/Lib/Top.olean"
 
     def asks_lake(*modules):
@@ -85,6 +87,8 @@ def test_a_dependency_stays_confirmed_over_a_restart_until_one_of_its_files_chan
         assert asks_lake("Lib.Base", "Lib.Top") == [False, False]
         theirs.write("Lib/Base.lean", "prelude\nimport Init.Prelude\n")
         assert asks_lake("Lib.Base", "Lib.Top") == [True, True]
+        top.write_bytes(top.read_bytes())
+        assert asks_lake("Lib.Top") == [True]
         top.unlink()
         assert asks_lake("Lib.Top") == [True] and top.exists()
         theirs.write("lakefile.toml", (theirs.root / "lakefile.toml").read_text() + "leanOptions.maxRecDepth = 99\n")

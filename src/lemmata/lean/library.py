@@ -128,20 +128,23 @@ class Library:
                 self._builder.forget(module)
         has_asked = self._builder.known(modules) is None
         native = self._builder.ensure(modules, sources)
-        # The project's own modules may depend on files that only Lake knows of, so each run asks about those.
-        if has_asked and native == NativeCode() and not any(self.watch.is_own(each.path) for each in sources.values()):
+        is_worth_recording = has_asked and native == NativeCode() and self._is_pinned(sources)
+        # An edit while Lake was at work would leave it unknown which text was compiled.
+        if is_worth_recording and not self.watch.has_changed(thorough=True):
             self._confirmations.add(sources, self._grounds(sources))
         return native
 
-    def _grounds(self, sources: dict[str, Source]) -> list[str]:
-        """Returns the files and folders that Lake's answer rests on, besides the sources."""
+    def _is_pinned(self, sources: dict[str, Source]) -> bool:
+        """Returns whether all come from git. Other modules may depend on edited files that only Lake knows of."""
+        pinned = tuple(f"{package.folder}/" for package in packages(self._root).values() if package.revision)
+        return all(source.path.startswith(pinned) for source in sources.values())
+
+    def _grounds(self, sources: dict[str, Source]) -> set[str]:
+        """Returns the files that Lake's answer rests on besides the sources, and the folders of the compiled ones."""
         projects = [self._root, *(package.folder for package in packages(self._root).values())]
-        # A compiled file is replaced and never written into, so its folder shows the change.
-        parents = {os.path.dirname(path_of(module)) for module in sources}
-        compiled = [os.path.join(folder, parent) for folder in self.build_folders for parent in parents]
-        return [str(project / name) for project in projects for name in CONFIGURATION] + [
-            *filter(os.path.isdir, compiled)
-        ]
+        oleans = [_olean(self._folder_with(module), module) for module in sources]
+        configuration = (str(project / name) for project in projects for name in CONFIGURATION)
+        return {*configuration, *oleans, *map(os.path.dirname, oleans)}
 
     def _folder_with(self, module: str) -> Path:
         for folder in self.build_folders:

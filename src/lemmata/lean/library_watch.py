@@ -34,11 +34,9 @@ class Watch:
     def __init__(self, root: Path) -> None:
         self._root, self._own, self._others = os.path.join(root, ""), _Group(), _Group()
 
-    def is_own(self, path: str) -> bool:
-        return path.startswith(self._root) and not path.startswith(f"{self._root}.lake/packages/")
-
     def add(self, path: str, known: object) -> None:
-        (self._own if self.is_own(path) else self._others).stamps.setdefault(path, known)
+        is_own = path.startswith(self._root) and not path.startswith(f"{self._root}.lake/packages/")
+        (self._own if is_own else self._others).stamps.setdefault(path, known)
 
     def has_changed(self, thorough: bool = False) -> bool:
         return self._own.has_changed(thorough) or self._others.has_changed(thorough)
