@@ -1,4 +1,5 @@
 # Copy to .github/workflows/ in your workspace's repository, and set the repository variable LEMMATA_SOURCE.
+# Then run it once by hand with `new_baseline`. A night that finds no baseline fails.
 name: Nightly audit
 
 on:
@@ -67,12 +68,16 @@ jobs:
       # It covers every goal, unless you name a theorem. Add `--engine warm` if Lake takes too long.
       - name: Audit
         timeout-minutes: 330
+        env:
+          NEW_BASELINE: ${{ inputs.new_baseline }}
         run: |
-          if [ -e ~/baseline.json ]; then
+          if [ "$NEW_BASELINE" = true ]; then
+            lemmata audit --partial
+          elif [ -e ~/baseline.json ]; then
             lemmata audit --partial --baseline ~/baseline.json
           else
-            echo "::warning::There is no baseline, so this audit cannot notice a loss."
-            lemmata audit --partial
+            echo "::error::There is no baseline, or GitHub has evicted it. To start anew, run this by hand with new_baseline."
+            exit 1
           fi
           cp .lemmata/certificate.json ~/baseline.json
 

@@ -11,11 +11,12 @@ from pathlib import Path
 import psutil
 import pytest
 
+from lemmata.errors import BadInput
 from lemmata.lean.startup import start_machinery
 from lemmata.service.audit import cache
 from lemmata.service.audit.builder import Builder
 from lemmata.service.audit.checkout import Checkout
-from lemmata.service.audit.kernels import bundled_kernels
+from lemmata.service.audit.kernels import bundled_kernels, named_kernels
 from lemmata.settings import KERNELS, Settings
 from tests.audit import ndjson_checker
 from tests.audit.conftest import culprits, proof_of, state_of, swap_proof
@@ -161,8 +162,12 @@ def test_a_poisoned_cache_counts_neither_with_fresh_nor_inside_the_checkout(clon
             shutil.copy(entry, entry.with_stem(key))
     assert clone.json("audit", "right")["cache_used"]
     shutil.copytree(state_of(clone), clone.root / ".lemmata/audit")
+    assert culprits(clone, "right", "--fresh") == {path: "sorry"}
+    assert culprits(clone, "right", "--engine", "warm") == {path: "sorry"}  # though the checkout still has the poison
+    shutil.copytree(
+        clone.root / ".lemmata/audit/compiled/proofs", state_of(clone) / "compiled/proofs", dirs_exist_ok=True
+    )
     assert culprits(clone, "right", "--fresh", "--engine", "warm") == {path: "sorry"}
-    assert culprits(clone, "right") == {path: "sorry"}  # though the checkout still has the poison
 
 
 def test_compiled_files_that_came_with_a_clone_are_refused(clone):
@@ -229,6 +234,7 @@ def test_other_kernels_get_the_whole_proof_in_the_sandbox_and_count_only_if_they
         f"{stand_in(tmp_path, 'checker', python)} {Path(sys.executable).resolve()} {sys.base_prefix} "
         f"{ndjson_checker.__file__}",
         stand_in(tmp_path, "lenient", "exit 0"),
+        stand_in(tmp_path, "shy", "case $1 in */bad) exit 2;; esac"),
         stand_in(tmp_path, "curious", f"cat {clone.root}/lemmata.lock"),
         stand_in(tmp_path, "frail", until_the_proof("echo oops; exit 139")),
     ]
@@ -241,6 +247,7 @@ def test_other_kernels_get_the_whole_proof_in_the_sandbox_and_count_only_if_they
         "lean": "agreed",
         "checker": "agreed",
         "lenient": "unusable",
+        "shy": "unusable",
         "curious": "unusable",
         "frail": "crashed",
     }
@@ -253,15 +260,20 @@ def test_other_kernels_get_the_whole_proof_in_the_sandbox_and_count_only_if_they
     assert "sorryAx" not in export.declared
 
 
-def test_a_refusal_by_another_kernel_fails_the_audit(clone, tmp_path):
-    script = f"export=$(grep -o '/[^\"]*' $1); set -- $export\n{until_the_proof('exit 101')}"
+@both_engines
+def test_a_refusal_by_another_kernel_fails_the_audit_however_long_it_is(clone, tmp_path, engine):
+    refusal = f"head -c {(Settings().output_mb + 1) * 2**20} /dev/zero; exit 101"
+    script = f"export=$(grep -o '/[^\"]*' $1); set -- $export\n{until_the_proof(refusal)}"
     nanoda = stand_in(tmp_path, "nanoda_bin", script)  # it is given a file of settings, which names the export
-    assert culprits(clone, "right", env={KERNELS: nanoda}) == {"nanoda": "second_kernel"}
+    assert culprits(clone, "right", "--engine", engine, env={KERNELS: nanoda}) == {"nanoda": "second_kernel"}
 
 
-def test_the_kernels_that_a_toolchain_bundles_are_found(tmp_path):
+def test_the_kernels_that_a_toolchain_bundles_are_found_and_leans_own_is_never_a_second(tmp_path, monkeypatch):
     (tmp_path / "bin").mkdir()
-    for name in ("lean", "leanchecker", "lean4lean", "nanoda_bin"):
-        (tmp_path / "bin" / name).touch()
+    for name in ("lean", "leanchecker", "leanchecker-paranoid", "lean4lean", "nanoda_bin"):
+        (tmp_path / "bin" / name).touch(0o755)
     found = [(kernel.name, kernel.arguments) for kernel in bundled_kernels(tmp_path)]
     assert found == [("nanoda", ()), ("lean4lean", ("--import",))]
+    monkeypatch.setenv(KERNELS, str(tmp_path / "bin/leanchecker-paranoid"))
+    with pytest.raises(BadInput, match="Lean's own kernel"):
+        named_kernels()

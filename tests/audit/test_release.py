@@ -11,7 +11,7 @@ from lemmata.lean.toolchain import cache_folder
 @pytest.fixture(scope="module")
 def released(finished, tmp_path_factory):
     folder = tmp_path_factory.mktemp("release") / "top"
-    assert finished.json("release", "top", folder, "--engine", "warm")["release"] == str(folder)
+    assert finished.json("release", "top", folder)["release"] == str(folder)
     finished.stop()
     return folder
 

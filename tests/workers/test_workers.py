@@ -11,6 +11,7 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from lemmata.client import Client
+from lemmata.service.core.worker_messages import unpack_request
 from tests.fleet import server_for, worker_for
 from tests.protocol.serving import Http
 from tests.server.test_jobs import Held, abandon
@@ -265,6 +266,12 @@ def test_a_result_that_the_last_release_left_is_asked_for_again(fleet):
     assert fleet.client.verdict(sent).status == "ACCEPTED"
     assert eventually(lambda: fleet.server.said("verdict")[-1]["submission"] == sent.id)
     assert judge_of(fleet, sent) == worker.process.pid
+
+
+def test_a_build_that_the_last_release_left_is_for_lake():
+    limits = {"seconds": 1.0, "memory_mb": 1, "output_mb": 1, "processes": 16, "files": 4096, "counts_links": False}
+    old = {"type": "build", "text": "", "module": "M", "keep": True, "limits": limits, "basis": "old", "again": False}
+    assert unpack_request(msgspec.msgpack.encode(old)).engine == "lake"
 
 
 def test_a_proof_that_is_sent_again_takes_the_turn_of_whoever_restates(fleet):

@@ -67,6 +67,8 @@ class Cell:
     folder: Path
     tools: Sequence[str]
     closed_ports: Sequence[int]
+    tail_bytes: int | None = None
+    """If set, a command may print any amount, and only this much of the end is kept."""
 
     @property
     def scratch(self) -> Path:
@@ -136,7 +138,9 @@ class Cell:
             has_ended = os.waitid(os.P_PID, keeper, os.WEXITED | os.WNOHANG | os.WNOWAIT)
             chunk = os.read(pipe, 2**20) if poller.poll(0 if has_ended else _WATCH_EVERY * 1000) else b""
             output += chunk
-            if len(output) > limits.output_mb * 2**20:
+            if self.tail_bytes:
+                del output[: -self.tail_bytes]
+            elif len(output) > limits.output_mb * 2**20:
                 return output, "too_much_output"
             if has_ended:
                 return output, None

@@ -32,9 +32,9 @@ class AuditedGoal:
     definitions: list[PrintedDefinition] = field(default_factory=list)
     kernel_statement: str = ""
     meaning: str = ""
-    """A hash of the meanings of its file and of the registered files that it imports."""
+    """A hash of its file, the registered files that it imports, and the library's definitions that it unfolds to."""
     library_rev: str = ""
-    """A hash of the library's sources that those import."""
+    """A hash of the library's sources that those files import."""
 
 
 @dataclass(frozen=True)
@@ -88,6 +88,7 @@ class Certificate:
     sandboxed: bool
     files: list[AuditedFile] = field(default_factory=list)
     linked: list[str] = field(default_factory=list)
+    disproved: list[str] = field(default_factory=list)
     proofs_built: int = 0
     proofs_cached: int = 0
     built_by_workers: int = 0

@@ -19,7 +19,7 @@ from lemmata.lean.engine import Timings
 from lemmata.lean.lakefile import mathlib_revision
 from lemmata.lean.machinery import Machinery
 from lemmata.lean.releases import kernel_bugs, kernel_warning
-from lemmata.lean.scope import Scope, digest
+from lemmata.lean.scope import Scope
 from lemmata.lean.startup import start_machinery
 from lemmata.lean.verdict import Rejection
 from lemmata.service.audit import cache, kernels
@@ -151,14 +151,14 @@ class Auditor:
             certificate.cache_used = bool(certificate.proofs_cached or builder.checker.modules.cache_hits)
         return builder, plan
 
-    def _describe_goal(self, module: str, scope: Scope, shown: wire.Printed) -> None:
+    def _describe_goal(self, module: str, scope: Scope, shown: wire.Printed, meaning: str) -> None:
         lines, goal = self._checkout.modules, self._goals[module]
         old = [imported for imported in scope.names if lines[imported].replaced_by]
         if old and module not in old:
             text = f"It rests on {old[0]}, which has been replaced by {lines[old[0]].replaced_by}. Restate it."
             raise AuditFailed(wire.AuditFailure(path_of(module), "old_version", text))
         goal.statement, goal.definitions = shown.statement, shown.definitions
-        goal.meaning = digest(sorted(registered.meaning for registered in scope.modules))
+        goal.meaning = meaning
         goal.library_rev = scope.library.fingerprint
         if len(self._goals) == 1:
             self.certificate.statement, self.certificate.definitions = goal.statement, goal.definitions
@@ -168,7 +168,7 @@ class Auditor:
         checker, built = builder.checker, [builder.built[line.path] for line in plan.to_build]
         scopes = [builder.goal_scopes[module] for module in self._goals]
         for module, scope in zip(self._goals, scopes, strict=True):
-            self._describe_goal(module, scope, builder.printed_goals[module])
+            self._describe_goal(module, scope, builder.printed_goals[module], builder.goal_meanings[module])
         modules = dict.fromkeys(module for scope in scopes for module in scope.modules)
         modules |= dict.fromkeys(module for proof in built for module in proof.modules)
         imports = {module for scope in scopes for module in scope.library.imports}
@@ -190,6 +190,7 @@ class Auditor:
         certificate = self.certificate
         linked_goals, certificate.axioms = linker.link()
         certificate.linked = [line.target for line in linker.plan.to_link]
+        certificate.disproved = [line.target for line in linker.plan.to_link if line.disproof]
         certificate.kernels.append(wire.KernelRun("lean", "agreed"))
         for module, linked in zip(linker.plan.proved_goals, linked_goals, strict=True):
             self._goals[module].kernel_statement = linked.type

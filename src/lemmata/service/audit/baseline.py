@@ -26,9 +26,9 @@ class Baseline:
             raise BadInput(f"The baseline {file} is from an older Lemmata. Audit once without it, to get a new one.")
         self._checkout = checkout
         self.goals = {goal.name: goal for goal in self._then.goals}
+        self._disproved = set(self._then.disproved)
         # Restating what was disproved loses nothing.
-        disproved = {proof.target for proof in checkout.every_proof if proof.disproof}
-        mended = {module for module, line in checkout.modules.items() if line.replaced_by and module in disproved}
+        mended = {module for module in self._disproved if self._latest(module) != module}
         self._linked = {module: self._latest(module) for module in self._then.linked if module not in mended}
         """The modules that it linked, each with that of its latest version."""
 
@@ -45,20 +45,24 @@ class Baseline:
 
     def losses(self, now: wire.Certificate) -> list[wire.AuditFailure]:
         meanings, linked = {goal.name: goal.meaning for goal in now.goals}, set(now.linked)
-        failures = []
+        proved, failures = linked.difference(now.disproved), []
         for name, goal in self.goals.items():
             if name not in meanings:
                 text = "It is a goal of the baseline, and not of this audit."
                 failures.append(wire.AuditFailure(name, "goal_missing", f"{text} {_RENEW}"))
             elif meanings[name] != goal.meaning:
-                text = f"It, or a file that it imports, means something else than in the baseline. {_RENEW}"
-                failures.append(wire.AuditFailure(name, "goal_changed", f"{text} It stated:\n{goal.statement}"))
+                text = "Its meaning has changed: in its file, in one that it imports, or in the library's definitions."
+                text += f" {_RENEW} It stated:\n{goal.statement}"
+                failures.append(wire.AuditFailure(name, "goal_changed", text))
         for module, latest in self._linked.items():
-            if module not in linked and latest not in linked:
-                culprit = line.name if (line := self._checkout.modules.get(module)) else path_of(module)
-                failures.append(
-                    wire.AuditFailure(culprit, "no_longer_linked", "The baseline linked it. It is not now.")
-                )
+            if linked.isdisjoint((module, latest)):
+                text = "The baseline linked it. It is not now."
+            elif module not in self._disproved and proved.isdisjoint((module, latest)):
+                text = "The baseline linked its proof. It is Disproved now."
+            else:
+                continue
+            culprit = line.name if (line := self._checkout.modules.get(module)) else path_of(module)
+            failures.append(wire.AuditFailure(culprit, "no_longer_linked", text))
         return failures
 
     def gains(self, now: wire.Certificate) -> wire.SinceBaseline:

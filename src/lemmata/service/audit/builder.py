@@ -1,5 +1,6 @@
 """Builds and judges proofs in parallel, and remembers those that pass."""
 
+import hashlib
 import os
 import threading
 from collections.abc import Callable, Mapping, Sequence
@@ -17,8 +18,9 @@ from lemmata.layout import path_of
 from lemmata.lean.cache import entry_name
 from lemmata.lean.checker import Candidate, Checker
 from lemmata.lean.elaboration import Elaborator, Trace, elaborate
-from lemmata.lean.engine import Elaborated, Job
+from lemmata.lean.engine import Elaborated, Job, Stored, Timings
 from lemmata.lean.headers import read_header
+from lemmata.lean.judge import Judge
 from lemmata.lean.machinery import Machinery
 from lemmata.lean.modules import Modules
 from lemmata.lean.printing import printed
@@ -82,6 +84,7 @@ class Builder:
         self.built: dict[str, Built] = {}
         self.goal_scopes: dict[str, Scope] = {}
         self.printed_goals: dict[str, Printed] = {}
+        self.goal_meanings: dict[str, str] = {}
 
     def _elaborate(self, machinery: Machinery, job: Job, engine: Engine, trace: Trace) -> Elaborated:
         # The cores are busy already, and judging an unfinished file could take its terms through the kernel twice.
@@ -94,12 +97,29 @@ class Builder:
             self.goal_scopes[goal] = self._modules.scope((goal,))
 
         def build(goal: str, trace: Trace) -> None:
-            self._modules.stored(self.goal_scopes[goal], trace)
+            scope = self.goal_scopes[goal]
+            stored = self._modules.stored(scope, trace)
             self.printed_goals[goal] = printed(self.checker, goal)
+            registered = sorted(module.meaning for module in scope.modules)
+            self.goal_meanings[goal] = digest(registered, self._unfolded_hash(goal, stored))
 
         self._in_parallel("Reading the goals", {path_of(goal): partial(resolve, goal) for goal in goals})
         self._modules.by_lake = frozenset(module for scope in self.goal_scopes.values() for module in scope.names)
         self._in_parallel("Building the goals", {path_of(goal): partial(build, goal) for goal in goals})
+
+    def _unfolded_hash(self, goal: str, stored: dict[str, Stored]) -> str:
+        """Returns a hash of all that a goal's statement unfolds to, in the library too.
+
+        It is remembered beside the compiled module, whose key covers the library's sources.
+        """
+        if not (memo := stored[goal].folder / "unfolded.sha256").exists():
+            machinery = self._machinery
+            library = machinery.library.slice(sorted(self.goal_scopes[goal].library.imports))
+            judge = Judge(machinery, machinery.limits, library, stored, Timings())
+            unfolded = judge.ask("unfold", type(None), b"", {"module": goal}, ["unfolded"]).files["unfolded"]
+            self.require_same_library()
+            write_atomically(memo, hashlib.sha256(unfolded).hexdigest().encode())
+        return memo.read_text()
 
     def build_proofs(self, lines: Sequence[ProofLine]) -> None:
         self._in_parallel("Building proofs", {line.path: partial(self._build, line) for line in lines})

@@ -17,8 +17,7 @@ class Checkout:
         self.lines = read_lock(workspace.lock_file)
         self.modules = {module_at(line.path): line for line in self.lines.values() if isinstance(line, DefinitionLine)}
         self.statements = [module for module, line in self.modules.items() if isinstance(line, StatementLine)]
-        self.every_proof = [line for line in self.lines.values() if isinstance(line, ProofLine)]
-        self.proofs = [line for line in self.every_proof if not line.stale]
+        self.proofs = [line for line in self.lines.values() if isinstance(line, ProofLine) and not line.stale]
         self.latest: dict[str, str] = {}
         """The module of each theorem's latest version, by its name."""
         for module in sorted(self.statements, key=lambda module: self.modules[module].replaced_by is not None):

@@ -20,14 +20,10 @@ from lemmata.wire import KernelOutcome, KernelRun
 PERMITTED_AXIOMS = ["propext", "Quot.sound", "Classical.choice"]
 GOOD, BAD, PROOF = "good", "bad", "proof"
 """The exports that the judge writes: two to try a kernel on, and the linked proof."""
-_BUNDLED = {
-    "nanoda_bin": (),
-    "lean4lean": ("--import",),
-    "con-leche": (),
-    "con-ron": (),
-    "leanchecker-paranoid": ("--silent", "--from-export"),
-}
-"""The kernels that come with Lean from 4.35 on, with the arguments that Lake gives them."""
+_BUNDLED = {"nanoda_bin": (), "lean4lean": ("--import",), "con-leche": (), "con-ron": ()}
+"""The other kernels that come with Lean from 4.35 on, with the arguments that Lake gives them."""
+_LEANS_OWN = ("leanchecker", "lean4checker")
+"""Programs whose names start with these run Lean's own kernel, so they share its bugs."""
 _REFUSED, _DECLINED = 1, 2
 """Exit codes, by the convention of the Lean Kernel Arena."""
 _FROM_THE_SHELL = 126
@@ -61,6 +57,8 @@ def named_kernels() -> list[Kernel]:
         # A relative path would be looked for in the checkout, which may come from anyone.
         if not os.path.isabs(found := shutil.which(program) or ""):
             raise BadInput(f"{KERNELS} names `{program}`, which is neither on PATH nor the full path of a program.")
+        if Path(found).name.startswith(_LEANS_OWN):
+            raise BadInput(f"{KERNELS} names `{program}`, which is Lean's own kernel and not a second. Remove it.")
         kernels.append(Kernel(Path(found), tuple(arguments)))
     return kernels
 
@@ -73,7 +71,7 @@ def _ending(ended: Ended) -> str:
         how = f"A signal ended it: {signal.strsignal(number)}."
     else:
         how = f"It exited with {ended.exit_code}."
-    return f"{how}\n{ended.output[-_QUOTED_BYTES:].decode(errors='replace')}".strip()
+    return f"{how}\n{ended.output.decode(errors='replace')}".strip()
 
 
 @dataclass(frozen=True)
@@ -93,7 +91,7 @@ class KernelRunner:
         if (good := self._run(kernel, GOOD)).exit_code != 0:
             return "unusable", f"It did not pass a good export. {_ending(good)}"
         bad = self._run(kernel, BAD)
-        if not bad.exit_code or bad.exit_code >= _FROM_THE_SHELL:
+        if not bad.exit_code or bad.exit_code == _DECLINED or bad.exit_code >= _FROM_THE_SHELL:
             return "unusable", f"It did not refuse a bad export. {_ending(bad)}"
         ended = self._run(kernel, PROOF)
         if ended.exit_code == 0:
@@ -105,7 +103,9 @@ class KernelRunner:
 
     def _run(self, kernel: Kernel, export: str) -> Ended:
         words = [str(kernel.program), *kernel.arguments]
-        cell = Cell(self.folder, [str(self.toolchain), *filter(os.path.isabs, words)], closed_ports=())
+        tools = [str(self.toolchain), *filter(os.path.isabs, words)]
+        # A refusal may quote terms of any size. A limit on the output would turn it into a crash.
+        cell = Cell(self.folder, tools, closed_ports=(), tail_bytes=_QUOTED_BYTES)
         remove_tree(cell.scratch)
         for name in ("home", "tmp"):
             (cell.scratch / name).mkdir(parents=True)

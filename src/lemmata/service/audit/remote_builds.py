@@ -45,7 +45,7 @@ class RemoteBuilder:
 
     def elaborate(self, machinery: Machinery, job: Job, engine: Engine, trace: Trace) -> Elaborated:
         basis = worker_messages.basis_of_build(machinery, job.scope)
-        request = worker_messages.BuildRequest(job.text, job.module, job.keep, engine, machinery.limits, basis)
+        request = worker_messages.BuildRequest(job.text, job.module, job.keep, machinery.limits, basis, engine)
         try:
             built = self._ask(request) if self._has_workers else None
         except Exception as error:

@@ -89,9 +89,9 @@ class BuildRequest(msgspec.Struct, tag="build"):
     text: str
     module: str
     keep: bool
-    engine: Engine
     limits: Limits
     basis: str
+    engine: Engine = "lake"
     again: bool = False
 
     def carry_out(self, checker: Checker, trace: Trace, result: Result) -> None:

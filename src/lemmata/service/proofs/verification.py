@@ -51,7 +51,8 @@ def record_audit(project: Project, user: User, certificate: wire.Certificate) ->
         doubted = [queries.find_module(session, name) for name in _doubted(certificate)]
         queries.set_audited(session, [goal.id for goal in doubted if goal], [])
         evidence.settle_verified(session)
-        summary = msgspec.to_builtins(certificate) | {"files": [], "linked": [], "goals": [], "since": None}
+        left_out: dict[str, object] = {"files": [], "linked": [], "disproved": [], "goals": [], "since": None}
+        summary = msgspec.to_builtins(certificate) | left_out
         session.add(Audit(author_id=user.id, certificate=summary))
         result = "passed" if certificate.passed else "failed"
         announce(session, "audit", theorem_name=certificate.theorem_name, status=result, username=user.username)

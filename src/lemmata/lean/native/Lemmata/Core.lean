@@ -3,6 +3,7 @@ import Lemmata.Export.Ndjson
 import Lemmata.Judge.Library
 import Lemmata.Judge.Link
 import Lemmata.Judge.Register
+import Lemmata.Judge.Unfold
 import Lemmata.Operation
 import Lemmata.Print.Statement
 
@@ -79,6 +80,10 @@ def writeNdjsonOperation : Operation := judging fun (request : Json) _ => do
   Ndjson.writeSample "bad" (← get).env ``False
   let theorems ← linkWhole (← field request "steps") (check := false)
   Ndjson.write "proof" (← get).env theorems
+
+@[export lemmata_unfold]
+def unfoldOperation : Operation := judging fun (request : Json) _ => do
+  writeWhole "unfolded" (← unfoldStatement (← field request "module"))
 
 @[export lemmata_print_plainly]
 def printPlainlyOperation : Operation := judging fun (request : Json) _ => do

@@ -73,6 +73,13 @@ def addSolution : Elab.Command.CommandElabM Unit := do
   let plan ← Plan.read
   let rename (module : String) (name : Name) := if plan.challenge.contains module then name else qualify module name
   let context := { library := ← getEnv, stored := .ofArray plan.modules, rename }
-  setEnv (← runOrFail (linkWhole plan.steps (check := true) *> elaboratorEnvironment) context)
+  let act : JudgeM Environment := do
+    discard <| linkWhole plan.steps (check := true)
+    let env ← elaboratorEnvironment
+    -- That leaves out a declaration which it cannot add, since it is meant for hints.
+    for (name, _) in (← get).env.constants.map₂ do
+      if (env.toKernelEnv.find? name).isNone then reject "unlinked" name "it cannot be added to this file"
+    return env
+  setEnv (← runOrFail act context)
 
 end Lemmata

@@ -12,6 +12,7 @@ structure Context where
   own : Std.HashMap Name ConstantInfo
   /-- A constant's origin, and its name there. -/
   locate : Name → Origin × Name
+  binderName : Name → Name := Name.eraseMacroScopes
 
 structure State where
   out : ByteArray := magic
@@ -56,6 +57,8 @@ def level (l : Level) : M Nat := do
 
 def ownName (n : Name) : M Nat := do name ((← read).locate n).2
 
+def binder (n : Name) : M Nat := do name ((← read).binderName n)
+
 def hints : ReducibilityHints → Nat
   | .opaque => 0
   | .abbrev => 1
@@ -92,9 +95,9 @@ partial def expr (e : Expr) : M Nat := do
   | .sort l => emit 's' [← level l]
   | .const n ls => emit 'c' ((← reference n) :: counted (← ls.mapM level))
   | .app f a => emit 'a' [← expr f, ← expr a]
-  | .lam n t b info => emit 'l' [← name n.eraseMacroScopes, info.ctorIdx, ← expr t, ← expr b]
-  | .forallE n t b info => emit 'p' [← name n.eraseMacroScopes, info.ctorIdx, ← expr t, ← expr b]
-  | .letE n t v b _ => emit 'e' [← name n.eraseMacroScopes, ← expr t, ← expr v, ← expr b]
+  | .lam n t b info => emit 'l' [← binder n, info.ctorIdx, ← expr t, ← expr b]
+  | .forallE n t b info => emit 'p' [← binder n, info.ctorIdx, ← expr t, ← expr b]
+  | .letE n t v b _ => emit 'e' [← binder n, ← expr t, ← expr v, ← expr b]
   | .lit (.natVal n) => emit 'n' []; string (toString n)
   | .lit (.strVal s) => emit 't' []; string s
   | .proj type i s => emit 'j' [← reference type, i, ← expr s]

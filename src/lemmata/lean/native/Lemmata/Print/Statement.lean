@@ -65,13 +65,13 @@ def tidyTerm (info : ConstantInfo) (e : Expr) : Expr :=
   let levels := info.levelParams.mapIdx fun i u => Level.param (if tidyName u == u then u else .num `u i)
   tidyBinders (e.instantiateLevelParams info.levelParams levels)
 
-/-- The workspace's constants that `roots` may rest on. The value of a theorem is no part of any meaning. -/
-partial def reach (env : Kernel.Environment) (roots : Array Name) : Array ConstantInfo :=
+/-- The constants that `roots` may rest on, leaves first. The value of a theorem is no part of any meaning. -/
+partial def reach (env : Kernel.Environment) (roots : Array Name) (withLibrary := false) : Array ConstantInfo :=
   let rec visit (found : NameSet × Array ConstantInfo) (name : Name) :=
     match env.find? name with
     | none => found
     | some info =>
-      if (unqualify? name).isNone || found.1.contains name then found else
+      if (!withLibrary && (unqualify? name).isNone) || found.1.contains name then found else
       let (seen, infos) := (if info.isTheorem then constantsIn #[info.type] else dependencies info).foldl visit
         (found.1.insert name, found.2)
       (seen, infos.push info)
