@@ -81,6 +81,8 @@ PAGES = [
     *("GET /frontier", "GET /frontier?root={root}", "GET /search", "GET /search?q={word}"),
     *(f"GET /theorems/{{{role}}}" for role in ("hard", "wide", "popular")),
     *("GET /submissions/{submission}", "GET /login?token={login}"),
+    *("GET /map", "GET /document", "GET /team", "GET /notes", "GET /propose", "GET /graph/ways?id={popular_id}"),
+    *("GET /files/{reviewed}", "GET /library?name=Nat.gcd"),
 ]
 
 # These print for a person.
@@ -131,6 +133,9 @@ EXCUSED = {
     "page POST /tasks/{}": "a form for `POST /task-submissions/:id/sign-offs`",
     "page GET /live": "a stream with no end",
     "page POST /theorems/{}": "a form for `POST /theorems/:id/audits`",
+    "page POST /theorems/{}/description": "a form for `PATCH /theorems/:id`",
+    "page POST /notes": "a form for `POST /theorems/:id/comments`",
+    "page POST /propose": "a form for `POST /submit-problem`, or for its check and a note",
     "page POST /logout": "it only clears a cookie",
     "command worker": "it needs PostgreSQL, and is timed by the suite `queue`",
     **{f"command {name}": "timed by the suite `upkeep`" for name in ("backup", "restore", "database move")},

@@ -25,7 +25,8 @@ from benchmarks.history import History
 from benchmarks.synthetic import WORDS
 from lemmata.cli.app import build
 from lemmata.client.transport.base import Body
-from lemmata.server.pages.app import router as pages
+from lemmata.server.pages import app as pages
+from lemmata.server.pages import forms
 from lemmata.store.tables import PublishJob, Submission
 from lemmata.store.team_tables import Milestone
 from lemmata.wire import API
@@ -224,7 +225,8 @@ def _offered(url, tools):
     schema = msgspec.json.decode(build_opener(ProxyHandler({})).open(f"{url}/openapi.json").read())
     for path, operations in schema["paths"].items():
         yield from (f"route {method.upper()} {path.removeprefix(API)}" for method in operations)
-    yield from (f"page {method} {route.path}" for route in pages.routes for method in route.methods)
+    for route in (*pages.router.routes, *forms.router.routes):
+        yield from (f"page {method} {route.path}" for method in route.methods)
     yield from (f"command {name}" for name in _command_names(typer.main.get_command(build(""))))
     yield from (f"tool {name}" for name in tools)
 

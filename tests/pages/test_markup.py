@@ -7,8 +7,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from lemmata.server.pages.formulas import opening
 from lemmata.server.pages.links import Links, StaticLinks
-from lemmata.server.pages.markup import HIGHLIGHTED, lean, prose
+from lemmata.server.pages.markup import HIGHLIGHTED, heading, lean, lines, prose
 
 LINKS = Links("../")
 
@@ -20,6 +21,21 @@ LINKS = Links("../")
         (r"so \(a<b\)", 'so <span class="math">a&lt;b</span>'),
         (r"so \[\{x\}\]", r'so <span class="math display">\{x\}</span>'),
         ("$$\na\n- b\n$$", '<span class="math display">\na\n- b\n</span>'),
+        ("So\n\\[\na^2\n+ b^2\n\\]\nholds", '<p>So\n<span class="math display">\na^2\n+ b^2\n</span>\nholds</p>'),
+        ("So $$a\n=\nb$$", '<p>So <span class="math display">a\n=\nb</span></p>'),
+        ("|a|b|\n|-|-|\n|$|x|$|2|", '<td><span class="math">|x|</span></td>\n<td>2</td>'),
+        ("$$a$$ and $$b$$", '<span class="math display">a</span> and <span class="math display">b</span>'),
+        (
+            "\\begin{align*}\na \\\\[1ex]\n- b\n\\end{align*}",
+            'display">\\begin{align*}\na \\\\[1ex]\n- b\n\\end{align*}<',
+        ),
+        ("\\[a \\\\[1ex] b\\]", '<span class="math display">a \\\\[1ex] b</span>'),
+        ("> $$\n> a\n> > b\n> $$", '<span class="math display">\n a\n > b\n </span>'),
+        ("- **$a$** and \\$b\\$", '<li><strong><span class="math">a</span></strong> and $b$</li>'),
+        ("$5 for $x$", '$5 for <span class="math">x</span>'),
+        ("```sh\n$a\n```\nb$\n\n    $c$", '$a\n</pre><p>b$</p>\n<pre class="lean"><span class="o">$</span>c'),
+        ("[$x$](https://a.org/$b$)", 'href="https://a.org/$b$" rel="nofollow noopener noreferrer ugc"><span class'),
+        ("\ufdd09\ufdd1 &#xfdd0;9&#xfdd1;", r"\ufdd09\ufdd1"),
         ("`$x$` costs $5 or $10", "<code>$x$</code> costs $5 or $10"),
         ("[it](p2m:theorem/a'/../b)", '<a href="../theorems/a%27%2F..%2Fb">it</a>'),
         ("[it](p2m:sketch/AB)", '<a href="../submissions/ab">it</a>'),
@@ -54,6 +70,21 @@ OUR_TAGS = r'</?(p|a|code|pre|span|br /|table|thead|tbody|tr|th|td)( (class|href
 def test_no_tag_is_the_authors(text):
     assert "<" not in re.sub(OUR_TAGS, "", prose(text, LINKS))
     assert html.unescape(re.sub(OUR_TAGS, "", lean(text))) == text and "<x" not in lean(text)
+
+
+def test_a_title_has_formulas_and_no_other_markup():
+    assert heading("*On* $a<b$ <i>") == '*On* <span class="math">a&lt;b</span> &lt;i&gt;'
+
+
+def test_an_excerpt_never_ends_inside_a_formula():
+    text = "Let $a + b + c$ be \\[ x + y \\] and so on"
+    assert [opening(text, length) for length in (10, 24, 99)] == ["Let $a + b + c$ …", text[:30] + " …", text]
+
+
+def test_lines_are_counted_as_lean_counts_them():
+    shown = lines("\n/- a\r\nb -/\rc\n")
+    assert [re.sub(OUR_TAGS, "", line) for line in shown] == ["", "/- a", "b -/\u240dc"]
+    assert all(line.count("<span") == line.count("</span") for line in shown)
 
 
 def test_a_long_file_is_whole_and_inert():

@@ -69,7 +69,7 @@ def assert_inert(page):
 
 def assert_graph_is_inert(page, id):
     shown = page.locator(f".node[data-id='{id}']")
-    assert shown.locator("title").text_content() == f"{NAME}: Open, claimed by {MARKUP}"
+    assert shown.locator("title").text_content() == f"{NAME}: Open, claimed by {MARKUP} ({MARKUP}), flagged"
     shown.click()
     assert_inert(page)
 
@@ -117,7 +117,8 @@ def test_from_the_overview_through_the_graph_to_a_theorem_that_turns_proved(serv
 def test_markup_in_every_field_is_inert(served, marked_up, page):
     id, submission = marked_up
     page.goto(login_link(served.client(MARKUP)))
-    for path in ("", "frontier", "search?q=onerror", f"submissions/{submission}", f"theorems/{id}"):
+    paths = ["", "frontier", "search?q=onerror", "document", "notes", f"submissions/{submission}"]
+    for path in (*paths, f"theorems/{id}"):
         page.goto(f"{served.url}/{path}")
         assert_inert(page)
     assert page.title().startswith(NAME)
@@ -144,7 +145,8 @@ def test_pages_need_a_login(served):
     attributes = fetch(link).headers["Set-Cookie"]
     assert "HttpOnly" in attributes and "SameSite=lax" in attributes and "Secure" not in attributes
     assert "Secure" in fetch(link, headers={"X-Forwarded-Proto": "https"}).headers["Set-Cookie"]
-    for path in ("", "graph", f"graph/theorems?id={id}", "frontier", "search", "theorems/top", "submissions/x"):
+    paths = ["", "graph", f"graph/theorems?id={id}", f"graph/ways?id={id}", "frontier", "search", "theorems/top"]
+    for path in (*paths, "map", "document", "team", "notes", "propose", "submissions/x"):
         refusal = fetch(f"{served.url}/{path}")
         assert refusal.status_code == 401 and id not in refusal.text
         answer = fetch(f"{served.url}/{path}", headers=cookie)
@@ -179,7 +181,9 @@ def test_a_review_comes_only_from_a_persons_own_form(served):
     for fields in ({"decision": "flag"}, {"decision": "like"}, {"comment": "\0"}, {"comment": "∀" * 50_001}):
         assert send(person, token=token(person), **fields) == 400
     assert served.space.client.theorem("aside").audits == []
-    assert send(person, token=token(person), comment="∀" * 50_000) == 303
+    assert send(person, token=token(person)) == 409
+    seen = re.search(r'(?s)id="review".*?name="seen" value="(\w+)"', fetch(url, headers=person).text)[1]
+    assert send(person, token=token(person), seen=seen, comment="∀" * 50_000) == 303
     assert served.space.client.theorem("aside").audits[0].reviewer_username == "person"
 
 
@@ -274,3 +278,11 @@ def test_the_graph_as_json_and_dot(served, marked_up, page):
     )
     labels = {step["text"] for thing in drawn["objects"] for step in thing.get("_ldraw_", []) if "text" in step}
     assert labels == {NAME, "top", "leaf", "aside", "step", "part"} and len(drawn["edges"]) == 6
+
+
+def test_the_last_audit_is_out_of_date_once_its_theorem_reopens(served, page):
+    page.goto(login_link(served.space.client))
+    expect(page.locator("#audit .badge")).to_have_text("Verified")
+    served.space.client.restate("leaf", "theorem leaf : 1 = 2 := by sorry\n")
+    expect(page.locator("#audit .badge")).to_have_text("Out of date")
+    expect(page.locator("#audit")).to_contain_text("The theorem is Open again.")

@@ -1,77 +1,30 @@
 """TLS through nginx, a tunnel through HTTPS_PROXY, and tokens that expire. Everything listens on loopback."""
 
 import base64
-import grp
-import os
-import pwd
 import select
 import socket
 import socketserver
-import subprocess
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import requests
-import trustme
 
 from lemmata.client import Client
 from lemmata.errors import LemmataError, Unauthorized
 from lemmata.service.team.tokens import Grant, Tokens
+from tests.nginx import proxying
 from tests.protocol.serving import Http
-from tests.support import eventually
-from tests.tools import programs_of
 
 NAME = "127.1"
 """Loopback, written so that the client takes it for another machine."""
-NGINX = """
-daemon off;
-master_process off;
-user %s;
-pid nginx.pid;
-events {}
-http {
-    access_log off;
-    client_body_temp_path body; proxy_temp_path proxy; fastcgi_temp_path f; uwsgi_temp_path u; scgi_temp_path s;
-    server {
-        listen 127.0.0.1:%d ssl;
-        ssl_certificate server.pem;
-        ssl_certificate_key server.pem;
-        client_max_body_size 33m;
-        location / {
-            proxy_pass %s;
-            proxy_set_header X-Forwarded-Proto $scheme;
-            proxy_read_timeout 1h;
-        }
-    }
-}
-"""
-
-
-def is_listening(port):
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
 @pytest.fixture(scope="module")
 def nginx(served, tmp_path_factory):
-    """Its port, and the certificate of the authority that vouches for it."""
-    folder, authority = tmp_path_factory.mktemp("nginx"), trustme.CA()
-    authority.cert_pem.write_to_path(folder / "authority.pem")
-    authority.issue_cert(NAME).private_key_and_cert_chain_pem.write_to_path(folder / "server.pem")
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    user, group = pwd.getpwuid(os.getuid()).pw_name, grp.getgrgid(os.getgid()).gr_name
-    (folder / "nginx.conf").write_text(NGINX % (f"{user} {group}", port, served.url))
-    program = programs_of("nginx").parent / "sbin/nginx"
-    with subprocess.Popen([program, "-p", folder, "-e", "stderr", "-c", folder / "nginx.conf"]) as process:
-        try:
-            eventually(lambda: process.poll() is not None or is_listening(port))
-            assert process.poll() is None
-            yield port, str(folder / "authority.pem")
-        finally:
-            process.kill()
+    with proxying(tmp_path_factory.mktemp("nginx"), NAME, "/", served.url) as port_and_authority:
+        yield port_and_authority
 
 
 @pytest.fixture

@@ -51,6 +51,17 @@ def test_a_database_of_the_first_schema_opens_whole(old):
     assert old.prove("right", "rfl").closed == ["right", "goal"]
 
 
+def test_a_flag_that_was_confirmed_over_counts_as_answered(old):
+    with closing(sqlite3.connect(old.workspace.database)) as connection, connection:
+        [(theorem, author, at)] = connection.execute("SELECT theorem_id, author_id, created_at FROM review LIMIT 1")
+        connection.execute("DELETE FROM review")
+        connection.executemany(
+            "INSERT INTO review (uid, decision, theorem_id, author_id, created_at, comment) VALUES (?, ?, ?, ?, ?, '')",
+            [(*each, theorem, author, at) for each in zip("abcd", ["flag", "confirm", "confirm", "flag"], strict=True)],
+        )
+    assert execute(old, "SELECT answer FROM review ORDER BY id") == [("b",), (None,), (None,), (None,)]
+
+
 def refuses_everything(space, old_backup):
     assert "newer Lemmata" in space.json("status", code=3)["error"]
     for work in (lambda w: backup(w, None), lambda w: restore(w, old_backup, "", False, False), rebuild):

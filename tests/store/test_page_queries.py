@@ -17,6 +17,12 @@ def answers(space):
             "mentioned": pages.mentioned(session, [module.uid for module in pages.standing(session, None)]),
             "latest": pages.latest_submissions(session, ids, 2),
             "roots": queries.roots(session, 10),
+            "root_ids": pages.root_ids(session),
+            "sketches": pages.counting_sketches(session),
+            "above": pages.edges_above(session, ids[-3:]),
+            "results": set(pages.results_by_author(session, ["elaborate", "judge"])),
+            "task_results": set(pages.task_results_by_author(session)),
+            "starting": session.exec(pages.comments_starting("%")).all(),
         }
         for query in (pages.branches, pages.closing_submissions, pages.claims_on):
             found[query] = list(query(session, ids))

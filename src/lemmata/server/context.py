@@ -1,6 +1,7 @@
 """What a route is given: the project, the dispatcher and the caller."""
 
 import time
+from collections import defaultdict
 from dataclasses import replace
 from typing import Annotated, Any, TypeVar
 
@@ -40,6 +41,8 @@ class Server:
         dependents.resume(project, self.dispatcher)
         self.requests = 0
         """How many are under way."""
+        self.check_timings = defaultdict[tuple[int, str], float](float)
+        """For each account and phase, the milliseconds of the jobs that record nothing, such as checks."""
         self.stop_now = self.stop_when_idle = False
         self.last_request = self._last_reachable = time.monotonic()
         self._is_reachable = True

@@ -66,6 +66,9 @@ async def run(server: Server, request: Request, job: Job, kind: type[T], job_id:
     if not job.done.done():
         server.dispatcher.cancel([job])
         raise _WasCancelled
+    timings = job.result.timings_ms if isinstance(job.result, wire.Check) else job.timings  # a worker may have run it
+    for phase, milliseconds in list(timings.items()):
+        server.check_timings[job.author, phase] += milliseconds
     return cast(T, _outcome(job))
 
 

@@ -30,9 +30,14 @@ class Place(NamedTuple):
 class Record(NamedTuple):
     """How a leaf has been treated so far."""
 
-    defeats: int
+    rejections: int
+    ended_claims: int
     pending: bool
     flagged: bool
+
+    @property
+    def defeats(self) -> int:
+        return self.rejections + self.ended_claims
 
 
 class Use(NamedTuple):
@@ -47,8 +52,8 @@ class Use(NamedTuple):
 
 
 def _is_flagged(theorem: Any) -> Any:
-    latest = select(reviews.c.decision).where(reviews.c.theorem_id == theorem).order_by(reviews.c.id.desc()).limit(1)
-    return func.coalesce(latest.correlate_except(reviews).scalar_subquery(), "") == "flag"
+    is_open_flag = (reviews.c.decision == "flag") & reviews.c.answer.is_(None)
+    return exists().where(reviews.c.theorem_id == theorem, is_open_flag).correlate_except(reviews)
 
 
 def _is_free(theorem: Any) -> list[Any]:
@@ -173,7 +178,7 @@ class Frontier:
     def records(self, theorems: Collection[int]) -> dict[int, Record]:
         rows = self._connection.execute(_RECORDS, {"ids": list(theorems), "now": now()})
         return {
-            id: Record(rejections + (lapsed or 0), bool(pending), bool(flagged))
+            id: Record(rejections, lapsed or 0, bool(pending), bool(flagged))
             for id, rejections, lapsed, pending, flagged in rows
         }
 

@@ -15,11 +15,13 @@ from lemmata.store.bulk import rows_for
 from lemmata.store.frontier import modules, submissions
 from lemmata.store.graph_source import IS_LEAF, edges, nodes, sketches
 from lemmata.store.tables import Audit, Module, PublishJob, Submission
+from lemmata.store.task_tables import TaskSubmission
 from lemmata.store.team_tables import Comment, LeafClaim, Mention
 from lemmata.wire import ACCEPTING
 
 _DRAWN = sketches.join(submissions, submissions.c.id == sketches.c.id).join(edges, edges.c.sketch == sketches.c.id)
 _IS_DRAWN = ~sketches.c.deprecated & (submissions.c.stale_reason != "superseded")
+_COUNTS = ~sketches.c.stale & (sketches.c.live | sketches.c.complete)
 _IS_CURRENT = nodes.c.id.not_in(select(modules.c.id).where(modules.c.replaced_by.is_not(None)).correlate(None))
 
 
@@ -40,11 +42,11 @@ def standing(session: Session, root: int | None) -> Sequence[Module]:
 
 
 def branches(session: Session, theorems: Collection[int]) -> Iterator[Any]:
-    """Returns a row for each child of each sketch of these theorems, in order."""
+    """Returns a row for each child of each sketch of these theorems, in order, ending with the child's status."""
     query = (
         select(*sketches.c["parent", "live", "circular", "stale"], *submissions.c["uid", "status", "proof_type"])
-        .add_columns(modules.c.uid.label("child"))
-        .select_from(_DRAWN.join(modules, modules.c.id == edges.c.child))
+        .add_columns(modules.c.uid.label("child"), nodes.c.status.label("child_status"))
+        .select_from(_DRAWN.join(modules, modules.c.id == edges.c.child).join(nodes, nodes.c.id == edges.c.child))
         .where(_IS_DRAWN)
         .order_by(sketches.c.order, sketches.c.id, edges.c.ordinal)
     )
@@ -55,6 +57,39 @@ def parents(session: Session, theorems: Collection[int]) -> Iterator[tuple[int, 
     """Yields each of these theorems with the UUID of each theorem that has it as a child."""
     query = select(edges.c.child, modules.c.uid).select_from(_DRAWN.join(modules, modules.c.id == sketches.c.parent))
     return rows_for(session, query.where(_IS_DRAWN).order_by(sketches.c.parent), edges.c.child, theorems)
+
+
+def edges_above(session: Session, theorems: Collection[int]) -> Sequence[Any]:
+    """Returns each edge that leads up from these theorems: the UUIDs of child and parent, and whether it counts."""
+    found = select(nodes.c.id).where(nodes.c.id.in_(theorems)).cte(recursive=True)
+    found = found.union(
+        select(sketches.c.parent).select_from(_DRAWN.join(found, edges.c.child == found.c.id)).where(_IS_DRAWN)
+    )
+    child, parent = modules.alias(), modules.alias()
+    query = (
+        select(child.c.uid, parent.c.uid, _COUNTS)
+        .select_from(_DRAWN.join(child, child.c.id == edges.c.child).join(parent, parent.c.id == sketches.c.parent))
+        .where(_IS_DRAWN, edges.c.child.in_(select(found.c.id)))
+        .order_by(sketches.c.id, edges.c.ordinal)
+    )
+    return session.connection().execute(query).all()
+
+
+def counting_sketches(session: Session) -> Sequence[Any]:
+    """Returns a row for each child of each sketch that is live or complete, and one for a sketch that has none."""
+    query = (
+        select(*sketches.c["id", "parent", "disproof", "complete"], edges.c.child)
+        .select_from(sketches.outerjoin(edges, edges.c.sketch == sketches.c.id))
+        .where(_COUNTS)
+        .order_by(sketches.c.order, sketches.c.id, edges.c.ordinal)
+    )
+    return session.connection().execute(query).all()
+
+
+def root_ids(session: Session) -> Sequence[int]:
+    """Returns the theorems that have been broken down, that no sketch uses, and that are not deprecated."""
+    query = queries.all_roots().where(col(Module.deprecated_at).is_(None)).with_only_columns(col(Module.id))
+    return session.scalars(query).all()
 
 
 def claims_on(session: Session, theorems: Collection[int]) -> list[LeafClaim]:
@@ -157,6 +192,30 @@ def judged(root: int | None) -> SelectOfScalar[Submission]:
 
 def comments(root: int | None) -> SelectOfScalar[Comment]:
     return team_queries.comments().where(_under(root, Comment.theorem_id))
+
+
+def replies(comments: Collection[int]) -> SelectOfScalar[Comment]:
+    return team_queries.comments(include_deleted=True).where(col(Comment.parent_id).in_(comments))
+
+
+def comments_starting(words: str) -> SelectOfScalar[Comment]:
+    return team_queries.comments().where(col(Comment.body).startswith(words, autoescape=True))
+
+
+def results_by_author(session: Session, phases: Collection[str]) -> Sequence[Any]:
+    """Returns, for each author and verdict: how many, their milliseconds in these phases, and the last's time."""
+    timings = (submissions.c.details["timings_ms", phase].as_float() for phase in phases)
+    milliseconds = sum(func.coalesce(func.sum(timing), 0) for timing in timings)
+    keys = submissions.c["author_id", "status"]
+    query = select(*keys, func.count(), milliseconds, func.max(submissions.c.created_at)).group_by(*keys)
+    return session.connection().execute(query).all()
+
+
+def task_results_by_author(session: Session) -> Sequence[Any]:
+    """Returns, for each author and result: how many submissions for tasks, and the last's time."""
+    keys = col(TaskSubmission.author_id), col(TaskSubmission.result)
+    query = select(*keys, func.count(), func.max(TaskSubmission.created_at)).group_by(*keys)
+    return session.connection().execute(query).all()
 
 
 def last_audit(session: Session, theorem_name: str | None) -> Audit | None:

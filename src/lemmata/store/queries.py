@@ -235,16 +235,15 @@ def count_definitions(session: Session) -> int:
     return session.exec(select(func.count()).where(Module.kind == "definition", _NOT_WITHDRAWN, _LATEST)).one()
 
 
-def roots(session: Session, limit: int) -> Sequence[Module]:
-    """Returns the theorems that have been broken down and that no sketch uses."""
+def all_roots() -> SelectOfScalar[Module]:
+    """Returns a query for the theorems that have been broken down and that no sketch uses."""
     has_children = exists().where(col(Sketch.parent) == Module.id, col(Edge.sketch) == Sketch.id)
     is_child = exists().where(col(Edge.child) == Module.id)
-    return session.exec(
-        select(Module)
-        .where(~is_child, has_children, col(Module.replaced_by).is_(None))
-        .order_by(col(Module.id))
-        .limit(limit)
-    ).all()
+    return select(Module).where(~is_child, has_children, col(Module.replaced_by).is_(None)).order_by(col(Module.id))
+
+
+def roots(session: Session, limit: int) -> Sequence[Module]:
+    return session.exec(all_roots().limit(limit)).all()
 
 
 def submissions_of(theorem: int, statuses: Collection[str] = ()) -> SelectOfScalar[Submission]:

@@ -1,7 +1,6 @@
 """Queries on the tables in `team_tables`."""
 
 from collections.abc import Collection, Sequence
-from itertools import takewhile
 
 from sqlalchemy import delete, func, update
 from sqlmodel import Session, col, select
@@ -117,10 +116,14 @@ def reviews(session: Session, theorems: Collection[int]) -> Sequence[Review]:
     return sorted(found, key=lambda review: review.id)
 
 
+def open_flags(session: Session, theorems: Collection[int]) -> list[Review]:
+    """Returns the flags on these theorems that nobody has answered, oldest first."""
+    return [review for review in reviews(session, theorems) if review.decision == "flag" and not review.answer]
+
+
 def copy_flags(session: Session, old: int, new: int) -> None:
     """Copies the flags that no confirmation has answered. A confirmation is of one meaning, so it never passes on."""
-    flags = list(takewhile(lambda review: review.decision == "flag", reviews(session, [old])[::-1]))
-    for flag in reversed(flags):
+    for flag in open_flags(session, [old]):
         session.add(Review(theorem_id=new, **flag.model_dump(exclude={"id", "uid", "theorem_id"})))
 
 

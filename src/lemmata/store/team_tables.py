@@ -73,6 +73,8 @@ class Review(Row, table=True):
     author_id: int = Field(foreign_key="account.id")
     decision: Decision = Field(sa_type=String)
     comment: str
+    answer: str | None = None
+    """For a flag, the UUID of the confirmation that has answered it."""
 
 
 class Restatement(SQLModel, table=True):

@@ -1,6 +1,6 @@
 """Logging in to the pages, and what `export` fetches."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 
 from lemmata.wire.common import ModuleStatus, ProofType, State, Verdict
@@ -64,6 +64,8 @@ class Label:
     closability: int
     deprecated: bool
     claimed_by: str | None
+    flagged: bool = False
+    """Whether it has a flag that nobody has answered."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -80,7 +82,7 @@ class Branch:
 
     @property
     def counts(self) -> bool:
-        """Whether it closes its theorem, or is a way to."""
+        """Whether it is complete or live."""
         return not self.stale and (self.live or self.status == "ACCEPTED")
 
 
@@ -89,6 +91,8 @@ class Vertex:
     theorem: Label
     sketches: list[Branch]
     parents: list[str]
+    children: list[str] = field(default_factory=list)
+    """Those of all its sketches, in the order to show them: those that count first, and among them the open ones."""
 
 
 @dataclass(frozen=True)

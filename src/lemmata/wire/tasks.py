@@ -211,6 +211,8 @@ class TaskSummary:
     """Until it is verified: as `NAME@VERSION`, the old contracts that its pinned submissions stay with."""
     claim: LeafClaim | None
     evidence: Literal["tests"] = "tests"
+    failure: str = ""
+    """If it is open and its latest submission has failed, why."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -24,6 +24,8 @@ Sort = Literal["newest", "oldest", "name", "votes"]
 class NewReview(Strict):
     decision: Decision
     comment: str = field(default="", metadata=PROSE)
+    answers_flags: bool = False
+    """With `confirm`: the comment answers other people's flags. A confirmation always answers its author's own."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,6 +38,12 @@ class Review:
     decision: Decision
     comment: str
     created_at: datetime
+    answered_by: str | None = None
+    """For a flag, the `audit_id` of the confirmation that has answered it."""
+
+    @property
+    def is_open_flag(self) -> bool:
+        return self.decision == "flag" and not self.answered_by
 
 
 @dataclass(frozen=True, kw_only=True)

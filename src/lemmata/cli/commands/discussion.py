@@ -76,17 +76,27 @@ def delete_note(context: typer.Context, id: NoteId, url: Url = None, json: Json 
     _print(context.obj, context.obj.client().delete_note(id))
 
 
-def confirm(context: typer.Context, theorem: Name, comment: Markdown = "", url: Url = None, json: Json = False) -> None:
+def confirm(
+    context: typer.Context,
+    theorem: Name,
+    comment: Markdown = "",
+    answer: Annotated[bool, typer.Option("--answer", help="The comment answers other people's flags.")] = False,
+    url: Url = None,
+    json: Json = False,
+) -> None:
     """Record that you have read a statement, and that it says what it should. For admins."""
     client = context.obj.client()
     id = client.theorem(theorem).theorem_id  # the name may pass to a new version meanwhile
     if (printed := client.printed(id)).error:
         raise Refused(printed.error)
-    review = client.review(id, "confirm", _text(comment))
-    context.obj.print(review, lambda views: views.Group(views.plain(f"Confirmed {theorem}."), views.statement(printed)))
+    review = client.review(id, "confirm", _text(comment), answer)
+    done = f"Confirmed {theorem}."
+    if any(earlier.is_open_flag for earlier in client.theorem(id).audits):
+        done += " Another person's flag stands until it is answered, with a comment and --answer."
+    context.obj.print(review, lambda views: views.Group(views.plain(done), views.statement(printed)))
 
 
 def flag(context: typer.Context, theorem: Name, comment: Markdown, url: Url = None, json: Json = False) -> None:
-    """Warn that a statement does not say what it should. `next` then picks it last. For admins."""
+    """Warn that a statement does not say what it should. `next` then passes it over. For admins."""
     review = context.obj.client().review(theorem, "flag", _text(comment))
     context.obj.print(review, lambda views: views.plain(f"Flagged {theorem}."))

@@ -53,7 +53,9 @@ class DiscussionCalls(Calls):
         """Returns the judge's text of a statement, and of the definitions in it. Read this before confirming."""
         return self.transport.call("GET", theorem_path(theorem, "/printed"), wire.Printed)
 
-    def review(self, theorem: str, decision: wire.Decision, comment: str = "") -> wire.Review:
+    def review(
+        self, theorem: str, decision: wire.Decision, comment: str = "", answers_flags: bool = False
+    ) -> wire.Review:
         """Confirms that a statement says what it should, or flags that it does not. For admins, who are people."""
-        body = Body.json(wire.NewReview(decision, comment))
+        body = Body.json(wire.NewReview(decision, comment, answers_flags))
         return self.transport.call("POST", theorem_path(theorem, "/audits"), wire.Review, body)

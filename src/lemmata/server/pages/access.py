@@ -7,14 +7,12 @@ from starlette.requests import cookie_parser
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from lemmata.server.context import Server
-
-_SECTIONS = frozenset(
-    ("", "graph", "frontier", "search", "theorems", "tasks", "submissions", "static", "live", "login", "logout")
-)
+from lemmata.server.docs import DOCS
 
 
 def is_page(path: str) -> bool:
-    return path.startswith("/") and path.split("/")[1] in _SECTIONS
+    """Returns whether a path is outside the API. A mistyped address is, so a person gets a page that says so."""
+    return path.startswith("/") and not path.startswith("/api/") and path not in DOCS
 
 
 def cookie_in(server: Server, headers: Headers) -> str:

@@ -1,92 +1,51 @@
 """The pages on the server. `Guard` has found out who is asking, if anyone."""
 
-import math
 from collections.abc import AsyncIterator
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import msgspec
-from fastapi import APIRouter, Depends, FastAPI, Form, Query, Request, Response
+from fastapi import APIRouter, FastAPI, Query, Request, Response
+from fastapi.concurrency import run_in_threadpool
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import HTMLResponse, RedirectResponse
+from fastapi.responses import RedirectResponse
 from sse_starlette import ServerSentEvent
 from starlette.exceptions import HTTPException
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from lemmata import wire
-from lemmata.errors import BadInput, Forbidden, LemmataError, Unauthorized
+from lemmata.errors import LemmataError, NotFound
 from lemmata.server import streams
 from lemmata.server.context import Server, Serving, Words
-from lemmata.server.pages.access import cookie_in
+from lemmata.server.pages import forms
 from lemmata.server.pages.links import Links
-from lemmata.server.pages.render import POLICY, STATIC, for_scripts, render, task_for_scripts
-from lemmata.server.strictness import require_text
-from lemmata.service.pages import labels, tasks
-from lemmata.service.pages.reader import Reader, reading
+from lemmata.server.pages.render import POLICY, STATIC, for_scripts, task_for_scripts
+from lemmata.server.pages.visit import SHOWN, Number, PageRequest, Show, Visit
+from lemmata.server.routes.library import once_indexed
+from lemmata.service.jobs import control
+from lemmata.service.pages import decisions, labels, proposals, task_files, tasks, team, ways
+from lemmata.service.pages.reader import reading
+from lemmata.service.pages.summary import CLAIMS_LISTED
 from lemmata.service.reading import statement_text
-from lemmata.service.statements import edits
-from lemmata.service.tasks import submissions
 from lemmata.service.team.logins import COOKIE_SECONDS
-from lemmata.service.team.rights import require_admin
-from lemmata.service.types import User
 from lemmata.settings import is_public
 
 _HEADERS = {
     "content-security-policy": f"{POLICY}; frame-ancestors 'none'",
     "x-content-type-options": "nosniff",
     "referrer-policy": "no-referrer",
-    "cache-control": "private, no-cache",
 }
-_PUBLIC_SECONDS = 2
-_MOST_SHOWN = 2500
+_ACCESS_SECONDS = 2
+"""How often an open page's right to read is checked. No event tells of a revoked key, or of a change of `public`."""
+_INDEX_SECONDS = 30
+_JOBS_LISTED = 1000
 
-Number = Annotated[int, Query(ge=1, le=10_000)]
-
-
-class _Visit:
-    def __init__(self, request: Request) -> None:
-        self.server: Server = request.app.state.server
-        self.project, self.cookie = self.server.project, cookie_in(self.server, request.headers)
-        self.user: User | None = request.scope["user"]
-        self.links = Links("../" * (request.scope["raw_path"].count(b"/") - 1) or "./")
-        # Taken before anything is read, so that the page hears of whatever it does not show.
-        self._last_event = self.project.events.last_id
-
-    @property
-    def may_read(self) -> bool:
-        return self.user is not None or is_public(self.project.workspace)
-
-    def require_own_form(self, token: str) -> User:
-        if self.user is None or not self.server.logins.is_form_token(self.cookie, token):
-            raise Forbidden("This takes a form from one of these pages, sent by someone who is logged in.")
-        return self.user
-
-    def page(self, template: str, reader: Reader | None, code: int = 200, **values: Any) -> Response:
-        """Renders a page. With no reader, it tells nothing about the workspace."""
-        name = self.project.workspace.root.name if reader else "Lemmata"
-        if self.user:
-            values |= {"user": self.user, "form_token": self.server.logins.form_token(self.cookie)}
-        if reader:
-            values["last_event"] = self._last_event
-        return HTMLResponse(render(template, name=name, reader=reader, links=self.links, **values), code)
-
-    def error(self, code: int, message: str) -> Response:
-        if not self.may_read:
-            return self.page("error", None, code, status=code, message=message)
-        with reading(self.project) as reader:
-            return self.page("error", reader, code, status=code, message=message)
-
-
-async def _visit(request: Request) -> _Visit:
-    if not (visit := _Visit(request)).may_read:
-        raise Unauthorized("These pages need a login link.")
-    require_text(request.path_params, dict(request.query_params))
-    return visit
-
-
-Visit = Annotated[_Visit, Depends(_visit)]
-FormToken = Annotated[str, Form()]
+Ids = Annotated[list[str], Query(max_length=100)]
 router = APIRouter()
+
+
+def _json(value: object) -> Response:
+    return Response(msgspec.json.encode(value), media_type="application/json")
 
 
 @router.get("/")
@@ -97,25 +56,50 @@ def overview(visit: Visit) -> Response:
         return visit.page("overview", reader, page=page, positions=positions)
 
 
+@router.get("/map")
+def map_from_above(visit: Visit, root: str | None = None, page: Number = 1) -> Response:
+    with reading(visit.project, root) as reader:
+        return visit.page("map", reader, page=reader.map(page), root=root)
+
+
+@router.get("/document")
+def document(visit: Visit, root: str | None = None, page: Number = 1) -> Response:
+    with reading(visit.project, root) as reader:
+        return visit.page("document", reader, page=reader.document(page), root=root)
+
+
 @router.get("/graph")
 def graph(visit: Visit, root: str | None = None) -> Response:
     task_ids = tasks.graph_start(visit.project, root)
     is_task = bool(root and task_ids)
     with reading(visit.project, None if is_task else root) as reader:
-        return visit.page("graph", reader, start=[] if is_task else reader.graph_start(), task_ids=task_ids)
+        return visit.page("graph", reader, start=None if is_task else reader.graph_start(), task_ids=task_ids)
 
 
 @router.get("/graph/theorems")
-def graph_theorems(visit: Visit, id: Annotated[list[str], Query(max_length=100)]) -> Response:
+def graph_theorems(visit: Visit, id: Ids) -> Response:
     found = [for_scripts(vertex, Links("./")) for vertex in labels.vertices_named(visit.project, id)]
-    found += [task_for_scripts(vertex, Links("./")) for vertex in tasks.vertices(visit.project, id)]
-    return Response(msgspec.json.encode(found), media_type="application/json")
+    return _json(found + [task_for_scripts(vertex, Links("./")) for vertex in tasks.vertices(visit.project, id)])
+
+
+@router.get("/graph/ways")
+def graph_ways(visit: Visit, id: Ids) -> Response:
+    return _json(ways.up_from(visit.project, id))
 
 
 @router.get("/frontier")
-def frontier(visit: Visit, root: str | None = None, page: Number = 1) -> Response:
+def frontier(visit: Visit, root: str | None = None, page: Number = 1, claims: Number = 1) -> Response:
+    shown = range((claims - 1) * CLAIMS_LISTED, claims * CLAIMS_LISTED)
     with reading(visit.project, root) as reader:
-        return visit.page("frontier", reader, page=reader.frontier(page))
+        return visit.page("frontier", reader, page=reader.frontier(page, shown), claims_page=claims)
+
+
+@router.get("/team")
+def who_is_working(visit: Visit, page: Number = 1) -> Response:
+    jobs = control.queue(visit.project, visit.server.dispatcher, _JOBS_LISTED, 0).jobs
+    shown = team.team_page(visit.project, jobs, visit.server.check_timings.copy(), page)
+    with reading(visit.project) as reader:
+        return visit.page("team", reader, page=shown)
 
 
 @router.get("/search")
@@ -126,40 +110,47 @@ def search(visit: Visit, q: Words = "", status: Literal[wire.ModuleStatus, ""] =
 
 
 @router.get("/theorems/{reference:path}")
-def theorem(visit: Visit, reference: str, show: Annotated[int, Query(ge=1, le=_MOST_SHOWN)] = 20) -> Response:
-    with visit.project.database.reading() as session:
+def theorem(visit: Visit, reference: str, show: Show = SHOWN) -> Response:
+    with visit.project.reading() as session:
         row = visit.project.module(session, reference)
+        # Taken first, so that a form is refused if anything changes while the page is made.
+        seen = decisions.seen_of_statement(session, row)
     printed = statement_text.of_module(visit.project, visit.user, row.module)
     with reading(visit.project) as reader:
-        page = reader.theorem(row.uid, show)
-        return visit.page("theorem", reader, page=page, printed=printed, show=show, most_shown=_MOST_SHOWN)
+        return visit.page("theorem", reader, page=reader.theorem(row.uid, show), printed=printed, seen=seen, show=show)
+
+
+@router.get("/library")
+async def declaration(visit: Visit, name: Words) -> Response:
+    visit.require_login()
+    if not (found := await once_indexed(visit.server, visit.request, _INDEX_SECONDS, lambda index: index.lookup(name))):
+        raise NotFound(f"The built library does not declare `{name}`.")
+
+    def page() -> Response:
+        with reading(visit.project) as reader:
+            return visit.page("declaration", reader, declaration=found)
+
+    return await run_in_threadpool(page)
 
 
 @router.get("/submissions/{id}")
-def submission(visit: Visit, id: str) -> Response:
+def submission(visit: Visit, id: str, show: Show = SHOWN) -> Response:
     with reading(visit.project) as reader:
-        return visit.page("submission", reader, page=reader.submission(id))
+        return visit.page("submission", reader, page=reader.submission(id, show), show=show)
 
 
-def _comment(sent: str) -> str:
-    comment = sent.replace("\r\n", "\n")
-    require_text({"comment": comment})
-    if len(comment) > wire.PROSE["max_length"]:
-        raise BadInput(f"A comment may have {wire.PROSE['max_length']:,} characters.")
-    return comment
+@router.get("/notes")
+def notes(visit: Visit, show: Show = SHOWN) -> Response:
+    with reading(visit.project) as reader:
+        return visit.page("notes", reader, discussion=reader.notes(show), show=show)
 
 
-@router.post("/theorems/{id}")
-def review(
-    visit: Visit,
-    id: str,
-    decision: Annotated[wire.Decision, Form()],
-    token: FormToken = "",
-    comment: Annotated[str, Form()] = "",
-) -> Response:
-    require_admin(user := visit.require_own_form(token), "To confirm or flag a statement")
-    edits.review(visit.project, user, id, wire.NewReview(decision, _comment(comment)))
-    return RedirectResponse(f"{visit.links.theorem(id)}#reviews", 303)
+@router.get("/propose")
+def proposal_form(visit: Visit, theorem: str | None = None, note: str | None = None, show: Show = SHOWN) -> Response:
+    visit.require_login()
+    proposal, discussion = proposals.start(visit.project, theorem, note), proposals.latest(visit.project, show)
+    with reading(visit.project) as reader:
+        return visit.page("propose", reader, proposal=proposal, note=note or "", discussion=discussion, show=show)
 
 
 @router.get("/tasks")
@@ -170,39 +161,32 @@ def task_list(visit: Visit, state: Literal[wire.TaskState, ""] = "", page: Numbe
 
 
 @router.get("/tasks/{reference}")
-def task(visit: Visit, reference: str, show: Annotated[int, Query(ge=1, le=_MOST_SHOWN)] = 20) -> Response:
+def task(visit: Visit, reference: str, show: Show = SHOWN) -> Response:
     page = tasks.task_page(visit.project, reference, show)
     with reading(visit.project) as reader:
-        return visit.page("task", reader, page=page, show=show, most_shown=_MOST_SHOWN)
+        return visit.page("task", reader, page=page, show=show)
 
 
-@router.post("/tasks/{_}")
-def sign_off(
-    visit: Visit,
-    submission: Annotated[str, Form()],
-    check: Annotated[str, Form()],
-    decision: Annotated[Literal["approve", "refuse"], Form()],
-    token: FormToken = "",
-    comment: Annotated[str, Form()] = "",
-) -> Response:
-    require_admin(user := visit.require_own_form(token), "A sign-off")
-    require_text({"submission": submission})
-    request = wire.NewSignOff(decision == "approve", check, _comment(comment))
-    signed = submissions.sign_off(visit.project, user, submission, request)
-    return RedirectResponse(f"{visit.links.task(signed.task_id)}#{signed.id}", 303)
+@router.get("/files/{id}")
+def files(visit: Visit, id: str, folder: str = "revision", file: str | None = None, page: Number = 1) -> Response:
+    visit.require_login()
+    shown = task_files.files_page(visit.project, id, folder, file, page)
+    with reading(visit.project) as reader:
+        return visit.page("files", reader, page=shown)
 
 
 @router.get("/live")
 async def live(visit: Visit, after: Annotated[int, Query(ge=0)]) -> Response:
     """Sends the id of the latest event whenever there are new ones. The page then asks for itself again."""
-
     logins, notifier = visit.server.logins, visit.server.notifier
+
+    def may_go_on() -> bool:
+        return bool(logins.visitor(visit.cookie)) if visit.user else is_public(visit.project.workspace)
 
     async def follow(after: int) -> AsyncIterator[ServerSentEvent]:
         while not visit.server.is_closing:
-            # No event tells that `public` was switched off, so a reader with no login has it read again.
-            async for batch in notifier.follow(after, math.inf if logins.visitor(visit.cookie) else _PUBLIC_SECONDS):
-                if not (logins.visitor(visit.cookie) or is_public(visit.project.workspace)):
+            async for batch in notifier.follow(after, _ACCESS_SECONDS):
+                if not may_go_on():
                     return
                 if batch:
                     after = batch[-1].id
@@ -215,15 +199,10 @@ async def live(visit: Visit, after: Annotated[int, Query(ge=0)]) -> Response:
 async def log_in(server: Serving, request: Request, token: str = "") -> Response:
     response, cookie = RedirectResponse("./", 303), server.logins.cookie_for(token)
     secure = "https" in (request.url.scheme, request.headers.get("x-forwarded-proto"))
-    response.set_cookie(server.logins.cookie_name, cookie, COOKIE_SECONDS, httponly=True, samesite="lax", secure=secure)
-    return response
-
-
-@router.post("/logout")
-async def log_out(visit: Visit, token: FormToken = "") -> Response:
-    visit.require_own_form(token)
-    response = RedirectResponse("./", 303)
-    response.delete_cookie(visit.server.logins.cookie_name)
+    # With no path, the browser takes that of the pages, and sends the cookie to nothing else behind the same proxy.
+    response.set_cookie(
+        server.logins.cookie_name, cookie, COOKIE_SECONDS, path=None, httponly=True, samesite="lax", secure=secure
+    )
     return response
 
 
@@ -231,30 +210,39 @@ def create_pages(server: Server) -> ASGIApp:
     app = FastAPI(openapi_url=None, redirect_slashes=False)
     app.state.server = server
     app.include_router(router)
+    app.include_router(forms.router)
     app.mount("/static", StaticFiles(directory=STATIC))
 
     @app.exception_handler(LemmataError)
     def ours(request: Request, error: LemmataError) -> Response:
-        return _Visit(request).error(error.http_status, str(error))
+        return PageRequest(request).answer(error.http_status, str(error))
+
+    @app.exception_handler(proposals.LeanRefusal)
+    def of_lean(request: Request, error: proposals.LeanRefusal) -> Response:
+        return PageRequest(request).answer(error.http_status, str(error), source=error.source, messages=error.messages)
 
     @app.exception_handler(HTTPException)
     def of_http(request: Request, error: HTTPException) -> Response:
-        message = "There is no such page." if error.status_code == 404 else error.detail
-        return _Visit(request).error(error.status_code, message)
+        if error.status_code == 404 or (error.status_code, request.method) == (405, "GET"):
+            return PageRequest(request).answer(404, "There is no such page.")
+        return PageRequest(request).answer(error.status_code, error.detail)
 
     @app.exception_handler(RequestValidationError)
     def invalid(request: Request, error: RequestValidationError) -> Response:
         fault = error.errors()[0]
-        return _Visit(request).error(400, f"`{fault['loc'][-1]}`: {fault['msg']}")
+        return PageRequest(request).answer(400, f"`{fault['loc'][-1]}`: {fault['msg']}")
 
     @app.exception_handler(Exception)
     def unexpected(request: Request, _: Exception) -> Response:
-        return _Visit(request).page("error", None, 500, status=500, message="Lemmata failed. See .lemmata/server.log.")
+        return PageRequest(request).answer(500, "Lemmata failed. See .lemmata/server.log.")
 
     async def with_headers(scope: Scope, receive: Receive, send: Send) -> None:
+        # A page that was stored would be shown by Back, after its reader has logged out.
+        headers = _HEADERS | {"cache-control": "no-cache" if scope["path"].startswith("/static/") else "no-store"}
+
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
-                message["headers"] = [*message["headers"], *((k.encode(), v.encode()) for k, v in _HEADERS.items())]
+                message["headers"] = [*message["headers"], *((k.encode(), v.encode()) for k, v in headers.items())]
             await send(message)
 
         await app(scope, receive, send_with_headers)

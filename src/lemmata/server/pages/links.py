@@ -1,7 +1,7 @@
 """Where things are. Every link is relative, so the pages work under any prefix, and from a folder."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from urllib.parse import quote, urlencode
 
 
@@ -11,9 +11,10 @@ class Links:
 
     up: str
     """The way from the page to the top."""
+    is_logged_in: bool = field(default=False, kw_only=True)
     is_static = False
 
-    def page(self, name: str, **query: object) -> str:
+    def page(self, name: str, /, **query: object) -> str:
         given = urlencode({key: value for key, value in query.items() if value}, errors="replace")
         return self.up + (name if name != "index" else "") + (f"?{given}" if given else "")
 
@@ -29,6 +30,14 @@ class Links:
     def submission(self, id: str) -> str | None:
         return f"{self.up}submissions/{quote(id, safe='', errors='replace')}"
 
+    def declaration(self, name: str) -> str | None:
+        """Returns the link to a constant of the library. Looking one up runs Lean, so it takes a login."""
+        return self.page("library", name=name) if self.is_logged_in else None
+
+    def files(self, submission: str, **query: object) -> str | None:
+        """Returns the link to the files of a task's submission, which are not public."""
+        return self.page(f"files/{submission}", **query) if self.is_logged_in else None
+
 
 @dataclass(frozen=True)
 class StaticLinks(Links):
@@ -40,8 +49,8 @@ class StaticLinks(Links):
     tasks: Mapping[str, str]
     is_static = True
 
-    def page(self, name: str, **query: object) -> str:
-        if name in ("frontier", "tasks"):
+    def page(self, name: str, /, **query: object) -> str:
+        if name in ("frontier", "tasks", "map", "document"):
             page, query = query.get("page", 1), {}
             name = name if page == 1 else f"{name}-{page}"
         return super().page(f"{name}.html", **query)

@@ -11,7 +11,7 @@ import msgspec
 from lemmata.server.pages.links import StaticLinks
 from lemmata.server.pages.render import STATIC, for_scripts, render, task_for_scripts
 from lemmata.service.core.project import Project
-from lemmata.service.pages import redaction, tasks
+from lemmata.service.pages import redaction, tasks, ways
 from lemmata.service.pages.reader import reading
 from lemmata.service.reading import statement_text
 from lemmata.service.types import User
@@ -19,11 +19,18 @@ from lemmata.wire.pages import Extras, SitePart
 
 LISTED = 1000
 _PART_BYTES = 2**20
+_ALL_CLAIMS = range(2**31 - 1)
 
 
 def _assets() -> dict[str, bytes]:
     files = (file for file in sorted(STATIC.rglob("[!.]*")) if file.is_file())
     return {f"static/{file.relative_to(STATIC).as_posix()}": file.read_bytes() for file in files}
+
+
+def _script(**constants: object) -> bytes:
+    """Returns data as a script, which is all that a page may load when it is opened from a file."""
+    texts = {name: msgspec.json.encode(msgspec.json.encode(value).decode()) for name, value in constants.items()}
+    return b"".join(b"const %s = JSON.parse(%s);\n" % (name.encode(), text) for name, text in texts.items())
 
 
 def site(project: Project, caller: User, root: str | None, extras: Extras) -> Iterator[SitePart]:
@@ -44,7 +51,7 @@ def site(project: Project, caller: User, root: str | None, extras: Extras) -> It
         )
         yield SitePart(_assets(), done, total)
 
-        goals = {label.theorem_id for label in reader.graph_start()}
+        goals = {label.theorem_id for label in reader.goal_labels() or reader.graph_start().theorems}
         for theorems, submissions in contents.batches():
             files = {}
             for shown in theorems:
@@ -55,7 +62,9 @@ def site(project: Project, caller: User, root: str | None, extras: Extras) -> It
                 files[f"theorems/{shown.theorem.theorem_id}.html"] = html
             size = 0
             for page in submissions:
-                html = files[f"submissions/{page.submission.id}.html"] = fill("submission", links=below, page=page)
+                html = files[f"submissions/{page.submission.id}.html"] = fill(
+                    "submission", links=below, page=page, show=LISTED
+                )
                 if (size := size + len(html)) > _PART_BYTES:
                     yield SitePart(files, done, total)
                     files, size = {}, 0
@@ -68,18 +77,25 @@ def site(project: Project, caller: User, root: str | None, extras: Extras) -> It
             )
             yield SitePart({f"tasks/{id}.html": html}, done, total)
 
-        # A page that is opened from a file may load a script, and nothing else.
+        for number in range(1, reader.document(1).parts + 1):
+            html = fill("document", links=top, page=reader.document(number), root=None)
+            yield SitePart({top.page("document", page=number)[2:]: html}, done, total)
+
         drawn = [for_scripts(vertex, top) for vertex in contents.vertices]
-        data = msgspec.json.encode(drawn + [task_for_scripts(vertex, top) for vertex in task_vertices]).decode()
+        drawn += [task_for_scripts(vertex, top) for vertex in task_vertices]
         task_roots = tasks.graph_start(project, None) if task_vertices else []
         files = {
-            "theorems.js": b"const THEOREMS = JSON.parse(%s);\n" % msgspec.json.encode(data),
+            "theorems.js": _script(THEOREMS=drawn, WAYS=contents.ways_up() | ways.among_tasks(task_vertices)),
+            "words.js": _script(WORDS=contents.search_words()),
             "index.html": fill("overview", links=top, page=redaction.overview(reader.overview(), extras), positions={}),
             "graph.html": fill("graph", links=top, start=reader.graph_start(), task_ids=task_roots),
             "search.html": fill("search", links=top, q="", status="", results=[], number=1, more=False),
         }
-        for number in range(1, reader.frontier(1).pages + 1):
-            files[top.page("frontier", page=number)[2:]] = fill("frontier", links=top, page=reader.frontier(number))
+        for number in range(1, reader.frontier(1, range(0)).pages + 1):
+            frontier = reader.frontier(number, _ALL_CLAIMS if number == 1 else range(0))
+            files[top.page("frontier", page=number)[2:]] = fill("frontier", links=top, page=frontier)
+        for number in range(1, reader.map(1).pages + 1):
+            files[top.page("map", page=number)[2:]] = fill("map", links=top, page=reader.map(number), root=None)
         for number in range(1, math.ceil(len(task_vertices) / tasks.LISTED) + 1):
             files[top.page("tasks", page=number)[2:]] = fill("tasks", links=top, page=tasks.listing(project, number))
         yield SitePart(files, total, total)

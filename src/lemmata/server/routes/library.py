@@ -31,7 +31,7 @@ _QUERIES = ThreadPoolExecutor(4, thread_name_prefix="library")
 _INDEX_JOB = "library-index"
 
 
-async def _once_indexed(server: Server, request: Request, wait: float | None, query: Callable[[Snapshot], T]) -> T:
+async def once_indexed(server: Server, request: Request, wait: float | None, query: Callable[[Snapshot], T]) -> T:
     """Returns the query's answer. If need be it first waits for the job that indexes, which all callers share."""
     asked_at = time.monotonic()
     deadline = asked_at + (math.inf if wait is None else wait)
@@ -70,7 +70,7 @@ async def find(
     found = await run_in_threadpool(search.search, server.project, q, constant, status, limit, offset)
     if not library:
         return found
-    declarations, more = await _once_indexed(
+    declarations, more = await once_indexed(
         server, request, wait, lambda index: index.search(q, constant, limit, offset)
     )
     return replace(found, declarations=declarations, more=found.more or more)
@@ -98,10 +98,10 @@ async def look_up(
     files = await run_in_threadpool(lookup.files_likely_to_declare, project, name)
     if found := await _defined(server, request, files, name):
         return found
-    if found := await _once_indexed(server, request, wait, lambda index: index.lookup(name)):
+    if found := await once_indexed(server, request, wait, lambda index: index.lookup(name)):
         return found
     files = await run_in_threadpool(lookup.files_that_may_declare, project, name)
     if found := await _defined(server, request, files, name):
         return found
     defined = server.definitions.names_in(files)
-    raise await _once_indexed(server, request, wait, lambda index: lookup.unknown(project, index, name, defined))
+    raise await once_indexed(server, request, wait, lambda index: lookup.unknown(project, index, name, defined))

@@ -142,7 +142,7 @@ def _none_free(session: Session, request: wire.NextRequest, frontier: Frontier, 
         return wire.Next(outcome="busy", why="A restatement is under way, and may bring new leaves.")
     if flagged := _flagged(session, frontier):
         named = ", ".join(f"`{name}`" for name in flagged[:_NAMED])
-        why = f"Only flagged leaves are left, such as {named}. An admin must confirm, restate or deprecate each."
+        why = f"Only flagged leaves are left, such as {named}. An admin must answer each flag, restate or deprecate."
         return wire.Next(outcome="done" if request.skip_flagged else "busy", why=why, flagged=flagged)
     whole = Frontier(session, frontier.root)
     if request.skip and (whole.free(1) or whole.stranded(1)):

@@ -1,7 +1,7 @@
 """The one kind of job, and what a queue does with it."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future, InvalidStateError
 from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass, field
@@ -49,6 +49,8 @@ class Job:
     done: Future[None] = field(default_factory=Future)
     result: Any = None
     error: BaseException | None = None
+    timings: Mapping[str, float] = field(default_factory=dict)
+    """The milliseconds in each phase of its last run in this process."""
 
     @property
     def line(self) -> tuple[int, bool]:
@@ -58,6 +60,7 @@ class Job:
     def run(self) -> Any:
         """Does its work in this thread."""
         trace = Trace()
+        self.timings = trace.timings
         trace.timings["queue"] = round(1000 * (time.monotonic() - self.queued_at), 1)
         return self.work(trace)
 

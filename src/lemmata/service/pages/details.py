@@ -2,17 +2,17 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from sqlmodel import Session
 
 from lemmata import wire
 from lemmata.layout import DEFINITION_PREFIX
 from lemmata.service.core.project import Project
-from lemmata.service.pages import labels
+from lemmata.service.pages import labels, names, notes
 from lemmata.service.reading import theorems
 from lemmata.service.team import claims, discussion
-from lemmata.store import bulk, page_queries, queries, team_queries
+from lemmata.store import bulk, page_queries, queries
 from lemmata.store.tables import Module, Submission
 from lemmata.wire.pages import Label, Vertex
 
@@ -21,6 +21,7 @@ from lemmata.wire.pages import Label, Vertex
 class SubmissionPage:
     submission: wire.Submission
     source: str
+    discussion: notes.Discussion = notes.NONE
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,6 +30,7 @@ class TheoremPage:
 
     theorem: wire.Theorem
     vertex: Vertex
+    """Each of its sketches has its open children first."""
     near: dict[str, Label]
     """The children and parents that are shown."""
     definitions: list[Label]
@@ -37,7 +39,8 @@ class TheoremPage:
     proofs: list[SubmissionPage]
     sketches: dict[str, wire.Submission]
     attempts: list[wire.Submission]
-    comments: list[wire.Comment]
+    discussion: notes.Discussion
+    names: names.Names
 
 
 def submission_pages(session: Session, rows: Sequence[Submission]) -> list[SubmissionPage]:
@@ -48,9 +51,21 @@ def submission_pages(session: Session, rows: Sequence[Submission]) -> list[Submi
     ]
 
 
-def _comments(session: Session, row: Module, limit: int) -> list[wire.Comment]:
-    query = team_queries.comments(targets=discussion.lineage(session, row))
-    return discussion.shown(session, session.exec(query.limit(limit + 1)).all())
+def with_discussions(session: Session, pages: Sequence[SubmissionPage], limit: int) -> list[SubmissionPage]:
+    """Returns these pages, each with the notes that link to its submission."""
+    discussed = page_queries.mentioned(session, [page.submission.id for page in pages])
+    return [
+        replace(page, discussion=notes.about(session, [page.submission.id], limit))
+        if page.submission.id in discussed
+        else page
+        for page in pages
+    ]
+
+
+def _open_first(vertex: Vertex) -> Vertex:
+    place = {child: number for number, child in enumerate(vertex.children)}
+    sketches = [replace(each, children=sorted(each.children, key=place.__getitem__)) for each in vertex.sketches]
+    return replace(vertex, sketches=sketches)
 
 
 def _neighbours(vertex: Vertex, limit: int) -> Iterable[str]:
@@ -66,7 +81,8 @@ def imported_definitions(session: Session, rows: Sequence[Module]) -> list[Modul
 
 def theorem_pages(project: Project, session: Session, rows: Sequence[Module], limit: int) -> list[TheoremPage]:
     """Returns the pages of statements or definitions, with at most `limit` items in each list."""
-    ids, vertices = [row.id for row in rows], labels.vertices(session, rows)
+    ids, vertices = [row.id for row in rows], list(map(_open_first, labels.vertices(session, rows)))
+    named = names.in_modules(project, session, rows)
     near = labels.by_uids(session, {uid for vertex in vertices for uid in _neighbours(vertex, limit)})
     imported = imported_definitions(session, rows)
     definitions = {row.module: label for row, label in zip(imported, labels.labels(session, imported), strict=True)}
@@ -92,7 +108,10 @@ def theorem_pages(project: Project, session: Session, rows: Sequence[Module], li
             proofs=proofs[row.uid],
             sketches=sketches,
             attempts=attempts[row.uid],
-            comments=_comments(session, row, limit) if row.uid in discussed or row.version > 1 else [],
+            discussion=notes.about(session, discussion.lineage(session, row), limit)
+            if row.uid in discussed or row.version > 1
+            else notes.NONE,
+            names=named[row.id],
         )
         for row, theorem, vertex in zip(rows, theorems.theorems(project, session, rows), vertices, strict=True)
     ]

@@ -1,14 +1,17 @@
 """Theorems as they are listed and drawn."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from itertools import groupby
 
 from sqlmodel import Session
 
+from lemmata.graph import Status
+from lemmata.service.core import agents
 from lemmata.service.core.project import Project
 from lemmata.service.reading import theorems
-from lemmata.store import page_queries, queries
+from lemmata.store import page_queries, queries, team_queries
 from lemmata.store.graph import GraphStore
 from lemmata.store.tables import Module
 from lemmata.wire.pages import Branch, Label, Vertex
@@ -20,7 +23,8 @@ def labels(session: Session, rows: Sequence[Module]) -> list[Label]:
     ids = [row.id for row in rows if row.kind == "problem"]
     nodes, claims = GraphStore(session).theorems(ids), page_queries.claims_on(session, ids)
     people, states = theorems.authors(session, claims), theorems.states(session, rows, nodes)
-    holders = {claim.theorem_id: people[claim.author_id].username for claim in claims}
+    holders = {claim.theorem_id: agents.label(people[claim.author_id].username, claim.agent) for claim in claims}
+    flagged = {flag.theorem_id for flag in team_queries.open_flags(session, [row.id for row in rows])}
 
     def label(row: Module) -> Label:
         node = nodes.get(row.id)
@@ -36,6 +40,7 @@ def labels(session: Session, rows: Sequence[Module]) -> list[Label]:
             closability=node.closability if node else 0,
             deprecated=row.deprecated_at is not None,
             claimed_by=holders.get(row.id),
+            flagged=row.id in flagged,
         )
 
     return [label(row) for row in rows]
@@ -56,11 +61,20 @@ def alarms(session: Session) -> tuple[list[Label], int]:
     return in_order(session, conflicts[:_ALARMS_NAMED]), len(conflicts)
 
 
+def _open_first(sketches: Sequence[Branch], statuses: Mapping[str, Status]) -> list[str]:
+    counting = {child for sketch in sketches if sketch.counts for child in sketch.children}
+    children = dict.fromkeys(child for sketch in sketches for child in sketch.children)
+    return sorted(children, key=lambda child: (child not in counting, statuses[child] == Status.PROVED))
+
+
 def vertices(session: Session, rows: Sequence[Module]) -> list[Vertex]:
     ids = [row.id for row in rows]
     sketches, parents = defaultdict[int, list[Branch]](list), defaultdict[int, dict[str, None]](dict)
-    for sketch, children in groupby(page_queries.branches(session, ids), key=lambda row: row[:-1]):
+    statuses: dict[str, Status] = {}
+    for sketch, group in groupby(page_queries.branches(session, ids), key=lambda row: row[:-2]):
         parent, live, circular, stale, uid, status, proof_type = sketch
+        children = {row.child: row.child_status for row in group}
+        statuses |= children
         sketches[parent].append(
             Branch(
                 submission_id=uid,
@@ -69,13 +83,14 @@ def vertices(session: Session, rows: Sequence[Module]) -> list[Vertex]:
                 live=live,
                 circular=circular,
                 stale=stale,
-                children=[row.child for row in children],
+                children=list(children),
             )
         )
     for child, uid in page_queries.parents(session, ids):
         parents[child][uid] = None
     return [
-        Vertex(label, sketches[id], list(parents[id])) for id, label in zip(ids, labels(session, rows), strict=True)
+        Vertex(label, sketches[id], list(parents[id]), _open_first(sketches[id], statuses))
+        for id, label in zip(ids, labels(session, rows), strict=True)
     ]
 
 
@@ -90,7 +105,7 @@ def vertices_of_all(session: Session, rows: Sequence[Module]) -> list[Vertex]:
     """Returns the vertices of these rows, without any parent that is not among them."""
     uids = {row.uid for row in rows}
     return [
-        Vertex(vertex.theorem, vertex.sketches, [parent for parent in vertex.parents if parent in uids])
+        replace(vertex, parents=[parent for parent in vertex.parents if parent in uids])
         for chunk in queries.chunks(rows)
         for vertex in vertices(session, chunk)
     ]

@@ -2,15 +2,17 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import cached_property
 
 from sqlmodel import Session
 
 from lemmata import wire
 from lemmata.service.core.project import Project
-from lemmata.service.pages import details, labels, redaction, summary
-from lemmata.service.reading import search, theorems
+from lemmata.service.pages import details, document, labels, milestones, notes, redaction, summary, ways
+from lemmata.service.pages.argument import Argument
+from lemmata.service.reading import search, terms, theorems
 from lemmata.service.tasks.views import tally
-from lemmata.store import page_queries, queries, task_queries
+from lemmata.store import bulk, page_queries, queries, task_queries
 from lemmata.store.tables import Module, Submission
 from lemmata.wire.pages import Extras, Label, Vertex
 
@@ -32,19 +34,43 @@ class Reader:
     def overview(self) -> summary.Overview:
         return summary.overview(self._project, self._session, self._root)
 
-    def frontier(self, page: int) -> summary.FrontierPage:
-        return summary.frontier(self._session, self._root, page)
+    def frontier(self, page: int, claims: range) -> summary.FrontierPage:
+        return summary.frontier(self._session, self._root, page, claims)
 
-    def graph_start(self) -> list[Label]:
+    def graph_start(self) -> summary.Start:
         return summary.graph_start(self._session, self._root)
+
+    def goal_labels(self) -> list[Label]:
+        return labels.in_order(self._session, self._goals)
+
+    @cached_property
+    def _goals(self) -> list[int]:
+        return summary.goal_ids(self._session, self._root)
+
+    @cached_property
+    def _argument(self) -> Argument:
+        return Argument(self._session)
+
+    @cached_property
+    def _document(self) -> document.Document:
+        return document.Document(self._project, self._session, self._argument, self._goals)
+
+    def document(self, page: int) -> document.Part:
+        return self._document.part(page)
+
+    def map(self, page: int) -> milestones.MapPage:
+        return milestones.map_page(self._session, self._argument, self._goals, page)
+
+    def notes(self, limit: int) -> notes.Discussion:
+        return notes.threads(self._session, page_queries.comments(None), limit)
 
     def theorem(self, reference: str, limit: int) -> details.TheoremPage:
         row = self._project.module(self._session, reference)
         return details.theorem_pages(self._project, self._session, [row], limit)[0]
 
-    def submission(self, uid: str) -> details.SubmissionPage:
+    def submission(self, uid: str, limit: int) -> details.SubmissionPage:
         row = theorems.require(self._session, Submission, uid, "submission")
-        return details.submission_pages(self._session, [row])[0]
+        return details.with_discussions(self._session, details.submission_pages(self._session, [row]), limit)[0]
 
     def search(self, words: str, status: wire.ModuleStatus | None, page: int) -> tuple[list[Label], bool]:
         """Returns a page of matches, or with no words of the newest, and whether there are more."""
@@ -87,7 +113,24 @@ class Contents:
         uids = list(page_queries.submission_uids(self._session, [row.id for row in rows], self._extras.attempts))
         for start in range(0, len(uids), _BATCH):
             found = queries.by_uids(self._session, Submission, uids[start : start + _BATCH])
-            yield from details.submission_pages(self._session, found)
+            pages = details.submission_pages(self._session, found)
+            yield from details.with_discussions(self._session, pages, self._limit) if self._extras.discussion else pages
+
+    def ways_up(self) -> dict[str, str]:
+        return ways.among(self._session, self.vertices)
+
+    def search_words(self) -> list[tuple[str, str, str]]:
+        """Returns, for each module that a search can find, its UUID, the words of its name, and all its words."""
+        rows = [row for row in self._rows if not (row.replaced_by or row.deprecated_at)]
+        texts = bulk.contents(self._session, [row.sha256 for row in rows if row.kind == "definition"])
+        return [
+            (
+                row.uid,
+                " ".join(dict.fromkeys(terms.name_words(row))),
+                " ".join(dict.fromkeys(terms.all_words(row, texts.get(row.sha256, b"").decode()))),
+            )
+            for row in sorted(rows, key=lambda row: row.id)
+        ]
 
 
 @contextmanager

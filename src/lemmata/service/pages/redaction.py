@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from lemmata import wire
+from lemmata.service.pages import notes
 from lemmata.service.pages.details import TheoremPage
 from lemmata.service.pages.summary import Overview
 from lemmata.service.pages.tasks import TaskPage
@@ -18,14 +19,14 @@ def theorem(page: TheoremPage, extras: Extras) -> TheoremPage:
         page = replace(page, attempts=_accepted(page.attempts))
     if not extras.discussion:
         reviews = [replace(review, comment="") for review in page.theorem.audits]
-        page = replace(page, comments=[], theorem=replace(page.theorem, audits=reviews))
+        page = replace(page, discussion=notes.NONE, theorem=replace(page.theorem, audits=reviews))
     return page
 
 
 def overview(page: Overview, extras: Extras) -> Overview:
     if not extras.attempts:
         page = replace(page, queue=[], verdicts=_accepted(page.verdicts))
-    return page if extras.discussion else replace(page, comments=[])
+    return page if extras.discussion else replace(page, discussion=notes.NONE)
 
 
 def task(page: TaskPage, extras: Extras) -> TaskPage:
@@ -34,4 +35,4 @@ def task(page: TaskPage, extras: Extras) -> TaskPage:
         sent = [each for each in sent if each.result == "PASSED" and each.state != "failed"]
     if not extras.discussion:
         sent = [replace(each, sign_offs=[replace(it, comment="") for it in each.sign_offs]) for each in sent]
-    return TaskPage(replace(page.task, submissions=sent), page.comments if extras.discussion else [])
+    return TaskPage(replace(page.task, submissions=sent), page.discussion if extras.discussion else notes.NONE, [])

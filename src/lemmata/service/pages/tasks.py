@@ -1,16 +1,16 @@
 """What the pages show of tasks."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from lemmata import wire
 from lemmata.service.core.project import Project
+from lemmata.service.pages import decisions, notes
 from lemmata.service.tasks import views
-from lemmata.service.team import discussion
-from lemmata.store import queries, team_queries
+from lemmata.store import queries
+from lemmata.store.task_tables import TaskSubmission
 
 LISTED = 100
-_ROOTS_DRAWN = 10
 
 
 @dataclass(frozen=True)
@@ -22,10 +22,20 @@ class TaskVertex:
 
 
 @dataclass(frozen=True)
+class AwaitedSignOff:
+    """A review check, and the newest submission that waits for it."""
+
+    check: str
+    submission: wire.TaskSubmission
+    seen: str
+
+
+@dataclass(frozen=True)
 class TaskPage:
     task: wire.Task
-    comments: list[wire.Comment]
-    """One more than is to be shown, if there are more."""
+    """Its submissions have all the output that was recorded."""
+    discussion: notes.Discussion
+    awaited: list[AwaitedSignOff]
 
 
 @dataclass(frozen=True)
@@ -44,16 +54,23 @@ def listing(project: Project, number: int, state: wire.TaskState | None = None) 
 def task_page(project: Project, reference: str, limit: int) -> TaskPage:
     with project.tasks.reading() as index:
         task = views.whole(index, index.task(reference).name, limit)
-        comments = index.session.exec(team_queries.comments(targets=[task.task_id]).limit(limit + 1)).all()
-        return TaskPage(task, discussion.shown(index.session, comments))
+        found = queries.by_uids(index.session, TaskSubmission, [sent.id for sent in task.submissions])
+        rows = sorted(found, key=lambda row: row.id, reverse=True)
+        submissions, awaited = views.submissions(index, rows), dict[str, AwaitedSignOff]()
+        for row, sent in zip(rows, submissions, strict=True):
+            for check in index.board.unsigned(index.board.runs[row.id]) if sent.needs == "sign-off" else ():
+                if check not in awaited:
+                    awaited[check] = AwaitedSignOff(check, sent, decisions.seen_of_submission(index, row, check))
+        discussion = notes.about(index.session, [task.task_id], limit)
+        return TaskPage(replace(task, submissions=submissions), discussion, list(awaited.values()))
 
 
 def graph_start(project: Project, root: str | None) -> list[str]:
-    """Returns the id of `root`, if that is a task. With no root, those of the first tasks that no other depends on."""
+    """Returns the id of `root`, if that is a task. With no root, those of the tasks that no other depends on."""
     with project.tasks.reading() as index:
         if root:
             return [task.uid] if (task := index.find(root)) and not queries.find_module(index.session, root) else []
-        return [task.uid for name, task in index.tasks.items() if not index.board.parents[name]][:_ROOTS_DRAWN]
+        return [task.uid for name, task in index.tasks.items() if not index.board.parents[name]]
 
 
 def vertices(project: Project, uids: Collection[str] | None) -> list[TaskVertex]:

@@ -61,11 +61,20 @@ def tags_of(given: list[str]) -> list[str]:
     return tags
 
 
-def _module_terms(module: Module, definition: str) -> Iterator[str]:
-    yield from map(in_name, terms_in(f"{module.name} {module.title}"))
-    yield from map(of_constant, module.constants)
+def name_words(module: Module) -> list[str]:
+    return terms_in(f"{module.name} {module.title}")
+
+
+def all_words(module: Module, definition: str) -> list[str]:
+    """Returns the words that find a module. `definition` is a definition file's text, and empty for a statement."""
     texts = [module.name, module.title, module.prose, module.source, module.type, *module.tags, *module.constants]
-    yield from terms_in(" ".join([*texts, definition[:50_000]]))
+    return terms_in(" ".join([*texts, definition[:50_000]]))
+
+
+def _module_terms(module: Module, definition: str) -> Iterator[str]:
+    yield from map(in_name, name_words(module))
+    yield from map(of_constant, module.constants)
+    yield from all_words(module, definition)
 
 
 def index_module(session: Session, module: Module) -> None:

@@ -91,6 +91,7 @@ def review(row: Review, author: wire.Author) -> wire.Review:
         decision=row.decision,
         comment=row.comment,
         created_at=row.created_at,
+        answered_by=row.answer,
     )
 
 

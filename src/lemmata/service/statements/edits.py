@@ -1,6 +1,9 @@
 """The little that may change about a registered statement or a submission. Its Lean text never does."""
 
+from collections.abc import Callable
 from datetime import datetime
+
+from sqlmodel import Session
 
 from lemmata import wire
 from lemmata.errors import BadInput
@@ -10,9 +13,13 @@ from lemmata.service.core.limits import EDITS
 from lemmata.service.core.project import Project
 from lemmata.service.reading import terms, theorems
 from lemmata.service.team import discussion, rights
+from lemmata.store import team_queries
 from lemmata.store.graph import GraphStore
 from lemmata.store.tables import Module, Submission, User, now
 from lemmata.store.team_tables import Review
+
+Admit = Callable[[Session, Module], None]
+"""It may refuse a change, in the transaction that is to make it."""
 
 
 def _since(deprecated: bool | None, before: datetime | None) -> datetime | None:
@@ -21,7 +28,9 @@ def _since(deprecated: bool | None, before: datetime | None) -> datetime | None:
     return (before or now()) if deprecated else None
 
 
-def change_theorem(project: Project, user: User, reference: str, change: wire.TheoremChange) -> wire.Theorem:
+def change_theorem(
+    project: Project, user: User, reference: str, change: wire.TheoremChange, admit: Admit = lambda *_: None
+) -> wire.Theorem:
     """Changes the description or the deprecation of a statement or a definition file."""
     project.limits.spend(user, {EDITS: 1})
     tags = None if change.tags is None else terms.tags_of(change.tags)
@@ -34,6 +43,7 @@ def change_theorem(project: Project, user: User, reference: str, change: wire.Th
     with project.database.writing() as session:
         theorem = project.module(session, reference)
         rights.require_author(user, theorem)
+        admit(session, theorem)
         if change.deprecated:
             rights.require_may_remove(session, user, theorem, "deprecate")
         theorem.deprecated_at = _since(change.deprecated, theorem.deprecated_at)
@@ -46,12 +56,21 @@ def change_theorem(project: Project, user: User, reference: str, change: wire.Th
     return theorems.theorem(project, theorem.uid)
 
 
-def review(project: Project, user: User, reference: str, request: wire.NewReview) -> wire.Review:
+def review(
+    project: Project, user: User, reference: str, request: wire.NewReview, admit: Admit = lambda *_: None
+) -> wire.Review:
     if request.decision == "flag" and not request.comment.strip():
         raise BadInput("A flag needs a comment that says what is wrong.")
+    if request.answers_flags and (request.decision == "flag" or not request.comment.strip()):
+        raise BadInput("A flag is answered by a confirmation, with a comment that says why the statement is right.")
     with project.database.writing() as session:
         theorem = project.module(session, reference)
+        admit(session, theorem)
         row = Review(theorem_id=theorem.id, author_id=user.id, decision=request.decision, comment=request.comment)
+        if request.decision == "confirm":
+            for flag in team_queries.open_flags(session, [theorem.id]):
+                if request.answers_flags or flag.author_id == user.id:
+                    flag.answer = row.uid
         session.add(row)
         announce(session, "changed", theorem, status=request.decision, username=user.username)
     return theorems.review(row, wire.Author(user.uid, user.username))

@@ -178,11 +178,19 @@ def verify(project: Project, user: User, reference: str, admit: Callable[[], Non
     return submit(project, user, run.task, wire.NewTaskSubmission(run.revision, pins=dict(run.pins)), admit)
 
 
-def sign_off(project: Project, user: User, uid: str, request: wire.NewSignOff) -> wire.TaskSubmission:
+def sign_off(
+    project: Project,
+    user: User,
+    uid: str,
+    request: wire.NewSignOff,
+    admit: Callable[[TaskIndex, TaskSubmission], None] = lambda *_: None,
+) -> wire.TaskSubmission:
+    """Records a person's decision on a review check. `admit` may refuse it, in the same transaction."""
     if not request.approve and not request.comment.strip():
         raise BadInput("A refusal needs a comment that says what is wrong.")
     with project.tasks.writing() as index:
         row = require(index.session, TaskSubmission, uid, "task submission")
+        admit(index, row)
         run = index.board.runs[row.id]
         reviews = index.board.terms[run.task, run.version].reviews
         if (check := request.check or (reviews[0] if len(reviews) == 1 else "")) not in reviews:

@@ -77,6 +77,11 @@ def _pinned(index: TaskIndex, name: str) -> list[str]:
     ]
 
 
+def _failure(index: TaskIndex, name: str) -> str:
+    latest = next(reversed(index.board.runs_of[name].values()), None)
+    return standing.why if latest and (standing := index.board.standing(latest)).state == "failed" else ""
+
+
 def summaries(index: TaskIndex, names: Sequence[str]) -> list[wire.TaskSummary]:
     rows = task_queries.claims_on(index.session, [index.tasks[name].id for name in names])
     held = {claim.task_name: claim for claim in claims.shown(index.session, rows)}
@@ -93,6 +98,7 @@ def summaries(index: TaskIndex, names: Sequence[str]) -> list[wire.TaskSummary]:
             why=summary.why,
             pinned=[] if summary.state == "verified" else _pinned(index, name),
             claim=held.get(name),
+            failure=_failure(index, name) if summary.state == "open" else "",
         )
 
     return [shown(name) for name in names]

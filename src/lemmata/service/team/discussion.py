@@ -125,6 +125,16 @@ def post(
         return shown(session, [record(session, user, request, on, links)])[0]
 
 
+def reply(project: Project, user: User, uid: str, body: str) -> wire.Comment:
+    """Posts an answer to a comment, in the place where that comment is."""
+    project.limits.spend(user, {EDITS: 1})
+    links = _links_in(body)
+    with project.database.writing() as session:
+        parent = theorems.require(session, Comment, uid, "comment")
+        on = _subject(session, parent) or session.get_one(Mission, parent.mission_id)
+        return shown(session, [record(session, user, wire.NewComment(body, parent_comment_id=uid), on, links)])[0]
+
+
 def _require(project: Project, session: Session, uid: str, mission: str | None) -> Comment:
     comment = theorems.require(session, Comment, uid, "comment")
     if mission is not None and comment.mission_id != project.mission(session, mission).id:

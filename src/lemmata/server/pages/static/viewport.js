@@ -8,8 +8,9 @@ class Viewport {
   /** Whether the reader has chosen the view, which is then left alone. */
   isHeld = false;
 
-  constructor(frame, scene) {
-    Object.assign(this, { frame, scene });
+  /** `onMove` is called whenever the reader changes the view. */
+  constructor(frame, scene, onMove) {
+    Object.assign(this, { frame, scene, onMove });
     frame.addEventListener("wheel", (event) => {
       event.preventDefault();
       const pixels = event.deltaY * (event.deltaMode ? 30 : 1);
@@ -62,13 +63,47 @@ class Viewport {
     this.scene.setAttribute("transform", `translate(${x} ${y}) scale(${scale})`);
   }
 
+  /** The point of the scene that is in the middle of the frame, and the scale. They suit a frame of any size. */
+  get centre() {
+    const [x, y] = [this.frame.clientWidth / 2 - this.x, this.frame.clientHeight / 2 - this.y];
+    return [(x / this.scale).toFixed(1), (y / this.scale).toFixed(1), this.scale.toFixed(4)].map(Number);
+  }
+
+  set centre([x, y, wanted]) {
+    const scale = Viewport.allowed(wanted);
+    this.show(this.frame.clientWidth / 2 - x * scale, this.frame.clientHeight / 2 - y * scale, scale, true);
+  }
+
+  static allowed(scale) {
+    return Math.min(3, Math.max(0.03, scale));
+  }
+
+  /** Gives the one of these points of the scene that is nearest to the middle of the frame. */
+  nearest(points) {
+    const [x, y] = this.centre;
+    const distance = (point) => Math.hypot(point.x - x, point.y - y);
+    return points.toSorted((a, b) => distance(a) - distance(b))[0];
+  }
+
+  /** Moves the scene by so many of its own units, to make up for a move of what is in it. */
+  follow(right, down) {
+    this.show(this.x + right * this.scale, this.y + down * this.scale, this.scale, this.isHeld);
+  }
+
   pan(right, down) {
     this.show(this.x + right, this.y + down, this.scale, true);
+    this.onMove();
+  }
+
+  fitAndHold() {
+    this.fit();
+    this.pan(0, 0);
   }
 
   zoom(factor, x = this.frame.clientWidth / 2, y = this.frame.clientHeight / 2) {
-    const by = Math.min(3, Math.max(0.03, this.scale * factor)) / this.scale;
+    const by = Viewport.allowed(this.scale * factor) / this.scale;
     this.show(x - (x - this.x) * by, y - (y - this.y) * by, this.scale * by, true);
+    this.onMove();
   }
 
   /** Shows it all or, if that would take less than the `least` scale, what is around the point `focus`. */
