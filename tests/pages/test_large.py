@@ -47,9 +47,19 @@ def test_the_graph_shows_a_neighbourhood_that_pans_zooms_and_expands(served, pag
     expect(page.locator(".node.root text")).to_have_text("lemma_2")
 
 
-ROWS = """() => Object.values(Object.groupBy(document.querySelectorAll(".box"), (box) => box.transform.baseVal[0].matrix.f))
-    .map((row) => row.sort((a, b) => a.transform.baseVal[0].matrix.e - b.transform.baseVal[0].matrix.e))
-    .map((row) => row.map((box) => box.querySelector("text").textContent))"""
+ROWS = """() => {
+    const at = (box) => box.transform.baseVal[0].matrix;
+    const boxes = [...document.querySelectorAll(".box")].sort((a, b) => at(a).e - at(b).e);
+    const rows = Object.values(Object.groupBy(boxes, (box) => at(box).f));
+    return rows.map((row) => row.map((box) => box.querySelector("text").textContent));
+}"""
+COUNT_GLIDES = """() => {
+    window.glides = 0;
+    SVGElement.prototype.animate = function (frames, timing) {
+        glides += "translate" in frames;
+        return Element.prototype.animate.call(this, frames, timing);
+    };
+}"""
 
 
 def press(page, name, action, side="children"):
@@ -61,10 +71,8 @@ def press(page, name, action, side="children"):
 
 def places(page):
     settled(page)
-    edges = (
-        "nodes => nodes.map((node) => node.querySelector('rect').getBoundingClientRect()).flatMap((it) => [it.x, it.y])"
-    )
-    return page.locator(".node").evaluate_all(edges)
+    corners = "rects => rects.map((rect) => rect.getBoundingClientRect()).flatMap(({ x, y }) => [x, y])"
+    return page.locator(".node rect").evaluate_all(corners)
 
 
 def test_the_graph_keeps_its_order_and_its_view(served, page):
@@ -72,11 +80,11 @@ def test_the_graph_keeps_its_order_and_its_view(served, page):
     expect(page.locator(".node")).to_have_count(22)
     for name in ("lemma_20", "lemma_5", "lemma_12", "lemma_21", "lemma_84"):
         before, anchor = page.evaluate(ROWS), node(page, name).locator("rect")
+        settled(page)
         place = anchor.bounding_box()
-        page.evaluate("""() => { window.glided = 0; const { animate } = Element.prototype;
-            SVGElement.prototype.animate = function (...given) { glided += "translate" in given[0]; return animate.apply(this, given); }; }""")
+        page.evaluate(COUNT_GLIDES)
         press(page, name, "more")
-        assert page.evaluate("glided") > 0
+        assert page.evaluate("glides") > 0
         after = [name for row in page.evaluate(ROWS) for name in row]
         assert all([name for name in after if name in row] == row for row in before if f"lemma_{SIZE - 1}" not in row)
         assert anchor.bounding_box() == pytest.approx(place, abs=1)
@@ -89,7 +97,7 @@ def test_the_graph_keeps_its_order_and_its_view(served, page):
     press(page, "lemma_1", "less")
     expect(page.locator(".node")).to_have_count(42 - 12)
     assert page.locator(".box:focus-within").get_by_text("lemma_1", exact=True).count() == 1
-    served.space.client.release("lemma_0")
+    served.space.client.unclaim("lemma_0")
     expect(page.locator(".claim")).to_have_count(0)
     expect(page.locator(".node")).to_have_count(42 - 12)
     for move in (page.go_back, page.reload):

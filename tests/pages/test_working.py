@@ -237,12 +237,8 @@ def test_names_lead_to_their_definitions(served, page):
 
 
 def assert_reads_as_a_proof(page):
-    headings = [
-        "Definition 1",
-        re.compile(r"Lemma 2 \(The.*Proved", re.DOTALL),
-        re.compile(r"Lemma 3\.\s+large\s+Open"),
-    ]
-    expect(page.locator(".item h2")).to_contain_text([*headings, "Theorem 4"])
+    headings = ["Definition 1", r"Lemma 2 \(The.*Proved", r"Lemma 3\.\s+large\s+Open", "Theorem 4"]
+    expect(page.locator(".item h2")).to_have_text([re.compile(each, re.DOTALL) for each in headings])
     expect(page.locator(".item").last.locator(".lead-in")).to_contain_text("Sketch. From Lemma 2 and Lemma 3 (open).")
     lemma = page.locator(".item").nth(1)
     expect(lemma.locator(".katex")).to_have_count(4)

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Sequence
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import ColumnElement, func, select, true
+from sqlalchemy import ColumnElement, func, literal, select, true
 from sqlmodel import Session, col
 from sqlmodel import select as select_rows
 from sqlmodel.sql.expression import SelectOfScalar
@@ -205,7 +205,7 @@ def comments_starting(words: str) -> SelectOfScalar[Comment]:
 def results_by_author(session: Session, phases: Collection[str]) -> Sequence[Any]:
     """Returns, for each author and verdict: how many, their milliseconds in these phases, and the last's time."""
     timings = (submissions.c.details["timings_ms", phase].as_float() for phase in phases)
-    milliseconds = sum(func.coalesce(func.sum(timing), 0) for timing in timings)
+    milliseconds = sum((func.coalesce(func.sum(timing), 0) for timing in timings), literal(0.0))
     keys = submissions.c["author_id", "status"]
     query = select(*keys, func.count(), milliseconds, func.max(submissions.c.created_at)).group_by(*keys)
     return session.connection().execute(query).all()

@@ -155,8 +155,11 @@ _MARKDOWN = _Markdown("commonmark", {"html": False}).enable(["table", "strikethr
 _RULES: dict[str, Callable[..., str]] = {
     "text": _text,
     "link_open": _link,
-    **dict.fromkeys(["code_inline", "code_block", "fence"], _code),
-    **dict.fromkeys(["th_open", "td_open"], _cell),
+    "code_inline": _code,
+    "code_block": _code,
+    "fence": _code,
+    "th_open": _cell,
+    "td_open": _cell,
 }
 for _type, _rule in _RULES.items():
     _MARKDOWN.add_render_rule(_type, _rule)
