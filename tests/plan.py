@@ -12,6 +12,7 @@ QUICK = [
     "docs/test_packaging.py",
     "docs/test_references.py",
     "graph",
+    "pages/test_argument.py",
     "pages/test_logins.py",
     "pages/test_markup.py",
     "server/test_network_disks.py",

@@ -129,6 +129,21 @@ def test_open_children_come_first(served):
     assert any(vertex.children != vertex.sketches[0].children for vertex in children if vertex.children)
 
 
+def test_pages_stay_small_and_agree_with_the_api(served, page):
+    hub = f"theorems/lemma_{SIZE - 1}"
+    page.set_viewport_size({"width": 360, "height": 700})
+    for path in ("frontier", "search", hub, ""):
+        assert len(page.goto(f"{served.url}/{path}").body()) < 100_000
+        assert page.evaluate("document.documentElement.scrollWidth") <= 360
+    counts, leaves = served.space.client.status().theorems, served.space.client.leaves("lemma_0", limit=200)
+    expect(page.locator(".tally .proved dd")).to_have_text(f"{counts['Proved']:,}")
+    second = fetch(f"{served.url}/frontier?root=lemma_0&page=2").text
+    assert re.findall(r'"name">(lemma_\d+)', second)[1:] == [leaf.theorem_name for leaf in leaves.open_leaves[100:]]
+    page.goto(f"{served.url}/{hub}")
+    page.get_by_text("Show more").click()
+    expect(page.locator("#facts .chip")).to_have_count(100)
+
+
 def test_goals_and_claims_that_are_left_out_can_be_reached(served, page):
     client = served.space.client
     missions = [client.create_mission(f"Part {n}", f"lemma_{n}") for n in range(300, 310)]
@@ -146,21 +161,6 @@ def test_goals_and_claims_that_are_left_out_can_be_reached(served, page):
     expect(page.locator("#claims h2")).to_have_text("Claims 101 to 101 of 101")
     for mission in missions:
         client.delete_mission(mission.id)
-
-
-def test_pages_stay_small_and_agree_with_the_api(served, page):
-    hub = f"theorems/lemma_{SIZE - 1}"
-    page.set_viewport_size({"width": 360, "height": 700})
-    for path in ("frontier", "search", hub, ""):
-        assert len(page.goto(f"{served.url}/{path}").body()) < 100_000
-        assert page.evaluate("document.documentElement.scrollWidth") <= 360
-    counts, leaves = served.space.client.status().theorems, served.space.client.leaves("lemma_0", limit=200)
-    expect(page.locator(".tally .proved dd")).to_have_text(f"{counts['Proved']:,}")
-    second = fetch(f"{served.url}/frontier?root=lemma_0&page=2").text
-    assert re.findall(r'"name">(lemma_\d+)', second)[1:] == [leaf.theorem_name for leaf in leaves.open_leaves[100:]]
-    page.goto(f"{served.url}/{hub}")
-    page.get_by_text("Show more").click()
-    expect(page.locator("#facts .chip")).to_have_count(100)
 
 
 def test_public_allows_reading_only(served):

@@ -30,7 +30,7 @@ LINKS = Links("../")
             'display">\\begin{align*}\na \\\\[1ex]\n- b\n\\end{align*}<',
         ),
         ("\\[a \\\\[1ex] b\\]", '<span class="math display">a \\\\[1ex] b</span>'),
-        ("> $$\n> a\n> > b\n> $$", '<span class="math display">\n a\n > b\n </span>'),
+        ("> $$\n> a\n> > b\n> $$", '<span class="math display">\n a\n &gt; b\n </span>'),
         ("- **$a$** and \\$b\\$", '<li><strong><span class="math">a</span></strong> and $b$</li>'),
         ("$5 for $x$", '$5 for <span class="math">x</span>'),
         ("```sh\n$a\n```\nb$\n\n    $c$", '$a\n</pre><p>b$</p>\n<pre class="lean"><span class="o">$</span>c'),

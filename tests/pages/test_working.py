@@ -23,6 +23,8 @@ structure Triple (a b c : Nat) : Prop where
   equation : a ^ 2 + b ^ 2 = c ^ 2
 """
 FORMULAS = "\\[\na^2\n+ b^2\n\\]\n\n\\begin{align*}\nx &= y \\label{one}\n\\end{align*}\n\n|size|\n|-|\n|$|x|$|"
+MEDIA = ["color_scheme", "reduced_motion", "forced_colors", "contrast"]
+"""What Playwright emulates unless told not to, and a stock Firefox cannot."""
 CHECKS = [{"name": "unit", "level": "unit", "command": "cat log; test -e good"}, {"name": "read", "level": "review"}]
 
 
@@ -42,7 +44,7 @@ def served(new_shared_space):
 
 
 def visit(page, served, path, client=None):
-    page.goto(login_link(client or served.space.client))
+    page.request.get(login_link(client or served.space.client), max_redirects=0)
     page.goto(f"{served.url}/{path}")
     expect(page.locator("#connection")).to_have_text("Live")
 
@@ -87,6 +89,7 @@ def test_a_sign_off_is_bound_to_what_was_read(served, page, tmp_path):
     output.locator("summary").click()
     form.get_by_label("Comment").fill("I have read it all")
     second = code.submit(client, "job", {"good": "\n<b>unread</b>"})
+    expect(page.locator(f"[id='{second.id}']")).to_contain_text("Ready for verification")
     expect(form.locator(".outdated")).to_be_visible()
     expect(output.locator("pre")).to_be_visible()
     button(form, "Sign off").click()
@@ -252,6 +255,7 @@ def test_the_document_and_the_map(served, page):
     expect(page.locator(".goal .katex")).to_have_count(2)  # its name, and the formula at which the card is cut
     page.get_by_text("Read the proof").click()
     assert_reads_as_a_proof(page)
+    expect(page.locator("#paper")).not_to_contain_text("sorry")
     page.emulate_media(media="print")
     expect(page.locator(".top")).to_be_hidden()
     assert page.evaluate("[...document.querySelectorAll('pre')].every(pre => pre.scrollHeight <= pre.offsetHeight)")
@@ -287,7 +291,7 @@ def test_nothing_scrolls_sideways_on_a_narrow_screen(served, page):
     client = served.space.client
     client.note("large", f"{'Unbroken' * 30} ${'x + ' * 40}x$\n\n```\n{'wide ' * 40}\n```")
     page.set_viewport_size({"width": 320, "height": 640})
-    page.goto(login_link(client))
+    page.request.get(login_link(client), max_redirects=0)
     paths = ["", "map", "graph", "document", "frontier", "search", "team", "notes", "propose", "tasks", "no/such/page"]
     paths += ["theorems/large", "theorems/Triple", f"submissions/{client.submissions_of('large').submissions[0].id}"]
     for path in [*paths, "tasks/job", f"files/{client.task('job').submission_id}?file=good"]:
@@ -347,7 +351,7 @@ def test_an_export_works_from_disk_in_firefox(served, playwright, tmp_path):
     client, site, faults = served.space.client, tmp_path / "site", []
     write_site(Request(client, site))
     with playwright.firefox.launch(channel="moz-firefox", executable_path=firefox()) as browser:
-        page = browser.new_page()
+        page = browser.new_page(**dict.fromkeys(MEDIA, "null"))
         page.on("pageerror", faults.append)
         page.goto((site / "document.html").as_uri())
         assert_reads_as_a_proof(page)

@@ -20,7 +20,7 @@ class Step:
     children: list[int] = field(default_factory=list)
 
 
-def _well_founded(steps: Iterable[Step]) -> dict[int, Step]:
+def well_founded(steps: Iterable[Step]) -> dict[int, Step]:
     """Returns a proof for each Proved theorem, such that none rests on itself. Complete sketches may form circles."""
     waiting, missing, ready = defaultdict[int, list[Step]](list), dict[int, int](), list[Step]()
     for step in steps:
@@ -65,7 +65,7 @@ class Argument:
             if child is not None:
                 steps[id].children.append(child)
         complete = [step for step in steps.values() if step.is_complete]
-        self.proofs = _well_founded(step for step in complete if not step.is_disproof)
+        self.proofs = well_founded(step for step in complete if not step.is_disproof)
         self._closing = {step.parent: step for step in reversed(complete) if step.is_disproof} | self.proofs
         self._live = defaultdict[int, list[Step]](list)
         for step in steps.values():

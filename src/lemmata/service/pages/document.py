@@ -1,20 +1,26 @@
 """The proof as a document: its definitions and lemmas, each after all that it uses."""
 
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from sqlmodel import Session
 
+from lemmata import wire
 from lemmata.layout import DEFINITION_PREFIX
 from lemmata.service.core.project import Project
-from lemmata.service.pages import details, labels, names
-from lemmata.service.pages.argument import Argument, after_what_they_use
+from lemmata.service.pages import details, labels, names, summary
+from lemmata.service.pages.argument import Argument, Step, after_what_they_use
 from lemmata.store import bulk, queries
 from lemmata.store.tables import Module, Submission
 from lemmata.wire.pages import Label
 
 ENTRIES_IN_A_PART = 200
+# These only tidy what is shown. Each entry links to its whole file.
+_IMPORTS = re.compile(r"\A(?:\s*+import .*\n)+")
+_DOCSTRING = re.compile(r"/--(.*?)-/\s*", re.DOTALL)
+_STUB = re.compile(r":=\s*+(?:by\s++)?sorry\Z")
 
 
 @dataclass(frozen=True)
@@ -34,7 +40,8 @@ class Citation:
 
 @dataclass(frozen=True)
 class Proof:
-    page: details.SubmissionPage
+    submission: wire.Submission
+    lean: str
     is_complete: bool
     uses: list[Citation]
 
@@ -42,8 +49,8 @@ class Proof:
 @dataclass(frozen=True)
 class Entry:
     citation: Citation
+    prose: str
     lean: str
-    """A definition file, or a statement without its imports and its docstring."""
     names: names.Names
     proofs: list[Proof]
 
@@ -54,20 +61,22 @@ class Part:
     goals: list[Citation]
     """The first of the whole document's goals."""
     total_goals: int
+    title: str
+    """That of its goal or the goal's mission, if it has only one."""
     theorems: int
     proved: int
     number: int
     parts: int
 
 
-def _without_preamble(row: Module, text: str) -> str:
-    """Returns a file without its imports, and without a docstring that only repeats its prose."""
-    lines = text[: row.preamble_length].splitlines()
-    kept = "".join(f"{line}\n" for line in lines if line.strip() and not line.startswith("import "))
-    rest = text[row.preamble_length :].strip()
-    if rest.startswith("/--") and rest[3:].partition("-/")[0].strip() == row.prose:
-        rest = rest.partition("-/")[2].strip()
-    return kept + rest
+def _prose_and_lean(row: Module, text: str) -> tuple[str, str]:
+    """Returns a file's prose and its Lean, without its imports, a docstring that is the prose, or a stub's `sorry`."""
+    lean, prose = _IMPORTS.sub("", text).strip(), row.prose
+    if docstring := _DOCSTRING.match(lean):
+        prose = prose or docstring[1].strip()
+        if prose == docstring[1].strip():
+            lean = lean[docstring.end() :]
+    return prose, _STUB.sub("", lean).rstrip() if row.kind == "problem" else lean
 
 
 class Document:
@@ -86,6 +95,12 @@ class Document:
         imports = [*self._imports.get(module, ()), *in_proofs]
         return self._argument.children(module) + [self._definitions[it] for it in imports if it in self._definitions]
 
+    def _title(self) -> str:
+        if len(self._goals) != 1:
+            return ""
+        [goal] = summary.goals(self._session, list(self._goals))
+        return goal.mission or goal.theorem.theorem_title or goal.theorem.theorem_name
+
     def part(self, number: int) -> Part:
         session, ids = self._session, self._ids[(number - 1) * ENTRIES_IN_A_PART : number * ENTRIES_IN_A_PART]
         rows = queries.by_ids(session, Module, ids)
@@ -101,18 +116,20 @@ class Document:
         texts = bulk.contents(session, {row.sha256 for row in rows.values()})
         named = names.in_modules(self._project, session, list(rows.values()))
 
+        def proof(step: Step) -> Proof:
+            page, uses = pages[step.id], [citations[child] for child in step.children]
+            return Proof(page.submission, _IMPORTS.sub("", page.source).strip(), step.is_complete, uses)
+
         def entry(id: int) -> Entry:
-            proofs = [
-                Proof(pages[step.id], step.is_complete, [citations[child] for child in step.children])
-                for step in self._argument.steps(id)
-            ]
-            return Entry(citations[id], _without_preamble(rows[id], texts[rows[id].sha256].decode()), named[id], proofs)
+            prose, lean = _prose_and_lean(rows[id], texts[rows[id].sha256].decode())
+            return Entry(citations[id], prose, lean, named[id], list(map(proof, self._argument.steps(id))))
 
         theorems = self._numbers.keys() - self._definitions.values()
         return Part(
             entries=list(map(entry, ids)),
             goals=[citations[id] for id in goals],
             total_goals=len(self._goals),
+            title=self._title(),
             theorems=len(theorems),
             proved=len(theorems & self._argument.proofs.keys()),
             number=number,

@@ -50,7 +50,9 @@ class Neighbourhood {
     let end = this.order.indexOf(parent);
     if (end < 0) end = this.order.length;
     const below = new Set([parent]);
-    while (below.has(this.order[end])) for (const child of this.known.get(this.order[end++]).children) below.add(child);
+    for (; end < this.order.length && below.has(this.order[end]); end++) {
+      for (const child of this.known.get(this.order[end]).children) below.add(child);
+    }
     this.order.splice(end, 0, ...this.hidden(ids).filter((id) => this.known.has(id)));
   }
 
