@@ -9,12 +9,6 @@ def chromium():
     return found
 
 
-def firefox():
-    found = shutil.which("firefox") or shutil.which("firefox-esr")
-    assert found, "This test needs Firefox on the PATH. On Debian: apt-get install firefox-esr"
-    return found
-
-
 def settled(page):
     """Waits until the graph's boxes have stopped moving."""
     page.evaluate("Promise.allSettled(document.getAnimations().map((motion) => motion.finished))")

@@ -8,16 +8,12 @@ expect.set_options(timeout=120_000)
 
 
 @pytest.fixture(scope="module")
-def playwright():
-    """It runs an event loop in this thread, which must be gone before another file's tests."""
+def browser():
+    """Playwright runs an event loop in this thread, which must be gone before another file's tests."""
     with sync_playwright() as playwright:
-        yield playwright
-
-
-@pytest.fixture(scope="module")
-def browser(playwright):
-    with playwright.chromium.launch(executable_path=chromium(), args=["--disable-gpu", "--disable-quic"]) as browser:
+        browser = playwright.chromium.launch(executable_path=chromium(), args=["--disable-gpu", "--disable-quic"])
         yield browser
+        browser.close()
 
 
 @pytest.fixture

@@ -10,8 +10,10 @@ from lemmata.client import Client
 from lemmata.client.export.pages import write_site
 from lemmata.client.export.request import Request
 from tests.nginx import proxying
-from tests.pages.browsing import fetch, firefox, login_link, node, settled
+from tests.pages.browsing import fetch, login_link, node
+from tests.pages.firefox import firefox
 from tests.protocol.serving import serving
+from tests.support import eventually
 from tests.tasks.helpers import Repository, add
 
 HEADER = "import Definitions.Def_Triple"
@@ -23,8 +25,7 @@ structure Triple (a b c : Nat) : Prop where
   equation : a ^ 2 + b ^ 2 = c ^ 2
 """
 FORMULAS = "\\[\na^2\n+ b^2\n\\]\n\n\\begin{align*}\nx &= y \\label{one}\n\\end{align*}\n\n|size|\n|-|\n|$|x|$|"
-MEDIA = ["color_scheme", "reduced_motion", "forced_colors", "contrast"]
-"""What Playwright emulates unless told not to, and a stock Firefox cannot."""
+MOVING = "return document.getAnimations().length"
 CHECKS = [{"name": "unit", "level": "unit", "command": "cat log; test -e good"}, {"name": "read", "level": "review"}]
 
 
@@ -239,7 +240,10 @@ def test_names_lead_to_their_definitions(served, page):
     expect(page.locator(".line:target")).to_contain_text("A Pythagorean triple")
 
 
-def assert_reads_as_a_proof(page):
+def test_the_document_and_the_map(served, page):
+    visit(page, served, "")
+    expect(page.locator(".goal .katex")).to_have_count(2)  # its name, and the formula at which the card is cut
+    page.get_by_text("Read the proof").click()
     headings = ["Definition 1", r"Lemma 2 \(The.*Proved", r"Lemma 3\.\s+large\s+Open", "Theorem 4"]
     expect(page.locator(".item h2")).to_have_text([re.compile(each, re.DOTALL) for each in headings])
     expect(page.locator(".item").last.locator(".lead-in")).to_contain_text("Sketch. From Lemma 2 and Lemma 3 (open).")
@@ -248,13 +252,6 @@ def assert_reads_as_a_proof(page):
     assert lemma.locator(".prose li, .math > code").count() == 0
     prose, lean = (lemma.locator(part).first.bounding_box() for part in (".prose", "pre"))
     assert prose["y"] == lean["y"] and prose["x"] + prose["width"] < lean["x"]
-
-
-def test_the_document_and_the_map(served, page):
-    visit(page, served, "")
-    expect(page.locator(".goal .katex")).to_have_count(2)  # its name, and the formula at which the card is cut
-    page.get_by_text("Read the proof").click()
-    assert_reads_as_a_proof(page)
     expect(page.locator("#paper")).not_to_contain_text("sorry")
     page.emulate_media(media="print")
     expect(page.locator(".top")).to_be_hidden()
@@ -347,24 +344,28 @@ def test_the_pages_work_behind_tls_under_a_path(served, page, tmp_path):
         assert page.url == f"{top}/" and page.context.cookies() == []
 
 
-def test_an_export_works_from_disk_in_firefox(served, playwright, tmp_path):
-    client, site, faults = served.space.client, tmp_path / "site", []
+def test_an_export_works_from_disk_in_firefox(served, tmp_path):
+    client, site = served.space.client, tmp_path / "site"
     write_site(Request(client, site))
-    with playwright.firefox.launch(channel="moz-firefox", executable_path=firefox()) as browser:
-        page = browser.new_page(**dict.fromkeys(MEDIA, "null"))
-        page.on("pageerror", faults.append)
-        page.goto((site / "document.html").as_uri())
-        assert_reads_as_a_proof(page)
-        page.goto((site / "graph.html").as_uri() + f"?root={client.theorem('small').theorem_id}")
-        expect(page.locator("#trail a")).to_have_text(["goal", "small"])
-        page.locator(".more.children").click()
-        settled(page)
-        node(page, "large").click()
-        page.reload()
-        expect(page.locator("#chosen .name")).to_have_text("large")
-        page.goto((site / "search.html").as_uri())
+    small, large = (client.theorem(name).theorem_id for name in ("small", "large"))
+    with firefox() as browser:
+        browser.open((site / "document.html").as_uri())
+        assert browser.texts(".item h2 .name") == ["Triple", "small", "large", "goal"]
+        eventually(lambda: len(browser.texts(f"#entry-{small} .katex")) == 4)
+        eventually(lambda: browser.run("return [...document.fonts].some((font) => font.status === 'loaded')"))
+        browser.click(f"#entry-{large} pre a")
+        assert "A Pythagorean triple" in eventually(lambda: browser.texts(".line:target"))[0]
+
+        browser.open((site / "graph.html").as_uri() + f"?root={small}")
+        browser.click(".more.children")
+        assert browser.texts("#trail a") == ["goal", "small"]
+        eventually(lambda: browser.texts(f"#node-{large}") and not browser.run(MOVING))
+        browser.click(f"#node-{large} text")
+        browser.reload()
+        eventually(lambda: browser.texts("#chosen .name") == ["large"])
+
+        browser.open((site / "search.html").as_uri())
         for words in ("Pythagorean triples", "triples", "sides", "cases", "mal", "goal"):
-            page.get_by_label("Words").fill(words)
+            browser.fill("#query input", words)
             found = [hit.theorem_name for hit in client.search(words).theorems]
-            assert found and page.locator("#results .name").all_text_contents() == found
-    assert faults == []
+            assert found and browser.texts("#results .name") == found

@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 
 from lemmata import wire
 from tests.pages.browsing import fetch, login_link, node
-from tests.pages.conftest import browser, page, playwright  # noqa: F401  (fixtures)
+from tests.pages.conftest import browser, page  # noqa: F401  (fixtures)
 from tests.protocol.serving import serving
 from tests.support import LEMMATA, REPOSITORY
 from tests.tasks.helpers import Repository, add
