@@ -82,7 +82,7 @@ PAGES = [
     *(f"GET /theorems/{{{role}}}" for role in ("hard", "wide", "popular")),
     *("GET /submissions/{submission}", "GET /login?token={login}"),
     *("GET /map", "GET /document", "GET /team", "GET /notes", "GET /propose", "GET /graph/ways?id={popular_id}"),
-    *("GET /files/{reviewed}", "GET /library?name=Nat.gcd"),
+    "GET /files/{reviewed}",
 ]
 
 # These print for a person.
@@ -134,6 +134,7 @@ EXCUSED = {
     "page GET /live": "a stream with no end",
     "page POST /theorems/{}": "a form for `POST /theorems/:id/audits`",
     "page POST /theorems/{}/description": "a form for `PATCH /theorems/:id`",
+    "page GET /library": "it shows what `GET /lookup` gives",
     "page POST /notes": "a form for `POST /theorems/:id/comments`",
     "page POST /propose": "a form for `POST /submit-problem`, or for its check and a note",
     "page POST /logout": "it only clears a cookie",

@@ -11,7 +11,7 @@ from tests.support import eventually
 from tests.tools import programs_of
 
 
-def _send(url, method="POST", **body):
+def _send(url, method="POST", /, **body):
     answer = fetch(url, method, json=body)
     assert answer.ok, answer.text
     return answer.json()["value"]

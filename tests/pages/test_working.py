@@ -147,6 +147,13 @@ def test_a_flag_stays_until_it_is_answered(served, page):
     assert client.next("large", claim=False).theorem_name == "large"
 
 
+def test_a_command_answers_anothers_flag_only_when_told_to(served):
+    served.client("critic", "admin").review("Triple", "flag", "It allows zero")
+    assert "flag stands" in served.space.cli("confirm", "Triple", "Fine").stdout
+    answer = served.space.json("confirm", "Triple", "Zero is meant", "--answer")
+    assert served.space.client.theorem("Triple").audits[0].answered_by == answer["audit_id"]
+
+
 def test_a_form_without_a_script_is_taken_once_and_gives_its_text_back(served):
     url = f"{served.url}/theorems/goal"
     cookie = {"Cookie": fetch(login_link(served.space.client)).headers["Set-Cookie"].partition(";")[0]}

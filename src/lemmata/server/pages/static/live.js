@@ -63,6 +63,7 @@ const live = (() => {
 
   /** `sent` is a form that the server has just taken, which starts afresh from this answer. */
   async function load(sent) {
+    if (hasEnded) return;
     let answer;
     try {
       answer = await fetch(location.href);
