@@ -1,6 +1,7 @@
 """A public workspace with far more theorems than a page can show."""
 
 import re
+from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
@@ -104,6 +105,7 @@ def test_the_graph_keeps_its_order_and_its_view(served, page):
         move()
         expect(page.locator(".node")).to_have_count(42)
         assert places(page) == pytest.approx(expanded, abs=1)
+    assert page.evaluate(Path(__file__).with_name("expansions.js").read_text(), 4) == []
 
 
 @pytest.mark.parametrize("width", [1280, 320])

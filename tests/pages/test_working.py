@@ -364,7 +364,7 @@ def test_an_export_works_from_disk_in_firefox(served, tmp_path):
         assert "A Pythagorean triple" in eventually(lambda: browser.texts(".line:target"))[0]
 
         browser.open((site / "graph.html").as_uri() + f"?root={small}")
-        browser.click(".more.children")
+        browser.click(".more.children text")
         assert browser.texts("#trail a") == ["goal", "small"]
         eventually(lambda: browser.texts(f"#node-{large}") and not browser.run(MOVING))
         browser.click(f"#node-{large} text")

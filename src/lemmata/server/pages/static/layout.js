@@ -37,7 +37,7 @@ function plan(shown) {
       }
     }
   }
-  points.forEach((point, number) => (point.name = `p${number}`));
+  points.forEach((point, place) => Object.assign(point, { place, name: `p${place}` }));
   return { boxes, points, wires };
 }
 
@@ -59,13 +59,26 @@ function assignRows({ points, wires }) {
   for (const point of [...finished].reverse()) {
     for (const { below, closesCircle } of downward.get(point) ?? []) if (!closesCircle) below.row = Math.max(below.row, point.row + 1);
   }
-  return [...Map.groupBy(points, (point) => point.row).values()];
+  return [...Map.groupBy(points, (point) => point.row).values()].sort((a, b) => a[0].row - b[0].row);
 }
 
-/** Graphviz would choose each row's order anew, to save crossings. Invisible wires along the rows keep ours. */
+/** Gives a pair for each point that has no wire down: it, and the point of the next row that is nearest in order. */
+function props(rows, { wires }) {
+  const wired = new Set(wires.filter((wire) => !wire.closesCircle).map((wire) => wire.above));
+  return rows.slice(0, -1).flatMap((row, number) => {
+    const next = rows[number + 1];
+    return row.filter((point) => !wired.has(point)).map((point) => [point, next.find((it) => it.place > point.place) ?? next.at(-1)]);
+  });
+}
+
+/**
+ * Graphviz would choose each row's order anew, to save crossings. Invisible wires along the rows keep ours.
+ * It lets a point jump over one that has no wire down, so each of those gets an invisible one that pulls nothing.
+ */
 function dotSource(planned, sideways) {
   const { points, wires } = planned;
-  const rows = assignRows(planned).map((row) => `{ rank=same edge [style=invis dir=none] ${row.map((point) => point.name).join(" -> ")} }`);
+  const rows = assignRows(planned);
+  const chain = (linked) => linked.map((point) => point.name).join(" -> ");
   const shapeOf = (point) => (point.theorem ? `width=${point.width / 72}` : "shape=point width=0.1 height=0.1");
   const spanOf = ({ above, below, closesCircle }) => (closesCircle ? "constraint=false" : `weight=8 minlen=${below.row - above.row}`);
   // Routing a great many curves takes Graphviz far longer than placing the boxes.
@@ -74,7 +87,9 @@ function dotSource(planned, sideways) {
     node [shape=box fixedsize=true label="" height=${HEIGHT / 72}] edge [dir=back arrowsize=0.7]
     ${points.map((point) => `${point.name} [${shapeOf(point)}]`).join("\n")}
     ${wires.map((wire, n) => `${wire.above.name} -> ${wire.below.name} [id=${n} ${spanOf(wire)} ${wire.above.theorem ? "" : "dir=none"}]`).join("\n")}
-    ${rows.join("\n")} }`;
+    edge [style=invis dir=none]
+    ${rows.map((row) => `{ rank=same ${chain(row)} }`).join("\n")}
+    ${props(rows, planned).map((pair) => `${chain(pair)} [weight=0]`).join("\n")} }`;
 }
 
 let lastLayout = {};
