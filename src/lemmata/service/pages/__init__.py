@@ -1,1 +1,1 @@
-"""Reads the project as the pages show it. Everything is read in batches, so that an export is as quick as a page."""
+"""What the pages show, and what their forms do. Reading is in batches, so that an export is as quick as a page."""
