@@ -52,7 +52,7 @@ def test_closability_informs_the_order_and_does_not_control_it(shared):
     assert peek(shared, "root").theorem_name == "right"
     shared.json("confirm", "left")
     assert [a["decision"] for a in shared.json("show", "left")["audits"]] == ["flag", "confirm"]
-    assert "Flagged by owner: It is not" in shared.cli("show", "left").stdout
+    assert "Flagged by owner (answered): It is not" in shared.cli("show", "left").stdout
     order = [shared.client.next("root") for _ in range(4)]
     assert [(found.theorem_name, found.defeats) for found in order] == [
         ("left", 0),

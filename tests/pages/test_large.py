@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
+from lemmata.service.pages import summary
 from lemmata.wire.pages import Vertex
 from tests.pages import rows
 from tests.pages.browsing import fetch, node, settled
@@ -157,6 +158,16 @@ def test_goals_and_claims_that_are_left_out_can_be_reached(served, page):
     page.get_by_text("See them all").click()
     page.get_by_text("Next").click()
     expect(page.locator(".region h2 .name")).to_have_text(["lemma_308", "lemma_309", "lemma_0"])
+    with served.space.opened() as database, database.reading() as session:
+        printed_in_an_export = {label.theorem_name for label in summary.foremost_goals(session, None)}
+    assert printed_in_an_export == {f"lemma_{n}" for n in range(300, 310)}
+
+    # The lemma that all share is in one box. The last two milestones are not under the goal.
+    for name in ("lemma_300", "lemma_1201", "lemma_5", "lemma_21"):
+        client.add_milestone(missions[0].id, name, theorem=name)
+    shown = fetch(f"{served.url}/map?root=lemma_300").text
+    assert re.findall(r'<progress max="(\d+)"', shown) == ["6", "5", "1", "256", "85"]
+    assert re.findall(r"(\d) · [\w ]+ · builds on ([\d, ]+)", shown) == [("1", "2"), ("3", "1, 4"), ("4", "1")]
     page.goto(f"{served.url}/frontier")
     page.locator("#claims").get_by_text("Next").click()
     expect(page.locator("#claims .row")).to_contain_text(["owner (busy)"])

@@ -42,6 +42,14 @@ LINKS = Links("../")
         ("[it](https://example.org/?a&b)", '<a href="https://example.org/?a&amp;b" rel="nofollow noopener noreferrer'),
         ("```lean\ntheorem\n```", '<span class="k">theorem</span>'),
         ("a\u202eb", r"a\u202eb"),
+        ("a&#x202e;b <http://a.org/%E2%80%AE>", r'a\u202eb <a href="http://a.org/%E2%80%AE"'),
+        ("<http://a.org/%EF%B7%900%EF%B7%91>", r">http://a.org/\ufdd00\ufdd1</a>"),
+        ("<HTTP://a.org/$b$>", ">HTTP://a.org/$b$</a>"),
+        ("\\begin{multline}\na\n+ b\n\\end{multline}", 'display">\\begin{multline}\na\n+ b\n\\end{multline}<'),
+        ("\\begin{eqnarray*}\\begin{cases}\n+ b\\end{cases}\\end{eqnarray*}", "\n+ b\\end{cases}\\end{eqnarray*}<"),
+        ("\\begin{proof} By $x$. \\end{proof}", 'By <span class="math">x</span>.'),
+        ("$$\na\n+ b\n\n+ c\n$$", '<span class="math display">\na\n+ b\n\n+ c\n</span>'),
+        ("$$ a\n\nb $$", "<p>$$ a</p>"),
     ],
 )
 def test_prose(text, expected):

@@ -221,11 +221,14 @@ def test_a_site_has_failed_attempts_and_discussion_only_when_asked(served, tmp_p
     add(served.space, "chore", command="cat log; false")
     Repository(tmp_path / "code").submit(client, "chore", {"log": "tried_in_a_task"})
     client.note("chore", "said_of_a_task")
+    add(served.space, "above", depends=["chore"])
 
     def found(**extras):
         write_site(Request(client, site, extras=Extras(**extras)))
         text = "".join(file.read_text() for file in [*site.rglob("*.html"), site / "theorems.js"])
         assert "⟨leaf, trivial⟩" in re.sub("<[^>]*>", "", text)
+        told = [words in text for words in ("last submission failed", "A check failed", "rejected submission")]
+        assert told == [extras.get("attempts", False)] * 3
         return set(re.findall(r"(?:tried|said)_\w+", text))
 
     assert found(attempts=True) == {"tried_in_lean", "tried_in_words", "tried_in_a_task"}

@@ -6,6 +6,7 @@ from html import unescape
 import pytest
 from playwright.sync_api import expect
 
+from lemmata.cli.views import cautions
 from lemmata.client import Client
 from lemmata.client.export.pages import write_site
 from lemmata.client.export.request import Request
@@ -23,7 +24,13 @@ def Side := Nat
 /-- A Pythagorean triple: $a^2 + b^2 = c^2$. -/
 structure Triple (a b c : Nat) : Prop where
   equation : a ^ 2 + b ^ 2 = c ^ 2
+
+def f := 1
+def unit := 1
+def Plane.unit := f
+def Plane.twice (f : Nat) := f + f
 """
+SHADOWED = f"{HEADER}\n\nnamespace Plane\n\ntheorem shadowed (f : Nat) : twice f = unit := by sorry\n"
 FORMULAS = "\\[\na^2\n+ b^2\n\\]\n\n\\begin{align*}\nx &= y \\label{one}\n\\end{align*}\n\n|size|\n|-|\n|$|x|$|"
 MOVING = "return document.getAnimations().length"
 CHECKS = [{"name": "unit", "level": "unit", "command": "cat log; test -e good"}, {"name": "read", "level": "review"}]
@@ -34,6 +41,7 @@ def served(new_shared_space):
     space = new_shared_space().init()
     with serving(space) as served:
         space.write("Definitions/Def_Triple.lean", TRIPLE)
+        space.write("Theorems/Thm_Plane_shadowed.lean", SHADOWED)
         space.state(HEADER, goal="Triple 3 4 5 ∧ Triple 5 12 13", small="Triple 3 4 5", large="Triple 5 12 13")
         space.prove("goal", "⟨small, large⟩", "small", "large")
         space.prove("small", "⟨rfl⟩" + "\n-- and so on" * 80, header=HEADER)
@@ -78,12 +86,17 @@ def test_an_event_leaves_focus_scrolling_and_typing_alone(served, page):
 def test_a_sign_off_is_bound_to_what_was_read(served, page, tmp_path):
     client, code = served.space.client, Repository(tmp_path / "code")
     add(served.space, "job", checks=CHECKS, title="Sum $x_i$")
-    failed = code.submit(client, "job", {"log": "the first line\n" + "more\n" * 2000})
+    log = "the first line\n[1 bytes left out]\n" + "".join(f"line {n:0>94}\n" for n in range(700))
+    failed = code.submit(client, "job", {"log": log})
     visit(page, served, "tasks")
     expect(page.locator(".entry .badge")).to_have_text("Open: last submission failed")
     page.get_by_role("link", name="job").click()
     expect(page.locator("#heading")).to_contain_text("A check failed.")
-    expect(page.locator(f"[id='{failed.id}'] pre")).to_contain_text("the first line")
+    shown = page.locator(f"[id='{failed.id}'] pre").all_text_contents()
+    assert shown == [f"$ {CHECKS[0]['command']}\n{log[:8192]}", log[-56 * 1024 :]]
+    expect(page.locator("pre + .cut")).to_contain_text(
+        f"{len(log) - 2**16:,} bytes are missing here. Only the first 8 KiB"
+    )
 
     first = code.submit(client, "job", {"good": "", "log": "fine"})
     form, output = page.locator("#sign-off-read"), page.locator(f"[id='{first.id}'] details")
@@ -108,15 +121,31 @@ def test_a_sign_off_is_bound_to_what_was_read(served, page, tmp_path):
     expect(form.get_by_label("Comment")).to_have_value("I have read it all")
     button(form, "Sign off").dblclick()
     expect(page.locator("#status")).to_have_text("Verified by tests")
+    expect(form.locator(".answer")).to_have_text("Your decision is recorded. Another submission waits.")
+    with page.expect_response(lambda answer: answer.request.method == "POST"):
+        page.keyboard.press("Enter")
+    expect(form).not_to_have_attribute("aria-busy", "true")
     decided = {sent.id: [it.comment for it in sent.sign_offs] for sent in client.task_submissions("job").submissions}
     assert decided == {failed.id: [], first.id: [], second.id: ["I have read it all"]}
 
-    # The form is now for the first, on which another person decides.
+    # The reader moves on to the first, on which another person decides.
+    expect(form).to_contain_text(second.revision[:10])
+    button(form, "I have read it").click()
     expect(form).to_contain_text(first.revision[:10])
+    form.get_by_label("Comment").fill("A long comment")
     served.client("rival", "admin").sign_off(first.id, approve=False, comment="No")
     expect(form.locator(".outdated")).to_be_visible()
     button(form, "Sign off").click()
     expect(form.locator(".answer")).to_contain_text("Nothing was recorded")
+    button(form, "I have read it").click()
+    expect(button(form, "Sign off")).to_be_disabled()
+    expect(form.locator(".answer")).to_contain_text("nothing here waits for it")
+    third = code.submit(client, "job", {"good": "again"})
+    expect(page.locator(f"[id='{third.id}']")).to_contain_text("Ready for verification")
+    button(form, "I have read it").click()
+    expect(form).to_contain_text(third.revision[:10])
+    expect(button(form, "Sign off")).to_be_enabled()
+    expect(form.get_by_label("Comment")).to_have_value("A long comment")
 
 
 def test_a_flag_stays_until_it_is_answered(served, page):
@@ -130,6 +159,10 @@ def test_a_flag_stays_until_it_is_answered(served, page):
     expect(form.locator(".answer")).to_contain_text("Nothing was recorded")
     button(form, "I have read it").click()
     button(form, "Confirm").dblclick()
+    expect(form.get_by_label("Comment")).to_have_value("")
+    expect(form).not_to_have_attribute("aria-busy", "true")
+    with page.expect_response(lambda answer: answer.request.method == "POST"):
+        button(form, "Confirm").click()  # a slow second click
     expect(page.locator("#reviews .entry")).to_have_count(2)
     expect(page.locator(".notice.flag")).to_contain_text("doubter has flagged")
     assert client.next("large", claim=False).flagged == ["large"]
@@ -145,6 +178,15 @@ def test_a_flag_stays_until_it_is_answered(served, page):
     flag, confirmation, answer = client.theorem("large").audits
     assert (confirmation.comment, flag.answered_by) == ("Looks right", answer.audit_id)
     assert client.next("large", claim=False).theorem_name == "large"
+
+    served.client("doubter", "admin").review("large", "flag", "And $12$?")
+    for _ in range(5):
+        client.review("large", "confirm")
+    brief = client.brief("large").theorem
+    assert [review.comment for review in brief.audits] == ["And $12$?", "", "", "", ""]
+    flags = [line.plain.strip() for line in cautions(client.theorem("large")) if "Flagged" in line.plain]
+    assert flags == ["Flagged by doubter (answered): Is $13$ right?", "Flagged by doubter: And $12$?"]
+    served.client("doubter", "admin").review("large", "confirm")
 
 
 def test_a_command_answers_anothers_flag_only_when_told_to(served):
@@ -223,6 +265,11 @@ def test_a_statement_is_proposed_by_one_person_and_registered_by_another(served,
     expect(page.locator(".note.depth-1")).to_contain_text("Registered.")
     assert served.space.client.theorem("doubled").natural_language_statement == "As in\n\n```lean\nTriple 3 4 5\n```"
 
+    again = {"token": page.locator("body").get_attribute("data-login"), "step": "register", "lean": text}
+    assert page.request.post(f"{served.url}/propose", form=again | {"title": "Doubled"}, max_redirects=0).status == 303
+    refusal = page.request.post(f"{served.url}/propose", form=again | {"title": "Twice"})
+    assert refusal.status == 400 and "registered already, as <code>doubled</code>" in refusal.text()
+
 
 def test_a_failed_attempt_has_every_message_at_its_line(served, page):
     client = served.space.client
@@ -245,6 +292,13 @@ def test_names_lead_to_their_definitions(served, page):
     expect(page.locator("#type").get_by_role("link", name="Nat").first).to_have_attribute("href", "../library?name=Nat")
     page.locator("#source").get_by_role("link", name="Triple", exact=True).click()
     expect(page.locator(".line:target")).to_contain_text("A Pythagorean triple")
+
+    # Lines 7 to 10 declare `f`, `unit`, `Plane.unit` and `Plane.twice`.
+    page.goto(f"{served.url}/theorems/Plane.shadowed")
+    linked = "links => links.filter((it) => it.hash).map((it) => it.textContent + it.hash).sort()"
+    assert page.locator("#source a").evaluate_all(linked) == ["twice#L10", "unit#L9"]
+    assert page.locator("#type a").evaluate_all(linked) == ["Plane.twice#L10", "Plane.unit#L9"]
+    assert page.locator(".unfolded a").evaluate_all(linked) == ["Plane.twice#L10", "Plane.unit#L9", "f#L7", "f#L7"]
 
 
 def test_the_document_and_the_map(served, page):
@@ -270,6 +324,8 @@ def test_the_document_and_the_map(served, page):
     expect(boxes.last).to_contain_text("builds on 1")
     boxes.last.locator("summary").click()
     expect(boxes.last.locator(".chip:visible")).to_have_text(["goal (Sketched)", "large (Open)"])
+    under = page.request.get(f"{served.url}/document?root=small").text()
+    assert re.findall(r'class="name">(\w+)', under) == ["Triple", "small"]
 
 
 def test_the_pages_say_who_has_done_what(served, page):

@@ -232,9 +232,10 @@ def cautions(shown: wire.Theorem) -> Iterator[Text]:
         yield indented(f"Probe: {finding.text}", "yellow")
     for review in shown.audits:
         verb, style = ("Confirmed", "green") if review.decision == "confirm" else ("Flagged", "red")
-        yield indented(
-            f"{verb} by {review.reviewer_username}" + (f": {review.comment}" if review.comment else ""), style
-        )
+        heading = f"{verb} by {review.reviewer_username}"
+        if review.answered_by:
+            heading, style = f"{heading} (answered)", "dim"
+        yield indented(heading + (f": {review.comment}" if review.comment else ""), style)
 
 
 def definitions(listed: list[wire.PrintedDefinition], by: int = 2) -> Iterator[Text]:

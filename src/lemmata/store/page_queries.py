@@ -75,15 +75,41 @@ def edges_above(session: Session, theorems: Collection[int]) -> Sequence[Any]:
     return session.connection().execute(query).all()
 
 
-def counting_sketches(session: Session) -> Sequence[Any]:
-    """Returns a row for each child of each sketch that is live or complete, and one for a sketch that has none."""
+def counting_sketches(session: Session, tops: Collection[int] | None) -> Sequence[Any]:
+    """Returns a row for each child of each sketch that is live or complete, and one for a sketch that has none.
+
+    With `tops`, it covers only those theorems and what such sketches lead to from them.
+    """
     query = (
         select(*sketches.c["id", "parent", "disproof", "complete"], edges.c.child)
         .select_from(sketches.outerjoin(edges, edges.c.sketch == sketches.c.id))
         .where(_COUNTS)
         .order_by(sketches.c.order, sketches.c.id, edges.c.ordinal)
     )
+    if tops is not None:
+        found = select(nodes.c.id).where(nodes.c.id.in_(tops)).cte(recursive=True)
+        below = sketches.join(found, sketches.c.parent == found.c.id).join(edges, edges.c.sketch == sketches.c.id)
+        found = found.union(select(edges.c.child).select_from(below).where(_COUNTS))
+        query = query.where(sketches.c.parent.in_(select(found.c.id)))
     return session.connection().execute(query).all()
+
+
+def definitions(session: Session) -> Sequence[Any]:
+    """Returns the id, module and imports of each definition file that is not withdrawn."""
+    query = select(*modules.c["id", "module", "imports"])
+    return (
+        session.connection()
+        .execute(query.where(modules.c.kind == "definition", modules.c.withdrawn_at.is_(None)))
+        .all()
+    )
+
+
+def imports_of_statements(session: Session, ids: Collection[int]) -> dict[int, list[str]]:
+    return dict(rows_for(session, select(*modules.c["id", "imports"]), modules.c.id, ids))
+
+
+def imports_of_submissions(session: Session, ids: Collection[int]) -> dict[int, list[str] | None]:
+    return dict(rows_for(session, select(submissions.c.id, submissions.c.details["imports"]), submissions.c.id, ids))
 
 
 def root_ids(session: Session) -> Sequence[int]:

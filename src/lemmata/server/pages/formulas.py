@@ -4,21 +4,23 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-_ENVIRONMENT = r"(?:equation|align|alignat|aligned|gather|gathered|split|cases|array|CD|[pbBvV]?matrix)\*?"
+_HOLDS_PROSE = "theorem|lemma|proposition|corollary|definition|remark|example|proof|itemize|enumerate|quote|document"
+_ENVIRONMENT = rf"(?!(?:{_HOLDS_PROSE})\*?\}})[A-Za-z]++\*?"
+_UP_TO_AN_ENVIRONMENT = r"(?:[^\\]++|\\(?!begin\{|end\{(?P=name)\}))*+"
 _LINE_BREAK = r"\n(?![ \t>]*\n)"
 """One that does not end a paragraph."""
 _LONGEST = 4000
-# Each body stops at its own opener, so that the time is linear however many are left open.
+# Each body stops at its own opener, or after 64 others, so that the time is linear however many are left open.
 _PIECES = re.compile(
     rf"""
       ^[ \t>]*(?P<fence>`{{3,}}+(?=[^`\n]*$)|~{{3,}}+)(?s:.*?)(?:^[ \t>]*(?P=fence)[`~]*[ \t]*$|\Z)
     | (?P<ticks>`++)(?:.|{_LINE_BREAK}){{1,{_LONGEST}}}?(?<!`)(?P=ticks)(?!`)
     | `++
-    | (?:https?://|mailto:|p2m:)[^\s)>]*
-    | \$\$(?P<dollars>(?:\\.|[^\\$\n]|\$(?!\$)|\\?{_LINE_BREAK})++)\$\$
+    | (?i:https?://|mailto:|p2m:)[^\s)>]*
+    | \$\$(?P<dollars>(?=[ \t]*\n)(?:\\.|[^$]|\$(?!\$))++|(?:\\.|[^\\$\n]|\$(?!\$)|\\?{_LINE_BREAK})++)\$\$
     | \\\[(?P<brackets>(?:\\[^\[\]]|[^\\])++)\\\]
-    | (?P<environment>\\begin\{{(?P<name>{_ENVIRONMENT})\}}
-        (?:(?!\\(?:begin|end)\{{(?P=name)\}})(?s:.))*+\\end\{{(?P=name)\}})
+    | (?P<environment>\\begin\{{(?P<name>{_ENVIRONMENT})\}}{_UP_TO_AN_ENVIRONMENT}
+        (?:\\begin\{{(?!(?P=name)\}}){_UP_TO_AN_ENVIRONMENT}){{0,64}}+\\end\{{(?P=name)\}})
     | \\\((?P<parentheses>(?:\\[^()]|[^\\\n]|{_LINE_BREAK})++)\\\)
     | (?<!\d)\$(?!\d[^$]*\s\$)(?P<dollar>(?:\\.|[^\\$`\n]|{_LINE_BREAK})++)\$(?!\d)
     | \\.

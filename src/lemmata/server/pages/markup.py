@@ -99,7 +99,7 @@ class _Formulas:
             formula = self._found[int(mark[1])]
             return f'<span class="{"math display" if formula.is_displayed else "math"}">{escape(formula.tex)}</span>'
 
-        return _MARK.sub(span, str(escape(marked)))
+        return visible(_MARK.sub(span, str(escape(marked))))  # Markdown has decoded entities since `__init__`
 
     def as_written(self, marked: str) -> str:
         def source(mark: re.Match[str]) -> str:
@@ -148,6 +148,10 @@ def _cell(_: Any, tokens: Sequence[Token], index: int, *__: Any) -> str:
 class _Markdown(MarkdownIt):
     def validateLink(self, url: str) -> bool:
         return url.lower().startswith(_SCHEMES)
+
+    def normalizeLinkText(self, link: str) -> str:
+        """Decodes an address that is its own text. What comes of that must not pass for the mark of a formula."""
+        return visible(super().normalizeLinkText(link))
 
 
 # No HTML, and no image, which would tell its host who is reading.

@@ -16,6 +16,7 @@ from lemmata.service.core import agents
 from lemmata.service.pages import proposals
 from lemmata.service.pages.names import Names
 from lemmata.service.pages.tasks import TaskVertex
+from lemmata.service.tasks import output
 from lemmata.wire.pages import LOOKS, TASK_LOOKS, Extras, Label, Vertex, look_of
 
 STATIC = Path(__file__).with_name("static")
@@ -113,13 +114,14 @@ _TEMPLATES.filters.update(
     task_look=_task_look,
     holder=_holder,
     proposal=proposals.in_note,
+    output_parts=output.parts,
     excerpt=_excerpt,
     opening=_opening,
     counted=_counted,
     duration=_duration,
     grouped="{:,}".format,
 )
-_TEMPLATES.globals.update(LONGEST_FILE=listing.LONGEST)
+_TEMPLATES.globals.update(LONGEST_FILE=listing.LONGEST, KEPT_OF_OUTPUT=(output.KEPT_FROM_START, output.KEPT_FROM_END))
 _TEMPLATES.globals.update(LOOKS=LOOKS, TASK_LOOKS=TASK_LOOKS, POLICY=POLICY, VERSION=__version__, chart=chart)
 _TEMPLATES.globals["extras"] = Extras(attempts=True, discussion=True)  # unless a site is being exported
 

@@ -41,7 +41,7 @@ def site(project: Project, caller: User, root: str | None, extras: Extras) -> It
         labels = sorted((vertex.theorem for vertex in contents.vertices), key=lambda it: it.status != "Definition")
         ids = {key: label.theorem_id for label in labels for key in (label.theorem_name, label.theorem_id)}
         # No task is under a theorem.
-        task_vertices = [] if root else tasks.vertices(project, None)
+        task_vertices = [] if root else [redaction.task_vertex(it, extras) for it in tasks.vertices(project, None)]
         reader.has_tasks = bool(task_vertices)
         task_ids = {key: v.task.task_id for v in task_vertices for key in (v.task.task_name, v.task.task_id)}
         top = StaticLinks("./", ids, contents.submissions, task_ids)
@@ -51,7 +51,7 @@ def site(project: Project, caller: User, root: str | None, extras: Extras) -> It
         )
         yield SitePart(_assets(), done, total)
 
-        goals = {label.theorem_id for label in reader.goal_labels() or reader.graph_start().theorems}
+        goals = {label.theorem_id for label in reader.foremost_goals()}
         for theorems, submissions in contents.batches():
             files = {}
             for shown in theorems:
@@ -92,10 +92,11 @@ def site(project: Project, caller: User, root: str | None, extras: Extras) -> It
             "search.html": fill("search", links=top, q="", status="", results=[], number=1, more=False),
         }
         for number in range(1, reader.frontier(1, range(0)).pages + 1):
-            frontier = reader.frontier(number, _ALL_CLAIMS if number == 1 else range(0))
+            frontier = redaction.frontier(reader.frontier(number, _ALL_CLAIMS if number == 1 else range(0)), extras)
             files[top.page("frontier", page=number)[2:]] = fill("frontier", links=top, page=frontier)
         for number in range(1, reader.map(1).pages + 1):
             files[top.page("map", page=number)[2:]] = fill("map", links=top, page=reader.map(number), root=None)
         for number in range(1, math.ceil(len(task_vertices) / tasks.LISTED) + 1):
-            files[top.page("tasks", page=number)[2:]] = fill("tasks", links=top, page=tasks.listing(project, number))
+            listed = redaction.task_list(tasks.listing(project, number), extras)
+            files[top.page("tasks", page=number)[2:]] = fill("tasks", links=top, page=listed)
         yield SitePart(files, total, total)

@@ -126,7 +126,9 @@ def _notes(session: Session, statement: Module, cut: _Cutter) -> list[wire.Comme
 
 
 def _theorem(whole: wire.Theorem, cut: _Cutter) -> wire.Theorem:
-    latest = cut.items(whole.audits[::-1], _FEW, "reviews")[::-1]
+    # Later confirmations must not push out a flag that still stands.
+    kept = cut.items(sorted(whole.audits, key=lambda review: review.is_open_flag)[::-1], _FEW, "reviews")
+    latest = [review for review in whole.audits if review in kept]
     return replace(
         whole,
         type=cut.text(whole.type, _DEFINITION, "the type"),

@@ -55,7 +55,7 @@ def _read_passages(project: Project, modules: Sequence[str]) -> dict[str, list[P
         return {}
 
 
-def _by_constant(passages: Mapping[str, Sequence[Passage]]) -> dict[str, Declaration]:
+def by_constant(passages: Mapping[str, Sequence[Passage]]) -> dict[str, Declaration]:
     found: dict[str, Declaration] = {}
     for module, listed in passages.items():
         around = None
@@ -69,7 +69,7 @@ def _by_constant(passages: Mapping[str, Sequence[Passage]]) -> dict[str, Declara
 
 def mentioned(constants: Sequence[str], passages: Mapping[str, Sequence[Passage]]) -> Iterator[Declaration]:
     """Yields the declarations of these constants, then of those that they use, and so on."""
-    declarations, seen, names = _by_constant(passages), set[Declaration](), list(constants)
+    declarations, seen, names = by_constant(passages), set[Declaration](), list(constants)
     for name in names:
         if (declaration := declarations.get(name)) and declaration not in seen:
             seen.add(declaration)

@@ -1,7 +1,7 @@
 """The sketches that make up the proof as it stands, which the document and the map both follow."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 
 from sqlmodel import Session
@@ -57,9 +57,10 @@ def after_what_they_use(starts: Iterable[int], uses: Callable[[int], Iterable[in
 class Argument:
     """For a closed theorem, the one sketch that closes it. For an Open one, its live sketches."""
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, tops: Collection[int] | None) -> None:
+        """Reads what is under `tops`, or with None the whole workspace."""
         steps: dict[int, Step] = {}
-        for id, parent, is_disproof, is_complete, child in page_queries.counting_sketches(session):
+        for id, parent, is_disproof, is_complete, child in page_queries.counting_sketches(session, tops):
             if id not in steps:
                 steps[id] = Step(id, parent, is_disproof, is_complete)
             if child is not None:

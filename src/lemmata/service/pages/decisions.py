@@ -54,16 +54,17 @@ def seen_of_submission(index: TaskIndex, row: TaskSubmission, check: str) -> str
     return _digest(row.uid, latest, [it.uid for it in decided if it.check_name == check or not it.approve])
 
 
-def _has_just_made(user: User, decision: Review | TaskSignOff) -> bool:
-    return decision.author_id == user.id and now() - decision.created_at < _DOUBLE_CLICK
+def _has_just_made(user: User, decision: Review | TaskSignOff, comment: str) -> bool:
+    """A form that has been taken is emptied, so a second press may come with no comment."""
+    is_recent = now() - decision.created_at < _DOUBLE_CLICK
+    return decision.author_id == user.id and is_recent and comment in ("", decision.comment)
 
 
 def review(project: Project, user: User, reference: str, request: wire.NewReview, seen: str) -> None:
     def admit(session: Session, row: Module) -> None:
         adds_an_answer = request.answers_flags and team_queries.open_flags(session, [row.id])
         for last in team_queries.reviews(session, [row.id])[-1:]:
-            is_the_same = (last.decision, last.comment) == (request.decision, request.comment) and not adds_an_answer
-            if is_the_same and _has_just_made(user, last):
+            if last.decision == request.decision and not adds_an_answer and _has_just_made(user, last, request.comment):
                 raise _Repeated
         if seen != seen_of_statement(session, row).review:
             raise Refused("Nothing was recorded: the statement or its reviews have changed since you read them.")
@@ -90,7 +91,8 @@ def describe(project: Project, user: User, reference: str, change: wire.TheoremC
 def sign_off(project: Project, user: User, submission: str, request: wire.NewSignOff, seen: str) -> None:
     def admit(index: TaskIndex, row: TaskSubmission) -> None:
         for last in task_queries.sign_offs(index.session, [row.id])[-1:]:
-            if wire.NewSignOff(last.approve, last.check_name, last.comment) == request and _has_just_made(user, last):
+            is_the_same = (last.approve, last.check_name) == (request.approve, request.check)
+            if is_the_same and _has_just_made(user, last, request.comment):
                 raise _Repeated
         if seen != seen_of_submission(index, row, request.check or ""):
             raise Refused("Nothing was recorded: since you read this, there has been another submission or decision.")

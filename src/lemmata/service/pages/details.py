@@ -40,7 +40,7 @@ class TheoremPage:
     sketches: dict[str, wire.Submission]
     attempts: list[wire.Submission]
     discussion: notes.Discussion
-    names: names.Names
+    names: names.ModuleNames
 
 
 def submission_pages(session: Session, rows: Sequence[Submission]) -> list[SubmissionPage]:

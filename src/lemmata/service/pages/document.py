@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from sqlmodel import Session
 
 from lemmata import wire
-from lemmata.layout import DEFINITION_PREFIX
+from lemmata.graph.tasks import reached
 from lemmata.service.core.project import Project
 from lemmata.service.pages import details, labels, names, summary
 from lemmata.service.pages.argument import Argument, Step, after_what_they_use
-from lemmata.store import bulk, queries
+from lemmata.store import bulk, page_queries, queries
 from lemmata.store.tables import Module, Submission
 from lemmata.wire.pages import Label
 
@@ -82,10 +82,13 @@ def _prose_and_lean(row: Module, text: str) -> tuple[str, str]:
 class Document:
     def __init__(self, project: Project, session: Session, argument: Argument, goals: Sequence[int]) -> None:
         self._project, self._session, self._argument, self._goals = project, session, argument, dict.fromkeys(goals)
-        modules = queries.imports_of_modules(session) if queries.count_definitions(session) else ()
-        self._definitions = {module: id for id, module, _ in modules if module.startswith(DEFINITION_PREFIX)}
-        self._imports = {id: imports for id, _, imports in modules}
-        self._proofs_imports = {id: imports for id, _, _, imports, _ in bulk.proof_uses(session)} if modules else {}
+        definitions = page_queries.definitions(session)
+        self._definitions = {module: id for id, module, _ in definitions}
+        theorems = reached(goals, argument.children) if definitions else []
+        self._imports = page_queries.imports_of_statements(session, theorems)
+        self._imports |= {id: imports for id, _, imports in definitions}
+        steps = [step.id for theorem in theorems for step in argument.steps(theorem)]
+        self._proofs_imports = page_queries.imports_of_submissions(session, steps)
         self._ids = list(after_what_they_use(goals, self._uses))
         self._numbers = {id: number for number, id in enumerate(self._ids, 1)}
 
@@ -122,7 +125,7 @@ class Document:
 
         def entry(id: int) -> Entry:
             prose, lean = _prose_and_lean(rows[id], texts[rows[id].sha256].decode())
-            return Entry(citations[id], prose, lean, named[id], list(map(proof, self._argument.steps(id))))
+            return Entry(citations[id], prose, lean, named[id].in_source(), list(map(proof, self._argument.steps(id))))
 
         theorems = self._numbers.keys() - self._definitions.values()
         return Part(

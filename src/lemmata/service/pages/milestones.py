@@ -1,14 +1,14 @@
 """The map from above: each goal's milestones, with their progress and their theorems."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
 
 from sqlmodel import Session
 
 from lemmata.graph.tasks import reached
 from lemmata.service.pages import labels, summary
-from lemmata.service.pages.argument import Argument
+from lemmata.service.pages.argument import Argument, after_what_they_use
 from lemmata.store import team_queries
 from lemmata.wire.pages import Label
 
@@ -21,6 +21,14 @@ class _Planned:
     theorem: int | None
     title: str = ""
     description: str = ""
+
+
+@dataclass
+class _Share:
+    """The theorems of one box, its own statement first, and the statements of the boxes that they use."""
+
+    theorems: list[int] = field(default_factory=list)
+    uses: set[int] = field(default_factory=set)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,7 +44,7 @@ class Box:
     total: int
     proved: int
     builds_on: list[int]
-    """The numbers of other boxes of its goal, from 1."""
+    """The numbers, from 1, of the goal's other boxes whose theorems it uses."""
 
 
 @dataclass(frozen=True)
@@ -62,34 +70,59 @@ class MapPage:
         return max(1, math.ceil(self.total / summary.LISTED))
 
 
-def _region(session: Session, argument: Argument, id: int, goal: summary.Goal) -> Region:
-    milestones = [
+def _milestones(session: Session, goal: int) -> list[_Planned]:
+    return [
         _Planned(row.theorem_id, row.title, row.description)
-        for mission in team_queries.missions_rooted_at(session, id)
+        for mission in team_queries.missions_rooted_at(session, goal)
         for row in session.exec(team_queries.milestones(mission.id))
     ]
+
+
+def tops(session: Session, goal: int) -> list[int]:
+    """Returns a goal and the theorems of its milestones, which need not be under it yet."""
+    return [goal, *(each.theorem for each in _milestones(session, goal)[:_BOXES_SHOWN] if each.theorem)]
+
+
+def _shares(argument: Argument, boxed: Collection[int]) -> dict[int, _Share]:
+    """Gives each theorem under these to one of them. One that several use goes to the lowest, and else the first."""
+    owners = {top: top for top in boxed}
+    shares = {top: _Share([top]) for top in after_what_they_use(boxed, argument.children) if top in owners}
+    for top, share in shares.items():
+        for theorem in share.theorems:
+            for child in argument.children(theorem):
+                if child not in owners:
+                    owners[child] = top
+                    share.theorems.append(child)
+                elif owners[child] != top:
+                    share.uses.add(owners[child])
+    return shares
+
+
+def _region(session: Session, argument: Argument, id: int, goal: summary.Goal) -> Region:
+    milestones = _milestones(session, id)
     planned = milestones or [_Planned(child) for child in dict.fromkeys(argument.children(id))]
     left_out, planned = len(planned[_BOXES_SHOWN:]), planned[:_BOXES_SHOWN]
     if all(each.theorem != id for each in planned):
         planned.append(_Planned(id))
-    numbers = {each.theorem: number for number, each in enumerate(planned, 1)}
+    numbers = {each.theorem: number for number, each in enumerate(planned, 1) if each.theorem}
+    shares = _shares(argument, numbers)
+    shown = {
+        top: sorted(share.theorems, key=argument.proofs.__contains__)[:_THEOREMS_SHOWN] for top, share in shares.items()
+    }
+    ids = list({*shares, *(it for theorems in shown.values() for it in theorems)})
+    named = dict(zip(ids, labels.in_order(session, ids), strict=True))
 
     def box(milestone: _Planned) -> Box:
         top = milestone.theorem
-        found = reached(
-            [top] if top else [], lambda it: argument.children(it) if it == top or it not in numbers else ()
-        )
-        own = [it for it in found if it == top or it not in numbers]
-        shown = sorted(own, key=lambda it: it in argument.proofs)[:_THEOREMS_SHOWN]
-        named = labels.in_order(session, [*own[:1], *shown])
+        share = shares[top] if top else _Share()
         return Box(
             title=milestone.title,
             description=milestone.description,
-            theorem=named[0] if named else None,
-            theorems=named[1:],
-            total=len(own),
-            proved=sum(it in argument.proofs for it in own),
-            builds_on=sorted(numbers[it] for it in found[1:] if it in numbers),
+            theorem=named[top] if top else None,
+            theorems=[named[it] for it in shown[top]] if top else [],
+            total=len(share.theorems),
+            proved=sum(it in argument.proofs for it in share.theorems),
+            builds_on=sorted(numbers[it] for it in share.uses),
         )
 
     under = reached([id], argument.children)

@@ -108,6 +108,14 @@ def registered(project: Project, user: User, job_id: str, proposal: Proposal, no
         raise BadInput("Lean is still at work on it. It will be registered if Lean accepts it.")
     if not job.theorem_id:
         raise LeanRefusal(job.error_message, proposal.lean, job.messages)
-    if note and not job.existing:
+    if job.existing:
+        with project.database.reading() as session:
+            row = project.module(session, job.theorem_id)
+            if proposal.title not in ("", row.title) or proposal.prose not in ("", row.prose):
+                raise BadInput(
+                    f"This statement is registered already, as `{row.name}`, with another description. "
+                    'Yours was not saved: use "Edit the description" on its page.'
+                )
+    elif note:
         discussion.reply(project, user, note, f"[Registered.](p2m:theorem/{job.theorem_id})")
     return job.theorem_id

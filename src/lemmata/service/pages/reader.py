@@ -40,8 +40,8 @@ class Reader:
     def graph_start(self) -> summary.Start:
         return summary.graph_start(self._session, self._root)
 
-    def goal_labels(self) -> list[Label]:
-        return labels.in_order(self._session, self._goals)
+    def foremost_goals(self) -> list[Label]:
+        return summary.foremost_goals(self._session, self._root)
 
     @cached_property
     def _goals(self) -> list[int]:
@@ -49,7 +49,7 @@ class Reader:
 
     @cached_property
     def _argument(self) -> Argument:
-        return Argument(self._session)
+        return Argument(self._session, milestones.tops(self._session, self._root.id) if self._root else None)
 
     @cached_property
     def _document(self) -> document.Document:

@@ -104,6 +104,12 @@ def graph_start(session: Session, root: Module | None) -> Start:
     return Start(labels.labels(session, rows), total, are_goals=False)
 
 
+def foremost_goals(session: Session, root: Module | None) -> list[Label]:
+    """Returns the missions' theorems and those that the graph starts from. There may be thousands of other goals."""
+    missions = [mission.theorem_id for mission in session.exec(team_queries.missions())]
+    return labels.in_order(session, missions) + graph_start(session, root).theorems
+
+
 def _since_audit(session: Session, audit: Audit, certificate: wire.Certificate) -> str:
     if not certificate.passed:
         return ""

@@ -21,13 +21,12 @@ from lemmata.service.core.outages import OUTAGES, postpone_if_full
 from lemmata.service.core.project import Project
 from lemmata.service.core.task_board import Version
 from lemmata.service.reading.theorems import require
-from lemmata.service.tasks import revisions, submissions
+from lemmata.service.tasks import output, revisions, submissions
 from lemmata.service.tasks.stand_ins import StandIns
 from lemmata.store import task_queries
 from lemmata.store.tables import User, now
 from lemmata.store.task_tables import TaskSubmission
 
-_KEPT_FROM_START, _KEPT_FROM_END = 2**13, 2**16 - 2**13
 _PROCESSES, _FILES = 128, 200_000
 _BREACHES = {
     "timeout": "took more than {limits.seconds:.0f} s",
@@ -66,19 +65,13 @@ def pending(project: Project) -> list[tuple[str, int]]:
         return [(row.uid, row.author_id) for row in task_queries.pending(session)]
 
 
-def _text(output: bytes) -> str:
-    if (cut := len(output) - _KEPT_FROM_START - _KEPT_FROM_END) > 0:
-        output = output[:_KEPT_FROM_START] + f"\n[{cut:,} bytes left out]\n".encode() + output[-_KEPT_FROM_END:]
-    return output.decode(errors="replace").replace("\0", "\ufffd")
-
-
 def _enter(evidence: Evidence, place: int, ended: Ended, limits: Limits) -> None:
     evidence.checks[place] = done = replace(
         evidence.checks[place],
         outcome="passed" if ended.exit_code == 0 else "failed",
         exit_code=ended.exit_code,
         seconds=round(ended.seconds, 3),
-        output=_text(ended.output),
+        output=output.stored(ended.output),
     )
     if done.outcome == "failed":
         fault = _BREACHES[ended.breach].format(limits=limits) if ended.breach else f"exited with {ended.exit_code}"
@@ -134,11 +127,11 @@ def check(project: Project, uid: str) -> Evidence:
         _postpone_if_full(project)
         log.exception("a task's checks could not be run", extra={"job": uid})
         cause = error if isinstance(error, LemmataError) else "Lemmata failed. See .lemmata/server.log."
-        return Evidence(evidence.checks, "ERROR", "not_run", f"{_text(str(cause).encode())} Submit it again.")
+        return Evidence(evidence.checks, "ERROR", "not_run", f"{output.stored(str(cause).encode())} Submit it again.")
     if evidence.result == "FAILED":
         _postpone_if_full(project)
     elif fault := stand_ins.fault(opened):
-        return Evidence(evidence.checks, "FAILED", "stand_in", _text(os.fsencode(fault)))
+        return Evidence(evidence.checks, "FAILED", "stand_in", output.stored(os.fsencode(fault)))
     return evidence
 
 

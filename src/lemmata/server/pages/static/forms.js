@@ -27,6 +27,7 @@
       location.assign(response.url);
     } else if (response.type === "opaqueredirect") {
       await live.afterSending(form);
+      if (form.querySelector(".outdated:not([hidden])")) show(form, false, "Your decision is recorded. Another submission waits.");
       const opened = form.closest("details");
       opened?.removeAttribute("open");
       opened?.querySelector("summary").focus();
@@ -53,6 +54,11 @@
     }
   });
 
+  // A key that is held down presses a button once.
+  document.addEventListener("keydown", (event) => {
+    if (event.repeat && event.key === "Enter" && event.target.matches("form.written :is(button, input)")) event.preventDefault();
+  });
+
   document.addEventListener("click", (event) => {
     const form = event.target.closest("button")?.closest("form.written");
     if (!form) return;
@@ -60,7 +66,10 @@
     if (event.detail > 1) return event.preventDefault();
     if (event.target.closest(".outdated")) {
       show(form, false);
-      live.rebind(form);
+      if (!live.rebind(form)) {
+        for (const sender of form.querySelectorAll("button:not([type=button])")) sender.disabled = true;
+        show(form, true, "This cannot be sent now: nothing here waits for it. What you wrote stays until you leave the page.");
+      }
       form.querySelector("textarea")?.focus();
     }
   });

@@ -15,20 +15,24 @@ const live = (() => {
     return field.matches("textarea, input") && field.value !== field.defaultValue;
   }
 
+  const hasText = (form) => [...form.elements].some(isEdited);
+
   /** Whether a form keeps what it is bound to, and its place, whatever the server now has. */
   function isHeld(form) {
-    return !released.has(form) && (form.matches("[data-decision]") || [...form.elements].some(isEdited));
+    return !released.has(form) && (form.matches("[data-decision]") || hasText(form));
   }
 
-  function patch(fresh) {
+  const freshOf = (form) => latest.getElementById(form.id);
+
+  function patch() {
     const forms = [...document.querySelectorAll("form.written")];
-    if ((fresh.body.dataset.login ?? "") !== login()) {
-      for (const form of forms) if (![...form.elements].some(isEdited)) released.add(form);
+    if ((latest.body.dataset.login ?? "") !== login()) {
+      for (const form of forms) if (!freshOf(form) && !hasText(form)) released.add(form);
     }
     const held = forms.filter(isHeld);
-    const outdated = held.filter((form) => form.seen && form.seen.value !== fresh.getElementById(form.id)?.seen.value);
-    setTimes(fresh);
-    Idiomorph.morph(document.body, fresh.body, {
+    const outdated = held.filter((form) => form.seen && form.seen.value !== freshOf(form)?.seen.value);
+    setTimes(latest);
+    Idiomorph.morph(document.body, latest.body, {
       callbacks: {
         beforeNodeMorphed(old, next) {
           if (!(old instanceof Element)) return true;
@@ -41,7 +45,7 @@ const live = (() => {
     });
     for (const form of forms) form.querySelector(".outdated")?.toggleAttribute("hidden", !outdated.includes(form));
     released.clear();
-    document.title = fresh.title;
+    document.title = latest.title;
     setMathematics(document);
   }
 
@@ -76,8 +80,10 @@ const live = (() => {
     if (hasEnded) return;
     sent?.reset();
     if (!answer?.ok) return say("stale", answer?.status === 404 ? "Removed" : "Offline");
-    if (sent) released.add(sent);
-    patch(latest);
+    // A form that has decided on one submission moves on to the next only when the reader says so.
+    const next = sent && freshOf(sent);
+    if (sent && (!next || next.submission?.value === sent.submission?.value)) released.add(sent);
+    patch();
     if (stream?.readyState === EventSource.OPEN) say("proved", "Live");
     const pending = [];
     document.dispatchEvent(new CustomEvent("refresh", { detail: pending }));
@@ -142,10 +148,12 @@ const live = (() => {
   return {
     refresh,
     afterSending: loadInTurn,
-    /** Binds a form to the page as it is shown now. */
+    /** Binds a form to the page as it is shown now. Returns false if the page has no place for it and its text. */
     rebind(form) {
+      if (!freshOf(form) && hasText(form)) return false;
       released.add(form);
-      patch(latest);
+      patch();
+      return true;
     },
   };
 })();
