@@ -9,6 +9,11 @@ def chromium():
     return found
 
 
+def settled(page):
+    """Waits until the graph's boxes have stopped moving."""
+    page.evaluate("Promise.allSettled(document.getAnimations().map((motion) => motion.finished))")
+
+
 def login_link(client):
     return client.transport.call("POST", "/login-links", dict)["url"]
 

@@ -3,6 +3,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from tests.pages.browsing import chromium
 
+HERE = ("http://127.0.0.1:", "https://127.0.0.1:", "file:")
 expect.set_options(timeout=120_000)
 
 
@@ -18,13 +19,13 @@ def browser():
 @pytest.fixture
 def page(browser):
     """A script's error, a breach of the policy, a dialog or a request to another machine fails the test."""
-    faults, context = [], browser.new_context()
+    faults, context = [], browser.new_context(ignore_https_errors=True)  # a test's proxy has its own authority
     context.set_default_timeout(120_000)
     page = context.new_page()
     page.on("pageerror", faults.append)
     page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
     page.on("console", lambda said: "Content Security Policy" in said.text and faults.append(said.text))
-    page.on("request", lambda sent: sent.url.startswith(("http://127.0.0.1:", "file:")) or faults.append(sent.url))
+    page.on("request", lambda sent: sent.url.startswith(HERE) or faults.append(sent.url))
     yield page
     context.close()
     assert faults == []
