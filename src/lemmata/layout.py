@@ -150,6 +150,11 @@ class Workspace:
         return self.state / "library-index.sqlite"
 
     @property
+    def import_memo(self) -> Path:
+        """What Lean has said about the source files of earlier imports."""
+        return self.state / "imports"
+
+    @property
     def scratch(self) -> Path:
         return self.state / "scratch"
 

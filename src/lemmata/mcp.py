@@ -220,9 +220,11 @@ class Tools:
         return self._claims.unclaim(theorem)
 
     @_tool(read_only=True)
-    def leaves(self, theorem: str, limit: int = 20) -> object:
-        """List the open leaves under a theorem. `closability` is how many other theorems one would close."""
+    def leaves(self, theorem: str | None = None, limit: int = 20) -> object:
+        """List the open leaves under a theorem, or all. `closability` is how many other theorems one would close."""
         client = self._client
+        if theorem is None:
+            return client.leaves(limit=limit)
         return theorem_or_task(lambda: client.leaves(theorem, limit), lambda: client.task_leaves(theorem, limit))
 
     @_tool(read_only=True)

@@ -39,7 +39,7 @@ _COMMANDS = {
     },
     "Confirm": {"audit": ["audit", "release", "snapshot"]},
     "Keep safe": {"upkeep": ["backup", "restore", "database"]},
-    "Exchange": {"imports": ["import"], "export": ["export"]},
+    "Exchange": {"imports": ["import", "patch"], "export": ["export"]},
     "Change": {"changes": ["recheck", "restate", "withdraw", "deprecate", "describe"]},
 }
 

@@ -149,6 +149,11 @@ def brief(shown: wire.Brief) -> Iterator[RenderableType]:
     for declaration in shown.declarations:
         yield indented(f"-- {declaration.name}, in {declaration.path}", "dim")
         yield indented(declaration.content)
+    if shown.way_back:
+        yield heading("What the proof may use")
+        yield indented(shown.way_back.rule)
+        yield from names("before it:", shown.way_back.may_use)
+        yield from names("too late:", shown.way_back.may_not_use)
     yield from _parent_sketches(shown)
     yield heading("Why it matters")
     yield indented(importance.why)

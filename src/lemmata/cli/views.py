@@ -179,6 +179,7 @@ def synced(result: "Synced") -> Iterator[RenderableType]:
             plain(f"  {job.path}", "dim"),
         )
     for job in result.registered:
+        yield from (plain(f"{job.name} has the twin {twin}, a statement of its own.") for twin in job.twins)
         if job.duplicate_of:
             yield plain(f"{job.name} has the same type as {job.duplicate_of.theorem_name}, which came first.", "yellow")
     for warning in {warning for job in result.registered for warning in job.warnings}:
@@ -213,7 +214,7 @@ def synced(result: "Synced") -> Iterator[RenderableType]:
 def leaves(found: wire.Leaves) -> Iterator[RenderableType]:
     yield from _alarms(found.conflicts)
     if not found.total:
-        yield plain("No open leaves: the theorem is settled.")
+        yield plain("No open leaves: the theorem is settled." if found.root_id else "No open leaves.")
         return
     table = Table(box=None, header_style="dim")
     table.add_column("closes", justify="right")
@@ -226,6 +227,9 @@ def leaves(found: wire.Leaves) -> Iterator[RenderableType]:
 
 
 def cautions(shown: wire.Theorem) -> Iterator[Text]:
+    if shown.placeholders:
+        names = ", ".join(shown.placeholders)
+        yield plain(f"  Placeholder: it rests on {names}, which the source has yet to define.", "yellow")
     if shown.duplicate_of:
         yield plain(f"  It has the same type as {shown.duplicate_of.theorem_name}, which came first.", "yellow")
     for finding in shown.findings:

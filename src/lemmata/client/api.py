@@ -213,9 +213,9 @@ class Client(
         """
         return self.transport.call("GET", theorem_path(theorem), wire.Theorem, wait=wait or None)
 
-    def leaves(self, theorem: str, limit: int = 50) -> wire.Leaves:
-        """Returns the open leaves under a theorem, best first."""
-        path = theorem_path(theorem, "/open-leaves")
+    def leaves(self, theorem: str | None = None, limit: int = 50) -> wire.Leaves:
+        """Returns the open leaves under a theorem, or else in the whole workspace, best first."""
+        path = "/open-leaves" if theorem is None else theorem_path(theorem, "/open-leaves")
         found = self.transport.call("GET", path, wire.Leaves, limit=min(limit, PAGE))
         for offset in range(PAGE, min(limit, found.total), PAGE):
             more = self.transport.call("GET", path, wire.Leaves, limit=min(limit - offset, PAGE), offset=offset)

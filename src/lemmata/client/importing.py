@@ -1,17 +1,18 @@
-"""`import`: sends someone's own Lean files, or a Prove2Me folder, to the server."""
+"""`import` and `patch`: sends someone's own Lean files, or a Prove2Me folder, to the server."""
 
 import os
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from lemmata import wire
 from lemmata.client.api import Client
-from lemmata.client.imports import prove2me
+from lemmata.client.imports import diffs, prove2me
 from lemmata.client.imports.folders import Folder, lean_files
 from lemmata.client.transport.base import Body
 from lemmata.client.workspace.sync import Report
-from lemmata.errors import BadInput
+from lemmata.errors import BadInput, LemmataError
 from lemmata.layout import LEAN_FOLDERS, PROOFS, decode, read_file, slug_of
 
 _LAKEFILES = ("lakefile.lean", "lakefile.toml")
@@ -19,11 +20,17 @@ _WORKSPACE_FOLDERS = (*LEAN_FOLDERS, PROOFS)
 
 
 def import_lean(
-    client: Client, *paths: Path | str, library: Sequence[str] = (), report: Report = lambda _: None
+    client: Client,
+    *paths: Path | str,
+    library: Sequence[str] = (),
+    open_only: bool = False,
+    dry_run: bool = False,
+    report: Report = lambda _: None,
 ) -> wire.Imported:
     """Imports files and folders of one project, with the project's files that they import.
 
     An imported module whose name is in `library`, or lies under one that is, comes from the workspace's library.
+    With `open_only`, so does each module that has no `sorry` in or beneath it. A `dry_run` records nothing.
     """
     given = [Path(path).resolve() for path in paths]
     if not given:
@@ -34,8 +41,33 @@ def import_lean(
         raise BadInput(f"{odd} is not a .lean file.")
     common = Path(os.path.commonpath([path if path.is_dir() else path.parent for path in given]))
     if root := prove2me.find_root(common):
+        if open_only or dry_run:
+            raise BadInput("--open and --dry-run are for ordinary Lean files, and this is a Prove2Me folder.")
         return prove2me.Importer(client, root, report).run(given)
-    return _Project(client, common, library).send(given)
+    project = _Project(client, common, library)
+    request = replace(project.request(given), open_only=open_only, dry_run=dry_run)
+    done = client.run_long_job("/import", wire.Imported, Body.json(request))
+    counted = wire.Imported.of(project.items + done.items)
+    return replace(done, items=counted.items, problems=counted.problems)
+
+
+def patch(client: Client, folder: Path | str, library: Sequence[str] = ()) -> wire.Patch:
+    """Returns a diff that puts the proofs into an imported folder, or into one imported file. It has been built."""
+    given = Path(folder).resolve()
+    if not given.exists():
+        raise BadInput(f"There is no folder {given}.")
+    base = given if given.is_dir() else given.parent
+    project = _Project(client, base, library)
+    request = project.request([given])
+    scope = [] if given.is_dir() else [project.label(given)]
+    done = client.run_long_job("/patch", wire.Patched, Body.json(replace(request, whole=request.whole + scope)))
+    sent, lines = {file.path: file.content for file in request.files}, list[str]()
+    for file in sorted(done.files, key=lambda file: file.path):
+        path = project.root / file.path
+        if file.path not in sent or decode(content := read_file(path), file.path) != sent[file.path]:
+            raise LemmataError(f"{file.path[:200]} has changed meanwhile. Run this again.")
+        lines += diffs.unified(path.relative_to(base).as_posix(), content, file.content)
+    return wire.Patch("".join(lines), done.proofs, done.left_out)
 
 
 class _Project(Folder):
@@ -50,7 +82,7 @@ class _Project(Folder):
             for path in self._own_files(self.root):
                 self._by_stem[path.stem].append(path)
 
-    def send(self, given: list[Path]) -> wire.Imported:
+    def request(self, given: list[Path]) -> wire.ImportRequest:
         paths = [file for path in given for file in (self._own_files(path) if path.is_dir() else [path])]
         if not paths:
             raise BadInput(f"{given[0]} has no Lean files.")
@@ -58,8 +90,11 @@ class _Project(Folder):
         files = [wire.ImportFile(self._module_of(path), self.label(path), text) for path, text in texts.items()]
         found = self._lakefile
         lakefile = wire.Upload(found.name, decode(read_file(found), found.name)) if found else None
-        done = self.client.run_long_job("/import", wire.Imported, Body.json(wire.ImportRequest(files, lakefile)))
-        return wire.Imported.of(self.items + done.items)
+        whole = ["" if path == self.root else f"{self.label(path)}/" for path in given if path.is_dir()]
+        # A loose file's folder may be a whole disk, so it is listed only if it was given.
+        every = self._own_files(self.root) if found or "" in whole else None
+        unread = None if every is None else [self.label(path) for path in every if path not in texts]
+        return wire.ImportRequest(files, lakefile, self.root.name.encode(errors="replace").decode(), whole, unread)
 
     def _own_files(self, folder: Path) -> Iterator[Path]:
         """Yields a folder's Lean files, except a workspace's own, since the project may be a workspace itself."""

@@ -59,6 +59,8 @@ class About(msgspec.Struct, frozen=True):
     header: Header = Header()
     footprint: Footprint = "ordered"
     passages: list[Passage] = []
+    placeholders: list[str] = []
+    """The unfinished definitions that it declares or unfolds to."""
     name: str = ""
     name_parts: list[str] = []
     type: str = ""
@@ -154,6 +156,8 @@ class Description(msgspec.Struct, frozen=True, rename="camel"):
     defect: str
     footprint: Footprint | Literal[""]
     passages: list[Passage]
+    helpers: list[str] = []
+    placeholders: list[str] = []
 
 
 class Site(msgspec.Struct, frozen=True, rename="camel"):

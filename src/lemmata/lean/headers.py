@@ -1,7 +1,8 @@
 """Has Lean read the headers of files."""
 
 import os
-from collections.abc import Mapping
+import re
+from collections.abc import Mapping, Sequence
 
 import msgspec
 
@@ -17,6 +18,8 @@ from lemmata.wire import Message
 # Reading a header runs no code, so one fork serves many, as a judge does.
 _READER = Base("judge")
 _LIMITS = Limits(seconds=120, memory_mb=4096, output_mb=16)
+_NOTICE = re.compile(r"/-(?![-!])(?:(?!/-|-/).)*-/\n+", re.S)
+"""A comment at the top, such as a copyright notice."""
 
 
 class _Line(Import, frozen=True, kw_only=True):
@@ -57,6 +60,23 @@ def read_header(pool: Pool, text: str) -> Header:
             raise reject("unknown_import", ".".join(line.parts)[:200])
         imports.append(line.named(module))
     return Header(tuple(imports), parsed.is_module)
+
+
+def with_imports(pool: Pool, text: str, added: Sequence[str]) -> str:
+    """Returns the file with more imports after its own. In a `module` file they are public."""
+    parsed, lines = _parse(pool, text.encode()), text.split("\n")
+    new = [f"{'public ' if parsed.is_module else ''}import {as_source(module)}" for module in added]
+    if not new:
+        return text
+    if parsed.imports:
+        last = parsed.imports[-1].span[1][0]
+        return "\n".join([*lines[:last], *new, *lines[last:]])
+    if parsed.is_module:
+        last = next(number for number, line in enumerate(lines, start=1) if line.partition("--")[0].strip() == "module")
+        return "\n".join([*lines[:last], "", *new, *lines[last:]])
+    notice = _NOTICE.match(text)
+    at = notice.end() if notice else 0
+    return text[:at] + "\n".join(new) + "\n\n" + text[at:]
 
 
 def redirect_imports(pool: Pool, text: str, moves: Mapping[str, str]) -> str:

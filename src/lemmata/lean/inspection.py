@@ -28,11 +28,21 @@ _PATIENCE = 3
 """Here a file's proofs are elaborated one after another, and more is made of them."""
 
 
+class Wording(msgspec.Struct, frozen=True):
+    """A theorem's type as text."""
+
+    preface: str
+    """What goes before the theorem."""
+    signature: str
+    """What follows its name and universes."""
+
+
 class Fingerprints(msgspec.Struct, frozen=True):
     error: str
     """The file's first error."""
     hashes: dict[str, str]
     """Equal for two constants that mean the same. Fingerprint.lean has the details."""
+    wordings: dict[str, Wording] = {}
 
 
 def ask(
@@ -59,9 +69,14 @@ def job_for(checker: Checker, text: str, module: str = f"{SOLUTION_PREFIX}inspec
     return checker.modules.job(module, text, header, checker.modules.scope(header.imports), Trace(), keep=False)
 
 
-def fingerprints(machinery: Machinery, job: Job, names: Sequence[str]) -> Fingerprints:
-    """Returns the hashes of these constants, except those that the file neither declares nor imports."""
-    return ask(machinery, job, "fingerprints", Fingerprints, names=names).value
+def fingerprints(
+    machinery: Machinery, job: Job, names: Sequence[str], shallow: Sequence[str] = (), worded: Sequence[str] = ()
+) -> Fingerprints:
+    """Returns the hashes of these constants, except those that the file neither declares nor imports.
+
+    The hash of one that is `shallow` takes other constants by name. One that is `worded` also gets a wording.
+    """
+    return ask(machinery, job, "fingerprints", Fingerprints, names=names, shallow=shallow, worded=worded).value
 
 
 def tactics(machinery: Machinery, job: Job) -> list[TracedDeclaration]:

@@ -22,6 +22,8 @@ from lemmata.lean.scope import Registered, Registry, Scope, digest, resolve
 from lemmata.lean.verdict import Rejection, reject
 from lemmata.settings import Engine
 
+_MOST_PLACEHOLDERS = 100
+
 
 @dataclass(frozen=True)
 class Compiled:
@@ -76,15 +78,20 @@ class Modules:
         job = self.job(module, text, header, scope, trace, keep=True)
         elaborated = self._elaborate(machinery, job, self._engine, trace)
         request = {"module": module, "imports": scope.names, "isStatement": module.startswith(STATEMENT_PREFIX)}
+        description = description_of(elaborated)
+        request["helpers"] = description.helpers
         judge = Judge(machinery, trace.limits or machinery.limits, library, job.stored, trace.timings)
         answer = judge.ask(
             "judge_registration", Declared, export_of(elaborated), request, ["stored", "meaning", "normal"]
         )
         sha256, meaning = (hashlib.sha256(data).hexdigest() for data in (text.encode(), answer.files["meaning"]))
         registered = Registered(module, sha256, header.imports, meaning)
-        description = description_of(elaborated)
         about = _about(text, answer, description) if request["isStatement"] else About(passages=description.passages)
-        about = msgspec.structs.replace(about, header=header, footprint=description.footprint or "ordered")
+        footprint, placeholders = (
+            description.footprint or "ordered",
+            [name[:200] for name in description.placeholders[:_MOST_PLACEHOLDERS]],
+        )
+        about = msgspec.structs.replace(about, header=header, footprint=footprint, placeholders=placeholders)
         stored = self._cache.put(self._key(registered, scope), answer.files["stored"], about, elaborated.parts)
         return Compiled(registered, about, machinery.environment(library), answer.files["meaning"], stored)
 

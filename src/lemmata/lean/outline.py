@@ -1,7 +1,7 @@
 """Lean's view of someone's own files: their commands, what each declares, and what each needs."""
 
 import tomllib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
@@ -9,6 +9,7 @@ from typing import Any, Literal
 import msgspec
 
 from lemmata.errors import BadInput
+from lemmata.files import write_atomically
 from lemmata.lean import inspection
 from lemmata.lean.checker import Checker
 from lemmata.lean.elaboration import Trace
@@ -40,6 +41,10 @@ class Constant(_Model, frozen=True):
     is_fact: bool
     """A theorem, or an axiom that is a proposition."""
     is_axiom: bool
+    is_protected: bool
+    is_nonempty: bool
+    """For a definition with a `sorry`: whether an instance shows that its type has a value."""
+    doc: str
     holds_sorry: bool
     type_holds_sorry: bool
     defeq: str
@@ -48,19 +53,46 @@ class Constant(_Model, frozen=True):
     uses: list[str]
     """Neither list has the library's constants."""
 
+    @property
+    def kernel_name(self) -> str:
+        return self.id.partition("/")[2]
+
 
 class Declaration(_Model, frozen=True):
     constant: str
     start: int
+    stop: int
     after_doc: int
-    attributes: int | None
-    """Just after `@[`."""
+    attribute_list: Span | None
+    """From `@[` to `]`."""
+    attributes: list[Span]
+    body: int
+    """Where it starts after its modifiers."""
     keyword: Span
-    name_at: int
-    """Where its name ends, or would stand."""
-    named: bool
+    name: Span
+    """If it has none, empty and where one would stand."""
     signature_end: int | None
+    value: int | None
+    """Where its `:=`, its `where` or its first alternative starts."""
+    binders: list[str]
+    """The variables that are in scope there, each as an argument to write."""
+    instance_attribute: str
+    """For an instance, the attribute that would make it one."""
     local_attributes: list[str]
+
+    @property
+    def is_named(self) -> bool:
+        return self.name[0] < self.name[1]
+
+
+class Derived(_Model, frozen=True):
+    """A theorem that has no declaration of its own: a twin, or what a macro with its own syntax has made."""
+
+    constant: str
+    original: str
+    """For a twin, the constant that it is a copy of."""
+    made_by: Span | None
+    """For a twin, the attribute."""
 
 
 class Mention(_Model, frozen=True):
@@ -75,18 +107,27 @@ class Command(_Model, frozen=True):
     """`open` and `close` are of sections and namespaces. The effect of `context` ends with its section."""
     start: int
     core: int
-    """Where it starts after any `open ... in`."""
+    """Where it starts after any `open ... in`, or a macro that takes a declaration."""
     stop: int
     line: int
     scopes: list[str]
     """The names of the sections that are open after it, outermost first."""
     opens: list[str]
+    included: list[str]
+    """The variables that `include` has put into every theorem."""
+    words: str
+    """A hash of its tokens, without comments and docstrings."""
+    signature_words: str
+    """The same without the values of its declarations."""
+    guards: list[Span]
+    """Each `#guard_msgs in` before it."""
     error: str
     privates: list[Span]
     publics: list[Span]
     """The words that matter only in a `module` file."""
     constants: list[Constant]
     declarations: list[Declaration]
+    derived: list[Derived]
     mentions: list[Mention]
 
 
@@ -113,23 +154,46 @@ class Outliner:
         job = self._job(module, text, header, options)
         names = {f"module{suffix}": suffix for suffix in MODULE_PARTS}
         answer = inspection.ask(self._checker.machinery, job, "outline", Outline, list(names))
-        stored = Stored(self._folder / module, tuple(names[name] for name in names if name in answer.files))
-        stored.folder.mkdir(exist_ok=True)
-        for suffix in stored.parts:
-            stored.part(suffix).write_bytes(answer.files[f"module{suffix}"])
-        (stored.folder / ABOUT).write_bytes(msgspec.json.encode(About(header)))
-        self._built[module] = _Built(stored, (*self._loads(header.imports), module))
+        self.take(
+            module, header, {suffix: answer.files[name] for name, suffix in names.items() if name in answer.files}
+        )
         return answer.value
 
-    def fingerprints(self, module: str, constants: Sequence[Constant]) -> dict[str, str]:
-        """Returns the constants' hashes by id.
+    def take(self, module: str, header: Header, parts: Mapping[str, bytes]) -> None:
+        """Takes the compiled parts of a file, for the files that import it."""
+        stored = Stored(self._folder / module, tuple(parts))
+        stored.folder.mkdir(exist_ok=True)
+        for suffix, content in parts.items():
+            write_atomically(stored.part(suffix), content, durably=False)  # a process may have mapped the last
+        (stored.folder / ABOUT).write_bytes(msgspec.json.encode(About(header)))
+        self._built[module] = _Built(stored, (*self._loads(header.imports), module))
+
+    def parts(self, module: str) -> dict[str, bytes]:
+        stored = self._built[module].stored
+        return {suffix: stored.part(suffix).read_bytes() for suffix in stored.parts}
+
+    def forget(self, module: str) -> None:
+        """Has the files that follow take this module from the library."""
+        self._built.pop(module, None)
+
+    def fingerprints(
+        self, module: str, deep: Sequence[Constant], shallow: Sequence[Constant] = (), worded: Sequence[Constant] = ()
+    ) -> inspection.Fingerprints:
+        """Returns the constants' hashes and wordings, by id.
 
         They are taken from outside the file, where a `module` hides no definition.
         """
-        names = {constant.id.partition("/")[2]: constant.id for constant in constants}
+        if not (deep or shallow):
+            return inspection.Fingerprints("", {})
+        names = ([constant.kernel_name for constant in each] for each in ([*deep, *shallow], shallow, worded))
         job = self._job("Solutions.Original", f"import {quoted(module)}", Header((Import(module),)), ())
-        found = inspection.fingerprints(self._checker.machinery, job, list(names)).hashes
-        return {id: found[name] for name, id in names.items() if name in found}
+        found = inspection.fingerprints(self._checker.machinery, job, *names)
+        ids = {constant.kernel_name: constant.id for constant in (*deep, *shallow)}
+        return inspection.Fingerprints(
+            found.error,
+            {id: found.hashes[name] for name, id in ids.items() if name in found.hashes},
+            {id: found.wordings[name] for name, id in ids.items() if name in found.wordings},
+        )
 
     def _loads(self, imports: Sequence[str]) -> list[str]:
         return list(dict.fromkeys(m for i in imports for m in (self._built[i].loads if i in self._built else [i])))

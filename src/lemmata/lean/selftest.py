@@ -106,7 +106,7 @@ def _try_import(checker: Checker) -> None:
     with TemporaryDirectory(dir=checker.machinery.compiled) as folder:
         outliner = Outliner(checker, Path(folder))
         command = outliner.outline("Sample", _WITH_HOLE, checker.header(_WITH_HOLE), ()).commands[0]
-        _require(outliner.fingerprints("Sample", command.constants), "it found no theorem")
+        _require(outliner.fingerprints("Sample", command.constants).hashes, "it found no theorem")
 
 
 def _try_tactics(checker: Checker) -> None:

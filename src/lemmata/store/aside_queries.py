@@ -16,7 +16,7 @@ from lemmata.store.team_tables import Mention, Milestone, Mission
 
 
 def module_marks(session: Session) -> Sequence[Any]:
-    query = select_columns(*modules.c["id", "module", "sha256", "meaning", "replaced_by", "deprecated_at"])
+    query = select_columns(*modules.c["id", "module", "sha256", "meaning", "replaced_by", "deprecated_at", "origin"])
     return session.connection().execute(query.where(modules.c.withdrawn_at.is_(None)).order_by(modules.c.id)).all()
 
 

@@ -10,7 +10,7 @@ from sqlmodel import Session
 from lemmata.graph import Status
 from lemmata.store.graph_source import IS_LEAF, edges, nodes, reaches, sketches
 from lemmata.store.prepared import table_of
-from lemmata.store.tables import Module, Submission, now
+from lemmata.store.tables import OUTDATED, Module, Submission, now
 from lemmata.store.team_tables import LeafClaim, Review
 from lemmata.wire import REJECTING
 
@@ -146,6 +146,17 @@ class Frontier:
             rows = self._connection.execute(query, values | {"limit": limit + len(self._skipped) - len(found)})
             found += (Place(*row) for row in rows)
         return [place for place in found if place.theorem not in self._skipped][:limit]
+
+    def page(self, limit: int, offset: int) -> tuple[list[Place], int]:
+        """Returns some of the whole workspace's leaves, by closability, and how many there are in all."""
+        hidden = (
+            select(modules.c.id).where(modules.c.deprecated_at.is_not(None)).union(select(modules.c.id).where(OUTDATED))
+        )
+        shown = IS_LEAF, nodes.c.id.not_in(hidden)
+        query = select(nodes.c.id, nodes.c.closability).where(*shown).order_by(nodes.c.closability.desc(), nodes.c.id)
+        rows = self._connection.execute(query.limit(limit).offset(offset)).all()
+        total = self._connection.execute(select(func.count()).select_from(nodes).where(*shown)).scalar_one()
+        return [Place(*row) for row in rows], total
 
     def stranded(self, limit: int) -> list[Place]:
         """Returns the free theorems whose live sketches all wait for a deprecated statement. Each needs another."""

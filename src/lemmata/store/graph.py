@@ -12,6 +12,7 @@ from lemmata.store.graph_source import IS_LEAF, TableSource, edges, leaf_counts,
 from lemmata.store.graph_tables import ClosureMember
 from lemmata.store.graph_writer import WritableSource
 from lemmata.store.prepared import Prepared
+from lemmata.store.queries import chunks
 
 
 class Leaf(NamedTuple):
@@ -87,13 +88,17 @@ class GraphStore:
 
     def remove_theorem(self, id: int) -> None:
         """Removes a theorem with its sketches. It must be no sketch's child."""
-        own = [sketch.id for sketch in self.sketches_of(id)]
-        self.set_stale(own, True)
-        self._session.connection().execute(delete(edges).where(edges.c.sketch.in_(own)))
-        self._session.connection().execute(delete(sketches).where(sketches.c.parent == id))
+        self.remove_sketches([sketch.id for sketch in self.sketches_of(id)])
         members = ClosureMember.__table__  # type: ignore[attr-defined]
         for table, column in ((reaches, "theorem"), (leaf_counts, "root"), (members, "theorem"), (nodes, "id")):
             self._session.connection().execute(delete(table).where(table.c[column] == id))
+
+    def remove_sketches(self, ids: Collection[int]) -> Outcome:
+        outcome = self.set_stale(ids, True)
+        for chunk in chunks(ids):
+            self._session.connection().execute(delete(edges).where(edges.c.sketch.in_(chunk)))
+            self._session.connection().execute(delete(sketches).where(sketches.c.id.in_(chunk)))
+        return outcome
 
     def closed_with(self, revived: Collection[int]) -> list[int]:
         """Returns the Open theorems that would close if these stale sketches counted. Nothing is written."""

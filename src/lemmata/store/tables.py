@@ -7,7 +7,7 @@ import uuid
 from datetime import UTC, datetime
 from typing import Any
 
-from sqlalchemy import JSON, Index, String, false, text
+from sqlalchemy import JSON, Column, Index, String, false, text
 from sqlmodel import Field, SQLModel
 
 from lemmata.layout import Kind
@@ -16,6 +16,8 @@ from lemmata.wire import Intent, JobStatus, ProofType, StaleReason, Verdict
 
 AWAITS_PROBE = text("awaits_probe")
 OUTDATED = text("outdated")
+IS_IMPORTED = text("origin_file IS NOT NULL")
+HAS_PLACEHOLDERS = text("placeholders IS NOT NULL")
 _REPLACED = text("replaced_by IS NOT NULL")
 _DEPRECATED = text("deprecated_at IS NOT NULL")
 
@@ -79,6 +81,8 @@ class Module(Row, table=True):
         Index("ix_module_awaits_probe", "id", sqlite_where=AWAITS_PROBE, postgresql_where=AWAITS_PROBE),
         Index("ix_module_deprecated", "id", sqlite_where=_DEPRECATED, postgresql_where=_DEPRECATED),
         Index("ix_module_outdated", "id", sqlite_where=OUTDATED, postgresql_where=OUTDATED),
+        Index("ix_module_origin_file", "origin_file", sqlite_where=IS_IMPORTED, postgresql_where=IS_IMPORTED),
+        Index("ix_module_placeholders", "id", sqlite_where=HAS_PLACEHOLDERS, postgresql_where=HAS_PLACEHOLDERS),
     )
 
     kind: Kind = Field(sa_type=String)
@@ -112,6 +116,11 @@ class Module(Row, table=True):
     findings: list[dict[str, str]] = json_field(list)
     deprecated_at: datetime | None = None
     withdrawn_at: datetime | None = None
+    origin: dict[str, Any] | None = Field(default=None, sa_column=Column(JSON(none_as_null=True)))
+    """The `Origin` of its line, if an import has written it."""
+    origin_file: str | None = None
+    placeholders: list[str] | None = Field(default=None, sa_column=Column(JSON(none_as_null=True)))
+    """The unfinished definitions that it declares or unfolds to, if there are any."""
 
 
 class PendingChange(SQLModel, table=True):

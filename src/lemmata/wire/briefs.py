@@ -56,6 +56,19 @@ class ParentSketch:
     """Its other children that are Proved."""
 
 
+@dataclass(frozen=True)
+class WayBack:
+    """Where `lemmata patch` will put the proof, and so what the proof may use."""
+
+    file: str
+    line: int
+    rule: str
+    may_use: list[str]
+    """The theorems before that line, nearest first."""
+    may_not_use: list[str]
+    """Those after it."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class Brief:
     """All that an agent needs to start on a theorem. Long texts and lists are cut, and `omitted` says which."""
@@ -75,6 +88,8 @@ class Brief:
     """A solution file that compiles up to its `sorry`. It is never cut: one that is too long is left out."""
     starter_path: str
     omitted: list[str]
+    way_back: WayBack | None = None
+    """Null unless the theorem, or one that waits for it, was imported."""
 
 
 @dataclass(frozen=True, kw_only=True)

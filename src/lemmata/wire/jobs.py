@@ -8,7 +8,7 @@ from lemmata.wire.common import Progress, Strict
 
 JobKind = Literal[
     "submission", "check", "try", "run", "split", "drafts", "tactics", "headers",
-    "publish", "task", "restate", "recheck", "import", "step", "index", "lookup",
+    "publish", "task", "restate", "recheck", "import", "patch", "export", "step", "index", "lookup",
 ]  # fmt: skip
 """A `step` is a part of a restatement, a recheck or an import. It is never shown."""
 JobState = Literal["waiting", "running", "done", "error"]

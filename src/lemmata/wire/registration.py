@@ -40,6 +40,8 @@ class PublishJob:
     created_at: datetime
     queue_position: int | None = None
     warnings: list[str] = field(default_factory=list)
+    twins: list[str] = field(default_factory=list)
+    """The statements that its attributes, such as `to_additive`, have given."""
     # What was sent to /submit-problem or /submit-definition.
     theorem_name: str | None = None
     theorem_title: str | None = None

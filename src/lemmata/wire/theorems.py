@@ -78,6 +78,8 @@ class Theorem(TheoremSummary):
     mathlib_rev: str
     audits: list[Review]
     findings: list[ProbeFinding]
+    placeholders: list[str] = field(default_factory=list)
+    """The unfinished definitions that it rests on. In a list of theorems, only those in its own statement."""
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,7 @@ _FORMATS = {
     "site": ("pages", "write_site", "site"),
     "dot": ("pages", "write_dot", "graph.dot"),
     "json": ("pages", "write_json", "graph.json"),
+    "lean": ("lean", "write", "proof"),
     "leandojo": ("leandojo", "write", "leandojo.json"),
 }
 

@@ -4,7 +4,7 @@ import msgspec
 import typer
 
 from lemmata import wire
-from lemmata.cli.options import Full, Json, Node, Url
+from lemmata.cli.options import Full, Json, Url
 from lemmata.cli.session import Session
 from lemmata.client.calls.tasks import theorem_or_task
 from lemmata.client.subjects import find_subject
@@ -13,14 +13,19 @@ from lemmata.wire.truncation import cut
 
 def leaves(
     context: typer.Context,
-    theorem: Node,
+    theorem: Annotated[
+        str | None, typer.Argument(metavar="[THEOREM|TASK]", help="A name or an id. Without it: the whole workspace.")
+    ] = None,
     limit: Annotated[int, typer.Option(min=1)] = 50,
     url: Url = None,
     json: Json = False,
 ) -> None:
-    """List the open leaves under a theorem or a task, best first."""
+    """List the open leaves under a theorem or a task, or all of them, best first."""
     session: Session = context.obj
     client = session.client()
+    if theorem is None:
+        every = client.leaves(limit=limit)
+        return session.print(every, lambda views: views.leaves(every))
     found = theorem_or_task(lambda: client.leaves(theorem, limit), lambda: client.task_leaves(theorem, limit))
     if isinstance(found, wire.Leaves):
         session.print(found, lambda views: views.leaves(found))

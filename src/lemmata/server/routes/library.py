@@ -68,7 +68,7 @@ async def find(
     With `library`, also the library's declarations.
     """
     found = await run_in_threadpool(search.search, server.project, q, constant, status, limit, offset)
-    if not library:
+    if not (library and (q.strip() or constant)):
         return found
     declarations, more = await _once_indexed(
         server, request, wait, lambda index: index.search(q, constant, limit, offset)

@@ -13,6 +13,7 @@ from lemmata.server import streams
 from lemmata.server.context import Caller, Limit, Offset, Server, Serving, Wait
 from lemmata.server.lazy_routes import Routes
 from lemmata.service.frontier import brief
+from lemmata.service.reading import graph
 from lemmata.service.team import claims
 
 router = Routes(tags=["finding work"])
@@ -29,6 +30,12 @@ async def _await_free_leaf(server: Server, body: wire.NextRequest, deadline: flo
             if any(event.type not in _FREES_NO_LEAF for event in events):
                 break
     return False
+
+
+@router.get("/open-leaves")
+def all_open_leaves(server: Serving, limit: Limit = 50, offset: Offset = 0) -> wire.Leaves:
+    """Lists the open leaves of the whole workspace, best first. `root_id` is empty."""
+    return graph.all_leaves(server.project, limit, offset)
 
 
 @router.post("/next")

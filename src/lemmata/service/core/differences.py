@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from sqlmodel import Session
 
 from lemmata.layout import path_of
-from lemmata.service.core import lockfile, set_aside
+from lemmata.service.core import lockfile, origins, set_aside
 from lemmata.service.core.lockfile import DefinitionLine, Line, ProofLine, digest_of
 from lemmata.store import aside_queries, queries
 from lemmata.store.tables import Module, SetAside, Submission
@@ -20,9 +20,9 @@ Key = tuple[type[Module] | type[Submission], int]
 
 def _stored(session: Session) -> Iterator[tuple[Key, str, str, dict[str, Any]]]:
     """Yields each row that has a file, with its path, its hash, and the keys of its line that can change."""
-    for id, module, sha256, meaning, replaced_by, deprecated in aside_queries.module_marks(session):
+    for id, module, sha256, meaning, replaced_by, deprecated, origin in aside_queries.module_marks(session):
         marks = {"meaning": meaning, "replaced_by": replaced_by, "deprecated": bool(deprecated)}
-        yield (Module, id), path_of(module), sha256, marks
+        yield (Module, id), path_of(module), sha256, marks | {"origin": origins.read(origin)}
     for id, path, sha256, stale, deprecated, order in aside_queries.proof_marks(session):
         marks = {"stale": lockfile.stale_mark(stale), "deprecated": bool(deprecated)}
         yield (Submission, id), path, sha256, marks if order is None else marks | {"order": order}

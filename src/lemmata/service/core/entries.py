@@ -5,7 +5,7 @@ from typing import NamedTuple
 from sqlmodel import Session
 
 from lemmata.layout import PROOFS, STATEMENT_PREFIX, path_of, without_bom
-from lemmata.service.core import lockfile
+from lemmata.service.core import lockfile, origins
 from lemmata.service.core.differences import Key
 from lemmata.service.core.lockfile import DefinitionLine, Line, ProofLine, StatementLine
 from lemmata.store import queries
@@ -25,7 +25,17 @@ def proof_path(target: str, sha256: str, disproof: bool) -> str:
 def module_line(row: Module) -> Line:
     kind = StatementLine if row.kind == "problem" else DefinitionLine
     place = path_of(row.module), row.sha256, lockfile.FORMAT
-    return kind(*place, row.uid, row.name, row.meaning, row.version, row.replaced_by, row.deprecated_at is not None)
+    return kind(
+        *place,
+        row.uid,
+        row.name,
+        row.meaning,
+        row.version,
+        row.replaced_by,
+        row.deprecated_at is not None,
+        tuple(row.placeholders or ()),
+        origins.read(row.origin),
+    )
 
 
 def proof_line(row: Submission, content: bytes, target: str, order: int) -> Line:

@@ -342,12 +342,20 @@ class Ledger:
         """Takes a file that has no row out of the workspace. Returns where it is kept."""
         with self._database.write_lock:
             kept = self._set_aside(path) if (self._root / path).exists() else ""
-            if self._rows.pop(path, None):  # so that it is found to be half withdrawn
-                self._lock_stamp = "unread"
-            self.refresh()
-            if path in self._lines and path not in self._rows and not self.question:
-                self._drop([path])
+            self.remove_all([path])
         return kept
+
+    def remove_all(self, paths: Collection[str]) -> None:
+        """Takes files that have no row out of the workspace. Copies of them are set aside."""
+        with self._database.write_lock:
+            for path in paths:
+                if self._rows.pop(path, None):  # so that it is found to be half withdrawn
+                    self._lock_stamp = "unread"
+            self.refresh()
+            if (
+                left := [path for path in paths if path in self._lines and path not in self._rows]
+            ) and not self.question:
+                self._drop(left)
 
     def _drop(self, paths: list[str]) -> None:
         for path in paths:

@@ -25,6 +25,35 @@ class _Line(msgspec.Struct, frozen=True, tag_field="kind", omit_defaults=True):
     format: int
 
 
+class Origin(msgspec.Struct, frozen=True, omit_defaults=True):
+    """Where an imported statement or definition file came from, and what the source said when it was last read."""
+
+    project: str
+    """The name of the source's Lake package. With no lakefile, that of its folder and a slash."""
+    file: str
+    line: int
+    declarations: tuple[str, ...] = ()
+    """As the source names them."""
+    doc: str = ""
+    keys: tuple[str, ...] = ()
+    """For each command, a hash that changes with its words or its meaning, and not with comments or layout."""
+    proof_key: str = ""
+    proof: str = ""
+    """The hash of the file that holds the source's own proof."""
+    earlier_proofs: tuple[str, ...] = ()
+    """The hashes of those that did, until they have been dropped."""
+    starter: str = ""
+    """The source's proof as a solution file, if it is partly finished."""
+    hole_of: str = ""
+    """The theorem of whose partly finished proof this is a hole."""
+    retired: bool = False
+    """Whether the source no longer has it."""
+
+    @property
+    def place(self) -> str:
+        return f"{self.file}:{self.line}"
+
+
 class DefinitionLine(_Line, frozen=True, tag="definition"):
     id: Uid
     name: str
@@ -32,6 +61,8 @@ class DefinitionLine(_Line, frozen=True, tag="definition"):
     version: Annotated[int, msgspec.Meta(ge=1, lt=2**31)] = 1
     replaced_by: str | None = None
     deprecated: bool = False
+    placeholders: tuple[str, ...] = ()
+    origin: Origin | None = None
 
 
 class StatementLine(DefinitionLine, frozen=True, tag="statement"):

@@ -9,7 +9,7 @@ from typing import Any
 from sqlmodel import Session
 
 from lemmata.layout import fold, module_at
-from lemmata.service.core import evidence, lockfile, staleness
+from lemmata.service.core import evidence, lockfile, origins, staleness
 from lemmata.service.core.events import announce
 from lemmata.service.core.lockfile import DefinitionLine, Line
 from lemmata.store import aside_queries, queries, team_queries
@@ -72,7 +72,8 @@ class Change:
             module = session.get_one(Module, record.module_id)
             module.module, module.withdrawn_at = module_at(line.path), None
             module.folded = fold(module.module)
-            self.mark(module, {"deprecated": line.deprecated, "replaced_by": line.replaced_by if listed else None})
+            replaced_by = line.replaced_by if listed else None
+            self.mark(module, {"deprecated": line.deprecated, "replaced_by": replaced_by, "origin": line.origin})
             if record.replaces and not (earlier := session.get_one(Module, record.replaces)).withdrawn_at:
                 earlier.replaced_by = module.module
                 aside_queries.move_goals(session, earlier.id, module.id)
@@ -89,6 +90,8 @@ class Change:
             row.deprecated_at = (row.deprecated_at or now()) if marks["deprecated"] else None
         if isinstance(row, Module):
             row.replaced_by = marks.get("replaced_by", row.replaced_by)
+            if "origin" in marks:
+                origins.give(row, marks["origin"])
             self.modules.append(row.module)
             return
         if "stale" in marks:

@@ -15,6 +15,7 @@ from lemmata.service.core.project import Project
 from lemmata.service.frontier import declarations
 from lemmata.service.frontier.ranking import Ranking
 from lemmata.service.frontier.starter import starter, starter_path
+from lemmata.service.frontier.way_back import way_back
 from lemmata.service.reading import graph, theorems
 from lemmata.service.team import claims, discussion
 from lemmata.store import queries, team_queries
@@ -184,6 +185,16 @@ def _definitions(
     return texts, [replace(file, content=cut.text(file.content, _DEFINITION, file.path)) for file in shown]
 
 
+def _way_back(session: Session, statement: Module, cut: _Cutter) -> wire.WayBack | None:
+    if not (found := way_back(session, statement)):
+        return None
+    return replace(
+        found,
+        may_use=cut.items(found.may_use, _CHILDREN, "earlier theorems"),
+        may_not_use=cut.items(found.may_not_use, _CHILDREN, "later theorems"),
+    )
+
+
 def brief(project: Project, reference: str) -> wire.Brief:
     cut = _Cutter()
     with project.reading() as session:
@@ -194,7 +205,7 @@ def brief(project: Project, reference: str) -> wire.Brief:
         if len(file) > 2 * _STATEMENT:
             cut.omitted["the starter file"], file = None, ""
         without_definitions = wire.Brief(
-            theorem=_theorem(theorems.theorems(project, session, [statement])[0], cut),
+            theorem=_theorem(theorems.in_full(project, session, statement), cut),
             declarations=[],
             definitions=[],
             importance=_importance(session, statement, uses, cut),
@@ -211,6 +222,7 @@ def brief(project: Project, reference: str) -> wire.Brief:
             starter=file,
             starter_path=starter_path(statement),
             omitted=[],
+            way_back=_way_back(session, statement, cut),
         )
     # Outside the transaction, since Lean has to compile a definition file that is not in its cache.
     quoted, files = _definitions(project, statement, cut)

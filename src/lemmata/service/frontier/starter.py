@@ -1,6 +1,7 @@
 """Turns a statement's file into a solution file that compiles up to its `sorry`."""
 
 from lemmata.layout import SOLUTION_PREFIX, STATEMENT_PREFIX, path_of
+from lemmata.service.core import origins
 from lemmata.store.tables import Module
 
 
@@ -13,6 +14,9 @@ def _can_be_renamed(name: str, modifiers: str, rest: str) -> bool:
 
 
 def starter(statement: Module, text: str) -> str:
+    """Returns the author's partly finished proof if an import has found one, or else the statement as a solution."""
+    if (origin := origins.read(statement.origin)) and origin.starter:
+        return origin.starter
     if statement.span:
         start, name_start, name_end, end = statement.span
         name = text[name_start:name_end]

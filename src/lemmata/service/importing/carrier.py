@@ -1,70 +1,63 @@
-"""Carries the pieces of each source file over, in order, and goes on past those that fail."""
+"""Carries the pieces of each source file over, in order, and goes on past those that fail.
 
-import hashlib
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+What an earlier import has registered stays if its words, its meaning and all that it imports are the same. Otherwise it
+gets a next version.
+"""
+
+from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import count
-from typing import TypeVar
 
-from lemmata.activity import Activity, doing
-from lemmata.errors import BadInput
+from msgspec import structs
+
+from lemmata.activity import Activity
 from lemmata.layout import DEFINITION_PREFIX, slug_of
-from lemmata.lean.checker import Checker
 from lemmata.lean.outline import Constant
-from lemmata.service.core.project import Project
+from lemmata.service.core import origins
+from lemmata.service.core.lockfile import Origin, digest_of
 from lemmata.service.core.runner import Runner
+from lemmata.service.importing.history import History
+from lemmata.service.importing.memo import Problem
 from lemmata.service.importing.placement import Ground, Placement
 from lemmata.service.importing.plan import Plan
-from lemmata.service.importing.registrar import Problem, Registrar
+from lemmata.service.importing.prover import Stated
+from lemmata.service.importing.registrar import Registrar, attempt
 from lemmata.service.importing.report import Report
 from lemmata.service.importing.source import Piece, Source
 from lemmata.service.importing.writer import Writer
-from lemmata.store.tables import Module, Submission, User
+from lemmata.store.tables import Module
 
-T = TypeVar("T")
-
-
-@dataclass(frozen=True)
-class _Stated:
-    piece: Piece
-    constant: Constant
-    theorem: Module
-    ground: Ground
+_NO_VALUE = "A definition with a `sorry` is carried only if its type is written out and provably has a value."
 
 
-def _attempt(work: Callable[[], T]) -> T | Problem:
-    try:
-        return work()
-    except Problem as problem:
-        return problem
-    except BadInput as error:
-        return Problem("bad_input", str(error))
+def _content(pieces: Sequence[Piece]) -> list[Piece]:
+    return [piece for piece in pieces if piece.command.role == "content"]
 
 
 class Carrier:
     def __init__(
-        self, project: Project, checker: Checker, runner: Runner, author: User, plan: Plan, activity: Activity
+        self, runner: Runner, registrar: Registrar, history: History, placement: Placement, report: Report, name: str
     ) -> None:
-        self._project, self._checker, self._runner, self._author = project, checker, runner, author
-        self._plan, self._activity = plan, activity
-        self._registrar = Registrar(project, checker, author)
-        self._placement = Placement(checker, plan)
-        self._writer = Writer(plan, self._placement.is_usable)
-        self.report = Report(plan)
+        """Carries the sources of `placement`'s plan. `name` is their project's."""
+        self._runner, self._registrar, self._history, self._project_name = runner, registrar, history, name
+        self._placement, self._report = placement, report
+        self._plan: Plan = placement.plan
+        self._writer = Writer(self._plan, placement.is_usable)
+        self._held: set[Piece] = set()
+        self.unsettled: set[str] = set()
+        """The files in which something failed that may pass next time."""
 
-    def carry(self, source: Source, originals: dict[str, str]) -> None:
-        """Registers and proves what one source file holds. `originals` has the fingerprint of each theorem."""
+    def carry(self, source: Source, activity: Activity) -> list[Stated]:
+        """Registers what one source file holds, and returns its statements."""
         ground, stated = self._placement.start(source), []
         for group in self._groups(source):
             if group[0] in self._plan.theorems:
-                stated += self._state(group, ground, originals)
+                stated += self._state(group, ground)
             else:
                 ground = self._define(group, ground)
-            self._activity.done += sum(piece.command.role == "content" for piece in group)
+            activity.done += len(_content(group))
         self._placement.grounds[source.module] = ground
-        with doing(f"Judging the proofs of {source.module}", len(stated)) as activity:
-            self._prove(stated, activity)
+        return stated
 
     def _groups(self, source: Source) -> Iterator[list[Piece]]:
         """Yields groups of definitions that share a file, or of theorems that can be stated side by side."""
@@ -73,7 +66,7 @@ class Carrier:
         for piece in source.pieces:
             command = piece.command
             if command.role == "example":
-                self.report.note(piece, None, "omitted", problem=Problem("example", "An example has no name."))
+                self._report.note(piece, None, "omitted", problem=Problem("example", "An example has no name."))
             elif command.error and command.role not in ("content", "query"):
                 self._lose(piece, Problem("source_error", command.error))
             elif command.role in ("content", "prose"):
@@ -89,142 +82,211 @@ class Carrier:
     def _waits_for(self, piece: Piece, made: set[str]) -> bool:
         if not made:
             return False
-        needs = [self._plan.statement_needs(piece, declaration) for declaration in piece.command.declarations]
+        needs = [self._plan.statement_needs(piece, constant) for constant in piece.written]
         return not made.isdisjoint(self._placement.context_needs(piece).union(*needs))
 
     def _lose(self, piece: Piece, problem: Problem) -> None:
         self._placement.broken.add(piece)
         self._placement.lost.update(constant.id for constant in piece.named)
+        if piece in self._plan.placeholders and problem.reason == "compile_error":
+            problem = Problem("sorry_in_definition", _NO_VALUE)
         constants: list[Constant | None] = [constant for _, constant in piece.declared]
         for constant in constants or [None]:
-            self.report.note(piece, constant, "lost", problem=problem)
+            self._note_loss(piece, constant, problem)
 
-    def _unmet(self, needs: set[str], subject: str = "It") -> Problem | None:
-        lost = self._placement.first_lost(needs)
-        return Problem("needs_lost", f"{subject} needs `{lost.name}`, which was not carried over.") if lost else None
+    def _note_loss(self, piece: Piece, constant: Constant | None, problem: Problem) -> None:
+        self._report.note(piece, constant, "lost", problem=problem)
+        if problem.is_passing or problem.reason == "source_error":
+            self.unsettled.add(piece.source.path)
+
+    def _is_reusable(self, old: Module) -> bool:
+        return self._placement.has_all(old.imports) and self._registrar.is_sound(old)
+
+    def _origin(self, pieces: Sequence[Piece], constants: Sequence[Constant], keys: Sequence[str]) -> Origin:
+        doc = "\n\n".join(constant.doc.strip() for constant in constants if constant.doc.strip())
+        names = tuple(constant.name for constant in constants)
+        return Origin(self._project_name, pieces[0].source.path, pieces[0].command.line, names, doc, tuple(keys))
+
+    def _settle(self, old: Module | None, new: Module, origin: Origin) -> None:
+        """Takes note that `new` stands for the source's text, in place of `old`, which may be the same."""
+        if old:
+            self._history.claim(old)
+        before = origins.read(old.origin) if old else None
+        if not old or (before and before.retired):
+            self._report.change("added", new)
+        elif new is not old:
+            is_same = before and before.keys == origin.keys
+            self._report.change("restated", new, "What it imports has changed." if is_same else "It has changed.")
+        elif before and before.doc != origin.doc:
+            self._report.change("described", new)
+        if before and new is old:
+            proof = {key: getattr(before, key) for key in ("proof_key", "proof", "earlier_proofs", "starter")}
+            origin = structs.replace(origin, **proof)
+        self._registrar.record(new, origin)
+
+    # Definitions
 
     def _unfit_to_define(self, piece: Piece) -> Problem | None:
         if piece.command.error:
             return Problem("source_error", piece.command.error)
-        if piece.holds_sorry:
-            return Problem("sorry_in_definition", "A definition may not hold a `sorry`. Make the gap a lemma.")
+        if piece.holds_sorry and piece not in self._plan.placeholders:
+            return Problem("sorry_in_definition", _NO_VALUE)
         if any(constant.is_axiom for constant in piece.command.constants):
             return Problem("declares_axiom", "It declares an axiom that cannot be made a statement.")
-        return self._unmet(self._plan.needs(piece))
+        return self._placement.unmet(self._plan.needs(piece))
 
     def _define(self, pieces: list[Piece], ground: Ground) -> Ground:
+        """Places the definition files that an earlier import has left for these pieces, and writes the others."""
+        fresh: list[Piece] = []
+        for piece in pieces:
+            if piece in self._held:
+                continue
+            if found := self._unchanged_file_from(piece):
+                old, held = found
+                ground, fresh = self._write(fresh, ground), []
+                is_fit = not any(map(self._unfit_to_define, held))
+                if is_fit and old.module in self._history.unclaimed and self._is_reusable(old):
+                    self._settle(old, old, self._origin_of_file(held))
+                    ground = self._place(old, held, ground)
+                    continue
+            fresh.append(piece)
+        return self._write(fresh, ground)
+
+    def _unchanged_file_from(self, first: Piece) -> tuple[Module, list[Piece]] | None:
+        """Returns a definition file that starts with this piece and whose commands are all still there, and those."""
+        if first.command.role != "content":
+            return None
+        key = self._plan.definition_key(first)
+        for old in self._history.definition_files(first.source, [], [key]):
+            keys = self._history.origins[old.module].keys
+            if keys[0] == key and (held := self._plan.find_run(first, keys)) and self._held.isdisjoint(held):
+                return old, held
+        return None
+
+    def _origin_of_file(self, pieces: Sequence[Piece]) -> Origin:
+        content = _content(pieces)
+        constants = [constant for piece in content for constant in piece.written]
+        return self._origin(content, constants, [self._plan.definition_key(piece) for piece in content])
+
+    def _place(self, module: Module, pieces: Sequence[Piece], ground: Ground) -> Ground:
+        self._held.update(pieces)
+        for piece in pieces:
+            for _, constant in piece.declared:
+                self._report.note(piece, constant, "definition", module)
+        self._placement.hold(pieces, module.module)
+        return self._placement.extend(ground, module.module)
+
+    def _write(self, pieces: list[Piece], ground: Ground) -> Ground:
         while True:
             for piece in pieces:
                 if piece not in self._placement.broken and (problem := self._unfit_to_define(piece)):
                     self._lose(piece, problem)
             pieces = [piece for piece in pieces if piece not in self._placement.broken]
-            content = [piece for piece in pieces if piece.command.role == "content"]
-            if not content:
+            if not (content := _content(pieces)):
                 return ground
-            result, held = self._publish_definitions(pieces, ground)
+            result, culprit = self._publish_definitions(pieces, ground)
             if isinstance(result, Module):
-                ground = self._placement.extend(ground, result.module)
-                for piece in held:
-                    for _, constant in piece.declared:
-                        self.report.note(piece, constant, "definition", result)
-                pieces = [piece for piece in content if piece not in held]
-            elif culprits := held or (content if len(content) == 1 else []):
-                self._lose(culprits[0], result)
+                return self._place(result, pieces, ground)
+            if culprit or len(content) == 1:
+                self._lose(culprit or content[0], result)
             else:
                 half = len(content) // 2
-                return self._define(content[half:], self._define(content[:half], ground))
+                return self._write(content[half:], self._write(content[:half], ground))
 
-    def _publish_definitions(self, pieces: list[Piece], ground: Ground) -> tuple[Module | Problem, list[Piece]]:
-        """Returns a module and the pieces that it holds; or a problem, and the piece at fault if that is known."""
-        first = next(piece for piece in pieces if piece.command.role == "content")
-        for module in self._definition_modules(first):
-            if not (existing := self._registrar.occupant(module)):
-                break
-            # An earlier run wrote this file if it has the same text and stands on the same files.
-            text = self._project.lean.registry.text_of(existing.module)
-            held = [piece for piece in pieces if f"{self._writer.whole(piece)}\n" in text]
-            below = self._checker.modules.scope((existing.module,)).names[:-1]
-            if first in held and self._placement.modules.issuperset(below):
-                return existing, held
+    def _publish_definitions(self, pieces: list[Piece], ground: Ground) -> tuple[Module | Problem, Piece | None]:
+        """Returns the module that holds these pieces; or a problem, and the piece at fault if that is known."""
+        first, origin = _content(pieces)[0], self._origin_of_file(pieces)
         needs = set[str]().union(*map(self._plan.needs, pieces))
-        for setting in self._placement.settings(ground, pieces, needs):
-            written = self._writer.definitions(pieces, setting)
-            result = _attempt(partial(self._registrar.publish, module, written.content))
+        texts = [self._writer.definitions(pieces, each) for each in self._placement.settings(ground, pieces, needs)]
+        hashes = {digest_of(text.content.encode()) for text in texts}
+        old = next(iter(self._history.definition_files(first.source, origin.declarations, origin.keys)), None)
+        module = old.module if old else ""
+        for module in () if old else self._definition_modules(first):
+            occupant = self._registrar.occupant(module)
+            if not occupant or (not occupant.origin and occupant.sha256 in hashes):
+                old = occupant
+                break
+        before = origins.read(old.origin) if old else None
+        if old and (old.sha256 in hashes or (before and before.keys == origin.keys)) and self._is_reusable(old):
+            self._settle(old, old, origin)
+            return old, None
+        for written in texts:
+            result = attempt(partial(self._registrar.publish, module, written.content, origin, old))
             if isinstance(result, Module):
-                return result, pieces
+                self._settle(old, result, origin)
+                return result, None
             problem, culprit = result, written.piece_at(result.line)
             if problem.reason != "compile_error":
                 break
-        return problem, [culprit] if culprit and (culprit in pieces or culprit.command.role == "context") else []
+        return problem, culprit if culprit and (culprit in pieces or culprit.command.role == "context") else None
 
     def _definition_modules(self, first: Piece) -> Iterator[str]:
         """Yields names for a file, after its first piece, so that edits elsewhere in the source do not rename it."""
-        digest = hashlib.sha256(self._writer.whole(first).encode()).hexdigest()[:6]
+        digest = digest_of(self._writer.whole(first).encode())[:6]
         names = [".".join(constant.parts) for _, constant in first.declared]
         stem = DEFINITION_PREFIX + slug_of(names[0] if names else f"{first.source.module}_{digest}")[:60]
         return (f"{stem}_{number}" if number > 1 else stem for number in count(1))
 
-    def _state(self, pieces: list[Piece], ground: Ground, originals: dict[str, str]) -> list[_Stated]:
-        def refuse(problem: Problem) -> Module:
-            raise problem
+    # Theorems
 
-        plan, work = self._plan, []
-        declared = [(piece, declaration, constant) for piece in pieces for declaration, constant in piece.declared]
-        for piece, declaration, constant in declared:
-            needs = plan.statement_needs(piece, declaration)
-            problem = self._unmet(needs, "Its statement")
-            if constant.id not in originals:
-                problem = Problem("type_unknown", "The original's type could not be read back, to compare it.")
-            if constant.type_holds_sorry:
-                error = piece.command.error
-                problem = Problem("source_error" if error else "sorry_in_type", error or "Its type holds a `sorry`.")
-            texts = [
-                self._writer.statement(piece, declaration, setting)
-                for setting in self._placement.settings(ground, [piece], needs)
-            ]
-            state = partial(self._registrar.state, plan.module(constant), plan.name(constant))
-            work.append(partial(refuse, problem) if problem else partial(state, originals[constant.id], texts))
+    def _state(self, pieces: list[Piece], ground: Ground) -> list[Stated]:
+        """States the theorems of some pieces, and then their twins, whose files import them."""
+        theorems = [(piece, constant) for piece in pieces for constant in piece.written]
+        originals = [entry for entry in theorems if entry[1].id not in self._plan.twins]
+        twins = [entry for entry in theorems if entry[1].id in self._plan.twins]
         stated = []
-        results = list(self._runner.each(self._author.id, _attempt, work))
-        for (piece, _, constant), result in zip(declared, results, strict=True):
-            companions = piece.named if len(piece.declared) == 1 else [constant]
-            if isinstance(result, Module):
-                self._placement.house(piece, companions, result.module)
-                self.report.note(piece, constant, "leaf", result)
-                stated.append(_Stated(piece, constant, result, ground))
-            elif module := self._keep_with_proof(piece, ground, result):
-                self._placement.house(piece, companions, module.module)
-                self.report.note(piece, constant, "definition", module, result)
-            else:
-                self._placement.lost.update(companion.id for companion in companions)
-                self.report.note(piece, constant, "lost", problem=result)
+        for wanted in (originals, twins):
+            batch = [entry for entry in wanted if entry[0] not in self._held]
+            work = [partial(self._statement, piece, constant, ground) for piece, constant in batch]
+            results = list(self._runner.each(self._registrar.author.id, attempt, work))
+            for (piece, constant), result in zip(batch, results, strict=True):
+                companions = self._plan.companions(piece, constant)
+                if not isinstance(result, Problem):
+                    old, module, origin = result
+                    self._settle(old, module, origin)
+                    self._placement.house(piece, companions, module.module)
+                    self._report.note(piece, constant, "leaf", module)
+                    stated.append(Stated(piece, constant, module, ground))
+                elif not self._keep_with_proof(piece, constant, ground, result):
+                    self._placement.lost.update(companion.id for companion in companions)
+                    self._note_loss(piece, constant, result)
         return stated
 
-    def _keep_with_proof(self, piece: Piece, ground: Ground, problem: Problem) -> Module | None:
+    def _statement(self, piece: Piece, constant: Constant, ground: Ground) -> tuple[Module | None, Module, Origin]:
+        """Returns the statement that had this theorem's name, the one that has it now, and its origin."""
+        plan, registrar = self._plan, self._registrar
+        if constant.type_holds_sorry:
+            error = piece.command.error
+            raise Problem("source_error" if error else "sorry_in_type", error or "Its type holds a `sorry`.")
+        if not (fingerprint := piece.source.fingerprints.hashes.get(constant.id)):
+            raise Problem("type_unknown", "The original's type could not be read back, to compare it.")
+        needs = plan.statement_needs(piece, constant)
+        if problem := self._placement.unmet(needs, "Its statement"):
+            raise problem
+        origin = self._origin([piece], [constant], [plan.statement_key(piece, constant)])
+        if old := registrar.occupant(plan.module(constant)):
+            before = origins.read(old.origin)
+            is_same = before.keys == origin.keys if before and before.keys else registrar.has_type(old, fingerprint)
+            if is_same and self._is_reusable(old):
+                return old, old, origin
+            if not (is_same or before):
+                raise Problem("name_taken", f"`{old.name}` is registered with another type. See `lemmata restate`.")
+        settings = self._placement.settings(ground, [piece], needs)
+        texts = [text for setting in settings for text in self._writer.statements(piece, constant, setting)]
+        return old, registrar.state(plan.module(constant), plan.name(constant), fingerprint, texts, origin, old), origin
+
+    def _keep_with_proof(self, piece: Piece, constant: Constant, ground: Ground, problem: Problem) -> bool:
         """Puts a lemma that cannot be a statement whole into a definition file, unless it is an unused namesake."""
         is_rival = problem.reason == "name_taken" and self._plan.used.isdisjoint(c.id for c in piece.named)
-        if is_rival or len(piece.declared) > 1 or self._unfit_to_define(piece):
-            return None
-        result, _ = self._publish_definitions([piece], ground)
-        return result if isinstance(result, Module) else None
-
-    def _prove(self, stated: list[_Stated], activity: Activity) -> None:
-        proved, work = [], []
-        for entry in stated:
-            piece, needs = entry.piece, self._plan.needs(entry.piece)
-            problem = Problem("source_error", piece.command.error) if piece.command.error else None
-            if not problem and (piece.holds_sorry or entry.constant.is_axiom):
-                continue
-            if problem := problem or self._unmet(needs, "Its proof"):
-                self.report.note(piece, entry.constant, "leaf", entry.theorem, problem)
-                continue
-            settings = self._placement.settings(entry.ground, [piece], needs)
-            texts = [self._writer.proof(piece, entry.constant, setting) for setting in settings]
-            proved.append(entry)
-            work.append(partial(self._registrar.submit, entry.theorem, texts))
-        results: list[Submission | Problem] = list(self._runner.each(self._author.id, _attempt, work))
-        verdicts = self._runner.settle([result for result in results if isinstance(result, Submission)])
-        for entry, result in zip(proved, results, strict=True):
-            problem = result if isinstance(result, Problem) else self._registrar.objection(next(verdicts))
-            self.report.note(entry.piece, entry.constant, "leaf" if problem else "sketch", entry.theorem, problem)
-            activity.done += 1
+        is_alone = len(piece.declared) <= 1 and constant is piece.written[0]
+        if is_rival or problem.is_passing or not is_alone or self._unfit_to_define(piece):
+            return False
+        module, _ = self._publish_definitions([piece], ground)
+        if not isinstance(module, Module):
+            return False
+        self._held.add(piece)
+        self._placement.house(piece, piece.named, module.module)
+        self._placement.hold([piece], module.module)
+        for each in piece.written:
+            self._report.note(piece, each, "definition", module, problem)
+        return True

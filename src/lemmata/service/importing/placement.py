@@ -7,6 +7,7 @@ from lemmata.lean.checker import Checker
 from lemmata.lean.library_sources import WORKSPACE_ROOTS
 from lemmata.lean.names import root_of
 from lemmata.lean.outline import Constant
+from lemmata.service.importing.memo import Problem
 from lemmata.service.importing.plan import Plan
 from lemmata.service.importing.source import Frame, Piece, Source
 from lemmata.service.importing.writer import Setting
@@ -24,11 +25,13 @@ class Ground:
 
 class Placement:
     def __init__(self, checker: Checker, plan: Plan) -> None:
-        self._checker, self._plan = checker, plan
+        self._checker, self.plan = checker, plan
         self.grounds: dict[str, Ground] = {}
         """The ground at the end of each source file."""
         self.homes: dict[str, str] = {}
         """The module of each theorem. A file imports it only if it needs it."""
+        self.holders: dict[str, str] = {}
+        """The definition file of each definition, by its name in the source."""
         self.modules: set[str] = set()
         self.lost: set[str] = set()
         self.broken: set[Piece] = set()
@@ -55,16 +58,30 @@ class Placement:
         self.modules.add(module)
         for constant in constants:
             self.homes[constant.id] = module
-        self._attributed += [
-            constant
-            for declaration, constant in piece.declared
-            if self.homes.get(constant.id) == module
-            and (declaration.attributes or piece.keyword(declaration) == "instance")
-        ]
+        if any(each.attributes or each.instance_attribute for each in piece.command.declarations) or not piece.declared:
+            self._attributed += [constant for constant in piece.written if self.homes.get(constant.id) == module]
 
-    def first_lost(self, needs: Collection[str]) -> Constant | None:
-        lost = self.lost.intersection(needs)
-        return self._plan.constants[min(lost, key=self._order.__getitem__)] if lost else None
+    def hold(self, pieces: Iterable[Piece], module: str) -> None:
+        self.holders |= {constant.name: module for piece in pieces for constant in piece.written}
+
+    def has_all(self, imports: Iterable[str]) -> bool:
+        """Returns whether each of these modules has been placed, or is in the library and not among the sources."""
+        return all(
+            module in self.modules if root_of(module) in WORKSPACE_ROOTS else module not in self.plan.modules
+            for module in imports
+        )
+
+    def theorems_under(self, ground: Ground) -> Iterator[tuple[str, str]]:
+        """Yields the name and the module of each theorem in the sources of a ground."""
+        for id, module in self.homes.items():
+            if self.plan.owners[id].source.module in ground.sources:
+                yield self.plan.constants[id].name, module
+
+    def unmet(self, needs: Collection[str], subject: str = "It") -> Problem | None:
+        if not (lost := self.lost.intersection(needs)):
+            return None
+        first = self.plan.constants[min(lost, key=self._order.__getitem__)]
+        return Problem("needs_lost", f"{subject} needs `{first.name}`, which was not carried over.")
 
     def is_usable(self, frame: Frame) -> bool:
         """Returns whether a context command can be repeated. A `variable` about something lost is left out."""
@@ -78,17 +95,17 @@ class Placement:
         """Returns the settings to try, in order. Each imports more of what a tactic may use and leave no trace of."""
         needs = needs.union(*map(self.context_needs, pieces))
         opened = dict.fromkeys(name for piece in pieces for name in self._opened_for(piece))
-        namespaces = tuple(name for name in opened if name in self._plan.namespaces_of_theorems)
+        namespaces = tuple(name for name in opened if name in self.plan.namespaces_of_theorems)
         first = min((self._order[c.id] for piece in pieces for c in piece.command.constants), default=len(self._order))
         earlier = [
             constant
             for constant in self._attributed
-            if self._order[constant.id] < first and self._plan.owners[constant.id].source.module in ground.sources
+            if self._order[constant.id] < first and self.plan.owners[constant.id].source.module in ground.sources
         ]
-        near = needs.union(*(self._plan.constants[id].type_uses for id in needs))
+        near = needs.union(*(self.plan.constants[id].type_uses for id in needs))
         unfolding = {c.id for c in earlier if c.defeq and near.issuperset(c.type_uses)}
         related = unfolding | {c.id for c in earlier if near.issuperset(c.type_uses)}
-        empty = tuple(name for name in namespaces if name not in self._plan.namespaces_of_definitions)
+        empty = tuple(name for name in namespaces if name not in self.plan.namespaces_of_definitions)
         wider = [(needs, ()), (needs, empty), (needs | unfolding, empty), (needs | related, empty)]
         wider.append((needs | {constant.id for constant in earlier}, namespaces))
         return list(dict.fromkeys(Setting(self._imports(ground, ids), names) for ids, names in wider))
@@ -99,7 +116,7 @@ class Placement:
 
     def _frame_needs(self, frame: Frame) -> set[str]:
         piece = frame.piece
-        return {c.id for _, c in piece.declared} if piece.command.role == "content" else self._plan.needs(piece)
+        return {c.id for _, c in piece.declared} if piece.command.role == "content" else self.plan.needs(piece)
 
     def _outermost(self, modules: Iterable[str]) -> tuple[str, ...]:
         modules = tuple(dict.fromkeys(modules))

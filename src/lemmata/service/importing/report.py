@@ -1,14 +1,16 @@
-"""What became of each piece."""
+"""What became of each piece, and what the import has changed in the graph."""
 
+from collections.abc import Iterator
 from dataclasses import replace
+from typing import Literal
 
 from lemmata import wire
 from lemmata.graph import Status
 from lemmata.layout import path_of
 from lemmata.lean.outline import Constant
 from lemmata.service.core.project import Project
+from lemmata.service.importing.memo import Problem
 from lemmata.service.importing.plan import Plan
-from lemmata.service.importing.registrar import Problem
 from lemmata.service.importing.source import Piece
 from lemmata.store.graph import GraphStore
 from lemmata.store.tables import Module
@@ -22,6 +24,13 @@ class Report:
         self._plan = plan
         self._items: dict[tuple[Piece, str], wire.ImportedItem] = {}
         self._theorems: dict[tuple[Piece, str], int] = {}
+        self.changes: list[wire.ImportChange] = []
+
+    def change(
+        self, action: wire.Action, module: Module, message: str = "", kind: Literal["proof"] | None = None
+    ) -> None:
+        own: Literal["theorem", "definition"] = "theorem" if module.kind == "problem" else "definition"
+        self.changes.append(wire.ImportChange(action, kind or own, module.name, message[:_MESSAGE_LENGTH]))
 
     def note(
         self,
@@ -45,17 +54,29 @@ class Report:
             renamed_from=constant.name if constant and constant.id in self._plan.suffixes else "",
             reason=problem.reason if problem else "",
             message=problem.message[:_MESSAGE_LENGTH] if problem else "",
+            is_placeholder=outcome == "definition" and piece in self._plan.placeholders,
         )
-        if module and module.kind == "problem":
+        if module and module.id and module.kind == "problem":
             self._theorems[key] = module.id
 
-    def items(self, project: Project) -> list[wire.ImportedItem]:
+    def items(self, project: Project, dry_run: bool) -> list[wire.ImportedItem]:
+        """Returns the items, with their theorems' statuses. A dry run takes it that the source's proofs will pass."""
+        if dry_run:
+            return list(self._foreseen())
         with project.reading() as session:
             nodes = GraphStore(session).theorems(list(self._theorems.values()))
         items = dict(self._items)
         for key, id in self._theorems.items():
             items[key] = replace(items[key], outcome=_SETTLED.get(nodes[id].status, items[key].outcome))
         return list(items.values())
+
+    def _foreseen(self) -> Iterator[wire.ImportedItem]:
+        unproved: set[str] = set()
+        for (piece, id), item in self._items.items():
+            has_gap = item.outcome == "leaf" or (item.kind == "theorem" and piece.holds_sorry)
+            if has_gap or not unproved.isdisjoint(self._plan.needs(piece)):
+                unproved.add(id)
+            yield replace(item, outcome="proved") if item.outcome == "sketch" and id not in unproved else item
 
     @staticmethod
     def _is_instance(piece: Piece) -> bool:

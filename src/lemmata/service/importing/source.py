@@ -1,7 +1,9 @@
 """An outlined file as a list of pieces, each a command with its comments and the context that it stands in."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
+from lemmata.lean.inspection import Fingerprints
 from lemmata.lean.lakefile import Option
 from lemmata.lean.outline import Command, Constant, Declaration, Outline
 
@@ -14,9 +16,21 @@ class Source:
     imports: tuple[str, ...]
     options: list[Option]
     """The options that it was compiled with and that the workspace would not give it."""
+    fingerprints: Fingerprints = field(default_factory=lambda: Fingerprints("", {}))
+    """By id, of each constant that a piece has `written`."""
     notice: str = ""
     """The comment above its header, which is where a copyright stands."""
     pieces: list["Piece"] = field(default_factory=list)
+
+    @cached_property
+    def names(self) -> set[str]:
+        return {constant.name for piece in self.pieces for constant in piece.written}
+
+    @property
+    def has_gap(self) -> bool:
+        """Whether it has a `sorry`, an axiom or an error."""
+        constants = (constant for piece in self.pieces for constant in piece.command.constants)
+        return any(c.holds_sorry or c.is_axiom for c in constants) or any(piece.command.error for piece in self.pieces)
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,18 +68,35 @@ class Piece:
         constants = {constant.id: constant for constant in self.command.constants}
         return [(declaration, constants[declaration.constant]) for declaration in self.command.declarations]
 
+    @cached_property
+    def written(self) -> list[Constant]:
+        """The constants of its declarations, and then the theorems that it derives."""
+        constants = {constant.id: constant for constant in self.command.constants}
+        ids = [each.constant for each in self.command.declarations] + [each.constant for each in self.command.derived]
+        return [constants[id] for id in ids]
+
     @property
     def named(self) -> list[Constant]:
         """The constants that other commands may rely on it for."""
-        declared = {declaration.constant for declaration in self.command.declarations}
-        return [constant for constant in self.command.constants if constant.id in declared or not constant.generated]
+        written = {constant.id for constant in self.written}
+        return [constant for constant in self.command.constants if constant.id in written or not constant.generated]
+
+    @property
+    def is_mutual(self) -> bool:
+        return self.source.data.startswith(b"mutual", self.command.core)
+
+    def text(self, start: int, stop: int) -> str:
+        return self.source.data[start:stop].decode()
+
+    def declaration_of(self, constant: Constant) -> Declaration | None:
+        return next((each for each in self.command.declarations if each.constant == constant.id), None)
 
     @property
     def holds_sorry(self) -> bool:
         return any(constant.holds_sorry for constant in self.command.constants)
 
     def keyword(self, declaration: Declaration) -> str:
-        return self.source.data[slice(*declaration.keyword)].decode()
+        return self.text(*declaration.keyword)
 
 
 def _with_trailing_comment(data: bytes, stop: int) -> int:

@@ -29,7 +29,7 @@ R = TypeVar("R")
 _FOR_WORKERS = ("submission", "check")
 _RESULTS_KEPT = 20
 _STOP_SECONDS = 5
-LONG = ("restate", "recheck", "import", "index")
+LONG = ("restate", "recheck", "import", "patch", "export", "index")
 """The kinds that have a thread and no slot. They mostly wait for their own parts, or must keep no check waiting."""
 
 

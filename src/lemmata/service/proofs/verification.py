@@ -34,6 +34,8 @@ def record_audit(project: Project, user: User, certificate: wire.Certificate) ->
     audited = {(file.path, file.sha256, file.meaning) for file in certificate.files}
     with project.database.writing() as session:
         modules = queries.modules_named(session, linked, missing_ok=True)
+        # What rests on a placeholder is not verified, and so neither is anything above it.
+        modules = [module for module in modules if not module.placeholders]
         same = [module.id for module in modules if (path_of(module.module), module.sha256, module.meaning) in audited]
         closed = [node.id for node in GraphStore(session).theorems(same).values() if not node.is_open]
         queries.set_audited(session, closed, [file.path for file in certificate.files])

@@ -12,6 +12,7 @@ from lemmata.layout import DEFINITION_PREFIX
 from lemmata.service.core.project import Project
 from lemmata.service.reading.theorems import conflicts
 from lemmata.store import queries
+from lemmata.store.frontier import Frontier
 from lemmata.store.graph import GraphStore
 from lemmata.store.tables import Module, Submission
 
@@ -45,6 +46,15 @@ def leaves(project: Project, reference: str, limit: int, offset: int) -> wire.Le
         with project.database.writing() as session:
             GraphStore(session).watch(root.id)
     return result
+
+
+def all_leaves(project: Project, limit: int, offset: int) -> wire.Leaves:
+    """Returns the leaves of the whole workspace, without deprecated statements and old versions."""
+    with project.reading() as session:
+        page, total = Frontier(session, None).page(limit, offset)
+        modules = queries.by_ids(session, Module, [leaf.theorem for leaf in page])
+        found = [wire.Leaf(modules[id].uid, modules[id].name, "Open", closability) for id, closability in page]
+        return wire.Leaves("", found, total, conflicts(session))
 
 
 def sketches_of(session: Session, root: Module, with_definitions: bool = False) -> list[wire.Decomposition]:

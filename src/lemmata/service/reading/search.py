@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from sqlmodel import Session
+from sqlmodel import Session, col
 from sqlmodel.sql.expression import SelectOfScalar
 
 from lemmata import wire
@@ -59,12 +59,12 @@ def search(
     The tiers are: that exact name; every word in the name or title; every word anywhere; part of a name.
     """
     words, required = terms.query_words(text), [terms.of_constant(name.strip()) for name in constants]
-    if not (words or required):
-        raise BadInput("Give some words to search for, or a constant.")
+    if not (words or required or status):
+        raise BadInput("Give some words to search for, a constant, or a status.")
     shown = _with_status(status) if status else queries.discoverable(None)
     tiers = [shown.where(Module.name == text.strip())] if words and not required else []
     for wanted in dict.fromkeys([(*map(terms.in_name, words), *required), (*words, *required)]):
-        tiers.append(text_index.MODULES.narrow(shown, Module.id, wanted))
+        tiers.append(text_index.MODULES.narrow(shown, Module.id, wanted) if wanted else shown.order_by(col(Module.id)))
     end, found = offset + limit, dict[int, Module]()
     with project.reading() as session:
         for query in tiers:

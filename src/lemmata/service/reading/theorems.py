@@ -15,7 +15,7 @@ from lemmata.lean.lakefile import mathlib_revision
 from lemmata.lean.releases import version_in
 from lemmata.lean.toolchain import pin_of
 from lemmata.service.core.project import Project
-from lemmata.store import bulk, queries, team_queries, version_queries
+from lemmata.store import bulk, origin_queries, queries, team_queries, version_queries
 from lemmata.store.graph import GraphStore
 from lemmata.store.tables import EnvironmentRow, Module, PublishJob, Row, Submission, User
 from lemmata.store.team_tables import Review
@@ -124,16 +124,23 @@ def theorems(project: Project, session: Session, rows: Sequence[Module]) -> list
             created_by_username=people[row.author_id].username,
             mathlib_rev=revision,
             findings=msgspec.convert(row.findings, list[wire.ProbeFinding]),
+            placeholders=row.placeholders or [],
             audits=[review(found, people[found.author_id]) for found in reviews if found.theorem_id == row.id],
         )
 
     return [shown(row) for row in rows]
 
 
+def in_full(project: Project, session: Session, row: Module) -> wire.Theorem:
+    """Returns one statement or definition file, with the placeholders that it rests on through its children too."""
+    [shown] = theorems(project, session, [row])
+    return replace(shown, placeholders=origin_queries.placeholders_under(session, row.id) or shown.placeholders)
+
+
 def theorem(project: Project, reference: str) -> wire.Theorem:
     """Returns a statement or a definition file."""
     with project.reading() as session:
-        return theorems(project, session, [project.module(session, reference)])[0]
+        return in_full(project, session, project.module(session, reference))
 
 
 def _definition_keys(shown: wire.TheoremSummary) -> dict[str, Any]:

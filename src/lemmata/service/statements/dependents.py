@@ -39,7 +39,8 @@ _FINISHING: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
 """A lock for each old version's id. Whoever repeats a restatement waits for the run that is under way."""
 
 
-def _free_module(session: Session, old: Module) -> str:
+def next_module(session: Session, old: Module) -> str:
+    """Returns a free module for the next version."""
     stem = old.module.removesuffix(f"_v{old.version}") if old.version > 1 else old.module
     names = (f"{stem}_v{number}" for number in count(old.version + 1))
     return next(name for name in names if not queries.module_folded(session, registration.fold(name)))
@@ -51,7 +52,7 @@ def compile_next(project: Project, old: Module, text: str) -> tuple[Compiled, Ca
         is_current, imports = project.lean.ticket(checker), checker.header(text).imports
         with project.database.reading() as session:
             staleness.refuse_old_imports(session, imports)
-            module = _free_module(session, old)
+            module = next_module(session, old)
         compiled = checker.modules.compile(module, text, Trace())
         if compiled.about.name not in ("", old.name):
             compiled = checker.modules.compile(registration.module_for(compiled.about), text, Trace())

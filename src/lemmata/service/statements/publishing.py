@@ -9,7 +9,9 @@ from typing import Any
 
 from lemmata import cancellation, wire
 from lemmata.errors import LemmataError
+from lemmata.files import write_atomically
 from lemmata.layout import PREFIXES, STATEMENT_PREFIX, Kind, fold, module_at, path_of, slug_of, without_bom
+from lemmata.lean import inspection
 from lemmata.lean.elaboration import Trace
 from lemmata.lean.library_sources import WORKSPACE_ROOTS
 from lemmata.lean.names import root_of
@@ -18,6 +20,7 @@ from lemmata.service.core.limits import BYTES, STATEMENTS
 from lemmata.service.core.lockfile import DefinitionLine, digest_of
 from lemmata.service.core.project import Project
 from lemmata.service.core.staleness import refuse_old_imports
+from lemmata.service.statements import twins
 from lemmata.service.statements.registration import NewModule, admit, is_usable, module_for, register
 from lemmata.store import queries
 from lemmata.store.database import on_commit
@@ -121,8 +124,7 @@ def run(project: Project, job: PublishJob, may_wait: bool) -> str | None:
     """Settles a job, and gives the module if it is now registered. Raises `AwaitsImport` if it may wait."""
     configuration = project.readiness.require()
     try:
-        while (result := project.lean.insist(partial(_publish, project, job))) is None:
-            pass
+        result = _publish_with_twins(project, job)
     except Rejection as rejection:
         if rejection.status == "ERROR" and project.readiness.require(after_error=True) != configuration:
             return run(project, job, may_wait)
@@ -158,15 +160,68 @@ def _store(project: Project, job: PublishJob) -> None:
     log.info("publish job", extra={"job": job.uid, "file": job.file, "status": job.status, "reason": job.reason})
 
 
-def _publish(project: Project, job: PublishJob) -> tuple[Module, bool] | None:
-    """Returns the module and whether it is new; or None if what the file imports changed while it compiled."""
-    module, in_place = _module_suggested_by(job.file, job.kind), job.file.startswith(_FOLDERS)
+def _settle(project: Project, job: PublishJob, content: bytes) -> tuple[Module, bool]:
+    while (result := project.lean.insist(partial(_publish, project, job, content))) is None:
+        pass
+    return result
+
+
+def _publish_with_twins(project: Project, job: PublishJob) -> tuple[Module, bool]:
+    """Registers a job's file. If its theorem has twins, it is rewritten, and each twin gets a file of its own."""
     with project.database.reading() as session:
         content = queries.content(session, job.sha256)
+    try:
+        return _settle(project, job, content)
+    except Rejection as rejection:
+        if rejection.reason != "several_statements":
+            raise
+        with project.lean.judging() as checker:
+            text, copies = twins.separate(checker, content.decode())
+            if not copies:
+                raise
+            about = checker.modules.compile(STATEMENT_PREFIX + job.sha256[:16], text, Trace()).about
+    with project.database.reading() as session:
+        project.limits.spend(session.get_one(User, job.author_id), {STATEMENTS: len(copies)})
+    for twin in copies:  # so that the original is not registered alone
+        with project.database.reading() as session:
+            rival = queries.find_module(session, twin.name)
+        if rival and rival.kind == "problem" and module_for(about) not in rival.imports:
+            raise reject("name_taken", rival.name)
+    path = path_of(module_for(about))
+    file = project.workspace.root / path
+    if job.file == path and file.exists() and digest_of(file.read_bytes()) == job.sha256:
+        project.workspace.set_aside(path)
+        write_atomically(file, text.encode())
+    original, is_new = _settle(project, job, text.encode())
+    names = [_publish_twin(project, job, twin, original.module) for twin in copies]
+    job.request = job.request | {"twins": names}
+    return original, is_new
+
+
+def _publish_twin(project: Project, job: PublishJob, twin: twins.Twin, original: str) -> str:
+    """Registers the first of a twin's texts that gives it the right type, and returns its name."""
+    *better, last = twin.files(original)
+    with project.lean.judging() as checker:
+        for text in better:
+            found = inspection.fingerprints(checker.machinery, inspection.job_for(checker, text), [twin.name])
+            if not found.error and found.hashes.get(twin.name) == twin.fingerprint:
+                break
+        else:
+            text = last
+    name = f"Thm_{slug_of(twin.name.translate(_QUOTES))}.lean"
+    own_job = PublishJob(kind="problem", file=name, sha256="", author_id=job.author_id)
+    return _settle(project, own_job, text.encode())[0].name
+
+
+def _publish(project: Project, job: PublishJob, content: bytes) -> tuple[Module, bool] | None:
+    """Returns the module and whether it is new; or None if what the file imports changed while it compiled."""
+    module, in_place = _module_suggested_by(job.file, job.kind), job.file.startswith(_FOLDERS)
+    sha256 = digest_of(content)
+    with project.database.reading() as session:
         rival = queries.module_folded(session, fold(module))
-    if rival and job.file == path_of(rival.module) and rival.sha256 != job.sha256:
+    if rival and job.file == path_of(rival.module) and rival.sha256 != sha256:
         raise reject("edited", job.file)
-    if rival and rival.sha256 == job.sha256 and (job.file == path_of(rival.module) or not in_place):
+    if rival and rival.sha256 == sha256 and (job.file == path_of(rival.module) or not in_place):
         _require_name(job, rival.name)
         return rival, False
     description = _description(job.request, content.decode())
@@ -181,11 +236,11 @@ def _publish(project: Project, job: PublishJob) -> tuple[Module, bool] | None:
             with project.database.reading() as session:
                 refuse_old_imports(session, imports)
         # A later version keeps its name and has a module of its own, which only the lock can tell.
-        if isinstance(line, DefinitionLine) and line.version > 1 and line.sha256 == job.sha256:
+        if isinstance(line, DefinitionLine) and line.version > 1 and line.sha256 == sha256:
             new_module = replace(new_module, name=line.name)
         elif job.kind == "problem":
             # The file's name is only a guess at the slug. Lean has the last word.
-            guess = module if not rival and is_usable(module) else STATEMENT_PREFIX + job.sha256[:16]
+            guess = module if not rival and is_usable(module) else STATEMENT_PREFIX + sha256[:16]
             compiled = checker.modules.compile(guess, content.decode(), Trace())
             _require_name(job, compiled.about.name)
             module, new_module = module_for(compiled.about), replace(new_module, name=compiled.about.name)

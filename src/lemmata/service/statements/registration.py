@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
+import msgspec
 from sqlmodel import Session
 
 from lemmata.layout import PREFIXES, STATEMENT_PREFIX, Kind, path_of, slug_of
@@ -12,9 +13,9 @@ from lemmata.lean.engine import About
 from lemmata.lean.modules import Compiled
 from lemmata.lean.names import joined
 from lemmata.lean.verdict import reject
-from lemmata.service.core import evidence, staleness
+from lemmata.service.core import evidence, origins, staleness
 from lemmata.service.core.events import announce
-from lemmata.service.core.lockfile import DefinitionLine, digest_of
+from lemmata.service.core.lockfile import DefinitionLine, Origin, digest_of
 from lemmata.service.core.project import Project
 from lemmata.service.reading import terms
 from lemmata.service.team import missions
@@ -34,6 +35,7 @@ class NewModule:
     replaces: Module | None = None
     description: dict[str, Any] = field(default_factory=dict)
     """Columns of its module, such as `title`, that the file alone does not give."""
+    origin: Origin | None = None
     actor: User | None = None
     """Who has it registered, if that is not its author."""
     on_replace: Callable[[Session, Module, Module], list[int]] = lambda *_: []
@@ -43,7 +45,7 @@ class NewModule:
 def take_note(module: Module, about: About) -> None:
     """Copies what Lean says about a statement into its row."""
     module.type, module.type_key, module.constants = about.type, about.type_key, about.constants
-    module.span = about.span
+    module.span, module.placeholders = about.span, about.placeholders or None
 
 
 def is_usable(module: str) -> bool:
@@ -117,6 +119,7 @@ def register(
             raise reject("meaning_changed", line.path)
         module.uid, module.version, module.replaced_by = line.id, line.version, line.replaced_by
         module.deprecated_at = now() if line.deprecated else None
+        origins.give(module, line.origin)
         if not new_module.replaces:  # whoever happens to sync a clone has not written it
             module.author_id = project.owner.id
     # One that the lock lists was probed where it was first registered.
@@ -131,6 +134,11 @@ def register(
             raise reject("name_taken", old.name)
         old.replaced_by, module.version = module.module, old.version + 1
         module.sqlmodel_update({key: getattr(module, key) or getattr(old, key) for key in _CARRIED_TO_NEXT_VERSION})
+        if origin := origins.read(old.origin):  # with no keys, the next import compares it with the source afresh
+            module.origin, module.origin_file = old.origin, old.origin_file
+            origins.give(module, msgspec.structs.replace(origin, keys=(), proof_key="", starter=""))
+    if new_module.origin:
+        origins.give(module, new_module.origin)
     module.outdated = bool(module.replaced_by or staleness.outdated_among(session, module.imports))
     _free_uid(session, module)
     session.add(module)

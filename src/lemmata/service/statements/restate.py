@@ -100,6 +100,17 @@ def _require_unused(session: Session, module: Module, ignoring: set[int]) -> Non
         raise Refused(f"`{name}` is the goal of the mission `{rooted[0].name}`. Restate it, or edit the mission.")
 
 
+def take_out(project: Project, session: Session, user: User, module: Module) -> None:
+    """Withdraws the row of a module that nothing uses. The caller has the ledger remove its file."""
+    team_queries.relink_milestones(session, module.id, None)
+    team_queries.drop_claims(session, [module.id])
+    announce(session, "withdrawn", module, username=user.username)
+    project.forget(session, module.module)
+    module.withdrawn_at, module.replaced_by, module.outdated = now(), None, False
+    module.module = module.folded = f"withdrawn {module.uid}"
+    GraphStore(session).remove_theorem(module.id)
+
+
 def withdraw(project: Project, user: User, reference: str) -> wire.Withdrawn:
     """Frees the name. The row stays, for the rejected submissions that refer to it. A probe's proofs go with it."""
     with project.database.writing() as session:
@@ -110,15 +121,9 @@ def withdraw(project: Project, user: User, reference: str) -> wire.Withdrawn:
         accepted = session.exec(queries.submissions_of(module.id, wire.ACCEPTING)).all()
         probes = [proof for proof in accepted if rights.is_probes(session, proof)]
         _require_unused(session, module, ignoring={proof.id for proof in probes})
-        team_queries.relink_milestones(session, module.id, None)
-        team_queries.drop_claims(session, [module.id])
-        announce(session, "withdrawn", module, username=user.username)
-        module.withdrawn_at = now()
-        module.module = module.folded = f"withdrawn {module.uid}"
-        GraphStore(session).remove_theorem(module.id)
+        take_out(project, session, user, module)
         for proof in probes:
             session.delete(proof)
-        project.forget(session, imported)
         for path in {str(proof.path) for proof in probes}:
             on_commit(session, project.ledger.remove, path)
         kept: list[str] = []

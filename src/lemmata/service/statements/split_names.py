@@ -1,6 +1,6 @@
 """Names the new statements of a split."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from itertools import count
 
 from lemmata.layout import STATEMENT_PREFIX, fold, path_of, slug_of
@@ -26,8 +26,12 @@ class Names:
     A hole in `have key` gets `<parent>_key`, then `<parent>_key_2`. Any other gets `<parent>_part1` and so on.
     """
 
-    def __init__(self, project: Project, parent: About, declared: Collection[str]) -> None:
-        """Takes the parent, and in `declared` the names that the file itself declares."""
+    def __init__(self, project: Project, parent: About, declared: Collection[str], vacant: Mapping[str, str]) -> None:
+        """Takes the parent, and in `declared` the names that the file itself declares.
+
+        `vacant` has the registered names that may be given again, each with the module for its next version.
+        """
+        self._vacant = vacant
         self._project, self._parent, self._declared = project, parent.name, declared
         self._module = STATEMENT_PREFIX + slug_of(".".join(parent.name_parts))
         self._taken: set[str] = set()
@@ -48,6 +52,8 @@ class Names:
             name = f"{self._parent[:-1]}{suffix}»" if self._parent.endswith("»") else self._parent + suffix
             if not is_usable(module := self._module + suffix):
                 raise reject("unusable_name", self._parent[:200] + suffix)
+            if name in self._vacant and fold(self._vacant[name]) not in self._taken:
+                return name, self._vacant[name]
             if fold(module) not in self._taken and name not in self._declared and is_free(self._project, module):
                 return name, module
             self.take(module)

@@ -1,5 +1,6 @@
 """Plans a split: a statement for each hole, and the sketch over them, all judged and none of it recorded."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from lemmata import wire
@@ -52,7 +53,16 @@ class Plan:
     accepted: Accepted
     candidate: Candidate
 
-    def __init__(self, project: Project, checker: Checker, attempt: Attempt, trace: Trace, lift_errors: bool) -> None:
+    def __init__(
+        self,
+        project: Project,
+        checker: Checker,
+        attempt: Attempt,
+        trace: Trace,
+        lift_errors: bool,
+        vacant: Mapping[str, str] = {},
+    ) -> None:
+        """Finds the holes. `vacant` is for `Names`."""
         self._project, self._attempt, self._trace = project, attempt, trace
         self._overlay = Overlay(project.lean.registry)
         self._checker = Checker(checker.machinery, self._overlay, project.settings.engine)
@@ -63,7 +73,7 @@ class Plan:
         self._parent = modules.stored(source.target_scope, trace)[theorem.module].about
         job = modules.job(source.module, source.text, source.header, source.scope, trace, keep=False)
         self._found = find_holes(checker.machinery, job, self._parent.name, lift_errors)
-        self._names = Names(project, self._parent, self._found.declared)
+        self._names = Names(project, self._parent, self._found.declared, vacant)
         self._by_wording: dict[tuple[str, str], Part] = {}
         self._by_type: dict[str, Part] = {}
 

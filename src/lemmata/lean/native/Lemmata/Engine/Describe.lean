@@ -1,4 +1,5 @@
 import Lean
+import Lemmata.Engine.Extras
 import Lemmata.Engine.Passages
 import Lemmata.Export.Write
 
@@ -27,6 +28,10 @@ structure Description where
   footprint : String := ""
   /-- Empty for a proof. -/
   passages : Array Passage := #[]
+  /-- For a statement: see `helpersOf`. -/
+  helpers : Array String := #[]
+  /-- Empty for a proof. -/
+  placeholders : Array String := #[]
   deriving ToJson
 
 /-- Extensions that keep one table per module, so that the order of modules cannot matter to them. -/
@@ -92,6 +97,8 @@ def describe (env : Environment) (opts : Options) (own : Array ConstantInfo) (re
     type := ← main?.elim (pure "") (showType env opts)
     doc := (← main?.bindM (findSimpleDocString? env ·)).getD ""
     passages := if solution?.isSome then #[] else passagesOf env own registered
+    helpers := ← if isProof then pure #[] else main?.elim (pure #[]) (helpersOf env own)
+    placeholders := if isProof then #[] else placeholdersUnder env (main?.elim (own.map (·.name)) (#[·])) registered
     nearMisses := display (own.map (·.name) |>.filter (· matches .str _ "solution")) }
 
 end Lemmata

@@ -1,16 +1,20 @@
 import Lean.Meta.Transform
 import Lemmata.Engine.Commands
+import Lemmata.Engine.Split.Print
 
 /-!
 Untrusted: a hash of what a constant means, by which `lemmata import` compares a statement with its
 original. A constant of the library counts by name, and any other by content, since moving it to
 another file can change its name. Proofs, and the names of binders and universes, do not count.
+A definition that holds a `sorry` counts by name and type, as the opaque constant that replaces it does.
 -/
 
 namespace Lemmata.Fingerprint
 open Lean Meta
 
 structure State where
+  /-- It counts by content, wherever it is from. -/
+  root : Name
   constants : Std.HashMap Name UInt64 := {}
   terms : ExprStructMap UInt64 := {}
 
@@ -23,11 +27,23 @@ def ofLevel (level : Level) : UInt64 := hash (toString level.normalize)
 /-- Lean reuses a helper such as `match_1` wherever it finds one, so the library's count by content too. -/
 def countsByName (info : ConstantInfo) : M Bool := do
   let env ← getEnv
+  if info.name == (← get).root then return false
   let some module := env.getModuleIdxFor? info.name >>= (env.header.modules[·]?) | return false
   return !(← read).registered.contains module.module && !(privateToUserName info.name).isInternalDetail
 
+/-- The message of a panic goes too, since it gives a place in a file. -/
 def withoutProofs (e : Expr) : MetaM Expr :=
-  transform e (pre := fun e => return if ← isProof e then .done (.lit (.strVal "proof")) else .continue)
+  transform e (pre := fun e => do
+    if e.isAppOfArity ``panicWithPosWithDecl 7 then return .done (.lit (.strVal "panic"))
+    if e.isAppOfArity ``mkPanicMessageWithDecl 5 then return .done (.lit (.strVal "panic"))
+    return if ← isProof e then .done (.lit (.strVal "proof")) else .continue)
+
+/-- Whether a constant holds a `sorry`, itself or in a helper that is named after it. -/
+partial def isUnfinished (env : Environment) (name : Name) (seen : List Name := []) : Bool :=
+  let owner := privateToUserName (seen.getLastD name)
+  (env.find? name).any fun info => info.getUsedConstantsAsSet.any fun used =>
+    used == ``sorryAx || used != name && !seen.contains used && owner.isPrefixOf (privateToUserName used)
+      && ((privateToUserName used).isInternalDetail) && isUnfinished env used (name :: seen)
 
 mutual
 
@@ -56,29 +72,46 @@ partial def ofConstant (name : Name) : M UInt64 := do
   let label := hash (toString (privateToUserName name))
   if ← countsByName info then return label
   -- Its name stands for a type inside its own constructors. Terms seen meanwhile are not remembered.
-  let terms ← modifyGet fun s => (s.terms, { constants := s.constants.insert name label, terms := {} })
+  let terms ← modifyGet fun s => (s.terms, { s with constants := s.constants.insert name label, terms := {} })
   let content ← match info with
     | .thmInfo _ | .axiomInfo _ => pure []
-    | .defnInfo d => if d.safety == .safe then pure [← ofPart info d.value] else pure [label]
+    | .defnInfo d =>
+      if d.safety == .safe && !isUnfinished (← getEnv) name then pure [← ofPart info d.value] else pure [label]
     | .inductInfo i => i.ctors.mapM fun c => do ofPart info (← getConstInfo c).type
     | _ => pure [label]
   let result := mix ((← ofPart info info.type) :: content)
-  modify fun s => { constants := s.constants.insert name result, terms }
+  modify fun s => { s with constants := s.constants.insert name result, terms }
   return result
 
 end
 
+/-- What to write after a theorem's name and universes, so that it gets the type of `name`. -/
+def wordingOf? (name : Name) : MetaM (Option Split.Wording) := do
+  let (env, info) := (← getEnv, ← getConstInfo name)
+  let plain ← Split.inlined env (fun c => (privateToUserName c.name).isInternalDetail) info.type
+  let destination := { env, opts := {}, name := (privateToUserName name).appendAfter "'₀" }
+  return (← Split.wordingOf? info.type plain destination).map fun wording =>
+    if !wording.signature.startsWith ".{" then wording
+    else { wording with signature := "}".intercalate (wording.signature.splitOn "}").tail }
+
 end Fingerprint
 
 open Lean in
-/-- The file's first error, and a hash for each of `names` that it declares or imports. -/
-def fingerprints (file : Opened) (names : Array String) : IO Json := do
+/--
+The file's first error, a hash for each of `names` that it declares or imports, and a wording of each of `worded`.
+In the hash of one that is `shallow`, the constants that it uses count by name.
+-/
+def fingerprints (file : Opened) (names shallow worded : Array String) : IO Json := do
   let (log, env) ← foldCommands file ({} : MessageLog) fun log step => pure (log ++ step.after.messages)
+  let context : Core.Context := { fileName := "", fileMap := default, maxHeartbeats := 0, maxRecDepth := 100000 }
   let hashes ← (names.filter (env.contains ·.toName)).mapM fun name => do
-    let context : Core.Context := { fileName := "", fileMap := default, maxHeartbeats := 0, maxRecDepth := 100000 }
     -- Afresh for each, so that a hash does not depend on what else was asked.
-    let (value, _) ← ((Fingerprint.ofConstant name.toName file.setup).run' {}).run'.toIO context { env }
+    let setup := if shallow.contains name then { file.setup with registered := {} } else file.setup
+    let (value, _) ← ((Fingerprint.ofConstant name.toName setup).run' { root := name.toName }).run'.toIO context { env }
     return (name, toJson (toString value))
-  return json% { error: $(← firstError log), hashes: $(Json.mkObj hashes.toList) }
+  let wordings ← (worded.filter (env.contains ·.toName)).filterMapM fun name => do
+    let (wording?, _) ← (Fingerprint.wordingOf? name.toName).run'.toIO { fileName := "", fileMap := default } { env }
+    return wording?.map fun wording => (name, toJson wording)
+  return json% { error: $(← firstError log), hashes: $(Json.mkObj hashes.toList), wordings: $(Json.mkObj wordings.toList) }
 
 end Lemmata

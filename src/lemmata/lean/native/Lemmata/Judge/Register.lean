@@ -13,6 +13,8 @@ structure RegisterRequest where
   module : String
   imports : Array String
   isStatement : Bool
+  /-- The definitions that a statement may declare. The others are refused for convenience, and not for soundness. -/
+  helpers : Array String
   deriving FromJson
 
 structure Registration where
@@ -42,10 +44,11 @@ def constantsOf (env : Kernel.Environment) (declaration : Declaration) : Array C
   named ++ nested
 
 /-- The one theorem with a `sorry` body among a statement file's constants. -/
-def findStatement (own : Array ConstantInfo) : JudgeM ConstantInfo := do
+def findStatement (own : Array ConstantInfo) (helpers : Array String) : JudgeM ConstantInfo := do
   let sorried := own.filter holdsSorry
   for info in own do
-    unless info.isTheorem || isGenerated info do reject "statement_defines" info.name
+    unless info.isTheorem || isGenerated info || helpers.contains (toString (sourceName info.name)) do
+      reject "statement_defines" info.name
   for info in own.filter (!isGenerated ·) do
     let inType := constantsIn #[info.type]
     if inType.contains ``sorryAx || sorried.any fun c => isGenerated c && inType.contains c.name then
@@ -87,7 +90,7 @@ def judgeRegistration (request : RegisterRequest) (bytes : ByteArray) : JudgeM R
   if let some info := own.find? (·.isAxiom) then reject "declares_axiom" info.name
   let mut registration : Registration := {}
   if request.isStatement then
-    let statement ← findStatement own
+    let statement ← findStatement own request.helpers
     discard <| statementsUsed (constantsIn #[statement.type])
     own := own.map fun info => if info.name == statement.name then assumed info else info
     let name := sourceName statement.name

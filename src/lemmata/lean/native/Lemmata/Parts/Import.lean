@@ -12,6 +12,6 @@ unsafe def outlineOperation : Operation := operation fun _ => do outline (← ta
 
 @[export lemmata_fingerprints]
 unsafe def fingerprintsOperation : Operation := operation fun request => do
-  fingerprints (← takeOpened) (← field request "names")
+  fingerprints (← takeOpened) (← field request "names") (← field request "shallow") (← field request "worded")
 
 end Lemmata

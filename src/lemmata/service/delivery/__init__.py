@@ -1,0 +1,1 @@
+"""`patch` and `export --format lean`: puts accepted proofs into ordinary Lean files, and builds those."""
