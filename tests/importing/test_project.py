@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from lemmata.client.importing import import_lean
+from lemmata.service.core.lockfile import read_lock
 
 PROJECT = Path(__file__).with_name("project")
 
@@ -29,7 +30,7 @@ def items(space, source):
     before = contents(source)
     imported = space.json("import", source, code=1)
     assert contents(source) == before
-    assert imported["theorems"] == {"proved": 25, "sketch": 3, "leaf": 6, "definition": 1, "lost": 1}
+    assert imported["theorems"] == {"proved": 33, "sketch": 4, "leaf": 5, "definition": 1, "lost": 1}
     return {item["name"]: item for item in imported["items"]}
 
 
@@ -48,12 +49,13 @@ def text(space, item):
 
 def test_sorry_and_axiom_make_leaves_and_what_rests_on_them_is_a_sketch(space, items):
     leaves = {
-        "Garden.Tree.mirror_injective": "Garden.Tree.mirror_mirror",
+        "Garden.Tree.mirror_injective": "Garden.Tree.mirror_mirror_part1",
+        "Garden.Tree.mirror_mirror": "Garden.Tree.mirror_mirror_part1",
         "above_seven": "collatz_like",
         "three_pos": "instNiceOfNatNat",
     }
     assert having(items, outcome="sketch") == leaves.keys()
-    assert having(items, outcome="leaf", reason="") == set(leaves.values())
+    assert having(items, outcome="leaf", reason="") == {"collatz_like", "instNiceOfNatNat"}
     for theorem, leaf in leaves.items():
         assert [found.theorem_name for found in space.client.leaves(theorem).open_leaves] == [leaf]
 
@@ -95,6 +97,12 @@ def test_a_definition_imports_the_lemma_that_it_uses(space, items):
         "finished_eq",  # after a `variable` that is lost
         "hidden",  # private to a `module`
         "Plot.width_eq",  # a lemma that an attribute made
+        "assumed",  # under a command macro
+        "own_syntax",  # made by one
+        "by_macro",  # a tactic macro that names a lemma
+        "guarded",  # under `#guard_msgs`
+        "with_let_rec",
+        "after_let_rec",
     ],
 )
 def test_arrives_proved(space, items, name):
@@ -125,6 +133,22 @@ def test_an_imported_theorem_passes_the_audit(space, items):
     assert space.json("audit", "Garden.Tree.rootIndex_val")["verified"]
 
 
+def test_an_unfinished_definition_is_a_placeholder_on_all_that_rests_on_it(space, items):
+    assert having(items, is_placeholder=True) == {"Tidy", "instAddBed"}
+    assert '/-- To be defined. -/\n@[extern "lemmata_placeholder"] opaque Tidy (n : Nat) : Prop\n' in text(
+        space, items["Tidy"]
+    )
+    shown = {name: space.client.theorem(name) for name in ("kept_pos", "above_kept", "by_macro")}
+    assert [(each.status, each.placeholders) for each in shown.values()] == [
+        ("Proved", ["Tidy"]),
+        ("Proved", ["Tidy"]),
+        ("Proved", []),
+    ]
+    assert read_lock(space.workspace.lock_file)[shown["kept_pos"].path].placeholders == ("Tidy",)
+    certificate = space.json("audit", "above_kept", code=1)
+    assert (certificate["verified"], certificate["failures"][0]["reason"]) == (False, "placeholder")
+
+
 def test_a_second_run_adds_only_what_is_new_in_the_source(space, source, items):
     file, before = source / "Garden/Tree.lean", contents(space.root)
     again = import_lean(space.client, file)
@@ -138,6 +162,5 @@ def test_a_second_run_adds_only_what_is_new_in_the_source(space, source, items):
     assert changed["Garden.Tree.mirror_injective"].outcome == "proved"
     assert changed["Garden.Tree.sapling"].path == "Definitions/Def_Garden_Tree_sapling.lean"
     assert changed["Garden.Tree.size"].path == items["Garden.Tree.size"]["path"]
-    assert {name: item.reason for name, item in changed.items() if item.outcome == "lost"} == {
-        "Garden.Tree.size_twice": "name_taken"
-    }
+    assert changed["Garden.Tree.size_twice"].path == "Theorems/Thm_Garden_Tree_size_twice_v2.lean"
+    assert changed["Garden.Tree.size_twice"].outcome == "proved"

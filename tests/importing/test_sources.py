@@ -42,8 +42,8 @@ def test_a_statement_whose_type_would_change_is_not_registered(space, source):
           grams : Nat
         instance nothing : Coe Weight Nat := ⟨fun _ => 0⟩
         @[reducible] def heavy : Coe Weight Nat := ⟨fun w => w.grams⟩
-        def gap : Nat := sorry
-        @[instance_reducible] def unused : Inhabited Nat := ⟨gap⟩
+        def gap : Empty := sorry
+        @[instance_reducible] def unused : Inhabited Nat := ⟨gap.elim⟩
         attribute [instance] heavy unused
         theorem weighs (w : Weight) : (w : Nat) = w.grams := by sorry
         """,

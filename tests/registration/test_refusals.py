@@ -18,6 +18,11 @@ REFUSED = {
     "sorry_in_type": ("theorem vague : (sorry : Nat) = 1 := sorry", "sorry_in_type", "vague"),
     "sorry_in_binder": ("theorem vague (h : (⟨0, by sorry⟩ : Fin 0).1 = 0) : True := sorry", "sorry_in_type", "vague"),
     "defines": ("def own := 1\ntheorem uses : own = 1 := sorry", "statement_defines", "Definitions/"),
+    "instance": (
+        "instance : Add Bool := ⟨or⟩\ntheorem t : true + true = true := sorry",
+        "statement_defines",
+        "instAdd",
+    ),
     "inductive": ("inductive Own | a\ntheorem uses : Own.a = .a := sorry", "statement_defines", "Own"),
     "private": ("private theorem secret : True := sorry", "private_statement", "private"),
     "private_in_module": ("module\ntheorem secret : True := sorry", "private_statement", "public theorem"),

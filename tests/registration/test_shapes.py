@@ -76,6 +76,14 @@ SHAPES = {
         """,
         "(p : Prop) : @ite _ p (Classical.propDecidable p) True True := by simp",
     ),
+    "with_own_instance": (
+        "local instance : Add Bool := ⟨or⟩\ntheorem with_own_instance (b : Bool) : true + b = true := sorry\n",
+        "(b : Bool) : (true || b) = true := rfl",
+    ),
+    "with_let_rec": (
+        "theorem with_let_rec : (let rec go : Nat → Nat | 0 => 0 | k + 1 => go k; go 2) = 0 := sorry\n",
+        ": 0 = 0 := rfl",
+    ),
     "in_module": ("module\n\npublic theorem in_module (n : Nat) : n + 0 = n := by sorry\n", ADD_ZERO),
     "in_public_section": (
         "module\n@[expose] public section\ntheorem in_public_section (n : Nat) : n + 0 = n := by sorry\n",

@@ -69,15 +69,15 @@ where go (m : Nat) : m + 0 = m := rfl
 
 theorem uses_helper : 5 + 0 = 5 := with_helper.go 5
 
-def unfinished : Nat := sorry
+def unfinished : Empty := sorry
 
 def finished : Nat := 4
 
-variable (k : Fin unfinished)
+variable (k : Fin unfinished.elim)
 
 theorem about_unfinished : unfinished = unfinished := rfl
 
-theorem via_unfinished : 0 ≤ 1 := (fun _ : Nat => Nat.zero_le 1) unfinished
+theorem via_unfinished : 0 ≤ 1 := (fun _ : Empty => Nat.zero_le 1) unfinished
 
 theorem finished_eq : finished = 4 := rfl
 
