@@ -3,7 +3,7 @@ import os
 import tempfile
 from pathlib import Path
 
-from benchmarks import audits, edits, headers, library, queueing, scale, survey, tasks, upkeep, verdicts
+from benchmarks import audits, edits, headers, importing, library, queueing, scale, survey, tasks, upkeep, verdicts
 from benchmarks.harness import HEADING
 
 SUITES = {
@@ -19,6 +19,8 @@ SUITES = {
     "scale": scale.scale,
     "survey": survey.survey,
     "audit": audits.audits,
+    "imports": importing.imports,
+    "commits": importing.commits,
     "tasks": tasks.tasks,
     "upkeep": upkeep.upkeep,
     "queue": queueing.queue,
@@ -32,7 +34,15 @@ parser.add_argument("--workspace", type=Path, help="use this workspace's library
 parser.add_argument("--imports", nargs="*", default=["Lean"], metavar="MODULE", help="what every file imports")
 parser.add_argument("--lists", nargs="+", default=PARTS_OF_LEAN, metavar="MODULE", help="modules within those imports")
 parser.add_argument(
-    "--files", nargs="*", type=Path, default=[], help="for `edits`: Lean files that the library can take"
+    "--files",
+    nargs="*",
+    type=Path,
+    default=[],
+    help="for `edits`: Lean files that the library can take; for `imports` and `commits`: paths in the project",
+)
+parser.add_argument("--project", type=Path, help="for `imports` and `commits`: a Lean project's folder")
+parser.add_argument(
+    "-D", dest="lean_options", action="append", default=[], type="-D{}".format, help="for `imports`: an option of it"
 )
 parser.add_argument("--repl", type=Path, help="the Lean REPL's executable")
 parser.add_argument("--comparator", type=Path, help="comparator's executable")

@@ -30,7 +30,7 @@ ROUTES = [
     *("GET /theorems/{hard}/comments", "GET /theorems/{hard}/mentions", "GET /theorems/{hard}/printed"),
     *("GET /sources", "GET /sources?theorem_id={wide}", "GET /sources/contents?name=Theorems.Thm_{wide}"),
     *("GET /proofs", "GET /proofs?theorem_id={wide}", "GET /export/graph?theorem_id={wide}"),
-    *("GET /metrics", "GET /queue"),
+    *("GET /metrics", "GET /queue", "GET /open-leaves"),
     ("POST /cancel", {"agent": "owner"}),
     "GET /export/site?theorem_id={wide}",
     *("POST /next", "POST /theorems/{wide}/claim", "DELETE /theorems/{wide}/claim", "POST /login-links"),
@@ -88,7 +88,7 @@ SHOWN = ["show {root}", "show {wide}", "show {deep} --depth 100", "brief {hard}"
 
 COMMANDS = [
     *("init", "status", "doctor", "sync", "snapshot", "recheck", "login", "events"),
-    *("queue", "cancel --agent owner"),
+    *("queue", "cancel --agent owner", "leaves", "search --status Open"),
     *("show {hard}", "leaves {root}", "next", "brief {hard}", "search {word}", "lookup {hard}"),
     *("claim {wide}", "unclaim {wide}", "claims", "confirm {wide}", "flag {wide} wrong"),
     *("note {hard} hello", "notes {hard}", "edit-note {comment} hello", "delete-note {spare_comment}"),
@@ -124,6 +124,8 @@ EXCUSED = {
     "route POST /stop": "timed as the command `stop`",
     "route POST /snapshot": "timed as the command `snapshot`",
     "route POST /import": "timed as the command `import`",
+    **dict.fromkeys(("route POST /patch", "command patch"), "its time is Lean's, and the suite `imports` runs it"),
+    "route POST /export/lean": "its time is Lean's, for building the files",
     "route GET /jobs/{}": "timed as part of the commands `import` and `restate`, when they are long",
     "route POST /audits": "timed as the end of the command `audit`",
     "route POST /tasks": "timed as the command `task add`",

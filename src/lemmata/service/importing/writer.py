@@ -97,7 +97,9 @@ class Writer:
         if piece.is_mutual:
             edits.append((command.core, declaration.start, ""))
         text = edited(piece, piece.start, declaration.signature_end or 0, edits)
-        return f"{text} := by sorry{'' if piece.is_mutual else piece.text(declaration.stop, command.stop)}"
+        # After a `let rec` in the type, the tactic can fail where the term does not.
+        has_let_rec = any(c.id in constant.type_uses for c in piece.named)
+        return f"{text} := {'' if has_let_rec else 'by '}sorry{'' if piece.is_mutual else piece.text(declaration.stop, command.stop)}"
 
     @staticmethod
     def _attribute_edits(piece: Piece, declaration: Declaration, added: list[str]) -> list[Edit]:

@@ -14,7 +14,7 @@ macro "by_assumed" : tactic => `(tactic| exact assumed 1 Nat.one_pos)
 
 theorem by_macro : 1 ≠ 0 := by by_assumed
 
-/-- info: here -/
+/-- trace: here -/
 #guard_msgs in
 theorem guarded : True := by trace "here"; trivial
 
