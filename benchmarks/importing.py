@@ -64,7 +64,10 @@ def _prove(bench, theorems, file, line, proof):
     if own["outcome"] != "leaf":
         return False
     imports = "".join(f"import {module_at(item['path'])}\n" for item in earlier if item["line"] < own["line"])
-    starter = bench.client.starter(own["name"]).content.replace(":= by sorry", proof)
+    starter = bench.client.starter(own["name"]).content
+    if f"{own['name']}\n" not in starter:  # it calls the theorem `solution`, and so must a recursive proof
+        proof = re.sub(rf"(?<![\w.]){re.escape(own['name'].rpartition('.')[2])}(?![\w'])", "solution", proof)
+    starter = starter.replace(":= by sorry", proof)
     at = max((found.end() for found in re.finditer(r"(?m)^import .*\n", starter)), default=0)
     return bench.client.submit(own["name"], starter[:at] + imports + starter[at:]).status.endswith("ACCEPTED")
 

@@ -1,4 +1,4 @@
-"""Follows docs/tutorial.md as a reader does: saves each `lean` block, and runs each `console` block.
+"""Follows docs/tutorial.md as a reader does: saves each `lean` and `toml` block, and runs each `console` block.
 
 Its one `sh` block installs Lemmata, and is not run.
 """
@@ -33,7 +33,7 @@ class Reader:
 
     def type(self, command, shown):
         if command.startswith("cd "):
-            self.folder /= command.removeprefix("cd ")
+            self.folder = (self.folder / command.removeprefix("cd ")).resolve()
             self._cleanup.callback(Space(self.folder).stop)
             return
         done = subprocess.run(
@@ -51,9 +51,10 @@ def test_it_leads_from_an_empty_folder_through_a_sketch_to_an_audited_theorem(tm
         for token in tokens(TUTORIAL):
             if token.type == "inline":
                 paragraph = token.content
-            elif token.info == "lean":
+            elif token.info in ("lean", "toml"):
                 reader.save(paragraph, token.content)
             elif token.info == "console":
                 for step in re.split(r"(?m)^\$ ", token.content)[1:]:
                     reader.type(*step.split("\n", 1))
     assert "SKETCH_ACCEPTED euclid" in reader.output and "VERIFIED euclid" in reader.output
+    assert "sorry" not in (tmp_path / "garden/Garden/Even.lean").read_text()

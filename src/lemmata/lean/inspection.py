@@ -35,6 +35,8 @@ class Wording(msgspec.Struct, frozen=True):
     """What goes before the theorem."""
     signature: str
     """What follows its name and universes."""
+    fingerprint: str
+    """Of the type that this text gives. It may differ from the original's in how an instance is reached."""
 
 
 class Fingerprints(msgspec.Struct, frozen=True):

@@ -25,6 +25,7 @@ from lemmata.service.importing.registrar import Registrar, attempt
 from lemmata.service.importing.report import Report
 from lemmata.service.importing.source import Piece, Source
 from lemmata.service.importing.writer import Writer
+from lemmata.service.statements import twins
 from lemmata.store.tables import Module
 
 _NO_VALUE = "A definition with a `sorry` is carried only if its type is written out and provably has a value."
@@ -233,9 +234,9 @@ class Carrier:
         """States the theorems of some pieces, and then their twins, whose files import them."""
         theorems = [(piece, constant) for piece in pieces for constant in piece.written]
         originals = [entry for entry in theorems if entry[1].id not in self._plan.twins]
-        twins = [entry for entry in theorems if entry[1].id in self._plan.twins]
+        copies = [entry for entry in theorems if entry[1].id in self._plan.twins]
         stated = []
-        for wanted in (originals, twins):
+        for wanted in (originals, copies):
             batch = [entry for entry in wanted if entry[0] not in self._held]
             work = [partial(self._statement, piece, constant, ground) for piece, constant in batch]
             results = list(self._runner.each(self._registrar.author.id, attempt, work))
@@ -258,7 +259,7 @@ class Carrier:
         if constant.type_holds_sorry:
             error = piece.command.error
             raise Problem("source_error" if error else "sorry_in_type", error or "Its type holds a `sorry`.")
-        if not (fingerprint := piece.source.fingerprints.hashes.get(constant.id)):
+        if not (fingerprints := twins.fingerprints_of(constant, piece.source.fingerprints)):
             raise Problem("type_unknown", "The original's type could not be read back, to compare it.")
         needs = plan.statement_needs(piece, constant)
         if problem := self._placement.unmet(needs, "Its statement"):
@@ -266,14 +267,18 @@ class Carrier:
         origin = self._origin([piece], [constant], [plan.statement_key(piece, constant)])
         if old := registrar.occupant(plan.module(constant)):
             before = origins.read(old.origin)
-            is_same = before.keys == origin.keys if before and before.keys else registrar.has_type(old, fingerprint)
+            is_same = before.keys == origin.keys if before and before.keys else registrar.has_type(old, fingerprints)
             if is_same and self._is_reusable(old):
                 return old, old, origin
             if not (is_same or before):
                 raise Problem("name_taken", f"`{old.name}` is registered with another type. See `lemmata restate`.")
         settings = self._placement.settings(ground, [piece], needs)
         texts = [text for setting in settings for text in self._writer.statements(piece, constant, setting)]
-        return old, registrar.state(plan.module(constant), plan.name(constant), fingerprint, texts, origin, old), origin
+        return (
+            old,
+            registrar.state(plan.module(constant), plan.name(constant), fingerprints, texts, origin, old),
+            origin,
+        )
 
     def _keep_with_proof(self, piece: Piece, constant: Constant, ground: Ground, problem: Problem) -> bool:
         """Puts a lemma that cannot be a statement whole into a definition file, unless it is an unused namesake."""

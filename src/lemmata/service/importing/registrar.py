@@ -205,33 +205,39 @@ class Registrar:
         )
         self.record(theorem, structs.replace(origin, proof=proof, earlier_proofs=earlier, **changes))
 
-    def has_type(self, statement: Module, fingerprint: str) -> bool:
+    def has_type(self, statement: Module, fingerprints: Sequence[str]) -> bool:
         return not attempt(
-            partial(self._require_type, f"import {quoted(statement.module)}", statement.name, fingerprint)
+            partial(self._require_type, f"import {quoted(statement.module)}", statement.name, fingerprints)
         )
 
     def state(
-        self, module: str, name: str, fingerprint: str, texts: Sequence[str], origin: Origin, old: Module | None
+        self,
+        module: str,
+        name: str,
+        fingerprints: Sequence[str],
+        texts: Sequence[str],
+        origin: Origin,
+        old: Module | None,
     ) -> Module:
-        """Registers the first text that compiles to the type with this fingerprint."""
+        """Registers the first text that compiles to a type with one of these fingerprints."""
         problem: Problem | None = Problem("type_unknown", "Its type cannot be written out.")
         for text in texts:
-            if not (problem := attempt(partial(self._require_type, text, name, fingerprint))):
+            if not (problem := attempt(partial(self._require_type, text, name, fingerprints))):
                 return self.publish(module, text, origin, old)
             if problem.is_passing:
                 break
         assert problem
         raise problem
 
-    def _require_type(self, text: str, name: str, fingerprint: str) -> None:
+    def _require_type(self, text: str, name: str, fingerprints: Sequence[str]) -> None:
         def compare() -> None:
             found = inspection.fingerprints(self.checker.machinery, inspection.job_for(self.checker, text), [name])
             if found.error:
                 raise Rejection("CE", "compile_error", f"{_ALONE} has an error.\n{found.error}", False, name)
-            if found.hashes.get(name) != fingerprint:
+            if found.hashes.get(name) not in fingerprints:
                 raise Rejection("FAILED", "type_differs", f"{_ALONE} does not have the original's type.", False, name)
 
-        self.remembering(f"{name} {fingerprint}", text, compare)
+        self.remembering(f"{name} {fingerprints}", text, compare)
 
     def first_that_compiles(self, texts: Sequence[str]) -> str:
         """Returns the first text with no error, or else the last. More imports would not mend a time-out."""

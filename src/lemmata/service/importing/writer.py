@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from lemmata.lean.names import as_source
-from lemmata.lean.outline import Constant, Declaration, Derived
+from lemmata.lean.outline import Constant, Declaration
 from lemmata.service.importing.plan import Plan
 from lemmata.service.importing.source import Frame, Piece, Source
 from lemmata.service.statements import twins
@@ -58,6 +58,11 @@ def _after_spaces(data: bytes, position: int) -> int:
     return position
 
 
+def _spread(attribute: str) -> list[str]:
+    listed, bare = twins.unwrapped(attribute)
+    return [*listed, bare] if listed else [attribute]
+
+
 def edited(piece: Piece, start: int, stop: int, edits: Iterable[Edit]) -> str:
     """Returns a part of a piece's source, with the edits that lie in it. Of two that overlap, the first counts."""
     data, parts = piece.source.data, []
@@ -80,37 +85,45 @@ class Writer:
     def statements(self, piece: Piece, constant: Constant, setting: Setting) -> list[str]:
         """Returns the texts that a theorem's statement file may have, best first."""
         if declaration := piece.declaration_of(constant):
-            return [self._file(setting, [(piece, self._without_proof(piece, declaration))]).content]
-        wording = piece.source.fingerprints.wordings.get(constant.id)
-        statement = twins.stated(constant, self._plan.name(constant), wording) if wording else None
-        twin = self._plan.twins.get(constant.id) or Derived(constant.id, "", None)
-        original = self._plan.name(self._plan.constants[twin.original]) if twin.original else ""
-        head = self._head(piece.source, setting).content
-        return [f"{head}\n{body}\n".lstrip() for body in twins.bodies(piece.source.data, twin, original, statement)]
+            texts = dict.fromkeys(self._without_proof(piece, declaration, unwrap) for unwrap in (False, True))
+            return [self._file(setting, [(piece, text)]).content for text in texts]
+        attribute = original = ""
+        if (twin := self._plan.twins.get(constant.id)) and twin.made_by:
+            attribute, original = piece.text(*twin.made_by), self._plan.name(self._plan.constants[twin.original])
+        wording, head = piece.source.fingerprints.wordings.get(constant.id), self._head(piece.source, setting).content
+        bodies = twins.bodies(constant, self._plan.name(constant), wording, attribute, original)
+        return [f"{head}\n{body}\n".lstrip() for body in bodies]
 
-    def _without_proof(self, piece: Piece, declaration: Declaration) -> str:
+    def _without_proof(self, piece: Piece, declaration: Declaration, unwrap: bool) -> str:
         constant, command, edits = self._plan.constants[declaration.constant], piece.command, self._edits(piece)
         if constant.is_axiom:
             edits.append((*declaration.keyword, "theorem"))
         # Only a proof by `rfl` earns `defeq`, and without it `dsimp` would not use the statement.
-        edits += self._attribute_edits(piece, declaration, [constant.defeq] if constant.defeq else [])
+        edits += self._attribute_edits(piece, declaration, [constant.defeq] if constant.defeq else [], unwrap)
         if piece.is_mutual:
             edits.append((command.core, declaration.start, ""))
         text = edited(piece, piece.start, declaration.signature_end or 0, edits)
         # After a `let rec` in the type, the tactic can fail where the term does not.
         has_let_rec = any(c.id in constant.type_uses for c in piece.named)
-        return f"{text} := {'' if has_let_rec else 'by '}sorry{'' if piece.is_mutual else piece.text(declaration.stop, command.stop)}"
+        rest = "" if piece.is_mutual else piece.text(declaration.stop, command.stop)
+        return f"{text} := {'sorry' if has_let_rec else 'by sorry'}{rest}"
 
     @staticmethod
-    def _attribute_edits(piece: Piece, declaration: Declaration, added: list[str]) -> list[Edit]:
-        """Returns the edits that put some attributes first, and take away those that make twins."""
+    def _attribute_edits(piece: Piece, declaration: Declaration, added: list[str], unwrap: bool) -> list[Edit]:
+        """Returns the edits that put some attributes first, and take away those that make twins.
+
+        With `unwrap`, what an `(attr := …)` lists is given to this theorem alone, since the other is in another file.
+        """
         if not declaration.attribute_list:
             return [(declaration.after_doc, declaration.after_doc, f"@[{', '.join(added)}] ")] if added else []
         start, stop = declaration.attribute_list
-        if not piece.command.derived:
+        kept = twins.own_attributes(piece.source.data, piece.command, declaration)
+        if unwrap:
+            kept = [each for text in kept for each in _spread(text)]
+        if kept == [piece.text(*span) for span in declaration.attributes]:
             return [(start + len("@["), start + len("@["), "".join(f"{each}, " for each in added))]
-        if kept := added + twins.own_attributes(piece.source.data, piece.command, declaration):
-            return [(start, stop, f"@[{', '.join(kept)}]")]
+        if added or kept:
+            return [(start, stop, f"@[{', '.join(added + kept)}]")]
         return [(start, _after_spaces(piece.source.data, stop), "")]
 
     def proof(self, pieces: Sequence[Piece], constant: Constant, setting: Setting) -> str:
@@ -119,7 +132,7 @@ class Writer:
         for piece in pieces:
             edits = self._edits(piece)
             for declaration in () if constant.id in self._plan.twins else piece.command.declarations:
-                edits += self._attribute_edits(piece, declaration, [])
+                edits += self._attribute_edits(piece, declaration, [], unwrap=True)
             bodies.append((piece, edited(piece, piece.start, piece.stop, edits)))
         text = self._file(setting, bodies, enclosed=True)
         universes = f".{{{', '.join(constant.universes)}}}" if constant.universes else ""

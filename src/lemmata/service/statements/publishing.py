@@ -204,7 +204,7 @@ def _publish_twin(project: Project, job: PublishJob, twin: twins.Twin, original:
     with project.lean.judging() as checker:
         for text in better:
             found = inspection.fingerprints(checker.machinery, inspection.job_for(checker, text), [twin.name])
-            if not found.error and found.hashes.get(twin.name) == twin.fingerprint:
+            if not found.error and found.hashes.get(twin.name) in twin.fingerprints:
                 break
         else:
             text = last

@@ -10,54 +10,85 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from lemmata.lean.checker import Checker
-from lemmata.lean.inspection import Wording
+from lemmata.lean.inspection import Fingerprints, Wording
 from lemmata.lean.names import as_source
-from lemmata.lean.outline import Command, Constant, Declaration, Derived, Outliner
+from lemmata.lean.outline import Command, Constant, Declaration, Outliner
 
 _DOCSTRING = re.compile(r"\s*/--.*?-/", re.S)
-_PASSES_ON_SIMP = re.compile(r"\(attr\s*:=[^)]*\bsimp\s*[,)]")
+_PASSED_ON = re.compile(r"\s*\(attr\s*:=")
+_FOR_USERS = ("simp", "elab_as_elim")
 _SAMPLE = "Source.Statement"
 
 
+def unwrapped(attribute: str) -> tuple[list[str], str]:
+    """Returns what an attribute's `(attr := …)` lists, and the attribute without that and without its docstring."""
+    attribute = _DOCSTRING.sub("", attribute)
+    if not (found := _PASSED_ON.search(attribute)):
+        return [], attribute
+    listed, start, depth = [], found.end(), 0
+    for position in range(found.end(), len(attribute)):
+        character = attribute[position]
+        if not depth and character in ",)":
+            listed.append(attribute[start:position].strip())
+            start = position + 1
+            if character == ")":
+                break
+        depth += (character in "([{") - (character in ")]}")
+    return listed, attribute[: found.start()] + attribute[start:]
+
+
 def own_attributes(data: bytes, command: Command, declaration: Declaration) -> list[str]:
-    """Returns a declaration's attributes without those that make a twin. It keeps a `simp` that one of them applies."""
+    """Returns a declaration's attributes without those that make a twin, but for what its users need of those."""
     makers = {derived.made_by for derived in command.derived}
     kept = []
     for span in declaration.attributes:
         text = data[slice(*span)].decode()
-        if span not in makers:
-            kept.append(text)
-        elif _PASSES_ON_SIMP.search(_DOCSTRING.sub("", text)):
-            kept.append("simp")
+        kept += (
+            [each for each in unwrapped(text)[0] if each.partition(" ")[0] in _FOR_USERS] if span in makers else [text]
+        )
     return kept
 
 
-def stated(constant: Constant, name: str, wording: Wording) -> str:
-    """Returns a statement of a theorem that has no text of its own."""
+def _stated(constant: Constant, name: str, wording: Wording, attributes: Sequence[str] = ()) -> str:
     doc = f"/-- {constant.doc.strip()} -/\n" if constant.doc.strip() else ""
-    modifiers = f"@[{constant.defeq}] " if constant.defeq else ""
-    if constant.is_protected:
-        modifiers += "protected "
+    listed = ", ".join(filter(None, [constant.defeq, *attributes]))
+    modifiers = (f"@[{listed}] " if listed else "") + ("protected " if constant.is_protected else "")
     universes = f".{{{', '.join(constant.universes)}}}" if constant.universes else ""
     return f"{wording.preface}{doc}{modifiers}theorem {name}{universes}{wording.signature} := by sorry"
 
 
-def bodies(data: bytes, twin: Derived, original: str, statement: str | None) -> Iterator[str]:
-    """Yields what a twin's file may say after its header, best first. `statement` is from `stated`."""
-    if twin.made_by:
-        attribute = data[slice(*twin.made_by)].decode()
-        if statement:
-            word, *rest = _DOCSTRING.sub("", attribute).split(maxsplit=1)
-            yield f"{statement}\n\nattribute [{' '.join([word, 'existing', *rest])}] {original}"
+def bodies(constant: Constant, name: str, wording: Wording | None, attribute: str, original: str) -> Iterator[str]:
+    """Yields what may follow the header in the file of a theorem that has no text of its own, best first.
+
+    For a twin, `attribute` is what makes it of `original`. For any other, it is empty.
+    """
+
+    def linking(attribute: str) -> str:
+        word, *rest = _DOCSTRING.sub("", attribute).split(maxsplit=1)
+        return f"attribute [{' '.join([word, 'existing', *rest])}] {original}"
+
+    if attribute and wording:
+        yield f"{_stated(constant, name, wording)}\n\n{linking(attribute)}"
+        # Some attributes cannot be given to the original outside its own file.
+        listed, bare = unwrapped(attribute)
+        if listed:
+            yield f"{_stated(constant, name, wording, listed)}\n\n{linking(bare)}"
+    if attribute:
         yield f"attribute [{attribute}] {original}"
-    if statement:
-        yield statement
+    if wording:
+        yield _stated(constant, name, wording)
+
+
+def fingerprints_of(constant: Constant, found: Fingerprints) -> list[str]:
+    """Returns the fingerprints that a theorem's statement may have: its own, and that of its wording."""
+    wording = found.wordings.get(constant.id)
+    return [each for each in (found.hashes.get(constant.id), wording and wording.fingerprint) if each]
 
 
 @dataclass(frozen=True)
 class Twin:
     name: str
-    fingerprint: str
+    fingerprints: list[str]
     bodies: list[str]
 
     def files(self, original: str) -> list[str]:
@@ -80,10 +111,10 @@ def separate(checker: Checker, text: str) -> tuple[str, Sequence[Twin]]:
         found = outliner.fingerprints(_SAMPLE, copies, worded=copies)
     twins = []
     for derived, constant in zip(command.derived, copies, strict=True):
-        wording = found.wordings.get(constant.id)
-        statement = stated(constant, constant.name, wording) if wording else None
-        texts = list(bodies(data, derived, constants[derived.original].name, statement))
-        twins.append(Twin(constant.name, found.hashes.get(constant.id, ""), texts))
+        assert derived.made_by
+        attribute, original = data[slice(*derived.made_by)].decode(), constants[derived.original].name
+        texts = bodies(constant, constant.name, found.wordings.get(constant.id), attribute, original)
+        twins.append(Twin(constant.name, fingerprints_of(constant, found), list(texts)))
     [declaration] = command.declarations
     assert declaration.attribute_list
     start, stop = declaration.attribute_list

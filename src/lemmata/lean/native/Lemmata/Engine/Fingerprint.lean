@@ -85,14 +85,24 @@ partial def ofConstant (name : Name) : M UInt64 := do
 
 end
 
+structure Wording extends Split.Wording where
+  /-- Of the type that the text gives, which is the original's up to definitional equality. -/
+  fingerprint : String
+  deriving ToJson
+
 /-- What to write after a theorem's name and universes, so that it gets the type of `name`. -/
-def wordingOf? (name : Name) : MetaM (Option Split.Wording) := do
+def wordingOf? (name : Name) (setup : Setup) : MetaM (Option Wording) := do
   let (env, info) := (← getEnv, ← getConstInfo name)
   let plain ← Split.inlined env (fun c => (privateToUserName c.name).isInternalDetail) info.type
-  let destination := { env, opts := {}, name := (privateToUserName name).appendAfter "'₀" }
-  return (← Split.wordingOf? info.type plain destination).map fun wording =>
-    if !wording.signature.startsWith ".{" then wording
-    else { wording with signature := "}".intercalate (wording.signature.splitOn "}").tail }
+  let root := (privateToUserName name).appendAfter "'₀"
+  let some { preface, signature } ← Split.wordingOf? info.type plain { env, opts := {}, name := root } | return none
+  let signature := if signature.startsWith ".{" then "}".intercalate (signature.splitOn "}").tail else signature
+  let universes := if info.levelParams.isEmpty then "" else ".{" ++ ", ".intercalate (info.levelParams.map toString) ++ "}"
+  let input := Parser.mkInputContext s!"{preface}theorem {root}{universes}{signature} := sorry" ""
+  let read := (← Elab.IO.processCommands input {} (Elab.Command.mkState env {} (Elab.async.set {} false))).commandState
+  if read.messages.hasErrors then return none
+  let fingerprint ← withEnv read.env <| (ofConstant root setup).run' { root }
+  return some { preface, signature, fingerprint := toString fingerprint }
 
 end Fingerprint
 
@@ -110,7 +120,8 @@ def fingerprints (file : Opened) (names shallow worded : Array String) : IO Json
     let (value, _) ← ((Fingerprint.ofConstant name.toName setup).run' { root := name.toName }).run'.toIO context { env }
     return (name, toJson (toString value))
   let wordings ← (worded.filter (env.contains ·.toName)).filterMapM fun name => do
-    let (wording?, _) ← (Fingerprint.wordingOf? name.toName).run'.toIO { fileName := "", fileMap := default } { env }
+    let (wording?, _) ← (tryCatchRuntimeEx (Fingerprint.wordingOf? name.toName file.setup) fun _ => pure none).run'.toIO
+      { fileName := "", fileMap := default } { env }
     return wording?.map fun wording => (name, toJson wording)
   return json% { error: $(← firstError log), hashes: $(Json.mkObj hashes.toList), wordings: $(Json.mkObj wordings.toList) }
 
