@@ -77,6 +77,11 @@ class _Exporter:
         self._dropped: set[tuple[str, str]] = set()
         """The definitions that rest on a statement with no proof."""
 
+    def _beneath(self, module: str) -> list[str]:
+        row = self._rows[module]
+        children = [child for proof in self._archive.complete(row)[:1] for child in proof.details["child_modules"]]
+        return [name for name in (*row.imports, *children) if name in self._rows]
+
     def _choose(self, module: str, above: tuple[str, ...]) -> bool:
         """Chooses proofs for a module and all beneath it, and returns whether that can be done without a circle."""
         if module in self._files or module in above:
@@ -181,7 +186,7 @@ class _Exporter:
         missing = [name for name in imports if name not in own and name != self._names[module]]
         return with_imports(self._checker.machinery.pool, text, missing)
 
-    def _build(self, module: str) -> tuple[wire.Upload, Source]:
+    def _build(self, module: str) -> wire.Upload:
         name, faults = self._names[module], []
         try:
             for body in self._bodies(module):
@@ -190,7 +195,7 @@ class _Exporter:
                 file = wire.ImportFile(name, path_of(name), text)
                 built = self._reader.build(Sent(file, text, self._checker.header(text)))
                 if not (fault := self._fault(module, built)):
-                    return wire.Upload(file.path, text), built
+                    return wire.Upload(file.path, text)
                 faults.append(fault)
         except (Unfit, Rejection) as error:
             faults.append(f" {error.message if isinstance(error, Unfit) else error.text}")
@@ -218,13 +223,16 @@ class _Exporter:
 
     def run(self) -> tuple[list[wire.Upload], Sequence[str], int]:
         """Returns the Lean files, the modules of the library that they import, and the number of theorems."""
-        if not self._choose(self._root.module, ()):
+        # From the bottom up, so that a long chain needs no deep recursion.
+        for module in reversed(reached([self._root.module], self._beneath)):
+            self._choose(module, ())
+        if self._root.module not in self._files:
             raise Refused(f"`{self._root.name}` is not Proved. `lemmata leaves {self._root.name}` lists what is open.")
         order, files = self._order(), []
         self._taken = {self._rows[module].name.rpartition(".")[2] for module in self._files}
         with doing("Building the exported files", len(order)) as activity:
             for module in order:
-                files.append(self._build(module)[0])
+                files.append(self._build(module))
                 activity.done += 1
         top = f"import {as_source(self._names[self._root.module])}\n"
         files.append(wire.Upload(path_of(_library_name(self._root.name)), top))

@@ -7,17 +7,20 @@ from dataclasses import dataclass, field, replace
 from lemmata import cancellation, wire
 from lemmata.activity import doing
 from lemmata.errors import BadInput, Refused
+from lemmata.layout import module_at
 from lemmata.lean.checker import Checker
 from lemmata.lean.headers import with_imports
 from lemmata.lean.verdict import Rejection
+from lemmata.service.core import origins
 from lemmata.service.core.project import Project
 from lemmata.service.delivery.archive import Archive, Theorem
 from lemmata.service.delivery.filling import Unfit
-from lemmata.service.delivery.revision import Gap, Revision, Way
+from lemmata.service.delivery.revision import Gap, Revision, Way, is_authors_sketch
 from lemmata.service.importing.history import History
 from lemmata.service.importing.outlines import Reader, reading
 from lemmata.service.importing.source import Source
 from lemmata.service.importing.writer import Edit
+from lemmata.store.tables import Submission
 
 _MESSAGE_LENGTH = 2000
 _STYLES = ((False, False), (True, False), (True, True))
@@ -50,24 +53,25 @@ class _Patcher:
         self._checker, self._reader = checker, reader
         self._sources = {source.module: source for source in reader.read(open_only=True)}
         self._archive = Archive(project, checker, reader.outliner)
-        imported = [row for row in self._archive.rows.values() if row.origin]
-        history = History(imported, request, reader, list(self._sources.values()))
-        if reader.lost:
-            raise Refused(f"{reader.lost[0].file} cannot be read. {reader.lost[0].message}")
+        imported = [(row, origin) for row in self._archive.rows.values() if (origin := origins.read(row.origin))]
+        history = History([row for row, _ in imported], request, reader, list(self._sources.values()))
+        files = {origin.file for _, origin in imported}
+        if unread := next((item for item in reader.lost if item.file in files), None):
+            raise Refused(f"{unread.file} cannot be read. {unread.message}")
         if not history.rows:
             raise BadInput("Nothing in this workspace was imported from that folder. Run `lemmata import` on it first.")
         modules = {sent.file.path: module for module, sent in reader.sent.items()}
-        current = {module: history.origins[module] for module in history.unclaimed}
-        homes = {
-            module: modules[history.file_of(module)]
-            for module, origin in history.origins.items()
-            if not (origin.retired or origin.hole_of) and history.file_of(module) in modules
-        }
+        homes = {}
+        for row, origin in imported:
+            is_ours = row.module in history.rows or origin.project == reader.project
+            if is_ours and not (origin.retired or origin.hole_of):
+                file = history.file_of(row.module) if row.module in history.rows else origin.file
+                homes[row.module] = modules.get(file) or module_at(file)
         self._empty = Revision(self._archive, reader.sent, list(self._sources.values()), homes)
         statements = {
-            (homes[module], origin.declarations[0]): history.rows[module]
-            for module, origin in current.items()
-            if module in homes and history.rows[module].kind == "problem"
+            (homes[module], history.origins[module].declarations[0]): row
+            for module, row in history.unclaimed.items()
+            if module in homes and row.kind == "problem"
         }
         gaps = [
             Gap(Theorem(piece, constant), row)
@@ -84,26 +88,22 @@ class _Patcher:
 
     def _ways_for(self, gap: Gap) -> Iterator[Way]:
         archive = self._archive
-        own = (gap.row.origin or {}).get("proof")
-        partly = [
-            sketch
-            for sketch in archive.sketches(gap.row)
-            if sketch.sha256 == own and sketch.status != "ACCEPTED"
-            if any(
-                archive.complete(row)
-                for row in map(archive.rows.__getitem__, sketch.details["child_modules"])
-                if (row.origin or {}).get("hole_of")
-            )
-        ]
-        for submission in (*archive.complete(gap.row), *partly):
+
+        def has_proved_hole(sketch: Submission) -> bool:
+            children = map(archive.rows.__getitem__, sketch.details["child_modules"])
+            holes = (row for row in children if (origin := origins.read(row.origin)) and origin.hole_of)
+            return any(map(archive.complete, holes))
+
+        own = (sketch for sketch in archive.sketches(gap.row) if is_authors_sketch(gap, sketch))
+        partly_proved = [sketch for sketch in own if sketch.status != "ACCEPTED" and has_proved_hole(sketch)]
+        for submission in (*archive.complete(gap.row), *partly_proved):
             yield from (Way(submission, *style) for style in _STYLES)
 
     def _fail(self, gap: Gap, cause: Unfit) -> None:
         """Gives up a gap's present way. The first cause is kept, unless it only says that an import was missing."""
         way = self._ways[gap].pop(0)
-        if gap not in self._causes or (
-            way.adds_library and not way.as_lemma and self._causes[gap].reason == "build_error"
-        ):
+        has_gained_imports = way.adds_library and not way.as_lemma
+        if gap not in self._causes or (has_gained_imports and self._causes[gap].reason == "build_error"):
             self._causes[gap] = cause
         if not self._ways[gap]:
             del self._ways[gap]
@@ -157,9 +157,9 @@ class _Patcher:
             return
         known = {piece.command.words for piece in old.pieces if piece.command.error}
         faults = []
-        for command in (
-            piece.command for piece in new.pieces if piece.command.error and piece.command.words not in known
-        ):
+        for command in (piece.command for piece in new.pieces):
+            if not command.error or command.words in known:
+                continue
             blamed = [gap for start, stop, gap in spans if start < command.stop and command.start < stop]
             for gap in blamed:
                 build.errors.setdefault(gap, command.error)
@@ -208,11 +208,8 @@ class _Patcher:
     @staticmethod
     def _shown(gap: Gap, cause: Unfit | None = None) -> wire.PatchedProof:
         place = gap.row.name, gap.source.path, gap.host.piece.command.line
-        return (
-            wire.PatchedProof(*place, cause.reason, cause.message[:_MESSAGE_LENGTH])
-            if cause
-            else wire.PatchedProof(*place)
-        )
+        why = (cause.reason, cause.message[:_MESSAGE_LENGTH]) if cause else ("", "")
+        return wire.PatchedProof(*place, *why)
 
 
 def patch(project: Project, request: wire.ImportRequest) -> wire.Patched:

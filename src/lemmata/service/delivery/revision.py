@@ -18,18 +18,15 @@ from lemmata.service.importing.writer import Edit
 from lemmata.store.tables import Module, Submission
 
 _HOLE = re.compile(r"\b(?:sorry|admit)\b")
-_HEADER = re.compile(r"(?s).*?^(?:import [^\n]*\n)+", re.M)
+_HEADER = re.compile(r"(?s)\A.*?^(?:import [^\n]*\n)+", re.M)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Gap:
     """A theorem of the source that has a `sorry`, and its statement in the workspace."""
 
     host: Theorem
     row: Module
-
-    def __hash__(self) -> int:
-        return self.row.id
 
     @property
     def source(self) -> Source:
@@ -46,9 +43,15 @@ class Way:
     as_lemma: bool
 
 
-def fillings_of(starter: str, sketch: str) -> list[str] | None:
+def is_authors_sketch(gap: Gap, submission: Submission) -> bool:
+    """Returns whether a submission is the source's partly finished proof, with statements for its holes."""
+    origin = origins.read(gap.row.origin)
+    return bool(origin and origin.starter and origin.proof == submission.sha256)
+
+
+def _fillings_of(starter: str, sketch: str) -> list[str] | None:
     """Returns the text that a sketch has in place of each `sorry` of the file that it was split from."""
-    parts = _HOLE.split(_HEADER.sub("", starter, count=1) if _HEADER.match(starter) else starter)
+    parts = _HOLE.split(_HEADER.sub("", starter, count=1))
     pattern = "(.*?)".join(r"\s*".join(map(re.escape, part.split())).join([r"\s*", r"\s*"]) for part in parts)
     found = re.search(f"{pattern}\\Z", sketch, re.S)
     return list(found.groups()) if found else None
@@ -74,7 +77,7 @@ class Revision:
         """Returns this revision with one more gap filled. Raises `Unfit` if the proof cannot stand there."""
         new = self._copy()
         new._commands = []
-        edits = new._fill_holes(gap, way) if self._is_own_sketch(gap, way) else new._fill_whole(gap, way)
+        edits = new._fill_holes(gap, way) if is_authors_sketch(gap, way.submission) else new._fill_whole(gap, way)
         new.edits[gap] = [*insertion(gap.host.piece, new._commands), *edits]
         return new
 
@@ -84,11 +87,6 @@ class Revision:
         new.imports = defaultdict(list, {module: list(added) for module, added in self.imports.items()})
         new._commands = list(self._commands)
         return new
-
-    @staticmethod
-    def _is_own_sketch(gap: Gap, way: Way) -> bool:
-        origin = origins.read(gap.row.origin)
-        return bool(origin and origin.starter and origin.proof == way.submission.sha256)
 
     def _site(self, gap: Gap) -> Site:
         return Site(gap.host.piece, self._taken, self._source_name)
@@ -111,7 +109,7 @@ class Revision:
         assert origin
         start = piece.command.start
         text = piece.text(start, piece.stop)
-        holes, fillings = list(_HOLE.finditer(text)), fillings_of(origin.starter, archive.text(way.submission)) or []
+        holes, fillings = list(_HOLE.finditer(text)), _fillings_of(origin.starter, archive.text(way.submission)) or []
         if len(fillings) < len(holes):
             raise Unfit("source_changed", "Its proof has changed since the last import. Import the project again.")
         children = [archive.rows[module] for module in way.submission.details["child_modules"]]

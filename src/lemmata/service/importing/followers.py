@@ -51,6 +51,8 @@ def is_imported(proof: Submission, target: Module) -> bool:
 
 
 class Followers:
+    """A module is displaced if it has a next version, or the source declares its names elsewhere now."""
+
     def __init__(
         self,
         project: Project,
@@ -82,7 +84,9 @@ class Followers:
             for name in history.origins[module].declarations
         } | placement.holders
         self._was_library = {name for row in history.rows.values() for name in row.imports if name in placement.grounds}
+        """The source modules that an earlier import took from the library."""
         self._touched = set(self._was_library)
+        """The modules that are displaced, or import one that is."""
         for module, row in self._rows.items():
             is_displaced = module in history.rows and (self._latest(module) != module or module in self._elsewhere)
             if is_displaced or not self._touched.isdisjoint(row.imports):
@@ -95,13 +99,13 @@ class Followers:
         """Those of `left` that someone's work uses."""
 
     def _latest(self, module: str) -> str:
-        while successor := self._registrar.successors.get(module) or getattr(
-            self._rows.get(module), "replaced_by", None
-        ):
-            if successor not in self._rows and successor not in self._registrar.written:
-                break
+        while True:
+            successor = self._registrar.successors.get(module)
+            if module in self._rows and self._rows[module].replaced_by in self._rows:
+                successor = self._rows[module].replaced_by
+            if not successor:
+                return module
             module = successor
-        return module
 
     def _row(self, module: str) -> Module:
         return self._registrar.written.get(module) or self._rows[module]
@@ -178,12 +182,12 @@ class Followers:
             [result] = self._runner.each(self._registrar.author.id, attempt, [publish])
             if isinstance(result, Problem):
                 self._report.change("not_carried", row, result.message)
-            elif module in self.left:
-                self.left[result.module] = result
-                self._proofs[result.module] = self._proofs.pop(module, [])
             else:
-                self._report.change("carried", row)
                 self._proofs[result.module] = self._proofs.pop(module, [])
+                if module in self.left:
+                    self.left[result.module] = result
+                else:
+                    self._report.change("carried", row)
         self._due.append(self._latest(module))
         return self._latest(module)
 

@@ -114,11 +114,11 @@ In the hash of one that is `shallow`, the constants that it uses count by name.
 def fingerprints (file : Opened) (names shallow worded : Array String) : IO Json := do
   let (log, env) ← foldCommands file ({} : MessageLog) fun log step => pure (log ++ step.after.messages)
   let context : Core.Context := { fileName := "", fileMap := default, maxHeartbeats := 0, maxRecDepth := 100000 }
-  let hashes ← (names.filter (env.contains ·.toName)).mapM fun name => do
+  let hashes ← (names.filter (env.contains ·.toName)).filterMapM fun name => do
     -- Afresh for each, so that a hash does not depend on what else was asked.
     let setup := if shallow.contains name then { file.setup with registered := {} } else file.setup
-    let (value, _) ← ((Fingerprint.ofConstant name.toName setup).run' { root := name.toName }).run'.toIO context { env }
-    return (name, toJson (toString value))
+    let result ← ((Fingerprint.ofConstant name.toName setup).run' { root := name.toName }).run'.toIO context { env } |>.toBaseIO
+    return result.toOption.map fun (value, _) => (name, toJson (toString value))
   let wordings ← (worded.filter (env.contains ·.toName)).filterMapM fun name => do
     let (wording?, _) ← (tryCatchRuntimeEx (Fingerprint.wordingOf? name.toName file.setup) fun _ => pure none).run'.toIO
       { fileName := "", fileMap := default } { env }
