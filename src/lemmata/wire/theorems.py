@@ -79,7 +79,7 @@ class Theorem(TheoremSummary):
     audits: list[Review]
     findings: list[ProbeFinding]
     placeholders: list[str] = field(default_factory=list)
-    """The unfinished definitions that it rests on. In a list of theorems, only those in its own statement."""
+    """The unfinished definitions that it rests on. In a list of several, only those in its own statement."""
 
 
 @dataclass(frozen=True)

@@ -25,6 +25,7 @@ from lemmata.lean.verdict import Rejection
 from lemmata.service.audit import cache
 from lemmata.service.audit.builder import Builder, failure_of
 from lemmata.service.audit.checkout import AuditFailed, Checkout
+from lemmata.service.audit.placeholders import refuse_placeholders
 from lemmata.service.audit.plan import Plan, make_plan
 from lemmata.settings import Settings, sandbox_is_off
 
@@ -92,6 +93,8 @@ class Auditor:
         self.certificate.open_leaves = plan.open_leaves
         if plan.failures:
             raise AuditFailed(*plan.failures)
+        if not plan.open_leaves:
+            refuse_placeholders(self._checkout, plan.to_link)
         return plan
 
     def _audit(self, stack: ExitStack) -> Proven:

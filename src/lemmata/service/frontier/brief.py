@@ -205,7 +205,7 @@ def brief(project: Project, reference: str) -> wire.Brief:
         if len(file) > 2 * _STATEMENT:
             cut.omitted["the starter file"], file = None, ""
         without_definitions = wire.Brief(
-            theorem=_theorem(theorems.in_full(project, session, statement), cut),
+            theorem=_theorem(theorems.theorems(project, session, [statement])[0], cut),
             declarations=[],
             definitions=[],
             importance=_importance(session, statement, uses, cut),

@@ -105,6 +105,7 @@ def theorems(project: Project, session: Session, rows: Sequence[Module]) -> list
     nodes = _nodes(session, rows)
     reviews, repeats = team_queries.reviews(session, ids), duplicates(session, rows)
     people, texts = authors(session, [*rows, *reviews]), bulk.contents(session, [row.sha256 for row in rows])
+    inherited = origin_queries.placeholders_under(session, ids[0]) if len(ids) == 1 else []
     revision, state = mathlib_revision(project.workspace.root), states(session, rows, nodes)
 
     def shown(row: Module) -> wire.Theorem:
@@ -124,23 +125,17 @@ def theorems(project: Project, session: Session, rows: Sequence[Module]) -> list
             created_by_username=people[row.author_id].username,
             mathlib_rev=revision,
             findings=msgspec.convert(row.findings, list[wire.ProbeFinding]),
-            placeholders=row.placeholders or [],
+            placeholders=inherited or row.placeholders or [],
             audits=[review(found, people[found.author_id]) for found in reviews if found.theorem_id == row.id],
         )
 
     return [shown(row) for row in rows]
 
 
-def in_full(project: Project, session: Session, row: Module) -> wire.Theorem:
-    """Returns one statement or definition file, with the placeholders that it rests on through its children too."""
-    [shown] = theorems(project, session, [row])
-    return replace(shown, placeholders=origin_queries.placeholders_under(session, row.id) or shown.placeholders)
-
-
 def theorem(project: Project, reference: str) -> wire.Theorem:
     """Returns a statement or a definition file."""
     with project.reading() as session:
-        return in_full(project, session, project.module(session, reference))
+        return theorems(project, session, [project.module(session, reference)])[0]
 
 
 def _definition_keys(shown: wire.TheoremSummary) -> dict[str, Any]:
