@@ -30,7 +30,7 @@ def items(space, source):
     before = contents(source)
     imported = space.json("import", source, code=1)
     assert contents(source) == before
-    assert imported["theorems"] == {"proved": 33, "sketch": 4, "leaf": 5, "definition": 1, "lost": 1}
+    assert imported["theorems"] == {"proved": 31, "sketch": 5, "leaf": 6, "definition": 1, "lost": 1}
     return {item["name"]: item for item in imported["items"]}
 
 
@@ -51,11 +51,12 @@ def test_sorry_and_axiom_make_leaves_and_what_rests_on_them_is_a_sketch(space, i
     leaves = {
         "Garden.Tree.mirror_injective": "Garden.Tree.mirror_mirror_part1",
         "Garden.Tree.mirror_mirror": "Garden.Tree.mirror_mirror_part1",
+        "after_let_rec": "with_let_rec",
         "above_seven": "collatz_like",
         "three_pos": "instNiceOfNatNat",
     }
     assert having(items, outcome="sketch") == leaves.keys()
-    assert having(items, outcome="leaf", reason="") == {"collatz_like", "instNiceOfNatNat"}
+    assert having(items, outcome="leaf", reason="") == {"collatz_like", "instNiceOfNatNat", "with_let_rec"}
     for theorem, leaf in leaves.items():
         assert [found.theorem_name for found in space.client.leaves(theorem).open_leaves] == [leaf]
 
@@ -101,8 +102,6 @@ def test_a_definition_imports_the_lemma_that_it_uses(space, items):
         "own_syntax",  # made by one
         "by_macro",  # a tactic macro that names a lemma
         "guarded",  # under `#guard_msgs`
-        "with_let_rec",
-        "after_let_rec",
     ],
 )
 def test_arrives_proved(space, items, name):

@@ -47,6 +47,7 @@ class Plan:
         pieces = [piece for source in sources for piece in source.pieces]
         self.constants = {constant.id: constant for piece in pieces for constant in piece.command.constants}
         self.owners = {constant.id: piece for piece in pieces for constant in piece.named}
+        self.sources = sources
         self.modules = {source.module for source in sources}
         self.placeholders = set(filter(_is_placeholder, pieces))
         """The definitions that are carried without their values."""

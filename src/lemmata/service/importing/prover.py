@@ -24,7 +24,7 @@ from lemmata.service.statements import split_plan
 from lemmata.store.tables import Module, Submission
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Stated:
     piece: Piece
     constant: Constant
@@ -59,23 +59,18 @@ class Prover:
 
     def prove(self, source: Source, stated: Sequence[Stated]) -> None:
         due = [entry for entry in stated if self._needs_judging(entry)]
-        finished = [entry for entry in due if not entry.piece.holds_sorry]
+        finished, author = [entry for entry in due if not entry.piece.holds_sorry], self._registrar.author.id
         with doing(f"Judging the proofs of {source.module}", len(due)) as activity:
             work = [partial(self._submit, entry) for entry in finished]
-            results = dict(
-                zip(map(id, finished), self._runner.each(self._registrar.author.id, attempt, work), strict=True)
-            )
-            # One at a time, since two proofs may have the same hole.
+            results = dict(zip(finished, self._runner.each(author, attempt, work), strict=True))
             for entry in due:
-                if entry.piece.holds_sorry:
-                    [results[id(entry)]] = self._runner.each(
-                        self._registrar.author.id, attempt, [partial(self._sketch, entry)]
-                    )
+                if entry.piece.holds_sorry:  # one at a time, since two proofs may have the same hole
+                    [results[entry]] = self._runner.each(author, attempt, [partial(self._sketch, entry)])
             submissions = [result for result in results.values() if isinstance(result, Submission)]
             for _ in self._runner.settle(submissions):
                 activity.done += 1
         for entry in due:
-            result = results[id(entry)]
+            result = results[entry]
             problem = result if isinstance(result, Problem) else self._registrar.objection(result)
             if not problem:
                 self._report.note(entry.piece, entry.constant, "sketch", entry.theorem)
@@ -110,9 +105,7 @@ class Prover:
         imports = proof.details["imports"]
         own = [row for row in self._holes.get(entry.theorem.name, ()) if row.module in imports]
         holes = [row for row in own if self._placement.has_all(row.imports) and self._registrar.is_sound(row)]
-        # A hole may be filled by a statement that is not the source's at all.
-        others = [module for module in imports if module in self._history.rows or not entry.piece.holds_sorry]
-        if not self._placement.has_all(set(others).difference(row.module for row in holes)):
+        if not self._placement.has_all(set(imports).difference(row.module for row in holes)):
             return False
         for row in holes:
             self._keep_hole(entry, row)
@@ -123,16 +116,14 @@ class Prover:
         return Origin(origin.project, origin.file, origin.line, (name,), hole_of=entry.theorem.name)
 
     def _keep_hole(self, entry: Stated, row: Module) -> None:
-        if row.module in self._history.unclaimed and self._history.origins[row.module].hole_of:
+        if row.module in self._history.unclaimed:
             self._history.claim(row)
             self._registrar.record(row, self._hole_origin(entry, row.name))
         self._placement.modules.add(row.module)
 
     def _texts(self, entry: Stated) -> list[str]:
-        pieces, needs = (
-            self._plan.proof_pieces(entry.piece, entry.constant),
-            self._plan.proof_needs(entry.piece, entry.constant),
-        )
+        pieces = self._plan.proof_pieces(entry.piece, entry.constant)
+        needs = self._plan.proof_needs(entry.piece, entry.constant)
         settings = self._placement.settings(entry.ground, pieces, needs)
         return [self._writer.proof(pieces, entry.constant, setting) for setting in settings]
 
@@ -173,9 +164,20 @@ class Prover:
         return registrar.submit(entry.theorem, plan.sketch)
 
     def _split(self, entry: Stated, text: str, vacant: dict[str, str]) -> split_plan.Plan:
+        own = {row.module for row in self._holes.get(entry.theorem.name, ())}
+        files = {source.path for source in self._plan.sources if source.module in entry.ground.sources}
+
+        def may_reuse(row: Module) -> bool:
+            """A hole is filled only by what stands before it, so that the sketch can go back into the source."""
+            origin = origins.read(row.origin)
+            if row.module not in self._placement.modules or not origin:
+                return row.module in own and self._placement.has_all(row.imports)
+            is_earlier = origin.line < entry.origin.line if origin.file == entry.origin.file else origin.file in files
+            return is_earlier or row.module in own
+
         def make() -> split_plan.Plan:
             sent = Attempt(entry.theorem, text.encode(), "prove", self._project.settings.engine)
-            plan = split_plan.Plan(self._project, self._registrar.checker, sent, Trace(), False, vacant)
+            plan = split_plan.Plan(self._project, self._registrar.checker, sent, Trace(), False, vacant, may_reuse)
             try:
                 plan.make()
             except split_plan.Unliftable as error:

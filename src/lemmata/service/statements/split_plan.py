@@ -1,6 +1,6 @@
 """Plans a split: a statement for each hole, and the sketch over them, all judged and none of it recorded."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 from lemmata import wire
@@ -61,8 +61,10 @@ class Plan:
         trace: Trace,
         lift_errors: bool,
         vacant: Mapping[str, str] = {},
+        may_reuse: Callable[[Module], bool] = lambda _: True,
     ) -> None:
-        """Finds the holes. `vacant` is for `Names`."""
+        """Finds the holes. `vacant` is for `Names`, and `may_reuse` says which registered statements may fill one."""
+        self._may_reuse = may_reuse
         self._project, self._attempt, self._trace = project, attempt, trace
         self._overlay = Overlay(project.lean.registry)
         self._checker = Checker(checker.machinery, self._overlay, project.settings.engine)
@@ -163,7 +165,7 @@ class Plan:
         with self._project.database.reading() as session:
             rows = same_type.statements(session, type_key)
             nodes = GraphStore(session).theorems([row.id for row in rows])
-        for row in sorted(rows, key=lambda row: nodes[row.id].is_open):
+        for row in sorted(filter(self._may_reuse, rows), key=lambda row: nodes[row.id].is_open):
             status, text = nodes[row.id].status, self._overlay.text_of(row.module)
             # Two declarations cannot share a name, so the file could not import that one.
             if status == Status.DISPROVED or not (row.deprecated_at or row.name in self._found.declared):

@@ -18,7 +18,7 @@ theorem by_macro : 1 ≠ 0 := by by_assumed
 #guard_msgs in
 theorem guarded : True := by trace "here"; trivial
 
-theorem with_let_rec : (let rec go : Nat → Nat | 0 => 0 | k + 1 => go k; go 2) = 0 := rfl
+theorem with_let_rec : 0 ≤ (let rec go : Nat → Nat | 0 => 0 | k + 1 => go k; go 2) := sorry
 
 theorem after_let_rec : True := (fun _ => trivial) with_let_rec
 
