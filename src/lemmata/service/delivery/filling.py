@@ -9,7 +9,7 @@ from lemmata.lean.outline import Constant
 from lemmata.service.delivery.archive import Proof, Theorem
 from lemmata.service.importing.plan import suffixed
 from lemmata.service.importing.source import Frame, Piece
-from lemmata.service.importing.writer import Edit, edited
+from lemmata.service.importing.writer import Edit, edited, option_lines
 
 _TERM_PREFIXES = ("open ", "set_option ")
 """The context commands that can also stand before a term, with `in`."""
@@ -80,7 +80,7 @@ class Site:
         `source_name` gives, by a registered constant's id, the name that it has here if that is another.
         """
         self._piece, self._taken, self._source_name = piece, taken, source_name
-        self._known = {_text_of(frame) for frame in piece.context}
+        self._known = {*map(_text_of, piece.context), *option_lines(piece.source)}
         self._namespace = _namespace(piece.context)
 
     def _frames(self, piece: Piece, present: Sequence[Piece] = ()) -> list[Frame]:

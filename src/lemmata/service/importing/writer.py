@@ -52,6 +52,11 @@ def _literal(value: object) -> str:
     return text if text in ("true", "false") or text.isdecimal() else json.dumps(text, ensure_ascii=False)
 
 
+def option_lines(source: Source) -> list[str]:
+    """Returns the commands that give a workspace's file the options of this source."""
+    return [f"set_option {name} {_literal(value)}" for name, value in source.options]
+
+
 def _after_spaces(data: bytes, position: int) -> int:
     while data[position : position + 1].isspace():
         position += 1
@@ -192,7 +197,7 @@ class Writer:
         text = Text()
         text.add(source.notice)
         text.add("\n".join(f"import {as_source(module)}" for module in setting.imports))
-        text.add("\n".join(f"set_option {name} {_literal(value)}" for name, value in source.options))
+        text.add("\n".join(option_lines(source)))
         return text
 
     def _file(self, setting: Setting, bodies: list[tuple[Piece, str]], enclosed: bool = False) -> Text:
