@@ -45,12 +45,12 @@ def children(space, theorem):
 
 def test_only_the_open_work_gets_nodes(space, imported):
     assert sorted(imported.left_in_library) == ["Orchard.Base", "Orchard.Copying"]
-    assert (imported.problems, imported.theorems) == (0, {"leaf": 5, "sketch": 4, "proved": 3})
+    assert (imported.problems, imported.theorems) == (0, {"leaf": 6, "sketch": 4, "proved": 4})
     leaves = {"one_pos", "one_pos_copy", "Orchard.even", "Orchard.early", "Orchard.by_cases"}
-    leaves |= {"Orchard.grows_part1", "Orchard.grows_part2"}
+    leaves |= {"Orchard.grows_part1", "Orchard.grows_part2", "granted"}
     assert {leaf["theorem_name"] for leaf in space.json("leaves")["open_leaves"]} == leaves
     found = space.json("search", "--status", "Proved")["theorems"]
-    assert {theorem["theorem_name"] for theorem in found} == {"Orchard.late", "one_le", "one_le_copy"}
+    assert {theorem["theorem_name"] for theorem in found} == {"Orchard.late", "one_le", "one_le_copy", "side"}
 
 
 def test_a_partly_finished_proof_is_the_starter_and_a_sketch(space, imported):
@@ -90,14 +90,17 @@ def proved(space, imported):
     space.write(
         "Theorems/Thm_twice_mod.lean", "/-- A lemma. -/\ntheorem twice_mod (k : Nat) : 2 * k % 2 = 0 := by sorry\n"
     )
+    space.write("Definitions/Def_Tiny.lean", "def Tiny (k : Nat) : Prop := k < 1\n")
     assert space.sync().refused == []
+    accept(space, "granted", "open Nat\ntheorem solution : 1 < 2 := lt_succ_self 1")
     accept(
         space,
         "twice_mod",
         "theorem aux (k : Nat) : 2 * k % 2 = 0 := by omega\ntheorem solution (j : Nat) : 2 * j % 2 = 0 := aux j",
     )
     from_starter(space, "Orchard.even", "by\n  rw [double_eq, twice_mod]", "import Theorems.Thm_twice_mod\n")
-    from_starter(space, "Orchard.grows_part1", "by unfold double; omega")
+    imports = "import Definitions.Def_Tiny\nimport Theorems.Thm_side\n"
+    from_starter(space, "Orchard.grows_part1", "by have : Tiny 0 := side; unfold double; omega", imports)
     from_starter(space, "Orchard.early", "(late n).symm", "import Theorems.Thm_Orchard_late\n")
     by_recursion = "theorem solution : ∀ k : Nat, 0 + k = k\n  | 0 => rfl\n  | k + 1 => congrArg (· + 1) (solution k)"
     accept(space, "Orchard.by_cases", by_recursion)
@@ -105,6 +108,7 @@ def proved(space, imported):
 
 PATCHED = """/- Copyright the growers. -/
 import Orchard.Base
+import Orchard.Side
 
 namespace Orchard
 
@@ -127,8 +131,10 @@ theorem _root_.twice_mod (k : Nat) : 2 * k % 2 = 0 := by
 theorem even : double n % 2 = 0 := by
   rw [double_eq, twice_mod]
 
+def _root_.Tiny (k : Nat) : Prop := k < 1
+
 omit h in
-theorem grows_part1 (n : Nat) (h : 0 < n) : n < double n := by unfold double; omega
+theorem grows_part1 (n : Nat) (h : 0 < n) : n < double n := by have : Tiny 0 := side; unfold double; omega
 
 theorem grows : n < double n ∧ n < triple n := by
   constructor
@@ -192,6 +198,11 @@ def test_the_patch_applies_and_the_next_import_follows_it(space, proved):
     assert "The proof of one_pos_copy is left out" in done.stderr
     subprocess.run(["git", "apply"], input=done.stdout, text=True, cwd=space.root, check=True)
     assert (space.root / "Orchard/Open.lean").read_text() == PATCHED
+    assert (
+        (space.root / "Orchard/Side.lean")
+        .read_text()
+        .endswith("theorem granted : 1 < 2 := open Nat in lt_succ_self 1\n")
+    )
 
     followed = import_lean(space.client, space.root, open_only=True)
     assert followed.problems == 0
@@ -206,6 +217,12 @@ def test_a_change_in_the_library_part_needs_no_other_command(space, proved):
     followed = import_lean(space.client, space.root / "Orchard/Open.lean", open_only=True)
     assert (followed.problems, space.client.status().stale) == (0, 0)
     assert {space.client.theorem(name).status for name in ("Orchard.even", "Orchard.early")} == {"Proved"}
+
+    base.write_text(base.read_text().replace("by unfold double; omega", "sorry"))
+    reopened = import_lean(space.client, space.root / "Orchard/Open.lean", open_only=True)
+    assert (reopened.problems, reopened.left_in_library) == (0, ["Orchard.Side"])
+    assert [leaf.theorem_name for leaf in space.client.leaves("Orchard.even").open_leaves] == ["double_eq"]
+    assert space.client.theorem("Orchard.early").status == "Proved"
 
 
 @pytest.mark.parametrize("name", ["A.lean", "my notes.lean", 'a"b.lean'])

@@ -46,8 +46,9 @@ def insertion(piece: Piece, commands: Sequence[str]) -> list[Edit]:
     data, at = piece.source.data, piece.command.start
     gap = data.rfind(b"\n\n", piece.start, at)
     is_clear = gap >= 0 and data.count(b"/-", gap, at) == data.count(b"-/", gap, at)
-    at = gap + 2 if is_clear else max(data.find(b"\n", piece.start, at) + 1, 0) or at
-    return [(at, at, "".join(f"{command}\n\n" for command in commands))] if commands else []
+    at = gap + 2 if is_clear else data.find(b"\n", piece.start, at) + 1 or at
+    space = "\n" if at and not data.endswith(b"\n\n", 0, at) else ""
+    return [(at, at, space + "".join(f"{command}\n\n" for command in commands))] if commands else []
 
 
 def _text_of(frame: Frame) -> str:

@@ -117,7 +117,9 @@ class Carrier:
             self._report.change("added", new)
         elif new is not old:
             is_same = before and before.keys == origin.keys
-            self._report.change("restated", new, "What it imports has changed." if is_same else "It has changed.")
+            self._report.change(
+                "restated", new, "What it imports has changed." if is_same else "Its text or meaning has changed."
+            )
         elif before and before.doc != origin.doc:
             self._report.change("described", new)
         if before and new is old:
