@@ -60,6 +60,8 @@ def test_the_workspace_as_a_whole_is_for_admins(served):
                 "/audits",
                 "/keys",
                 "/import",
+                "/patch",
+                "/export/lean",
             )
         ),
         *[("GET", "/doctor"), ("GET", "/keys"), ("DELETE", "/keys/x"), ("POST", "/theorems/x/audits")],

@@ -74,12 +74,12 @@ class _Patcher:
             if module in homes and row.kind == "problem"
         }
         gaps = [
-            Gap(Theorem(piece, constant), row)
+            Gap(Theorem(piece, constant), statements[source.module, constant.name])
             for source in self._sources.values()
             if source.path.startswith(tuple(request.whole))
             for piece in source.pieces
             for constant in piece.written
-            if (piece.holds_sorry or constant.is_axiom) and (row := statements.get((source.module, constant.name)))
+            if (piece.holds_sorry or constant.is_axiom) and (source.module, constant.name) in statements
         ]
         self._ways = {gap: ways for gap in gaps if (ways := list(self._ways_for(gap)))}
         """For each gap that may yet be filled, the ways that have not failed, best first."""

@@ -148,9 +148,9 @@ class Followers:
                 else:
                     self._current(module)
         sent: list[tuple[Submission, Module, Submission]] = []
-        for theorem in self._due:  # which grows
+        for module in self._due:  # which grows
             cancellation.check()
-            sent += self._resend_proofs_of(theorem)
+            sent += self._resend_proofs_of(module)
         with doing("Trying proofs against the new versions", len(sent)) as activity:
             for (old, theorem, _), new in zip(sent, self._runner.settle([new for *_, new in sent]), strict=True):
                 problem = self._registrar.objection(new)
