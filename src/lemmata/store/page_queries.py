@@ -245,7 +245,8 @@ def task_results_by_author(session: Session) -> Sequence[Any]:
 
 
 def last_audit(session: Session, theorem_name: str | None) -> Audit | None:
+    """Returns the newest audit, or the newest of this theorem or of every goal."""
     query = select_rows(Audit).order_by(col(Audit.id).desc()).limit(1)
     if theorem_name:
-        query = query.where(col(Audit.certificate)["theorem_name"].as_string() == theorem_name)
+        query = query.where(col(Audit.certificate)["theorem_name"].as_string().in_([theorem_name, ""]))
     return session.exec(query).first()

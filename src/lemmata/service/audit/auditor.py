@@ -27,6 +27,7 @@ from lemmata.service.audit.baseline import Baseline
 from lemmata.service.audit.builder import Builder, failure_of
 from lemmata.service.audit.checkout import AuditFailed, Checkout
 from lemmata.service.audit.linker import Linker
+from lemmata.service.audit.placeholders import refuse_placeholders
 from lemmata.service.audit.plan import Plan, every_goal, make_plan
 from lemmata.settings import Settings, sandbox_is_off
 
@@ -100,6 +101,7 @@ class Auditor:
         self.certificate.open_leaves = plan.open_leaves
         if plan.failures:
             raise AuditFailed(*plan.failures)
+        refuse_placeholders(self._checkout, plan.under_proved_goals)
         return plan
 
     def _audit(self, stack: ExitStack) -> Proven:

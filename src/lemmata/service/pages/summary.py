@@ -111,17 +111,22 @@ def foremost_goals(session: Session, root: Module | None) -> list[Label]:
 
 
 def _since_audit(session: Session, audit: Audit, certificate: wire.Certificate) -> str:
+    """Returns why an audit that passed no longer speaks for its theorem, or for a goal that it verified."""
     if not certificate.passed:
         return ""
-    if (row := queries.find_module(session, certificate.theorem_name)) is None or row.withdrawn_at:
-        return "The theorem is no longer in the workspace."
-    [theorem] = labels.labels(session, [row])
-    if row.version > 1 and row.created_at > audit.created_at:
-        return "The theorem has been restated since."
-    if certificate.verified and theorem.status == "Open":
-        return "The theorem is Open again."
-    if theorem.conflict or theorem.state == "stale" or (certificate.verified and theorem.state != "verified"):
-        return "What the theorem rests on has changed since."
+    is_of_one = bool(certificate.theorem_name)
+    names = [certificate.theorem_name] if is_of_one else [goal.name for goal in certificate.goals if goal.verified]
+    which, was_verified = ("The theorem", certificate.verified) if is_of_one else ("A goal", True)
+    rows = [row for name in names if (row := queries.find_module(session, name)) and not row.withdrawn_at]
+    if len(rows) < len(names):
+        return f"{which} is no longer in the workspace."
+    for row, theorem in zip(rows, labels.labels(session, rows), strict=True):
+        if row.version > 1 and row.created_at > audit.created_at:
+            return f"{which} has been restated since."
+        if was_verified and theorem.status == "Open":
+            return f"{which} is Open again."
+        if theorem.conflict or theorem.state == "stale" or (was_verified and theorem.state != "verified"):
+            return f"What {which.lower()} rests on has changed since."
     return ""
 
 

@@ -45,14 +45,17 @@ def record_audit(project: Project, user: User, certificate: wire.Certificate) ->
     audited = {(file.path, file.sha256, file.meaning) for file in certificate.files}
     with project.database.writing() as session:
         modules = queries.modules_named(session, linked, missing_ok=True)
+        # What rests on a placeholder is not verified, and so neither is anything above it.
+        modules = [module for module in modules if not module.placeholders]
         same = [module.id for module in modules if (path_of(module.module), module.sha256, module.meaning) in audited]
         closed = [node.id for node in GraphStore(session).theorems(same).values() if not node.is_open]
         queries.set_audited(session, closed, [file.path for file in certificate.files])
         doubted = [queries.find_module(session, name) for name in _doubted(certificate)]
         queries.set_audited(session, [goal.id for goal in doubted if goal], [])
         evidence.settle_verified(session)
-        left_out: dict[str, object] = {"files": [], "linked": [], "disproved": [], "goals": [], "since": None}
-        summary = msgspec.to_builtins(certificate) | left_out
+        left_out: dict[str, object] = {"files": [], "linked": [], "disproved": [], "since": None}
+        goals = [{"name": goal.name, "verified": goal.verified} for goal in certificate.goals]
+        summary = msgspec.to_builtins(certificate) | left_out | {"goals": goals}
         session.add(Audit(author_id=user.id, certificate=summary))
         result = "passed" if certificate.passed else "failed"
         announce(session, "audit", theorem_name=certificate.theorem_name, status=result, username=user.username)

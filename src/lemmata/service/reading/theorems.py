@@ -15,7 +15,7 @@ from lemmata.lean.lakefile import mathlib_revision
 from lemmata.lean.releases import version_in
 from lemmata.lean.toolchain import pin_of
 from lemmata.service.core.project import Project
-from lemmata.store import bulk, queries, team_queries, version_queries
+from lemmata.store import bulk, origin_queries, queries, team_queries, version_queries
 from lemmata.store.graph import GraphStore
 from lemmata.store.tables import EnvironmentRow, Module, PublishJob, Row, Submission, User
 from lemmata.store.team_tables import Review
@@ -106,6 +106,7 @@ def theorems(project: Project, session: Session, rows: Sequence[Module]) -> list
     nodes = _nodes(session, rows)
     reviews, repeats = team_queries.reviews(session, ids), duplicates(session, rows)
     people, texts = authors(session, [*rows, *reviews]), bulk.contents(session, [row.sha256 for row in rows])
+    inherited = origin_queries.placeholders_under(session, ids[0]) if len(ids) == 1 else []
     revision, state = mathlib_revision(project.workspace.root), states(session, rows, nodes)
 
     def shown(row: Module) -> wire.Theorem:
@@ -125,6 +126,7 @@ def theorems(project: Project, session: Session, rows: Sequence[Module]) -> list
             created_by_username=people[row.author_id].username,
             mathlib_rev=revision,
             findings=msgspec.convert(row.findings, list[wire.ProbeFinding]),
+            placeholders=inherited or row.placeholders or [],
             audits=[review(found, people[found.author_id]) for found in reviews if found.theorem_id == row.id],
         )
 
