@@ -160,3 +160,37 @@ def test_a_clone_knows_where_everything_came_from(space, upstream, new_space):
     assert graph(clone) == graph(space)
     assert clone.client.theorem("Up.double_eq").natural_language_statement == "The gap!"
     assert import_lean(clone.client, upstream.root).changes == []
+
+
+def test_an_error_takes_nothing_away_from_the_files_that_need_it(space, tmp_path):
+    source = Space(tmp_path / "notes")
+    source.write("A.lean", "def eight : Nat := 8\n")
+    source.write(
+        "B.lean", "import A\ntheorem about : eight = 8 := sorry\ntheorem via : 0 < 8 := (by decide : 0 < eight)\n"
+    )
+    source.write("C.lean", "theorem last : 2 < 3 := sorry\n")
+    assert import_lean(space.client, source.root, open_only=True).problems == 0
+    lock = space.workspace.lock_file.read_bytes()
+    source.write("A.lean", "def eight : Nat := nonsense\n")
+    source.write("C.lean", "theorem last : 2 < 3 := nonsense\n")
+    broken = import_lean(space.client, source.root, open_only=True)
+    assert {item.name: item.reason for item in broken.items}["last"] == "source_error"
+    assert (broken.changes, space.workspace.lock_file.read_bytes()) == ([], lock)
+
+    namesake = Space(tmp_path / "other/notes")
+    namesake.write("C.lean", "theorem apart : 3 < 4 := sorry\n")
+    first, second = (import_lean(space.client, namesake.root) for _ in range(2))
+    assert (first.is_namesake, [change.action for change in first.changes], second.changes) == (True, ["added"], [])
+
+
+def test_a_kept_lemma_keeps_a_proof_that_no_longer_fits(space, tmp_path):
+    source = Space(tmp_path)
+    source.write("K.lean", "theorem base : 4 = 4 := sorry\ntheorem kept : 4 = 4 := base\n")
+    import_lean(space.client, source.root)
+    space.state(user="4 = 4")
+    assert space.prove("user", "kept", "kept").status == "SKETCH_ACCEPTED"
+    [proof] = space.root.glob("Proofs/kept/*")
+    source.write("K.lean", "theorem base : 5 < 6 := sorry\n")
+    changes = {(change.action, change.name) for change in import_lean(space.client, source.root).changes}
+    assert changes >= {("kept", "kept"), ("not_carried", "kept")}
+    assert proof.exists()

@@ -5,12 +5,15 @@ from pathlib import Path
 
 import pytest
 
+from lemmata import wire
+from lemmata.client import Client
 from lemmata.client.export import lean as lean_export
 from lemmata.client.export.request import Request
 from lemmata.client.importing import import_lean, patch
 from lemmata.client.imports.diffs import unified
+from lemmata.client.jobs import settled
 from lemmata.client.workspace.sync import Syncer
-from lemmata.errors import Refused
+from lemmata.errors import Forbidden, Refused
 from tests.support import lean
 
 PROJECT = Path(__file__).with_name("orchard")
@@ -73,8 +76,20 @@ def test_a_statement_with_a_twin_is_added_as_two(space, imported):
     assert (job.name, job.twins) == ("one_self", ["one_self_copy"])
     assert space.client.theorem("one_self_copy").type == "one_copy * 1 = one_copy"
     assert [path.read_text() for path in space.root.glob(".lemmata/set-aside/*/Theorems/*one_self*")] == [text]
+    # A job that was cut short runs again with these bytes.
+    resumed = settled(space.client, *space.client.upload([wire.Upload("Theorems/Thm_one_self.lean", text)]))
+    assert resumed.status == "PUBLISHED", resumed.error_message
     [again] = Syncer(space.client, space.root).add([space.write("again.txt", text)]).registered
     assert (again.existing, space.client.status().drift) == (True, [])
+
+
+def test_an_original_is_not_registered_without_its_twin(space, imported):
+    text = "import Definitions.Def_one\n\n@[copied] theorem lone : one = one := by sorry\n"
+    files = [space.write("Theorems/Thm_lone.lean", text), space.write("Theorems/Thm_lone_copy.lean", "-- Mine.")]
+    job = settled(space.client, *space.client.upload([wire.Upload("Theorems/Thm_lone.lean", text)]))
+    assert (job.status, job.reason, files[0].read_text()) == ("FAILED", "path_taken", text)
+    for file in files:
+        file.unlink()
 
 
 def test_the_brief_says_what_a_proof_may_use(space, imported):
@@ -87,15 +102,16 @@ def test_the_brief_says_what_a_proof_may_use(space, imported):
 
 @pytest.fixture(scope="module")
 def proved(space, imported):
-    space.write(
-        "Theorems/Thm_twice_mod.lean", "/-- A lemma. -/\ntheorem twice_mod (k : Nat) : 2 * k % 2 = 0 := by sorry\n"
-    )
+    agent = Client.connect(folder=space.root, agent="grower")
+    lemma = "/-- A lemma. -/\ntheorem twice_mod (k : Nat) : 2 * k % 2 = 0 := by sorry\n"
+    assert settled(agent, *agent.upload([wire.Upload("twice_mod.lean", lemma)])).status == "PUBLISHED"
     space.write("Definitions/Def_Tiny.lean", "def Tiny (k : Nat) : Prop := k < 1\n")
     assert space.sync().refused == []
     accept(space, "granted", "open Nat\ntheorem solution : 1 < 2 := lt_succ_self 1")
     accept(
         space,
         "twice_mod",
+        "@[simp] axiom wish : 1 = 2\n@[simp] theorem wished : 2 = 1 := wish.symm\n"
         "theorem aux (k : Nat) : 2 * k % 2 = 0 := by omega\ntheorem solution (j : Nat) : 2 * j % 2 = 0 := aux j",
     )
     from_starter(space, "Orchard.even", "by\n  rw [double_eq, twice_mod]", "import Theorems.Thm_twice_mod\n")
@@ -209,6 +225,8 @@ def test_the_patch_applies_and_the_next_import_follows_it(space, proved):
     assert [change for change in followed.changes if change.action == "not_carried"] == []
     assert {space.client.theorem(name).status for name in ("Orchard.even", "twice_mod", "Orchard.early")} == {"Proved"}
     assert patch(space.client, space.root / "Orchard/Open.lean").diff == ""
+    with pytest.raises(Forbidden, match="imported from Orchard/Open"):
+        Client.connect(folder=space.root, agent="grower").deprecate("twice_mod")
 
 
 def test_a_change_in_the_library_part_needs_no_other_command(space, proved):

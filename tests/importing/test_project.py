@@ -148,6 +148,19 @@ def test_an_unfinished_definition_is_a_placeholder_on_all_that_rests_on_it(space
     assert (certificate["verified"], certificate["failures"][0]["reason"]) == (False, "placeholder")
 
 
+def test_a_partial_audit_leaves_a_placeholder_unverified_whatever_the_lock_says(space, items):
+    lock = space.workspace.lock_file.read_bytes()
+    space.workspace.lock_file.write_bytes(lock.replace(b'"placeholders":["Tidy"],', b""))
+    assert not any(
+        getattr(line, "placeholders", ()) == ("Tidy",) for line in read_lock(space.workspace.lock_file).values()
+    )
+    certificate = space.json("audit", "above_kept", "--partial")
+    space.workspace.lock_file.write_bytes(lock)
+    [goal] = certificate["goals"]
+    assert (certificate["verified"], goal["verified"], goal["placeholders"]) == (False, False, ["Tidy"])
+    assert space.client.theorem("above_kept").state != "verified"
+
+
 def test_a_second_run_adds_only_what_is_new_in_the_source(space, source, items):
     file, before = source / "Garden/Tree.lean", contents(space.root)
     again = import_lean(space.client, file)

@@ -26,6 +26,7 @@ def _goals(goals: list[wire.AuditedGoal]) -> Iterator[Text]:
             yield fact("verified" if goal.verified else "open", goal.name, "bold green" if goal.verified else "bold")
         yield fact("states", goal.statement)
         yield from definitions(goal.definitions, by=12)
+        yield from names("placeholders", goal.placeholders, "yellow")
     if others := goals[_GOALS_SHOWN:]:
         verified = sum(goal.verified for goal in others)
         yield plain(f"  and {counted(len(others), 'more goal')}, {verified:,} of them verified", "dim")

@@ -16,7 +16,7 @@ def _audit(request: wire.AuditRequest) -> wire.Certificate:
         require_empty(Path(request.release))
     auditor = Auditor(request)
     with auditor.run() as proven:
-        if proven and request.release:
+        if proven and request.release and auditor.certificate.verified:
             with activity.doing("Writing the release"):
                 write_release(Path(request.release), Path(request.root), proven, auditor.certificate)
             auditor.certificate.release = request.release

@@ -42,9 +42,9 @@ def accepted_for(session: Session, theorems: Collection[int]) -> list[Submission
     return among(session, query, Submission.theorem_id, theorems)
 
 
-def placeholders_under(session: Session, theorem: int) -> list[str]:
+def placeholders_under(session: Session, theorem: Module) -> list[str]:
     """Returns the placeholders in the statements that a theorem's proof rests on, or else its live sketches."""
-    if not _ANY_PLACEHOLDER.run(session):
+    if theorem.verified or not _ANY_PLACEHOLDER.run(session):
         return []
     under = select_columns(nodes.c.id).where(nodes.c.id == bindparam("root")).cte("under", recursive=True)
     under = under.union(
@@ -53,4 +53,4 @@ def placeholders_under(session: Session, theorem: int) -> list[str]:
         .where(sketches.c.live | sketches.c.complete, ~sketches.c.stale)
     )
     query = select_columns(modules.c.placeholders).join(under, under.c.id == modules.c.id).where(HAS_PLACEHOLDERS)
-    return sorted({name for names in session.connection().scalars(query, {"root": theorem}) for name in names})
+    return sorted({name for names in session.connection().scalars(query, {"root": theorem.id}) for name in names})

@@ -35,6 +35,8 @@ class AuditedGoal:
     """A hash of its file, the registered files that it imports, and the library's definitions that it unfolds to."""
     library_rev: str = ""
     """A hash of the library's sources that those files import."""
+    placeholders: list[str] = field(default_factory=list)
+    """The unfinished definitions that its proof rests on. With any, it is not verified."""
 
 
 @dataclass(frozen=True)

@@ -79,6 +79,8 @@ class Imported:
     changes: list[ImportChange] = field(default_factory=list)
     is_repeat: bool = False
     """Whether some of these files had been imported before."""
+    is_namesake: bool = False
+    """Whether another project of this name was imported before. That one is left as it is."""
     dry_run: bool = False
     left_in_library: list[str] = field(default_factory=list)
     """With `open_only`, the finished modules that have not been imported."""

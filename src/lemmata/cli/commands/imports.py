@@ -84,6 +84,8 @@ def _view(done: wire.Imported) -> Iterator[Text]:
     definitions = sum(item.kind == "definition" and item.outcome == "definition" for item in done.items)
     omitted = sum(item.outcome == "omitted" for item in done.items)
     yield plain(counted(definitions, "definition") + (f"; {counted(omitted, 'example')} left out" if omitted else ""))
+    if done.is_namesake:
+        yield plain("An earlier import of this name had other files and declarations, so nothing of it is retired.")
     if done.left_in_library:
         yield plain(f"{counted(len(done.left_in_library), 'finished module')} left out")
     if done.not_in_library:

@@ -27,7 +27,7 @@ from lemmata.service.audit.baseline import Baseline
 from lemmata.service.audit.builder import Builder, failure_of
 from lemmata.service.audit.checkout import AuditFailed, Checkout
 from lemmata.service.audit.linker import Linker
-from lemmata.service.audit.placeholders import refuse_placeholders
+from lemmata.service.audit.placeholders import placeholders_of_goals
 from lemmata.service.audit.plan import Plan, every_goal, make_plan
 from lemmata.settings import Settings, sandbox_is_off
 
@@ -101,7 +101,6 @@ class Auditor:
         self.certificate.open_leaves = plan.open_leaves
         if plan.failures:
             raise AuditFailed(*plan.failures)
-        refuse_placeholders(self._checkout, plan.under_proved_goals)
         return plan
 
     def _audit(self, stack: ExitStack) -> Proven:
@@ -182,11 +181,24 @@ class Auditor:
                 raise AuditFailed(
                     wire.AuditFailure(path_of(module), "misnamed", f"It states `{name}`, and the lock says otherwise.")
                 )
+        self._note_placeholders(placeholders_of_goals(plan, builder, stored))
         certificate = self.certificate
         certificate.library_rev, certificate.library_imports = library.fingerprint, list(library.imports)
         certificate.files = [wire.AuditedFile(path_of(m.module), m.sha256, m.meaning) for m in modules]
         certificate.files += [wire.AuditedFile(line.path, line.sha256) for line in plan.to_build]
         return Linker(checker.machinery, plan, builder.built, stored, library)
+
+    def _note_placeholders(self, found: dict[str, list[str]]) -> None:
+        """Names the placeholders under each goal. They are open work, which only a partial audit allows."""
+        failures = []
+        for module, names in found.items():
+            goal = self._goals[module]
+            goal.placeholders = names
+            if names:
+                text = f"It rests on `{names[0]}`, which has yet to be defined."
+                failures.append(wire.AuditFailure(goal.name, "placeholder", text))
+        if failures and not self.certificate.partial:
+            raise AuditFailed(*failures)
 
     def _link(self, linker: Linker) -> None:
         certificate = self.certificate
@@ -239,7 +251,7 @@ class Auditor:
         if failures:
             raise AuditFailed(*failures)
         for module in plan.proved_goals:
-            self._goals[module].verified = True
-        certificate.passed, certificate.verified = True, len(plan.proved_goals) == len(self._goals)
+            self._goals[module].verified = not self._goals[module].placeholders
+        certificate.passed, certificate.verified = True, all(goal.verified for goal in self._goals.values())
         if self._baseline:
             certificate.since = self._baseline.gains(certificate)

@@ -114,9 +114,25 @@ def append(path: Path, lines: list[Line]) -> None:
             raise OSError(f"{path} could not be written in full")
 
 
+def _joined(one: Origin, other: Origin) -> Origin:
+    """Returns an origin with the proofs of both, and no key on which they differ, so that an import compares afresh."""
+    proofs = dict.fromkeys([*one.earlier_proofs, *other.earlier_proofs, other.proof])
+    has_same_proof = (one.proof_key, one.proof) == (other.proof_key, other.proof)
+    return msgspec.structs.replace(
+        one,
+        keys=one.keys if one.keys == other.keys else (),
+        proof_key=one.proof_key if has_same_proof else "",
+        earlier_proofs=tuple(proof for proof in proofs if proof not in ("", one.proof)),
+        retired=one.retired or other.retired,
+    )
+
+
 def _with_marks_of(line: Line, other: Line) -> Line:
     """Returns a line with the other's marks added. A merge keeps both forms of a line that one side has marked."""
-    marks = {key: value for key in ("deprecated", "replaced_by", "stale") if (value := getattr(other, key, None))}
+    keys = ("deprecated", "replaced_by", "stale", "placeholders", "origin")
+    marks = {key: value for key in keys if (value := getattr(other, key, None))}
+    if isinstance(line, DefinitionLine) and line.origin and "origin" in marks:
+        marks["origin"] = _joined(line.origin, marks["origin"])
     return msgspec.structs.replace(line, **marks) if type(line) is type(other) else line
 
 

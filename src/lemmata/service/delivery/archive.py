@@ -113,6 +113,12 @@ class Archive:
             main = named.get(theorem.name, main)
         plan, pieces = Plan([source], lambda _: None), content_of(source)
         earlier = pieces[: pieces.index(main.piece)] if main.piece in pieces else []
+        # The judge has accepted the proof, so it uses nothing that rests on an axiom or a `sorry` of its own file.
+        unfounded: set[Piece] = set()
+        for piece in earlier:
+            if piece.is_assumed or any(plan.owners[id] in unfounded for id in plan.needs(piece)):
+                unfounded.add(piece)
+        earlier = [piece for piece in earlier if piece not in unfounded]
         # An attribute, an instance or a notation may be used without a trace.
         active = [
             piece

@@ -211,7 +211,7 @@ class _Exporter:
         for piece in built.pieces:
             if piece.command.error:
                 return piece.command.error
-            if piece.holds_sorry or any(constant.is_axiom for constant in piece.command.constants):
+            if piece.is_assumed:
                 return f"{piece.command.line}: It has a `sorry` or an axiom."
         if self._names[module] == self._names[self._root.module]:
             name, checker = self._root.name, self._checker
@@ -243,7 +243,7 @@ class _Exporter:
 def export(project: Project, request: wire.LeanExportRequest) -> wire.LeanProject:
     with project.reading() as session:
         root = project.theorem(session, request.theorem)
-        placeholders = origin_queries.placeholders_under(session, root.id)
+        placeholders = origin_queries.placeholders_under(session, root)
     name = _library_name(root.name)
     with project.lean.checker() as checker:
         lakefile = wire.Upload("lakefile.toml", tomlkit.dumps(lakefile_of(name, checker.machinery)))

@@ -63,7 +63,7 @@ class _Patcher:
         modules = {sent.file.path: module for module, sent in reader.sent.items()}
         homes = {}
         for row, origin in imported:
-            is_ours = row.module in history.rows or origin.project == reader.project
+            is_ours = row.module in history.rows or origin.project == history.project
             if is_ours and not (origin.retired or origin.hole_of):
                 file = history.file_of(row.module) if row.module in history.rows else origin.file
                 homes[row.module] = modules.get(file) or module_at(file)
@@ -152,19 +152,23 @@ class _Patcher:
         return build
 
     def _compare(self, new: Source, spans: Sequence[tuple[int, int, Gap]], build: _Build) -> None:
-        """Notes the errors that a file has gained, and the declarations whose meaning has changed."""
+        """Notes the errors and assumptions that a file has gained, and the declarations whose meaning has changed."""
         if not (old := self._sources.get(new.module)):
             return
         known = {piece.command.words for piece in old.pieces if piece.command.error}
+        assumed = {constant.id for piece in old.pieces if piece.is_assumed for constant in piece.command.constants}
         faults = []
-        for command in (piece.command for piece in new.pieces):
-            if not command.error or command.words in known:
+        for piece in new.pieces:
+            command, error = piece.command, piece.command.error
+            if not error and piece.is_assumed and assumed.isdisjoint(constant.id for constant in command.constants):
+                error = f"{command.line}: It adds an axiom or a `sorry`."
+            if not error or command.words in known:
                 continue
             blamed = [gap for start, stop, gap in spans if start < command.stop and command.start < stop]
             for gap in blamed:
-                build.errors.setdefault(gap, command.error)
+                build.errors.setdefault(gap, error)
             if not blamed:
-                faults.append(f"It breaks {new.path}:{command.error}")
+                faults.append(f"It breaks {new.path}:{error}")
         hashes = new.fingerprints.hashes
         for constant in (constant for piece in old.pieces for constant in piece.written):
             if hashes.get(constant.id) != old.fingerprints.hashes.get(constant.id):

@@ -18,6 +18,7 @@ from lemmata.service.importing.writer import Edit
 from lemmata.store.tables import Module, Submission
 
 _HOLE = re.compile(r"\b(?:sorry|admit)\b")
+_NUMBER = re.compile(r"(?:_\d+)+\b")
 _HEADER = re.compile(r"(?s)\A.*?^(?:import [^\n]*\n)+", re.M)
 
 
@@ -49,12 +50,24 @@ def is_authors_sketch(gap: Gap, submission: Submission) -> bool:
     return bool(origin and origin.starter and origin.proof == submission.sha256)
 
 
-def _fillings_of(starter: str, sketch: str) -> list[str] | None:
-    """Returns the text that a sketch has in place of each `sorry` of the file that it was split from."""
-    parts = _HOLE.split(_HEADER.sub("", starter, count=1))
+def _plain(text: str) -> str:
+    """Returns a text without its layout, and without the numbers that an import adds to names that are taken."""
+    return " ".join(_NUMBER.sub("", text).split())
+
+
+def fillings_of(proof: str, starter: str, sketch: str) -> list[str] | None:
+    """Returns the text that a sketch has in place of each `sorry` of a proof. The sketch was split from `starter`.
+
+    Returns None if the starter does not have that proof.
+    """
+    starter = _HEADER.sub("", starter, count=1)
+    before, is_there, _ = _plain(starter).rpartition(_plain(proof))
+    if not is_there:
+        return None
+    first, parts = len(_HOLE.findall(before)), _HOLE.split(starter)
     pattern = "(.*?)".join(r"\s*".join(map(re.escape, part.split())).join([r"\s*", r"\s*"]) for part in parts)
     found = re.search(f"{pattern}\\Z", sketch, re.S)
-    return list(found.groups()) if found else None
+    return list(found.groups())[first : first + len(_HOLE.findall(proof))] if found else None
 
 
 class Revision:
@@ -107,14 +120,15 @@ class Revision:
         """Fills those holes of the author's own proof whose statements are Proved, and leaves the rest of it."""
         archive, piece, origin = self._archive, gap.host.piece, origins.read(gap.row.origin)
         assert origin
-        start = piece.command.start
-        text = piece.text(start, piece.stop)
-        holes, fillings = list(_HOLE.finditer(text)), _fillings_of(origin.starter, archive.text(way.submission)) or []
-        if len(fillings) < len(holes):
+        own = gap.host.declaration
+        start, stop = (own.value or own.start, own.stop) if own else (piece.command.core, piece.command.stop)
+        text = piece.text(start, stop)
+        holes, fillings = list(_HOLE.finditer(text)), fillings_of(text, origin.starter, archive.text(way.submission))
+        if fillings is None or len(fillings) != len(holes):
             raise Unfit("source_changed", "Its proof has changed since the last import. Import the project again.")
         children = [archive.rows[module] for module in way.submission.details["child_modules"]]
         edits, failure = [], Unfit("source_changed", "None of its holes is Proved.")
-        for hole, filling in zip(holes, fillings[len(fillings) - len(holes) :], strict=True):
+        for hole, filling in zip(holes, fillings, strict=True):
             used = [row for row in children if row.name in re.findall(r"[^\s()@;|]+", filling)]
             if filling == hole[0] or not all(map(archive.complete, used)):
                 continue

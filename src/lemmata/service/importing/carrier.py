@@ -88,7 +88,7 @@ class Carrier:
 
     def _lose(self, piece: Piece, problem: Problem) -> None:
         self._placement.broken.add(piece)
-        self._placement.lost.update(constant.id for constant in piece.named)
+        self._placement.lose(piece.named, problem)
         if piece in self._plan.placeholders and problem.reason == "compile_error":
             problem = Problem("sorry_in_definition", _NO_VALUE)
         constants: list[Constant | None] = [constant for _, constant in piece.declared]
@@ -97,7 +97,7 @@ class Carrier:
 
     def _note_loss(self, piece: Piece, constant: Constant | None, problem: Problem) -> None:
         self._report.note(piece, constant, "lost", problem=problem)
-        if problem.is_passing or problem.reason == "source_error":
+        if problem.is_temporary:
             self.unsettled.add(piece.source.path)
 
     def _is_reusable(self, old: Module) -> bool:
@@ -251,7 +251,7 @@ class Carrier:
                     self._report.note(piece, constant, "leaf", module)
                     stated.append(Stated(piece, constant, module, ground))
                 elif not self._keep_with_proof(piece, constant, ground, result):
-                    self._placement.lost.update(companion.id for companion in companions)
+                    self._placement.lose(companions, result)
                     self._note_loss(piece, constant, result)
         return stated
 

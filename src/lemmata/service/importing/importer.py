@@ -1,7 +1,7 @@
 """The use cases of `import`."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from msgspec import structs
@@ -17,7 +17,7 @@ from lemmata.service.core.runner import Runner
 from lemmata.service.importing import retirement
 from lemmata.service.importing.carrier import Carrier
 from lemmata.service.importing.followers import Followers
-from lemmata.service.importing.history import History
+from lemmata.service.importing.history import History, live_files
 from lemmata.service.importing.outlines import Reader, reading
 from lemmata.service.importing.placement import Placement
 from lemmata.service.importing.plan import Plan
@@ -55,9 +55,11 @@ class _Import:
         request: wire.ImportRequest,
     ) -> None:
         self._project, self._runner, self._reader = project, runner, reader
-        self._sources = reader.read(request.open_only)
-        self._registrar = Registrar(project, checker, author, reader.memo, request.dry_run)
         with project.database.reading() as session:
+            imported = origin_queries.imported(session)
+        self._sources = reader.read(request.open_only, live_files(imported))
+        self._registrar = Registrar(project, checker, author, reader.memo, request.dry_run)
+        with project.database.reading() as session:  # again, since reading the source takes long
             self._history = History(origin_queries.imported(session), request, reader, self._sources)
         plan = Plan(self._sources, self._name_at)
         self._placement, self._report = Placement(self._registrar.checker, plan), Report(plan)
@@ -70,30 +72,44 @@ class _Import:
     def run(self) -> wire.Imported:
         project, runner, reader, registrar = self._project, self._runner, self._reader, self._registrar
         parts = registrar, self._history, self._placement, self._report
-        carrier, prover = Carrier(runner, *parts, reader.project), Prover(project, runner, *parts)
+        carrier, prover = Carrier(runner, *parts, self._history.project), Prover(project, runner, *parts)
         total = sum(piece.command.role == "content" for source in self._sources for piece in source.pieces)
         with project.ledger.batch(), doing("Registering definitions and statements", total) as activity:
             for source in self._sources:
                 prover.prove(source, carrier.carry(source, activity))
         if self._history.rows:
-            self._follow(carrier.unsettled)
+            self._follow(carrier.unsettled, prover.unsettled)
         items = reader.lost + self._report.items(project, registrar.dry_run)
         imported = {source.module for source in self._sources}
         return replace(
             wire.Imported.of(sorted(items, key=lambda item: (item.file, item.line))),
             changes=self._report.changes,
             is_repeat=bool(self._history.rows),
+            is_namesake=self._history.is_namesake,
             dry_run=registrar.dry_run,
             left_in_library=[module for module in reader.finished if module not in imported],
             not_in_library=[module for module in reader.finished if module in imported],
         )
 
-    def _follow(self, unsettled: set[str]) -> None:
+    def _spared(self, left: Mapping[str, Module], files: set[str], theorems: Iterable[Module]) -> set[str]:
+        """Returns those of `left` that the source may only seem to have lost. `files` and `theorems` are unsettled."""
+        history, placement = self._history, self._placement
+        lost = {placement.plan.constants[id].name for id in placement.lost}
+        spared = {
+            module
+            for module in left
+            if history.file_of(module) in files
+            or not history.may_retire(module)
+            or not lost.isdisjoint(history.origins[module].declarations)
+        }
+        parents = {row.name for row in (*theorems, *(left[module] for module in spared))}
+        return spared | {module for module in left if history.origins[module].hole_of in parents}
+
+    def _follow(self, unsettled_files: set[str], unsettled_theorems: Mapping[str, Module]) -> None:
         """Brings along what rests on the files that have changed, and retires what the source has lost."""
         project, registrar, history = self._project, self._registrar, self._history
         followers = Followers(project, self._runner, self._reader, registrar, history, self._placement, self._report)
-        # A file with an error may only seem to have lost something.
-        spared = {m for m in followers.left if history.file_of(m) in unsettled or not history.may_retire(m)}
+        spared = self._spared(followers.left, unsettled_files, unsettled_theorems.values())
         followers.used |= spared | retirement.goals_among(project, list(followers.left.values()))
         with project.ledger.batch():
             followers.carry()
@@ -103,7 +119,8 @@ class _Import:
                 self._mark_retired(row, row.module in used)
         if registrar.dry_run:
             return
-        retirement.drop_old_proofs(project, self._placement.modules, history.rows.keys() - self._placement.modules)
+        settled = self._placement.modules - unsettled_theorems.keys()
+        retirement.drop_old_proofs(project, settled, history.rows.keys() - settled)
         if unused := [row.module for row in left if row.module not in used]:
             retirement.retire(project, registrar.author, unused)
         self._recheck()

@@ -21,6 +21,11 @@ class Problem(Exception):
     def __init__(self, reason: str, message: str, line: int = 0, is_passing: bool = False) -> None:
         self.reason, self.message, self.line, self.is_passing = reason, message, line, is_passing
 
+    @property
+    def is_temporary(self) -> bool:
+        """Whether it is passing, or an error in the source, which its author will mend."""
+        return self.is_passing or self.reason == "source_error"
+
 
 class Memo:
     """Holds one answer for each subject, such as a source file, under a key that covers all that it depends on."""

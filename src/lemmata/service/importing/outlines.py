@@ -32,7 +32,7 @@ from lemmata.service.importing.source import Source, cut
 _COSMETIC = ("linter", "weak", "pp", "warningAsError")
 _AUTO_IMPLICIT = "autoImplicit"
 _MAY_HAVE_A_GAP = re.compile(r"sorry|\b(admit|stop|axiom)\b")
-"""A finished file that lacks these words, and imports no file that has them, is not elaborated."""
+"""A finished file that lacks these words, and imports no file that has them, need not be elaborated."""
 
 
 @dataclass(frozen=True)
@@ -73,8 +73,11 @@ class Reader:
         self.finished: dict[str, bool] = {}
         """The modules that have no `sorry` in or beneath them, each with whether the library has it as it was sent."""
 
-    def read(self, open_only: bool) -> list[Source]:
-        """Returns the files' outlines. With `open_only`, a finished file is left out unless the library lacks it."""
+    def read(self, open_only: bool, imported: Collection[str] = ()) -> list[Source]:
+        """Returns the files' outlines. With `open_only`, a finished file is left out unless the library lacks it.
+
+        A file whose path is in `imported` has work to lose, so it is finished only if Lean finds no error in it.
+        """
         sources: dict[str, Source] = {}
 
         def add(sent: Sent) -> None:
@@ -88,7 +91,7 @@ class Reader:
             for module, sent in self.sent.items():
                 cancellation.check()
                 may_be_finished = open_only and all(m in self.finished for m in sent.header.imports if m in self.sent)
-                if not may_be_finished or _MAY_HAVE_A_GAP.search(sent.text):
+                if not may_be_finished or sent.file.path in imported or _MAY_HAVE_A_GAP.search(sent.text):
                     before = list(sources)
                     add(sent)
                     may_be_finished = may_be_finished and module in sources and not sources[module].has_gap

@@ -34,6 +34,7 @@ class Placement:
         """The definition file of each definition, by its name in the source."""
         self.modules: set[str] = set()
         self.lost: set[str] = set()
+        self._lost_for_now: set[str] = set()
         self.broken: set[Piece] = set()
         self._order = {id: number for number, id in enumerate(plan.constants)}
         self._attributed: list[Constant] = []
@@ -77,11 +78,18 @@ class Placement:
             if self.plan.owners[id].source.module in ground.sources:
                 yield self.plan.constants[id].name, module
 
+    def lose(self, constants: Iterable[Constant], problem: Problem) -> None:
+        ids = {constant.id for constant in constants}
+        self.lost |= ids
+        if problem.is_temporary:
+            self._lost_for_now |= ids
+
     def unmet(self, needs: Collection[str], subject: str = "It") -> Problem | None:
         if not (lost := self.lost.intersection(needs)):
             return None
         first = self.plan.constants[min(lost, key=self._order.__getitem__)]
-        return Problem("needs_lost", f"{subject} needs `{first.name}`, which was not carried over.")
+        message = f"{subject} needs `{first.name}`, which was not carried over."
+        return Problem("needs_lost", message, is_passing=lost <= self._lost_for_now)
 
     def is_usable(self, frame: Frame) -> bool:
         """Returns whether a context command can be repeated. A `variable` about something lost is left out."""

@@ -51,6 +51,8 @@ class Prover:
         self._project, self._runner, self._registrar, self._history = project, runner, registrar, history
         self._placement, self._plan, self._report = placement, placement.plan, report
         self._writer = Writer(self._plan, placement.is_usable)
+        self.unsettled: dict[str, Module] = {}
+        """By module, the theorems whose new proof may pass next time. They keep the proof and holes that they had."""
         self._holes: dict[str, list[Module]] = {}
         """The statements for the holes of each theorem, as earlier imports left them."""
         for module, row in history.unclaimed.items():
@@ -72,6 +74,8 @@ class Prover:
         for entry in due:
             result = results[entry]
             problem = result if isinstance(result, Problem) else self._registrar.objection(result)
+            if problem and problem.is_passing:
+                self.unsettled[entry.theorem.module] = entry.theorem
             if not problem:
                 self._report.note(entry.piece, entry.constant, "sketch", entry.theorem)
             elif not entry.piece.holds_sorry:
@@ -84,6 +88,10 @@ class Prover:
         is_open = not problem and self._plan.has_no_proof(piece, constant)
         if not (problem or is_open):
             problem = self._placement.unmet(self._plan.proof_needs(piece, constant), "Its proof")
+        if problem and problem.is_temporary:
+            self.unsettled[theorem.module] = theorem
+            self._report.note(piece, constant, "leaf", theorem, problem)
+            return False
         key = "" if problem or is_open else self._plan.proof_key(piece, constant)
         was_known = (before := self._history.origins.get(theorem.module)) and before.keys
         if key != entry.origin.proof_key and was_known:

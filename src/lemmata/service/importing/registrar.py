@@ -55,6 +55,11 @@ def as_problem() -> Iterator[None]:
         raise Problem(rejection.reason, rejection.text, line, is_passing=rejection.status == "ERROR") from None
 
 
+def _is_arrival(before: Origin | None, now: Origin | None) -> bool:
+    """Returns whether the source has a module that it did not have before, which then cannot stay deprecated."""
+    return now is not None and not now.retired and (before is None or before.retired)
+
+
 class Registrar:
     def __init__(self, project: Project, checker: Checker, author: User, memo: Memo, dry_run: bool) -> None:
         self._project, self.author, self._memo, self.dry_run = project, author, memo, dry_run
@@ -159,8 +164,7 @@ class Registrar:
 
         def take_over(session: Session, old: Module, new: Module) -> list[int]:
             before = origins.read(old.origin)
-            is_back = bool(before and before.retired and origin and not origin.retired)
-            new.deprecated_at = None if is_back else old.deprecated_at
+            new.deprecated_at = None if _is_arrival(before, origin) else old.deprecated_at
             if not (before and origin and before.keys != origin.keys):  # a flag is about what the text says
                 team_queries.copy_flags(session, old.id, new.id)
             if affected is None:
@@ -188,7 +192,7 @@ class Registrar:
         with self._project.database.writing() as session:
             row = session.get_one(Module, module.id)
             origins.give(row, origin)
-            if before and before.retired and not origin.retired:
+            if _is_arrival(before, origin):
                 row.deprecated_at = None
             terms.index_module(session, row)
             if origin.doc != (before.doc if before else ""):
@@ -264,4 +268,6 @@ class Registrar:
         """Reads a judged submission again, and returns why it was rejected, or None if it was accepted."""
         with self._project.database.reading() as session:
             judged = session.get_one(Submission, submission.id)
-        return None if judged.status in wire.ACCEPTING else Problem(judged.reason, judged.error_message)
+        if judged.status in wire.ACCEPTING:
+            return None
+        return Problem(judged.reason, judged.error_message, is_passing=judged.status == "ERROR")

@@ -51,21 +51,27 @@ def _remove_files(project: Project, paths: Collection[str]) -> None:
             folder.rmdir()
 
 
-def drop_old_proofs(project: Project, claimed: Collection[str], left: Collection[str]) -> None:
+def _is_accepted(session: Session, theorem: Module, sha256: str) -> bool:
+    return any(proof.path for proof in queries.same_bytes(session, theorem.id, sha256))
+
+
+def drop_old_proofs(project: Project, settled: Collection[str], others: Collection[str]) -> None:
     """Drops the proofs that the source has since changed or deleted, and its proofs of old versions.
 
-    `claimed` are the modules that the source has now. `left` are the others that came from it, old versions too.
+    `settled` are the modules that the source has now, with a lasting verdict on its proofs. `others` are the rest that
+    came from it, old versions too. One of those keeps its earlier proofs until a later one has been accepted.
     """
     with project.database.writing() as session:
-        rows = {row.module: row for row in queries.modules_named(session, [*claimed, *left], missing_ok=True)}
         due = {}
-        for row in rows.values():
-            origin, is_replaced = (
-                origins.read(row.origin),
-                project.latest(session, row).module in claimed and row.replaced_by,
-            )
-            if origin and (origin.earlier_proofs or (is_replaced and origin.proof)):
-                due[row.id] = row, structs.replace(origin, earlier_proofs=(), proof="" if is_replaced else origin.proof)
+        for row in queries.modules_named(session, [*settled, *others], missing_ok=True):
+            if not (origin := origins.read(row.origin)):
+                continue
+            is_settled = project.latest(session, row).module in settled
+            if is_settled and row.replaced_by:
+                if origin.proof or origin.earlier_proofs:
+                    due[row.id] = row, structs.replace(origin, earlier_proofs=(), proof="")
+            elif origin.earlier_proofs and (is_settled or _is_accepted(session, row, origin.proof)):
+                due[row.id] = row, structs.replace(origin, earlier_proofs=())
         old = [
             proof
             for proof in origin_queries.accepted_for(session, due)

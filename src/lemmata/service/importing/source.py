@@ -29,8 +29,7 @@ class Source:
     @property
     def has_gap(self) -> bool:
         """Whether it has a `sorry`, an axiom or an error."""
-        constants = (constant for piece in self.pieces for constant in piece.command.constants)
-        return any(c.holds_sorry or c.is_axiom for c in constants) or any(piece.command.error for piece in self.pieces)
+        return any(piece.is_assumed or piece.command.error for piece in self.pieces)
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,6 +93,11 @@ class Piece:
     @property
     def holds_sorry(self) -> bool:
         return any(constant.holds_sorry for constant in self.command.constants)
+
+    @property
+    def is_assumed(self) -> bool:
+        """Whether it has a `sorry` or declares an axiom."""
+        return any(constant.holds_sorry or constant.is_axiom for constant in self.command.constants)
 
     def keyword(self, declaration: Declaration) -> str:
         return self.text(*declaration.keyword)

@@ -15,7 +15,7 @@ from lemmata.store.graph import GraphStore
 from lemmata.store.tables import Audit, User
 
 _OF_THE_BASELINE = {"goal_changed", "goal_missing", "no_longer_linked"}
-_OF_ANOTHER_GOAL = {"open_leaf", "cycle", "disproved"}
+_OF_ANOTHER_GOAL = {"open_leaf", "cycle", "disproved", "placeholder"}
 
 
 def _doubted(certificate: wire.Certificate) -> list[str]:

@@ -106,7 +106,7 @@ def theorems(project: Project, session: Session, rows: Sequence[Module]) -> list
     nodes = _nodes(session, rows)
     reviews, repeats = team_queries.reviews(session, ids), duplicates(session, rows)
     people, texts = authors(session, [*rows, *reviews]), bulk.contents(session, [row.sha256 for row in rows])
-    inherited = origin_queries.placeholders_under(session, ids[0]) if len(ids) == 1 else []
+    inherited = origin_queries.placeholders_under(session, rows[0]) if len(ids) == 1 else []
     revision, state = mathlib_revision(project.workspace.root), states(session, rows, nodes)
 
     def shown(row: Module) -> wire.Theorem:

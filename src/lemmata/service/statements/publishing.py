@@ -1,6 +1,7 @@
 """Publish jobs: each takes one uploaded statement or definition file to its registration, or refusal."""
 
 import logging
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from functools import partial
@@ -11,10 +12,11 @@ from lemmata import cancellation, wire
 from lemmata.errors import LemmataError
 from lemmata.files import write_atomically
 from lemmata.layout import PREFIXES, STATEMENT_PREFIX, Kind, fold, module_at, path_of, slug_of, without_bom
-from lemmata.lean import inspection
+from lemmata.lean.checker import Checker
 from lemmata.lean.elaboration import Trace
 from lemmata.lean.library_sources import WORKSPACE_ROOTS
 from lemmata.lean.names import root_of
+from lemmata.lean.overlay import Overlay
 from lemmata.lean.verdict import Rejection, quoted_message, reject
 from lemmata.service.core.limits import BYTES, STATEMENTS
 from lemmata.service.core.lockfile import DefinitionLine, digest_of
@@ -173,41 +175,63 @@ def _publish_with_twins(project: Project, job: PublishJob) -> tuple[Module, bool
     try:
         return _settle(project, job, content)
     except Rejection as rejection:
-        if rejection.reason != "several_statements":
+        text, copies = _separate(project, job, content.decode(), rejection)
+        if not copies:
             raise
-        with project.lean.judging() as checker:
-            text, copies = twins.separate(checker, content.decode())
-            if not copies:
-                raise
-            about = checker.modules.compile(STATEMENT_PREFIX + job.sha256[:16], text, Trace()).about
+    module, texts = _rehearse(project, job, text, copies)
     with project.database.reading() as session:
         project.limits.spend(session.get_one(User, job.author_id), {STATEMENTS: len(copies)})
-    for twin in copies:  # so that the original is not registered alone
-        with project.database.reading() as session:
-            rival = queries.find_module(session, twin.name)
-        if rival and rival.kind == "problem" and module_for(about) not in rival.imports:
-            raise reject("name_taken", rival.name)
-    path = path_of(module_for(about))
+    path = path_of(module)
     file = project.workspace.root / path
-    if job.file == path and file.exists() and digest_of(file.read_bytes()) == job.sha256:
+    is_rewritten = job.file == path and file.exists() and digest_of(file.read_bytes()) == job.sha256
+    if is_rewritten:
         project.workspace.set_aside(path)
         write_atomically(file, text.encode())
-    original, is_new = _settle(project, job, text.encode())
-    names = [_publish_twin(project, job, twin, original.module) for twin in copies]
+    try:
+        original, is_new = _settle(project, job, text.encode())
+    except Rejection:
+        if is_rewritten:
+            write_atomically(file, content)
+        raise
+    names = [_publish_twin(project, job, twin, own) for twin, own in zip(copies, texts, strict=True)]
     job.request = job.request | {"twins": names}
     return original, is_new
 
 
-def _publish_twin(project: Project, job: PublishJob, twin: twins.Twin, original: str) -> str:
-    """Registers the first of a twin's texts that gives it the right type, and returns its name."""
-    *better, last = twin.files(original)
-    with project.lean.judging() as checker:
-        for text in better:
-            found = inspection.fingerprints(checker.machinery, inspection.job_for(checker, text), [twin.name])
-            if not found.error and found.hashes.get(twin.name) in twin.fingerprints:
-                break
-        else:
-            text = last
+def _separate(project: Project, job: PublishJob, text: str, refusal: Rejection) -> tuple[str, Sequence[twins.Twin]]:
+    """Returns a refused file without the attributes that make twins, and the twins, if those are why it was refused."""
+    if refusal.reason == "several_statements":
+        with project.lean.judging() as checker:
+            return twins.separate(checker, text)
+    # An earlier run may have stopped after it had registered the original.
+    if refusal.reason == "edited" and job.kind == "problem" and "@[" in text:
+        with project.database.reading() as session:
+            registered = queries.module_folded(session, fold(module_at(job.file)))
+        with suppress(Rejection), project.lean.judging() as checker:
+            bare, copies = twins.separate(checker, text)
+            if registered and registered.sha256 == digest_of(bare.encode()):
+                return bare, copies
+    return text, []
+
+
+def _rehearse(project: Project, job: PublishJob, text: str, copies: Sequence[twins.Twin]) -> tuple[str, list[str]]:
+    """Returns the original's module and each twin's text. Refuses them all if a twin could not be registered."""
+    with project.lean.judging() as real:
+        overlay = Overlay(project.lean.registry)
+        checker = Checker(real.machinery, overlay, project.settings.engine)
+        unnamed = STATEMENT_PREFIX + job.sha256[:16]
+        module = module_for(checker.modules.compile(unnamed, text, Trace()).about)
+        overlay.add(checker.modules.compile(module, text, Trace()).registered, text)
+        texts = [twin.file(checker, module) for twin in copies]
+        for own in texts:
+            about = checker.modules.compile(unnamed, own, Trace()).about
+            with project.database.reading() as session:
+                new_module = NewModule("problem", about.name, own.encode(), job.author_id)
+                admit(project, session, new_module, module_for(about))
+    return module, texts
+
+
+def _publish_twin(project: Project, job: PublishJob, twin: twins.Twin, text: str) -> str:
     name = f"Thm_{slug_of(twin.name.translate(_QUOTES))}.lean"
     own_job = PublishJob(kind="problem", file=name, sha256="", author_id=job.author_id)
     return _settle(project, own_job, text.encode())[0].name

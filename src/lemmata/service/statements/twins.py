@@ -9,10 +9,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from lemmata.lean import inspection
 from lemmata.lean.checker import Checker
 from lemmata.lean.inspection import Fingerprints, Wording
 from lemmata.lean.names import as_source
 from lemmata.lean.outline import Command, Constant, Declaration, Outliner
+from lemmata.lean.verdict import Rejection
 
 _DOCSTRING = re.compile(r"\s*/--.*?-/", re.S)
 _PASSED_ON = re.compile(r"\s*\(attr\s*:=")
@@ -91,9 +93,16 @@ class Twin:
     fingerprints: list[str]
     bodies: list[str]
 
-    def files(self, original: str) -> list[str]:
-        """Returns the texts that its file may have, best first, given the original's module."""
-        return [f"import {as_source(original)}\n\n{body}\n" for body in self.bodies]
+    def file(self, checker: Checker, original: str) -> str:
+        """Returns the first text for its file that gives it the right type, given the original's module."""
+        error = ""
+        for body in self.bodies:
+            text = f"import {as_source(original)}\n\n{body}\n"
+            found = inspection.fingerprints(checker.machinery, inspection.job_for(checker, text), [self.name])
+            if not (error := found.error) and found.hashes.get(self.name) in self.fingerprints:
+                return text
+        message = f"The twin `{self.name}` cannot be stated with its type in a file of its own. {error}".strip()
+        raise Rejection("FAILED", "several_statements", message, False, self.name)
 
 
 def separate(checker: Checker, text: str) -> tuple[str, Sequence[Twin]]:

@@ -68,6 +68,8 @@ def _protected(session: Session, user: User, modules: Collection[Module]) -> Ite
     for module in modules:
         if module.author_id != user.id:
             yield f"`{module.name}`, which {_author(session, module)} stated"
+        elif module.origin_file:
+            yield f"`{module.name}`, which was imported from {module.origin_file}"
     for record in aside_queries.set_aside(session):
         if needed := next((names[id] for id in record.needs if id in names), None):
             row: Module | Submission = (
