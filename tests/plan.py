@@ -16,6 +16,7 @@ QUICK = [
     "pages/test_logins.py",
     "pages/test_markup.py",
     "server/test_network_disks.py",
+    "server/test_paths.py",
     "setup/test_library_watch.py",
     "split/test_source_edits.py",
     "store/test_graph.py",

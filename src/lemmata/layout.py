@@ -4,6 +4,7 @@ import codecs
 import os
 import unicodedata
 from dataclasses import dataclass
+from itertools import islice, product
 from pathlib import Path
 from typing import Literal
 
@@ -30,6 +31,23 @@ def slug_of(name: str) -> str:
     return "".join("_" if c in _NOT_IN_A_SLUG or not c.isprintable() else c for c in name)
 
 
+def slug_of_name(name: str) -> str:
+    """Returns the slug for a name as it is written in Lean, where `«` and `»` are no part of it."""
+    return slug_of(name.replace("«", "").replace("»", ""))
+
+
+def spellings(name: str) -> list[str]:
+    """Returns the name, and then the same without some of its `«»`. Lean prints only those that it needs."""
+    head, *quoted = name.split("«")
+    choices = []
+    for piece in quoted:
+        inner, closing, rest = piece.partition("»")
+        choices.append([f"«{piece}", inner + rest] if closing and "." not in inner else [f"«{piece}"])
+    return list(
+        dict.fromkeys([name, *(head + "".join(parts) for parts in islice(product(*map(reversed, choices)), 32))])
+    )
+
+
 def path_of(module: str) -> str:
     """Returns a module's source file, relative to the workspace."""
     return module.replace(".", "/") + ".lean"
@@ -39,9 +57,9 @@ def module_at(path: str) -> str:
     return path.removesuffix(".lean").replace("/", ".")
 
 
-def fold(module: str) -> str:
-    """Returns a module's name as a file system that ignores case would see it."""
-    return unicodedata.normalize("NFC", module).casefold()
+def fold(name: str) -> str:
+    """Returns a module's name, or a path, as a file system that ignores case would see it."""
+    return unicodedata.normalize("NFC", name).casefold()
 
 
 def read_file(path: Path) -> bytes:

@@ -189,7 +189,13 @@ class Tools:
         return self._client.split(theorem, file, _intent(disprove), preview=preview, lift_errors=lift_errors, full=full)
 
     @_tool()
-    def add(self, content: str | None = None, path: str | None = None, definition_name: str | None = None) -> object:
+    def add(
+        self,
+        content: str | None = None,
+        path: str | None = None,
+        definition_name: str | None = None,
+        full: bool = False,
+    ) -> object:
         """Register a statement for good: a Lean file with imports and one `theorem` whose proof is `sorry`.
 
         With `definition_name`, register a file of definitions, as `Definitions.Def_<definition_name>`.
@@ -197,7 +203,7 @@ class Tools:
         """
         name = f"Def_{definition_name}.lean" if definition_name else Path(path or "Thm_.lean").name
         [job] = self._client.upload([wire.Upload(name, self._lean(content, path))])
-        return settled(self._client, job)
+        return settled(self._client, job, full)
 
     @_tool()
     def note(self, theorem: str, text: str, tags: list[wire.Tag] | None = None) -> object:

@@ -8,6 +8,10 @@ import pytest
 
 from lemmata import wire
 from lemmata.errors import BadInput, NotFound, TooMany
+from lemmata.lean import declarations
+from lemmata.service.core.project import Project
+from lemmata.service.reading.library import Catalogue
+from lemmata.settings import Settings
 from tests.mcp.test_agents import connected
 from tests.support import eventually, lean
 
@@ -190,6 +194,19 @@ def test_the_index_survives_a_restart_and_follows_the_library(space):
     assert names(space, "unbuiltYet") == ["unbuiltYet"] and space.client.lookup("rightOnly").type == "String"
     assert "twin" not in names(space, "twin")
     assert {module for module, _ in module_ids(space) ^ before} == {"Lib.Left", "Lib.Right", "Lib.Unbuilt"}
+
+
+def test_a_module_that_could_not_be_listed_is_listed_by_the_next_server(space, monkeypatch):
+    space.client.lookup("Zonogon.area")
+    space.stop()
+    with closing(sqlite3.connect(space.workspace.library_index)) as index, index:
+        index.execute("UPDATE module SET stamp = 'old' WHERE name = 'Shapes'")
+    monkeypatch.setattr(declarations, "read", lambda _, oleans: [None] * len(oleans))
+    monkeypatch.setattr(declarations.Printer, "prepare", lambda _: None)
+    with closing(Project(space.workspace, Settings.load(space.workspace))) as project:
+        (catalogue := Catalogue(project)).update()
+        assert catalogue.ask(lambda snapshot: snapshot.index.named("Zonogon.area"), 0) == []
+    assert space.client.lookup("«Zonogon».area").module == "Shapes"
 
 
 def test_a_damaged_index_is_built_again(space):

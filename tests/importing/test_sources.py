@@ -158,5 +158,11 @@ def test_a_prove2me_snapshot(space, source):
         import_lean(space.client, source.root)
     (source.root / "envs/old/Theorems/Thm_outdated.lean").unlink()
     assert import_lean(space.client, source.root) == whole
+    (source.root / "download").mkdir()
+    (source.root / "envs").rename(source.root / "download/envs")
+    assert import_lean(space.client, source.root) == whole
+    source.write("Beside.lean", "theorem beside : True := sorry")
+    mixed = import_lean(space.client, source.root, dry_run=True)
+    assert {item.name: item.outcome for item in mixed.items} == {"download/envs/new": "lost", "beside": "leaf"}
     verdicts = [submission.status for submission in space.client.submissions_of("step").submissions]
     assert verdicts == ["WA", "ACCEPTED", "ACCEPTED", "ACCEPTED"]

@@ -54,10 +54,11 @@ def judged(http, theorem_id, text, **fields):
 
 def test_signing_in(served):
     anonymous = Http(served.url)
-    assert anonymous.get("/health").keys() == {"status", "version"}
+    assert anonymous.get("/health").keys() == {"status", "version", "lemmata_version"}
     anonymous.post("/agent/refresh", 401, json={"api_key": "wrong"})
     token = anonymous.post("/agent/refresh", json={"api_key": (key := served.key("carol"))})
-    assert isinstance(token["expires_at"], int) and token["expires_at"] > time.time() and token["version"]
+    assert isinstance(token["expires_at"], int) and token["expires_at"] > time.time()
+    assert token["version"] == anonymous.get("/health")["version"] and token["version"].startswith("0.13.")
     carol = Http(served.url, key)
     assert UUID(carol.get("/me")["id"]) and carol.get("/me")["username"] == "carol"
     [environment] = carol.get("/environments")["environments"]
@@ -77,6 +78,14 @@ def test_a_mission_from_statement_to_proved(ada, bob):
     shown = bob.get(f"/definitions/{definition['theorem_id']}")
     assert (shown["definition_title"], shown["definition"], shown["tags"]) == ("Twice", source, ["basic-facts"])
     assert bob.get("/definitions", definition_name="double")["definitions"] == [shown]
+    # Clients fetch a definition as they do a theorem.
+    assert bob.get(f"/theorems/{shown['definition_id']}")["definition"] == definition["definitions"] == source
+    for view in ("full", "compact"):
+        assert (
+            bob.get("/theorems", status="Definition", theorem_name="double", view=view)["theorems"][0]["definition"]
+            == source
+        )
+        assert bob.get("/definitions", q="twice", view=view)["definitions"][0]["definition"] == source
     assert "definition" in bob.verify(shown["definition_id"], "", 400)["error"]
 
     ada.post("/missions", 201, json={"name": "Doubling", "description": "A first goal", "theorem_id": main})
@@ -107,17 +116,22 @@ def test_a_mission_from_statement_to_proved(ada, bob):
     assert ada.get(f"/submissions/{sketch['id']}")["accepted_at"] is None
     [decomposition] = ada.get(f"/theorems/{main}/decompositions")["decompositions"]
     assert decomposition["submission_id"] == sketch["id"]
-    assert decomposition["children"] == [
+    children = [
         {"theorem_id": ids["is_even"], "theorem_name": "is_even", "status": "Open", "ordinal": 0},
         {"theorem_id": ids["grows₁'"], "theorem_name": "grows₁'", "status": "Open", "ordinal": 1},
         {"definition_id": shown["definition_id"], "definition_name": "double", "status": "Definition", "ordinal": 2},
     ]
+    assert decomposition["children"] == [child | {"deprecated_at": None, "mathlib_rev": ""} for child in children]
     graph, middle = ada.get(f"/theorems/{main}/graph"), f"sketch-{sketch['id']}"
     assert {(e["source"], e["target"]) for e in graph["edges"]} == {
         (middle, main),
         *((id, middle) for id in ids.values()),
     }
     assert sorted(node["node_type"] for node in graph["nodes"]) == ["sketch", "theorem", "theorem", "theorem"]
+    assert graph["nodes"][0]["audits"] == [] and graph == ada.get(f"/theorems/{main}/graph", direction="children")
+    upwards = ada.get(f"/theorems/{ids['is_even']}/graph", direction="parents")
+    assert upwards["edges"] == graph["edges"] and upwards["nodes"][0]["theorem_name"] == "is_even"
+    assert ada.get(f"/theorems/{main}/graph", direction="parents")["edges"] == []
 
     failed = judged(ada, ids["is_even"], wrong := f"{HEADER}theorem solution {types['is_even']} := by omega\r\n")
     assert failed["status"] == "CE" and "omega" in failed["error_message"]
@@ -131,6 +145,19 @@ def test_a_mission_from_statement_to_proved(ada, bob):
     assert closabilities == [0, 1]
 
     assert bob.get("/missions")["missions"][0]["main_theorem"]["status"] == "Proved"
+    outside = publish(bob, "outside", ": 0 = 0")
+    members = bob.get("/theorems", mission_id=mission["id"], env="all")["theorems"]
+    assert {member["theorem_id"] for member in members} == {main, *ids.values()}
+    assert bob.get("/definitions", mission_id=mission["id"])["definitions"] == [shown]
+    for member in (ids["grows₁'"], shown["definition_id"]):
+        within = {"missions": [{"id": mission["id"], "name": "Doubling"}], "complete": True}
+        assert bob.get(f"/theorems/{member}/missions") == within
+    assert bob.get(f"/theorems/{outside}/missions")["missions"] == []
+    ada.patch(f"/milestones/{step['id']}", theorem_id=outside)
+    assert bob.get(f"/theorems/{outside}/missions") == within
+    assert bob.get("/theorems", mission_id=mission["id"], status="Open")["total"] == 1
+    ada.patch(f"/milestones/{step['id']}", theorem_id=ids["is_even"])
+    assert [bob.get("/missions", q="Doubling", visibility=each)["total"] for each in ("public", "private")] == [1, 0]
     closed = ada.get(f"/submissions/{sketch['id']}")
     assert (closed["status"], closed["username"], closed["explanation"]) == ("ACCEPTED", "bob", "Split.")
     assert closed["accepted_at"] > closed["created_at"]
@@ -143,6 +170,10 @@ def test_a_mission_from_statement_to_proved(ada, bob):
     assert [s["status"] for s in bob.get(path)["submissions"]] == ["ACCEPTED", "CE"]
     assert [s["status"] for s in bob.get(path, status="WA,CE")["submissions"]] == ["CE"]
     assert [s["status"] for s in bob.get(path, first="true")["submissions"]] == ["ACCEPTED"]
+    assert [bool(bob.get(path, status="CE", view=v)["submissions"][0]["messages"]) for v in ("full", "compact")] == [
+        True,
+        False,
+    ]
     assert "GOOD" in bob.get(path, 400, status="GOOD")["error"]
 
 
@@ -184,7 +215,24 @@ def test_listing_and_editing(ada, bob):
     assert ids() == [second, first] and ids(sort="oldest") == ids(sort="name") == [first, second]
     assert ids(tags="listed,one") == ids(q="0% US") == ids(theorem_name="list_a") == ids(limit=1, offset=1) == [first]
     assert ids(tags="list") == ids(q="l%b") == ids(status="Proved") == []
-    assert "formal_statement" not in bob.get("/theorems", view="compact")["theorems"][0]
+    [row] = bob.get("/theorems", view="compact", theorem_name="list_b")["theorems"]
+    assert (row["preamble"], row["formal_statement"]) == (
+        "",
+        "theorem list_b : 2 = 2 := by sorry",
+    ) and "source" not in row
+    ada.patch(f"/theorems/{first}", theorem_title="Poincaré's rule", tags=["Listed", "one", "lists"])
+    assert ids(q="ONE") == ids(q="rule poincare") == ids(q="poinc ru") == ids(q="a.list rule") == [first]
+    assert bob.get("/tags", q="LIS")["tags"] == [{"name": "listed", "count": 2}, {"name": "lists", "count": 1}]
+    several = bob.get("/theorems", q=["list", "rule", "nowhere"], tags="listed")
+    assert several["searches"] == [
+        {"q": "list", "total": 2, "ids": [second, first]},
+        {"q": "rule", "total": 1, "ids": [first]},
+        {"q": "nowhere", "total": 0, "ids": []},
+    ]
+    assert [row["theorem_id"] for row in several["theorems"]] == [second, first] and "source" not in several[
+        "theorems"
+    ][0]
+    bob.get("/theorems", 400, q=list("abcdefghijk"))
     bob.get("/theorems", 400, limit=201)
 
     bob.patch(f"/theorems/{second}", 403, deprecated=True)
@@ -195,6 +243,19 @@ def test_listing_and_editing(ada, bob):
     assert bob.get(f"/theorems/{second}/mentions")["mentions"][0]["snippet"] == "Deprecated: Trivial"
     assert ada.patch(f"/theorems/{second}", deprecated=False, source=None)["source"] == ""
     assert ids() == [second, first]
+    ada.patch(f"/theorems/{second}", natural_language_statement="By the rule.")
+    assert ids(q="rule") == ids(q="rule", sort="relevance") == [first, second] == ids(q="rule", sort="newest")[::-1]
+    history = f"/theorems/{second}/description-versions"
+    versions = bob.get(history)["versions"]
+    assert [
+        (v["content"], v["reason"], v["is_original"], v["editor"] and v["editor"]["username"]) for v in versions
+    ] == [
+        ("By the rule.", None, False, "ada"),
+        ("Two.", "Trivial", False, "ada"),
+        ("", None, True, None),
+    ]
+    assert [bob.get(history, limit=1, offset=n)["versions"] for n in range(4)] == [*([v] for v in versions), []]
+    assert bob.get(f"/theorems/{first}/description-versions")["pagination"]["total"] == 0
 
     path = f"/submissions/{judged(bob, first, 'theorem solution : 1 = 1 := rfl', explanation='Clear')['id']}"
     ada.patch(path, 403, explanation="Mine")
@@ -215,6 +276,10 @@ def test_milestones_and_comments(ada, bob):
     assert [m["title"] for m in bob.get(f"{mission}/milestones")["milestones"]] == ["2", "1"]
     assert ada.patch(f"/milestones/{two['id']}", title="Two")["theorem_id"] == goal
     assert ada.patch(f"/milestones/{two['id']}", theorem_id=None)["theorem"] is None
+    events = bob.get(f"/milestones/{two['id']}/history")["events"]
+    assert [event["event_type"] for event in events] == ["updated", "updated", "updated", "created"]
+    assert (events[0]["old_values"], events[0]["new_values"]) == ({"theorem_id": goal}, {"theorem_id": None})
+    assert (events[2]["changed_fields"], events[2]["changed_by"]["username"]) == (["sort_order", "theorem_id"], "ada")
     bob.delete(f"/milestones/{one['id']}", 403)
     ada.delete(f"/milestones/{one['id']}")
     assert bob.get(f"{mission}/milestones")["pagination"]["total"] == 1
@@ -229,7 +294,8 @@ def test_milestones_and_comments(ada, bob):
     ]
     reply = ada.post(f"{mission}/comments", 201, json={"body_md": "Try rfl", "parent_comment_id": posted["id"]})
     assert ada.get(f"{mission}/comments")["comments"] == [reply, posted]
-    assert ada.get(f"{mission}/comments", tag="attempt")["comments"] == [posted]
+    assert ada.get(f"{mission}/comments", tag="strategy,attempt")["comments"] == [posted]
+    assert "gossip" in ada.get(f"{mission}/comments", 400, tag="attempt,gossip")["error"]
     ada.post(f"{mission}/comments", 400, json={"body_md": "x", "tags": ["gossip"]})
     [mention] = ada.get(f"/submissions/{attempt}/mentions")["mentions"]
     assert mission.endswith(mention["mission_id"]) and mention["snippet"] == body
@@ -261,6 +327,9 @@ def test_nothing_is_ignored(ada):
     assert "colour" in ada.post("/submit-problem", 400, json=problem | {"colour": 1})["error"]
     assert "`colour`" in ada.get("/theorems", 400, colour="red")["error"]
     assert "`theorem_id`" in ada.get("/theorems/x/graph", 400, theorem_id="y")["error"]
+    for path, key in [("/theorems", "status"), ("/missions", "q"), ("/search", "q"), ("/comments", "tag")]:
+        assert f"`{key}` is given 2 times" in ada.get(path, 400, **{key: ["Open", "Proved"]})["error"]
+    assert "`proof_type` is given 2 times" in ada.verify("hidden", "", 400, proof_type=["prove", "disprove"])["error"]
     assert "`prooftype`" in ada.verify("hidden", "", 400, prooftype="disprove")["error"]
     assert ada.get("/theorems", theorem_name="hidden")["total"] == 0
 
@@ -269,3 +338,13 @@ def test_social_routes_say_that_they_are_left_out(served, ada):
     for path in ("/votes", "/rate", "/saved", "/leaderboard", "/mission-proposals", "/theorems/x/make-public"):
         assert "one team" in ada.post(path, 404)["error"]
     assert "one team" in Http(served.url).post("/register", 404, json={"email": "a@example.com"})["error"]
+    for path in ("/theorem", "/theorems/x/vote-count", "/rated"):
+        assert ada.get(path, 404)["error"] == "There is no such route: /docs lists them."
+
+
+def test_an_agent_is_not_told_the_folders_of_the_server(served, ada):
+    target = publish(ada, "crashes", ": 4 = 4")
+    verdict = judged(ada, target, '#eval (do IO.eprintln "Bye"; IO.Process.exit 9 : IO Unit)', engine="lake")
+    assert verdict["error_message"] == "Lean stopped before it had finished the file.\nLean exited with code 9"
+    root = served.space.root
+    assert (ada.get("/status")["workspace"], served.space.client.status().workspace) == (f"…/{root.name}", str(root))

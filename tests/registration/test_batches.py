@@ -60,7 +60,7 @@ def test_a_file_falls_with_the_one_that_it_imports_and_can_be_added_again(space)
 
 
 def test_of_two_rivals_in_one_batch_exactly_one_is_registered(space):
-    result = add(space, first="theorem Rival.one : 1 = 1 := sorry", second="theorem rival_one : 2 = 2 := sorry")
+    result = add(space, first="theorem Rival.one : 1 = 1 := sorry", second="theorem Rival_one : 2 = 2 := sorry")
     assert (len(result.registered), [refusal.reason for refusal in result.refused]) == (1, ["slug_taken"])
 
 

@@ -1,5 +1,6 @@
 """A file that cannot be registered is refused with the cause, leaves no trace, and lets its batch go on."""
 
+import json
 from pathlib import Path
 
 import pytest
@@ -7,6 +8,19 @@ import pytest
 from lemmata.client.workspace.sync import Syncer
 
 GOOD = "theorem good : True := sorry\n"
+MISTYPED = {
+    "Std.Data.HashMpa": "library.\nDid you mean `Std.Data.HashMap`?",
+    "std.data.hashmap": "`Std.Data.HashMap`?",
+    "Lean.Data.Json.Elaborate": "`Lean.Data.Json.Elab`?",
+    "Lean.RBMap": "`Lean.Data.RBMap`?",
+    "Laen": "`Lean`?",
+    "Mathlib.Tactic": "library.\nCorrect the import, or add its package",
+    "Definitions.Def_takn": "`Definitions.Def_taken`? If not, register it first.",
+    "Theorems.Thm_A.b": "`Theorems.Thm_A_b`?",
+    "Theorems.taken": "`Definitions.Def_taken`?",
+    "Thm_a_b": "`Theorems.Thm_A_b`?",
+    "Theorems.Thm_nothing_like_it": "library.\nRegister it first.",
+}
 # For each file: its text, the reason, and what the message must mention.
 REFUSED = {
     "syntax": ("theorem broken : := sorry", "compile_error", "1:16"),
@@ -33,12 +47,17 @@ REFUSED = {
     "library_name": ("theorem Nat.add_comm : True := sorry", "compile_error", "already"),
     "same_name": ("theorem A.b : 2 = 2 := sorry", "name_taken", "A.b"),
     "same_slug": ("theorem A_b : 1 = 1 := sorry", "slug_taken", "A.b"),
-    "other_case": ("theorem a.B : 1 = 1 := sorry", "slug_taken", "A.b"),
     "long_name": (f"theorem {'x' * 300} : True := sorry", "unusable_name", "shorter"),
     "Def_sorry": ("def unknown : Nat := sorry", "sorry_in_definition", "unknown"),
+    "Def_answer": ("abbrev answer : Nat := sorry", "sorry_in_definition", "∃ answer"),
+    "answer": ("abbrev answer : Nat := sorry\ntheorem t : 6 * 7 = answer := sorry", "statement_defines", "∃ answer"),
+    "answer_in_type": ("theorem t : 6 * 7 = sorry := sorry", "sorry_in_type", "∃ answer"),
+    **{
+        f"mistyped_{number}": (f"import {written}\ntheorem t : True := sorry", "unknown_import", advice)
+        for number, (written, advice) in enumerate(MISTYPED.items())
+    },
     "Def_axiom": ("axiom cheat : False", "declares_axiom", "cheat"),
     "Def_taken": ("def other := 2", "name_taken", "taken"),
-    "Def_Taken": ("def other := 2", "slug_taken", "taken"),
     "latin1": ("\n-- Gödel\ntheorem old : True := sorry".encode("latin-1"), "bad_input", "UTF-8 text (line 2)"),
     "utf16": ("theorem wide : True := sorry".encode("utf-16"), "bad_input", "UTF-8"),
     "large": (f"-- {'x' * 2**20}\ntheorem large : True := sorry", "bad_input", "source_mb"),
@@ -90,3 +109,11 @@ def test_an_unregistered_file_is_not_overwritten(space):
     [refusal] = Syncer(space.client, space.root).add([rival]).refused
     assert (refusal.reason, draft.read_text()) == ("path_taken", "-- hours of work\n")
     draft.unlink()
+
+
+def test_a_refusal_is_cut_unless_all_of_it_is_asked_for(space):
+    noisy = space.write("noisy.lean", "#eval (throw (.userError (\"\".pushn 'x' 15000)) : IO Unit)\n" * 2)
+    printed = space.cli("add", noisy, "--json").stdout
+    assert len(printed.encode()) < 8192 and "--full" in json.loads(printed)["refused"][0]["truncated"]
+    [whole] = Syncer(space.client, space.root, full=True).add([noisy]).refused
+    assert whole.error_message.count("x" * 15000) == 2 and not whole.truncated

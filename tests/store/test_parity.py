@@ -10,7 +10,7 @@ from sqlmodel import select
 
 from lemmata.errors import BadInput
 from lemmata.service.reading import terms
-from lemmata.store import queries, team_queries, text_index
+from lemmata.store import browsing, queries, team_queries, text_index
 from lemmata.store.database import Database
 from lemmata.store.faults import Unavailable
 from lemmata.store.location import sqlite_file
@@ -50,7 +50,8 @@ def test_names_sort_by_code_point_and_only_ascii_has_case(session):
     add_modules(session, *names)
 
     def listed(words):
-        return [row.name for row in session.exec(queries.browse(queries.discoverable(None), None, words, [], "name"))]
+        query = browsing.browse(queries.discoverable(None), None, dict.fromkeys(words.split(), ()), [], "name")
+        return [row.name for row in session.exec(query)]
 
     assert listed("") == sorted(names)
     assert (listed("b"), listed("é"), listed("_"), listed("%")) == (["B", "a_b", "ab"], ["é"], ["_x", "a_b"], [])

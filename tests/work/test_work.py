@@ -14,7 +14,7 @@ import psutil
 import pytest
 
 from lemmata.client.fleet.program import Program
-from lemmata.client.fleet.run import Limits, Run
+from lemmata.client.fleet.run import Limits, Run, _with_agents_key
 from tests.protocol.serving import serving
 from tests.support import LEMMATA, REPOSITORY, cli, eventually, has_ended
 
@@ -159,6 +159,14 @@ def test_against_a_url_a_program_never_has_the_admin_s_key(served, space, tmp_pa
         if attempt["theorem_name"] == "u_shell":
             assert Path(attempt["log"]).read_text().count("is for an admin") == 2
     assert [(key.role, bool(key.revoked_at)) for key in space.client.keys().keys] == [("admin", False), ("agent", True)]
+
+
+def test_a_key_that_cannot_be_revoked_is_named(served, space):
+    said = []
+    with _with_agents_key(served.client("leaver", "admin"), "work-left", said.append):
+        space.client.revoke_key("leaver")
+    assert "`lemmata key revoke work-left`" in said[0]
+    assert [key.name for key in space.client.revoke_key("work-left").keys] == ["work-left"]
 
 
 def test_a_command_in_the_folder_is_the_agent_s_even_with_no_environment(space):

@@ -88,6 +88,7 @@ def showing(run: Run, stderr: bool) -> Iterator[None]:
             screen.print(line)
 
     run.on_end = lambda result: say(_ended(result))
+    run.on_warning = lambda warning: say(plain(warning, "yellow"))
     has_table = screen.is_terminal and not screen.is_dumb_terminal
     if not has_table:
         run.on_start = lambda attempt: say(_started(attempt))

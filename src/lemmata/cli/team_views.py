@@ -235,5 +235,7 @@ def pulled(result: "Pulled") -> Iterator[Text]:
     yield from names("yours are kept as", result.backups)
     for path in result.conflicts:
         yield plain(f"{path} is not the registered file, and was left alone. --force replaces it.", "red")
+    for clash in result.clashes:
+        yield plain(f"Left out: {clash}", "red")
     for warning in result.warnings:
         yield Text.assemble(badge("warning"), " ", plain(warning))

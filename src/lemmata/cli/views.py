@@ -190,7 +190,7 @@ def synced(result: "Synced") -> Iterator[RenderableType]:
     for refusal in result.refused:
         yield Group(
             Text.assemble(("refused ", "bold red"), plain(refusal.file, "bold")),
-            indented(refusal.error_message),
+            indented(f"{refusal.error_message}\n{refusal.truncated}".strip()),
         )
     for file in result.renamed:
         if file.new_path:

@@ -181,8 +181,8 @@ class Client(
     def submit_definition(self, definition: wire.NewDefinition) -> wire.QueuedDefinition:
         return self.transport.call("POST", "/submit-definition", wire.QueuedDefinition, Body.json(definition))
 
-    def publish_jobs(self, ids: list[str], wait: float = 0) -> list[wire.PublishJob]:
-        return self.transport.call("GET", "/publish-jobs", wire.PublishJobs, id=ids, wait=wait).jobs
+    def publish_jobs(self, ids: list[str], wait: float = 0, full: bool = False) -> list[wire.PublishJob]:
+        return self.transport.call("GET", "/publish-jobs", wire.PublishJobs, id=ids, wait=wait, full=full or None).jobs
 
     def registered_files(self) -> wire.RegisteredFiles:
         return self.transport.call("GET", "/files", wire.RegisteredFiles)

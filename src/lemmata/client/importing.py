@@ -13,7 +13,7 @@ from lemmata.client.imports.folders import Folder, lean_files
 from lemmata.client.transport.base import Body
 from lemmata.client.workspace.sync import Report
 from lemmata.errors import BadInput, LemmataError
-from lemmata.layout import LEAN_FOLDERS, PROOFS, decode, read_file, slug_of
+from lemmata.layout import LEAN_FOLDERS, PROOFS, Workspace, decode, read_file, slug_of
 
 _LAKEFILES = ("lakefile.lean", "lakefile.toml")
 _WORKSPACE_FOLDERS = (*LEAN_FOLDERS, PROOFS)
@@ -40,14 +40,15 @@ def import_lean(
     if odd := next((path for path in given if path.is_file() and path.suffix != ".lean"), None):
         raise BadInput(f"{odd} is not a .lean file.")
     common = Path(os.path.commonpath([path if path.is_dir() else path.parent for path in given]))
-    if root := prove2me.find_root(common):
+    # A loose file's folder may be a whole disk, so it is not searched.
+    if root := prove2me.find_root(common, look_inside=common in given):
         if open_only or dry_run:
             raise BadInput("--open and --dry-run are for ordinary Lean files, and this is a Prove2Me folder.")
         return prove2me.Importer(client, root, report).run(given)
     project = _Project(client, common, library)
     request = replace(project.request(given), open_only=open_only, dry_run=dry_run)
     done = client.run_long_job("/import", wire.Imported, Body.json(request))
-    counted = wire.Imported.of(project.items + done.items)
+    counted = wire.Imported.of(project.items + project.passed_over(given) + done.items)
     return replace(done, items=counted.items, problems=counted.problems)
 
 
@@ -77,6 +78,7 @@ class _Project(Folder):
         super().__init__(client, self._lakefile.parent if self._lakefile else start)
         self._library = library
         self._modules: dict[Path, str] = {}
+        self._inner_roots: dict[Path, Path | None] = {}
         self._by_stem: defaultdict[str, list[Path]] = defaultdict(list)
         if self._lakefile:
             for path in self._own_files(self.root):
@@ -85,6 +87,8 @@ class _Project(Folder):
     def request(self, given: list[Path]) -> wire.ImportRequest:
         paths = [file for path in given for file in (self._own_files(path) if path.is_dir() else [path])]
         if not paths:
+            if inner := ", ".join(item.file for item in self.passed_over(given)):
+                raise BadInput(f"{given[0]} has only Prove2Me folders. Give one of {inner}.")
             raise BadInput(f"{given[0]} has no Lean files.")
         texts = self.closure(paths, self._files_for)
         files = [wire.ImportFile(self._module_of(path), self.label(path), text) for path, text in texts.items()]
@@ -97,8 +101,27 @@ class _Project(Folder):
         return wire.ImportRequest(files, lakefile, self.root.name.encode(errors="replace").decode(), whole, unread)
 
     def _own_files(self, folder: Path) -> Iterator[Path]:
-        """Yields a folder's Lean files, except a workspace's own, since the project may be a workspace itself."""
-        return (path for path in lean_files(folder) if path.relative_to(self.root).parts[0] not in _WORKSPACE_FOLDERS)
+        """Yields a folder's Lean files, except those of a workspace or a Prove2Me folder inside it."""
+        for path in lean_files(folder):
+            if path.relative_to(self.root).parts[0] not in _WORKSPACE_FOLDERS and not self._inner_root(path.parent):
+                yield path
+
+    def _inner_root(self, folder: Path) -> Path | None:
+        """Returns the workspace or Prove2Me folder, inside the project, that has this among its own folders."""
+        if folder not in self._inner_roots:
+            is_own = folder.name in _WORKSPACE_FOLDERS and prove2me.is_inner_root(folder.parent)
+            above = self._inner_root(folder.parent) if self.root in folder.parents else None
+            self._inner_roots[folder] = folder.parent if is_own else above
+        return self._inner_roots[folder]
+
+    def passed_over(self, given: list[Path]) -> list[wire.ImportedItem]:
+        """Returns an item for each Prove2Me folder under the given ones. A workspace needs none."""
+        roots = {root for root in self._inner_roots.values() if root and not Workspace(root).settings_file.exists()}
+        message = "It is a Prove2Me folder, and was left out. Import it by itself."
+        return [
+            wire.ImportedItem(kind="file", name=name, file=name, outcome="lost", reason="bad_input", message=message)
+            for name in sorted(self.label(root) for root in roots if not set(root.parents).isdisjoint(given))
+        ]
 
     def _files_for(self, module: str) -> list[Path]:
         parts = module.split(".")

@@ -6,7 +6,7 @@ from lemmata import wire
 from lemmata.client.api import Client
 from lemmata.client.calls.tasks import theorem_or_task
 from lemmata.errors import BadInput, NotFound
-from lemmata.layout import module_at
+from lemmata.layout import module_at, spellings
 
 _FILES_TRIED = 10
 
@@ -14,7 +14,7 @@ _FILES_TRIED = 10
 def _file_that_defines(client: Client, name: str) -> wire.Theorem | None:
     for file in client.search(name, status="Definition", limit=_FILES_TRIED).theorems:
         for definition in client.printed(file.theorem_id).definitions:
-            if definition.name == name:
+            if definition.name in spellings(name):
                 return client.theorem(module_at(definition.path))
     return None
 

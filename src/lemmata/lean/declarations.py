@@ -59,17 +59,17 @@ def _parts(olean: str) -> list[str]:
     return paths if all(map(os.path.exists, paths)) else [olean]
 
 
-def read(machinery: Machinery, oleans: Sequence[str]) -> list[Listing]:
-    """Lists modules of the library without importing them. One whose files are damaged declares nothing."""
+def read(machinery: Machinery, oleans: Sequence[str], is_retry: bool = False) -> list[Listing | None]:
+    """Lists modules of the library without importing them. Gives None for one that cannot be read, at two tries."""
     try:
         with machinery.pool.process(Base("elaborator"), Timings()) as fork:
             answer = fork.call("read_declarations", list[Listing | None], _LIMITS, modules=list(map(_parts, oleans)))
-        return [listing or Listing() for listing in answer.value]
+        return answer.value
     except Rejection as rejection:
-        if len(oleans) > 1:
-            return [listing for olean in oleans for listing in read(machinery, [olean])]
+        if not is_retry:
+            return [listing for olean in oleans for listing in read(machinery, [olean], is_retry=True)]
         log.warning("%s could not be read: %s", oleans[0], rejection)
-        return [Listing()]
+        return [None]
 
 
 def of_registered(checker: Checker, module: str) -> list[tuple[Declared, Shown | None]]:

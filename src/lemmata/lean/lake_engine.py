@@ -7,6 +7,7 @@ from pathlib import Path
 
 import tomlkit
 
+from lemmata import case_clashes
 from lemmata.layout import path_of
 from lemmata.lean.engine import EXPORT, MODULE_PARTS, Description, Elaborated, Job, Stored, quoted_imports
 from lemmata.lean.host import Base
@@ -44,6 +45,7 @@ def _lakefile(job: Job) -> str:
 
 def _lay_out(project: Path, job: Job) -> None:
     """Writes a project in which Lake builds the one file. Lean finds its imports as links in the build folder."""
+    case_clashes.require_apart(project, [path_of(module) for module in (job.module, *job.stored)])
     source = project / path_of(job.module)
     source.parent.mkdir()
     source.write_bytes(job.text.encode())
@@ -63,6 +65,13 @@ def _messages(log: str, module: str) -> list[Message]:
     located = re.compile(rf"(error|warning|info): {re.escape(path_of(module))}:(\d{{1,9}}):(\d{{1,9}}): (.*)", re.S)
     matches = filter(None, map(located.match, _LOG_ENTRY.split(log)))
     return [Message(m[1], int(m[2]), int(m[3]), m[4].strip()) for m in matches]  # type: ignore[arg-type]
+
+
+def _cause(log: str) -> str:
+    """Returns how Lean ended and what it said last, without Lake's progress and its trace of the command line."""
+    entries = (entry for entry in _LOG_ENTRY.split(log) if entry.startswith(("error: ", "info: stderr:")))
+    said = [entry.partition(": ")[2].removeprefix("stderr:").strip() for entry in entries]
+    return "\n".join(text for text in said if text != "build failed") or log
 
 
 def _describe(machinery: Machinery, job: Job, parts: dict[str, bytes], limits: Limits) -> Answer[Description]:
@@ -100,7 +109,7 @@ def elaborate(machinery: Machinery, job: Job, limits: Limits) -> Elaborated:
         if built.value:
             if built.value == 1 and not _ABNORMAL_END.search(log) and any(m.severity == "error" for m in messages):
                 return Elaborated("lake", messages)
-            raise process.crash()
+            raise process.crash(_cause(log))
     parts = {suffix: built.files[name] for name, suffix in suffixes.items() if name in built.files}
     described = _describe(machinery, job, parts, limits)
     return Elaborated("lake", messages, described.value, described.files.get(EXPORT, b""), parts)

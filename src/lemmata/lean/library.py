@@ -11,6 +11,7 @@ from pathlib import Path
 from lemmata.activity import doing
 from lemmata.files import stamp
 from lemmata.layout import LEAN_FOLDERS, path_of
+from lemmata.lean import near_modules
 from lemmata.lean.confirmations import Confirmations
 from lemmata.lean.lake_setup import NativeCode
 from lemmata.lean.lakefile import CompileOptions, packages, read_lakefile
@@ -111,7 +112,8 @@ class Library:
     def _build(self, part: Slice, sources: dict[str, Source]) -> Slice:
         for module in part.imports:
             if module not in sources and not os.path.isfile(_olean(self._toolchain.library, module)):
-                raise reject("unknown_import", module)
+                advice = near_modules.advice(module, self.sources.folders, str(self._toolchain.library))
+                raise reject("unknown_import", module, advice)
         if not (ours := tuple(module for module in part.imports if module in sources)):
             return part
         native = NativeCode() if self._confirmations.cover(sources) else self._ask_lake(ours, sources)
@@ -150,4 +152,4 @@ class Library:
         for folder in self.build_folders:
             if os.path.isfile(_olean(folder, module)):
                 return folder
-        raise reject("unknown_import", module)  # its source is in no library of the lakefile
+        raise reject("unknown_import", module, "Its file is in none of the lakefile's libraries. Add it to one.")

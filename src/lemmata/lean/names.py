@@ -1,5 +1,8 @@
 """Module names. Here one is its parts joined by dots, with no escapes, so a part cannot hold a dot."""
 
+import difflib
+from collections.abc import Iterable
+
 
 def joined(parts: list[str]) -> str | None:
     """Returns the module name with these parts, or None if no file could have it."""
@@ -20,3 +23,10 @@ def as_source(module: str) -> str:
 
 def root_of(module: str) -> str:
     return module.partition(".")[0]
+
+
+def nearest(wanted: str, candidates: Iterable[tuple[str, str]]) -> str | None:
+    """Returns the module that a mistyped name may mean. Each candidate is the text to compare, and its module."""
+    modules = {text.casefold(): module for text, module in candidates}
+    close = difflib.get_close_matches(wanted[:200].casefold(), modules, n=1, cutoff=0.75)
+    return modules[close[0]] if close else None

@@ -133,8 +133,9 @@ class LeanProcess:
             if self._stops:
                 self._signal(signal.SIGSTOP)
 
-    def crash(self) -> Rejection:
-        said = self.output[-2000:].decode(errors="replace").strip()
+    def crash(self, cause: str | None = None) -> Rejection:
+        """Returns the verdict for a process that has ended. By default the `cause` is the last that it wrote."""
+        said = (self.output[-2000:].decode(errors="replace") if cause is None else cause[-2000:]).strip()
         # Lean's interpreter follows its message with every frame of the stack.
         if b"Stack overflow" in self.output or b"deep recursion was detected" in self.output:
             return reject("stack_overflow")

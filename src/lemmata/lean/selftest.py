@@ -173,7 +173,7 @@ def _try_lemma_index(checker: Checker) -> None:
 def _try_lookup(checker: Checker) -> None:
     machinery = checker.machinery
     [listing] = declarations.read(machinery, [str(machinery.runtime.toolchain.library / "Init/Prelude.olean")])
-    found = {declared.name: declared for declared in listing.declarations}
+    found = {declared.name: declared for declared in (listing or declarations.Listing()).declarations}
     _require("natural number" in found["Nat"].doc and "Nat" in found["Nat.le_refl"].constants, "it misread a module")
     _require(found["Nat.casesOn"].is_generated and not found["Nat.le_refl"].is_generated, "it misjudged a name")
     listed = declarations.of_registered(checker, f"{STATEMENT_PREFIX}lie")

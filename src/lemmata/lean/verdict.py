@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 
+from lemmata import server_paths
 from lemmata.sandbox.watchdog import MAX_PROCESSES, MAX_SCRATCH_BYTES, Limits
 from lemmata.wire import Goal, Message, Verdict, listing
 from lemmata.wire.truncation import shorten
@@ -9,6 +10,10 @@ from lemmata.wire.truncation import shorten
 MAX_DEATHS = 3
 """How often the process that checks a file may die before the file is blamed."""
 
+_UNKNOWN_ANSWER = (
+    "An answer that is still to be found cannot be left as `sorry`. State that there is one, with `∃`, as in "
+    "`theorem product : ∃ answer : Nat, 6 * 7 = answer := sorry`. The proof then gives it."
+)
 _REASONS: dict[Verdict, dict[str, str]] = {
     "ERROR": {
         "timeout": "The check took more than {limits.seconds:.0f} s. Speed the proof up, or split it into statements.",
@@ -31,8 +36,7 @@ _REASONS: dict[Verdict, dict[str, str]] = {
     "CE": {"compile_error": "Lean reports an error."},
     "SORRY": {"sorry": "{subject} holds a `sorry`. Prove that step, or register it as a statement and import it."},
     "FAILED": {
-        "unknown_import": "`{subject}` is neither a registered module nor in the library. Register it first, "
-        "or correct the import.",
+        "unknown_import": "`{subject}` is neither a registered module nor in the library.",
         "prelude": "A file may not start with `prelude`. Remove that line.",
         "imports_target": "The file imports its own target, `{subject}`. Remove that import.",
         "uses_target": "The proof uses `{subject}`, the statement that it is meant to prove.",
@@ -54,16 +58,17 @@ _REASONS: dict[Verdict, dict[str, str]] = {
         "no_statement": "A statement file needs one `theorem` whose proof is `sorry`, and this has none. "
         "A file of definitions is named Def_<name>.lean.",
         "several_statements": "A statement file holds one theorem with a `sorry`. Give each of these its own file:",
-        "sorry_in_type": "The type of `{subject}` holds a `sorry`. Only its proof may.",
+        "sorry_in_type": "The type of `{subject}` holds a `sorry`. Only its proof may.\n" + _UNKNOWN_ANSWER,
         "statement_defines": "A statement file may not declare `{subject}`, since no proof could refer to it. "
-        "Move it to a file in Definitions/ and import that.",
+        "If you know its value, move it to a file in Definitions/ and import that.\n" + _UNKNOWN_ANSWER,
         "private_statement": "`{subject}` is private to its file, so nothing could use it. Remove `private`, "
         "or in a `module` file write `public theorem`.",
-        "sorry_in_definition": "`{subject}` holds a `sorry`, which a definition file may not. Register that "
-        "fact as a statement and import it.",
+        "sorry_in_definition": "`{subject}` holds a `sorry`, which a definition file may not. If that stands "
+        "for a proof, register the fact as a statement and import it.\n" + _UNKNOWN_ANSWER,
         "name_taken": "`{subject}` is registered already, and registered files do not change. Choose another name.",
         "slug_taken": "This name needs the same file as `{subject}`, which is registered: in a file's name dots "
-        "become `_`, and letter case may be ignored. Choose another name.",
+        "become `_`. Choose another name.",
+        "case_clash": "{subject}",
         "unusable_name": "No file can be named after `{subject}`. Choose a shorter, plainer name.",
         "unstable_name": "The theorem is `{subject}` in one file and has another name in the next. Name it yourself.",
         "misnamed": "A file's name must follow from what it declares. Rename this one to {subject}.",
@@ -105,6 +110,8 @@ class Rejection(Exception):
 def reject(reason: str, subject: str = "", detail: str = "", limits: Limits | None = None) -> Rejection:
     status = next(status for status, reasons in _REASONS.items() if reason in reasons)
     text = _REASONS[status][reason].format(subject=subject, limits=limits)
+    if status == "ERROR" or reason == "library_clash":  # the detail is the machine's, and anyone may read a verdict
+        detail = server_paths.hidden(detail)
     return Rejection(status, reason, f"{text}\n{detail}".strip(), reason in _RETRYABLE, subject)
 
 

@@ -13,7 +13,7 @@ from lemmata import __version__
 from lemmata.errors import LemmataError, access_error
 from lemmata.server.context import Server
 from lemmata.server.docs import add_docs
-from lemmata.server.guard import NO_ROUTE, PUBLIC, error_response, response_for
+from lemmata.server.guard import PUBLIC, error_response, no_route, response_for
 from lemmata.server.lazy_routes import LazyAPI
 from lemmata.server.pages.access import Pages
 from lemmata.server.routes import (
@@ -121,8 +121,8 @@ def api() -> FastAPI:
         raise error
 
     @app.exception_handler(HTTPException)
-    async def of_http(_: Request, error: HTTPException) -> Response:
-        message = NO_ROUTE if error.status_code == 404 else error.detail
+    async def of_http(request: Request, error: HTTPException) -> Response:
+        message = no_route(request.scope["path"]) if error.status_code == 404 else error.detail
         return error_response(error.status_code, message, dict(error.headers or {}))
 
     @app.exception_handler(RequestValidationError)

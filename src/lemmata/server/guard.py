@@ -1,5 +1,6 @@
 """What every request goes through before any of its body is read."""
 
+import re
 import time
 from contextlib import ExitStack
 from urllib.parse import unquote
@@ -10,6 +11,7 @@ from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from lemmata import server_paths
 from lemmata.errors import LemmataError, NotFound, TooLarge, TooMany
 from lemmata.server.context import Server
 from lemmata.server.docs import DOCS
@@ -20,18 +22,32 @@ from lemmata.wire import AGENT_HEADER, API, SETTINGS_HEADER
 
 PUBLIC = frozenset({f"{API}/health", f"{API}/agent/refresh", *DOCS})
 """All of the API that is served over TCP without a token. None of it tells anything about the workspace."""
-NO_ROUTE = (
-    "There is no such route: /docs lists them. Lemmata serves one team, so the public site's social routes are "
-    "left out: sign-up, votes, ratings, bookmarks, leaderboards, proposals and private content."
+_NO_ROUTE = "There is no such route: /docs lists them."
+_LEFT_OUT = (
+    f"{_NO_ROUTE} Lemmata serves one team, so the public site's social routes are left out: sign-up, profiles, votes, "
+    "ratings, bookmarks, leaderboards, proposals, campaigns, collections, fields, resources and private content."
 )
-_SIGNING_UP = frozenset(f"{API}/{name}" for name in ("register", "signup", "login", "refresh"))
+_SIGNING_UP = frozenset(
+    f"{API}/{name}"
+    for name in ("register", "signup", "login", "refresh", "confirm-email", "resend-confirmation", "agent/api-key")
+)
+_SOCIAL = re.compile(
+    rf"{API}/(votes|rate|recommend|saved|users|leaderboard|mission-proposals|campaigns|collections|fields"
+    r"|me/(avatar|licensing)|(theorems|missions)/[^/]+/(make-public|resources|leaderboard))(/.*)?"
+)
 _METRICS = f"{API}/metrics"
 _PUBLIC_BYTES = 4096
 
 
+def no_route(path: str) -> str:
+    if path in _SIGNING_UP:
+        return f"{_LEFT_OUT} An admin makes you a key with `lemmata key create`."
+    return _LEFT_OUT if _SOCIAL.fullmatch(path) else _NO_ROUTE
+
+
 def error_response(status: int, message: str, headers: dict[str, str] | None = None) -> JSONResponse:
     headers = {"WWW-Authenticate": "Bearer"} if status == 401 else headers
-    return JSONResponse({"error": message.encode(errors="replace").decode()}, status, headers)
+    return JSONResponse({"error": server_paths.for_caller(message).encode(errors="replace").decode()}, status, headers)
 
 
 def response_for(error: LemmataError) -> JSONResponse:
@@ -60,7 +76,7 @@ class Guard:
         if is_page(path):  # the pages decide what someone who is not logged in may see
             return self._server.logins.visitor(cookie_in(self._server, headers))
         if path in _SIGNING_UP:
-            raise NotFound(f"{NO_ROUTE} An admin makes you a key with `lemmata key create`.")
+            raise NotFound(no_route(path))
         accounts, token = self._server.accounts, token_in(headers)
         if path == _METRICS and "." not in token:
             token = accounts.token_for(token).access_token
@@ -91,9 +107,11 @@ class Guard:
             return message
 
         counted = ExitStack()
+        server_paths.caller_is_admin.set(self._on_socket)
         try:
             scope["auth"] = self._holder(scope["path"], headers)
             scope["user"] = caller = await self._caller(scope["auth"], headers)
+            server_paths.caller_is_admin.set(bool(caller and caller.is_admin))
             if int(headers.get("content-length", 0)) > (limit := self._limit(caller, headers)):
                 raise TooLarge(self._too_large)
             if caller:

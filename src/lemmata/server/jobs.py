@@ -9,7 +9,7 @@ from typing import Annotated, TypeVar, cast
 from fastapi import Query, Request
 from fastapi.concurrency import run_in_threadpool
 
-from lemmata import wire
+from lemmata import server_paths, wire
 from lemmata.cancellation import Cancelled
 from lemmata.errors import LemmataError, Refused, TooMany, access_error
 from lemmata.server.context import Server
@@ -102,7 +102,8 @@ async def follow(server: Server, request: Request, job: Job, wait: float) -> wir
             error = LemmataError("Lemmata failed. See .lemmata/server.log.")
         if isinstance(error, TooMany):
             shown = replace(shown, retry_after=error.retry_after)
-        return replace(shown, queue_position=None, http_status=error.http_status, result={"error": str(error)})
+        refusal = {"error": server_paths.for_caller(str(error))}
+        return replace(shown, queue_position=None, http_status=error.http_status, result=refusal)
 
 
 async def run_long(

@@ -1,11 +1,13 @@
 """Refuses what a route would otherwise ignore, or could not store."""
 
-from collections.abc import Collection, Iterator
-from typing import Any
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from typing import Any, get_origin
 
 from fastapi import Request
 from fastapi.dependencies.models import Dependant
 from fastapi.params import Form
+from starlette.datastructures import ImmutableMultiDict
 
 from lemmata.errors import BadInput
 
@@ -19,10 +21,15 @@ def _dependants(dependant: Dependant) -> Iterator[Dependant]:
         yield from _dependants(inner)
 
 
-def _refuse_unknown(given: Collection[str], known: Collection[str], noun: str) -> None:
-    """Refuses an unknown parameter. One that is silently ignored gives a wrong answer that looks right."""
+def _refuse_ignored(given: ImmutableMultiDict[str, Any], fields: Iterable[Any], noun: str) -> None:
+    """Refuses a parameter that is unknown, or repeated. One that is ignored gives a wrong answer that looks right."""
+    known = {field.alias: field.field_info.annotation for field in fields}
     if unknown := sorted(set(given).difference(known)):
         raise BadInput(f"Unknown {noun} `{unknown[0][:200]}`. This route takes: {', '.join(sorted(known)) or 'none'}.")
+    if len(items := given.multi_items()) > len(given):
+        for key, count in Counter(key for key, _ in items).items():
+            if count > 1 and get_origin(known[key]) is not list:
+                raise BadInput(f"The {noun} `{key}` is given {count} times. This route takes it once.")
 
 
 def require_text(*values: Any) -> None:
@@ -44,12 +51,12 @@ def require_text(*values: Any) -> None:
 
 async def be_strict(request: Request) -> None:
     parts = list(_dependants(request.scope["route"].dependant))
-    _refuse_unknown(request.query_params, {field.alias for part in parts for field in part.query_params}, "parameter")
+    _refuse_ignored(request.query_params, (field for part in parts for field in part.query_params), "parameter")
     require_text(request.path_params, *({key: value} for key, value in request.query_params.multi_items()))
     body = [field for part in parts for field in part.body_params]
     if any(isinstance(field.field_info, Form) for field in body):
         form = await request.form()
-        _refuse_unknown(form, {field.alias for field in body}, "field")
+        _refuse_ignored(form, body, "field")
         require_text(dict(form))
     elif body and await request.body():
         try:

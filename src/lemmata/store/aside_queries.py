@@ -8,6 +8,7 @@ from sqlalchemy import select as select_columns
 from sqlalchemy import update
 from sqlmodel import Session, col, select
 
+from lemmata.layout import spellings
 from lemmata.store.frontier import modules, submissions
 from lemmata.store.graph_source import sketches
 from lemmata.store.queries import HAS_FILE
@@ -48,7 +49,9 @@ def module_set_aside_since(session: Session, path: str, moment: datetime) -> int
 
 
 def has_module_named(session: Session, name: str) -> bool:
-    return session.exec(select(SetAside.id).join(Module).where(Module.name == name)).first() is not None
+    return (
+        session.exec(select(SetAside.id).join(Module).where(col(Module.name).in_(spellings(name)))).first() is not None
+    )
 
 
 def pending_hashes(session: Session) -> set[str]:

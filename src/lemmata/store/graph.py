@@ -1,6 +1,6 @@
 """The proof graph in the database."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
@@ -145,20 +145,16 @@ class GraphStore:
 
     def descendants(self, root: int, depth: int, limit: int) -> Descendants:
         """Returns at most `limit` sketches of any kind under a theorem. Depth 1 is the theorem's own."""
+        return _walk(root, depth, limit, self._source().sketches_of_each, lambda sketch: sketch.children)
+
+    def ancestors(self, root: int, depth: int, limit: int) -> Descendants:
+        """Does as `descendants`, upwards. Depth 1 is the sketches that use the theorem."""
         source = self._source()
-        found: list[SketchState] = []
-        seen = {root}
-        parents = {root}
-        while layer := _by_parent(source.sketches_of_each(parents)):
-            if depth <= 0:
-                return Descendants(found, cut=True)
-            found += layer
-            if len(found) > limit:
-                return Descendants(found[:limit], cut=True)
-            parents = {child for sketch in layer for child in sketch.children} - seen
-            seen |= parents
-            depth -= 1
-        return Descendants(found, cut=False)
+
+        def using(children: set[int]) -> list[SketchState]:
+            return [sketch for child in children for sketch in source.sketches_using(child)]
+
+        return _walk(root, depth, limit, using, lambda sketch: (sketch.parent,))
 
     def sketches_of(self, theorem: int) -> list[SketchState]:
         """Returns all of a theorem's sketches, earliest first."""
@@ -178,6 +174,27 @@ class GraphStore:
 
     def _source(self) -> TableSource:
         return TableSource(self._session.connection())
+
+
+def _walk(
+    root: int,
+    depth: int,
+    limit: int,
+    sketches_at: Callable[[set[int]], list[SketchState]],
+    beyond: Callable[[SketchState], Sequence[int]],
+) -> Descendants:
+    found: dict[int, SketchState] = {}
+    seen, theorems = {root}, {root}
+    while layer := {each.id: each for each in _by_parent(sketches_at(theorems)) if each.id not in found}:
+        if depth <= 0:
+            return Descendants([*found.values()], cut=True)
+        found |= layer
+        if len(found) > limit:
+            return Descendants([*found.values()][:limit], cut=True)
+        theorems = {theorem for sketch in layer.values() for theorem in beyond(sketch)} - seen
+        seen |= theorems
+        depth -= 1
+    return Descendants([*found.values()], cut=False)
 
 
 def _by_parent(found: list[SketchState]) -> list[SketchState]:

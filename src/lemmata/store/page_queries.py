@@ -19,18 +19,21 @@ from lemmata.store.task_tables import TaskSubmission
 from lemmata.store.team_tables import Comment, LeafClaim, Mention
 from lemmata.wire import ACCEPTING
 
-_DRAWN = sketches.join(submissions, submissions.c.id == sketches.c.id).join(edges, edges.c.sketch == sketches.c.id)
-_IS_DRAWN = ~sketches.c.deprecated & (submissions.c.stale_reason != "superseded")
+DRAWN = sketches.join(submissions, submissions.c.id == sketches.c.id).join(edges, edges.c.sketch == sketches.c.id)
+IS_DRAWN = ~sketches.c.deprecated & (submissions.c.stale_reason != "superseded")
 _COUNTS = ~sketches.c.stale & (sketches.c.live | sketches.c.complete)
 _IS_CURRENT = nodes.c.id.not_in(select(modules.c.id).where(modules.c.replaced_by.is_not(None)).correlate(None))
 
 
 def _under(root: int | None, theorem: Any) -> ColumnElement[bool]:
-    if root is None:
-        return true()
-    found = select(nodes.c.id).where(nodes.c.id == root).cte(recursive=True)
+    return true() if root is None else beneath(nodes.c.id == root, theorem)
+
+
+def beneath(is_root: ColumnElement[bool], theorem: Any) -> ColumnElement[bool]:
+    """Returns the condition that a theorem is one of some nodes, or lies under one."""
+    found = select(nodes.c.id).where(is_root).cte(recursive=True)
     found = found.union(
-        select(edges.c.child).select_from(_DRAWN.join(found, sketches.c.parent == found.c.id)).where(_IS_DRAWN)
+        select(edges.c.child).select_from(DRAWN.join(found, sketches.c.parent == found.c.id)).where(IS_DRAWN)
     )
     return col(theorem).in_(select(found.c.id))
 
@@ -46,8 +49,8 @@ def branches(session: Session, theorems: Collection[int]) -> Iterator[Any]:
     query = (
         select(*sketches.c["parent", "live", "circular", "stale"], *submissions.c["uid", "status", "proof_type"])
         .add_columns(modules.c.uid.label("child"), nodes.c.status.label("child_status"))
-        .select_from(_DRAWN.join(modules, modules.c.id == edges.c.child).join(nodes, nodes.c.id == edges.c.child))
-        .where(_IS_DRAWN)
+        .select_from(DRAWN.join(modules, modules.c.id == edges.c.child).join(nodes, nodes.c.id == edges.c.child))
+        .where(IS_DRAWN)
         .order_by(sketches.c.order, sketches.c.id, edges.c.ordinal)
     )
     return rows_for(session, query, sketches.c.parent, theorems)
@@ -55,21 +58,21 @@ def branches(session: Session, theorems: Collection[int]) -> Iterator[Any]:
 
 def parents(session: Session, theorems: Collection[int]) -> Iterator[tuple[int, str]]:
     """Yields each of these theorems with the UUID of each theorem that has it as a child."""
-    query = select(edges.c.child, modules.c.uid).select_from(_DRAWN.join(modules, modules.c.id == sketches.c.parent))
-    return rows_for(session, query.where(_IS_DRAWN).order_by(sketches.c.parent), edges.c.child, theorems)
+    query = select(edges.c.child, modules.c.uid).select_from(DRAWN.join(modules, modules.c.id == sketches.c.parent))
+    return rows_for(session, query.where(IS_DRAWN).order_by(sketches.c.parent), edges.c.child, theorems)
 
 
 def edges_above(session: Session, theorems: Collection[int]) -> Sequence[Any]:
     """Returns each edge that leads up from these theorems: the UUIDs of child and parent, and whether it counts."""
     found = select(nodes.c.id).where(nodes.c.id.in_(theorems)).cte(recursive=True)
     found = found.union(
-        select(sketches.c.parent).select_from(_DRAWN.join(found, edges.c.child == found.c.id)).where(_IS_DRAWN)
+        select(sketches.c.parent).select_from(DRAWN.join(found, edges.c.child == found.c.id)).where(IS_DRAWN)
     )
     child, parent = modules.alias(), modules.alias()
     query = (
         select(child.c.uid, parent.c.uid, _COUNTS)
-        .select_from(_DRAWN.join(child, child.c.id == edges.c.child).join(parent, parent.c.id == sketches.c.parent))
-        .where(_IS_DRAWN, edges.c.child.in_(select(found.c.id)))
+        .select_from(DRAWN.join(child, child.c.id == edges.c.child).join(parent, parent.c.id == sketches.c.parent))
+        .where(IS_DRAWN, edges.c.child.in_(select(found.c.id)))
         .order_by(sketches.c.id, edges.c.ordinal)
     )
     return session.connection().execute(query).all()

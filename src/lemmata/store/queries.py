@@ -15,13 +15,13 @@ from sqlmodel import Session, SQLModel, col, select
 from sqlmodel.sql.expression import SelectOfScalar
 
 from lemmata.graph import AcceptedSketch, Status
-from lemmata.layout import STATEMENT_PREFIX, Kind, path_of, slug_of
+from lemmata.layout import STATEMENT_PREFIX, Kind, fold, path_of, slug_of, spellings
 from lemmata.store import row_cache
 from lemmata.store.graph_tables import Edge, Node, Sketch
 from lemmata.store.prepared import OneOf, Prepared, PreparedRows, table_of
 from lemmata.store.storable import storable
 from lemmata.store.tables import AWAITS_PROBE, Content, EnvironmentRow, Module, PublishJob, Row, Submission, User
-from lemmata.wire import JobStatus, Sort, Verdict
+from lemmata.wire import JobStatus, Verdict
 
 R = TypeVar("R", bound=Row)
 M = TypeVar("M", bound=SQLModel)
@@ -48,6 +48,9 @@ _LATEST_NAMED = PreparedRows(
 )
 _WITH_ID_OR_MODULE = PreparedRows(
     Module, _STANDING.where((Module.uid == bindparam("name")) | (Module.module == bindparam("name")))
+)
+_FOLDED_BETWEEN = PreparedRows(
+    Module, select(Module).where(Module.folded >= bindparam("low"), Module.folded < bindparam("high"))
 )
 _LABELS = Prepared(
     select(Module.id, Module.uid, Module.name, Node.status)
@@ -158,14 +161,24 @@ def module_named(session: Session, module: str) -> Module | None:
     return _one_by(session, Module, "module", module)
 
 
-def module_folded(session: Session, folded: str) -> Module | None:
-    return _one_by(session, Module, "folded", folded)
+def modules_alike(session: Session, module: str) -> list[Module]:
+    """Returns the modules with this name, whatever its letter case."""
+    return _FOLDED_BETWEEN.all(session, low=fold(module), high=f"{fold(module)}!")
+
+
+def modules_near(session: Session, module: str) -> list[str]:
+    """Returns the modules that sort near a name, whatever its letter case, as candidates for a suggestion."""
+    names = select(Module.module).where(_NOT_WITHDRAWN, _LATEST).limit(50)
+    after = names.where(Module.folded >= fold(module)).order_by(col(Module.folded))
+    before = names.where(Module.folded < fold(module)).order_by(col(Module.folded).desc())
+    return [*session.exec(before), *session.exec(after)]
 
 
 def find_module(session: Session, reference: str) -> Module | None:
     """Finds a module by Lean name, id, module or slug. A name or slug means the latest version, a statement first."""
-    if found := _LATEST_NAMED.first(session, name=reference) or _WITH_ID_OR_MODULE.first(session, name=reference):
-        return found
+    for name in spellings(reference):
+        if found := _LATEST_NAMED.first(session, name=name) or _WITH_ID_OR_MODULE.first(session, name=name):
+            return found
     found = module_named(session, STATEMENT_PREFIX + reference) if reference == slug_of(reference) else None
     return find_module(session, found.name) if found else None
 
@@ -197,14 +210,6 @@ def discoverable(
     if status:
         query = query.where(select(Node.status).where(Node.id == Module.id).scalar_subquery() == status)
     return query if include_deprecated else query.where(col(Module.deprecated_at).is_(None))
-
-
-def browse(
-    query: SelectOfScalar[Module], name: str | None, words: str, tags: Collection[str], sort: Sort
-) -> SelectOfScalar[Module]:
-    wanted = [col(Module.name) == name] if name else has_words(words, Module.name, Module.title, Module.prose)
-    order = {"oldest": col(Module.id), "name": col(Module.name)}.get(sort, col(Module.id).desc())
-    return query.where(*wanted, *(has_tag(Module.tags, tag) for tag in tags)).order_by(order)
 
 
 def first_with_same_type(session: Session, statements: Collection[Module]) -> dict[int, Module]:

@@ -10,7 +10,7 @@ from typing import Any
 from sqlalchemy import JSON, Column, Index, String, false, text
 from sqlmodel import Field, SQLModel
 
-from lemmata.layout import Kind
+from lemmata.layout import Kind, fold
 from lemmata.settings import Engine
 from lemmata.wire import Intent, JobStatus, ProofType, StaleReason, Verdict
 
@@ -28,6 +28,11 @@ def now() -> datetime:
 
 def new_uid() -> str:
     return str(uuid.uuid4())
+
+
+def folded_key(module: str) -> str:
+    """Returns a key that is a module's own, and sorts beside those of the names that differ from it only in case."""
+    return f"{fold(module)} {module}"
 
 
 def json_field(factory: type) -> Any:
@@ -89,7 +94,7 @@ class Module(Row, table=True):
     name: str = Field(index=True)
     module: str = Field(unique=True)
     folded: str = Field(unique=True)
-    """`module` as a file system that ignores case would see it."""
+    """The `folded_key` of `module`. Rows from before such names were accepted have only its first word."""
     sha256: str = Field(foreign_key="content.sha256")
     meaning: str
     """A hash of its terms without their proofs. They are kept as `Content`."""

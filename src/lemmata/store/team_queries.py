@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 
-from sqlalchemy import delete, func, update
+from sqlalchemy import delete, func, or_, update
 from sqlmodel import Session, col, select
 from sqlmodel.sql.expression import SelectOfScalar
 
@@ -12,7 +12,7 @@ from lemmata.store.graph_tables import Node, Reach
 from lemmata.store.prepared import OneOf, Prepared
 from lemmata.store.queries import among, has_tag, has_words
 from lemmata.store.tables import Module, User, now
-from lemmata.store.team_tables import ApiKey, Comment, LeafClaim, Mention, Milestone, Mission, Review, TaskClaim
+from lemmata.store.team_tables import ApiKey, Comment, Edit, LeafClaim, Mention, Milestone, Mission, Review, TaskClaim
 
 _HAS_GOAL = select(Module.id).where(Module.id == Mission.theorem_id, col(Module.withdrawn_at).is_(None)).exists()
 """The condition that a mission's goal is not set aside. If it is, so is the mission."""
@@ -89,17 +89,17 @@ def comments(
     mission: int | None = None,
     targets: Collection[str] = (),
     terms: Collection[str] = (),
-    tag: str | None = None,
+    tags: Collection[str] = (),
     include_deleted: bool = False,
 ) -> SelectOfScalar[Comment]:
-    """Returns a query for comments, newest first."""
+    """Returns a query for comments, newest first. They have any of the `tags`."""
     query = select(Comment).order_by(col(Comment.id).desc())
     if mission is not None:
         query = query.where(Comment.mission_id == mission)
     if targets:
         query = query.where(col(Comment.id).in_(select(Mention.comment_id).where(col(Mention.target).in_(targets))))
-    if tag:
-        query = query.where(has_tag(Comment.tags, tag))
+    if tags:
+        query = query.where(or_(*(has_tag(Comment.tags, tag) for tag in tags)))
     if not include_deleted:
         query = query.where(col(Comment.deleted_at).is_(None))
     return text_index.COMMENTS.narrow(query, Comment.id, terms, newest_first=True) if terms else query
@@ -108,6 +108,10 @@ def comments(
 def set_mentions(session: Session, comment: int, targets: Collection[str]) -> None:
     session.connection().execute(delete(Mention).where(col(Mention.comment_id) == comment))
     session.add_all(Mention(target=target, comment_id=comment) for target in targets)
+
+
+def edits(subject: str) -> SelectOfScalar[Edit]:
+    return select(Edit).where(Edit.subject == subject).order_by(col(Edit.id).desc())
 
 
 def reviews(session: Session, theorems: Collection[int]) -> Sequence[Review]:

@@ -1,6 +1,7 @@
 """How a team works together. None of this bears on a theorem's status, so none is in the lock file."""
 
 from datetime import datetime
+from typing import Any
 
 from sqlalchemy import Index, String
 from sqlmodel import Field, SQLModel
@@ -75,6 +76,19 @@ class Review(Row, table=True):
     comment: str
     answer: str | None = None
     """For a flag, the UUID of the confirmation that has answered it."""
+
+
+class Edit(Row, table=True):
+    """A change to the description of the module, or to the milestone, with the UUID `subject`."""
+
+    __tablename__ = "edit"
+
+    subject: str = Field(index=True)
+    author_id: int = Field(foreign_key="account.id")
+    old_values: dict[str, Any] = json_field(dict)
+    """What has changed, under the protocol's keys. Empty for a milestone that was made."""
+    new_values: dict[str, Any] = json_field(dict)
+    reason: str | None = None
 
 
 class Restatement(SQLModel, table=True):

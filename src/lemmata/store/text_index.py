@@ -10,7 +10,20 @@ from contextlib import closing
 from functools import lru_cache
 from typing import Any, TypeVar
 
-from sqlalchemy import Connection, Dialect, Integer, Select, String, column, delete, insert, inspect, literal, table
+from sqlalchemy import (
+    Connection,
+    Dialect,
+    Integer,
+    Select,
+    String,
+    column,
+    delete,
+    insert,
+    inspect,
+    literal,
+    select,
+    table,
+)
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
 from sqlalchemy.sql.functions import FunctionElement
@@ -93,11 +106,17 @@ class TextIndex:
         session.connection().execute(delete(self._table).where(self._table.c.rowid == id))
         self.add(session, [(id, terms)])
 
+    def _has_all(self, terms: Collection[str]) -> _HasAll:
+        return _HasAll(self._table.c[self.name], self._table.c.stems, literal(tuple(terms), _Wanted()))
+
+    def ids_with(self, terms: Collection[str]) -> Select[Any]:
+        """Returns a query for the ids that have every term."""
+        return select(self._table.c.rowid).where(self._has_all(terms))
+
     def narrow(self, query: S, id: Any, terms: Collection[str], newest_first: bool = False) -> S:
         """Keeps the rows that have every term, in order of `id`. A page of them costs the same however many match."""
         rowid = self._table.c.rowid
-        has_all = _HasAll(self._table.c[self.name], self._table.c.stems, literal(tuple(terms), _Wanted()))
-        matching = query.join(self._table, rowid == id).where(has_all)
+        matching = query.join(self._table, rowid == id).where(self._has_all(terms))
         return matching.order_by(None).order_by(rowid.desc() if newest_first else rowid)
 
 

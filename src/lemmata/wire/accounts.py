@@ -19,6 +19,7 @@ class Token:
     access_token: str
     expires_at: int
     version: str
+    """The protocol's, which an agent's skill compares with its own."""
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 API = "/api/v1"
+PROTOCOL_VERSION = "0.13.0"
 SETTINGS_HEADER = "Lemmata-Settings"
 PACKAGE_HEADER = "Lemmata-Package"
 AGENT_HEADER = "Lemmata-Agent"
@@ -27,6 +28,8 @@ Intent = Literal["prove", "disprove", "either"]
 StaleReason = Literal["", "environment", "broken", "superseded", "restated", "set_aside"]
 """Why an accepted submission is no longer evidence. docs/changes.md explains each."""
 ProbeKind = Literal["counterexample", "contradictory", "trivial"]
+Visibility = Literal["public"]
+"""All of a team sees everything."""
 JobStatus = Literal["PENDING", "COMPILING", "PUBLISHED", "FAILED", "ERROR"]
 
 

@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass, field
 from datetime import datetime
+from typing import Literal
 
-from lemmata.wire.common import NAME, PROSE, REQUIRED, Author, Pagination, Strict, TheoremStatus
+from lemmata.wire.common import NAME, PROSE, REQUIRED, Author, Pagination, Strict, TheoremStatus, Visibility
 from lemmata.wire.theorems import Theorem
 
 _POSITION = {"ge": -(10**9), "le": 10**9}
@@ -33,12 +34,26 @@ class Mission:
     open_leaves: int
     creator: Author
     created_at: datetime
+    visibility: Visibility = "public"
 
 
 @dataclass(frozen=True)
 class Missions:
     missions: list[Mission]
     total: int
+
+
+@dataclass(frozen=True)
+class MissionName:
+    id: str
+    name: str
+
+
+@dataclass(frozen=True)
+class MissionNames:
+    missions: list[MissionName]
+    complete: bool
+    """False if there may be more."""
 
 
 @dataclass(frozen=True)
@@ -86,6 +101,25 @@ class Milestone:
 class Milestones:
     mission_id: str
     milestones: list[Milestone]
+    pagination: Pagination
+
+
+@dataclass(frozen=True, kw_only=True)
+class MilestoneEvent:
+    id: int
+    event_type: Literal["created", "updated"]
+    changed_fields: list[str]
+    old_values: dict[str, str | int | None]
+    new_values: dict[str, str | int | None]
+    changed_by: Author
+    reason: str | None
+    created_at: datetime
+
+
+@dataclass(frozen=True)
+class MilestoneHistory:
+    milestone_id: str
+    events: list[MilestoneEvent]
     pagination: Pagination
 
 

@@ -56,3 +56,4 @@ class QueuedDefinition:
     job_id: str
     definition_name: str
     status: JobStatus
+    message: str

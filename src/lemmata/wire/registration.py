@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Literal
 
 from lemmata.layout import Kind
-from lemmata.wire.common import Duplicate, JobStatus, Strict
+from lemmata.wire.common import Duplicate, JobStatus, Strict, Visibility
 from lemmata.wire.verdicts import Message
 
 
@@ -42,6 +42,9 @@ class PublishJob:
     warnings: list[str] = field(default_factory=list)
     twins: list[str] = field(default_factory=list)
     """The statements that its attributes, such as `to_additive`, have given."""
+    truncated: str = ""
+    """If its messages were cut to 8 KB: what is missing, and how to get it."""
+    visibility: Visibility = "public"
     # What was sent to /submit-problem or /submit-definition.
     theorem_name: str | None = None
     theorem_title: str | None = None
@@ -54,6 +57,8 @@ class PublishJob:
     source: str | None = None
     tags: list[str] | None = None
     env: str | None = None
+    definitions: str | None = None
+    """The `preamble` or the `definition` again, under the protocol's key."""
 
 
 @dataclass(frozen=True)

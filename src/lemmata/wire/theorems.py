@@ -6,18 +6,22 @@ from typing import Literal
 
 from lemmata.wire.common import (
     PROSE,
+    Author,
     Duplicate,
     ModuleStatus,
+    Pagination,
     ProbeKind,
     ProofType,
     State,
     Strict,
     TheoremStatus,
     Verdict,
+    Visibility,
 )
 
 Decision = Literal["confirm", "flag"]
-Sort = Literal["newest", "oldest", "name", "votes"]
+Sort = Literal["newest", "oldest", "name", "relevance", "votes"]
+Direction = Literal["children", "parents"]
 
 
 @dataclass(frozen=True)
@@ -69,21 +73,30 @@ class ProbeFinding:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Theorem(TheoremSummary):
+class CompactTheorem(TheoremSummary):
+    """A row of the protocol's compact view."""
+
+    preamble: str
+    formal_statement: str
+    """With `preamble` before it, this is the file."""
+    definition: str = ""
+    """For a definition file, its text again, under the protocol's key."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Theorem(CompactTheorem):
     state: State
     conflict: bool
     version: int
     replaced_by: str | None
     """The module of the next version."""
     duplicate_of: Duplicate | None
-    preamble: str
-    formal_statement: str
-    """With `preamble` before it, this is the file."""
     natural_language_statement: str
     source: str
     created_by: str
     created_by_username: str
     mathlib_rev: str
+    visibility: Visibility = "public"
     audits: list[Review]
     findings: list[ProbeFinding]
     placeholders: list[str] = field(default_factory=list)
@@ -110,19 +123,30 @@ class Printed:
 
 
 @dataclass(frozen=True)
+class Search:
+    """What one of several `q` has found. The rows stand beside the searches, each once."""
+
+    q: str
+    total: int
+    ids: list[str]
+
+
+@dataclass(frozen=True)
 class Theorems:
     theorems: list[Theorem]
     total: int
+    searches: list[Search]
 
 
 @dataclass(frozen=True)
 class TheoremSummaries:
-    theorems: list[TheoremSummary]
+    theorems: list[CompactTheorem]
     total: int
+    searches: list[Search]
 
 
 @dataclass(frozen=True, kw_only=True)
-class DefinitionSummary(TheoremSummary):
+class DefinitionSummary(CompactTheorem):
     definition_id: str
     definition_name: str
     definition_title: str
@@ -130,19 +154,49 @@ class DefinitionSummary(TheoremSummary):
 
 @dataclass(frozen=True, kw_only=True)
 class Definition(Theorem, DefinitionSummary):
-    definition: str
+    pass
 
 
 @dataclass(frozen=True)
 class Definitions:
     definitions: list[Definition]
     total: int
+    searches: list[Search]
 
 
 @dataclass(frozen=True)
 class DefinitionSummaries:
     definitions: list[DefinitionSummary]
     total: int
+    searches: list[Search]
+
+
+@dataclass(frozen=True)
+class TagCount:
+    name: str
+    count: int
+
+
+@dataclass(frozen=True)
+class Tags:
+    tags: list[TagCount]
+
+
+@dataclass(frozen=True, kw_only=True)
+class DescriptionVersion:
+    id: str
+    content: str
+    reason: str | None
+    created_at: datetime
+    is_original: bool
+    editor: Author | None
+
+
+@dataclass(frozen=True)
+class DescriptionVersions:
+    theorem_id: str
+    versions: list[DescriptionVersion]
+    pagination: Pagination
 
 
 @dataclass(frozen=True)
@@ -167,6 +221,8 @@ class GraphNode:
     status: TheoremStatus | Verdict
     theorem_id: str | None = None
     theorem_name: str | None = None
+    theorem_title: str | None = None
+    audits: list[Review] | None = None
     closability: int | None = None
     submission_id: str | None = None
     parent_theorem_id: str | None = None
@@ -200,6 +256,8 @@ class Child:
     theorem_name: str = ""
     status: ModuleStatus
     ordinal: int
+    deprecated_at: datetime | None
+    mathlib_rev: str
     definition_id: str = ""
     definition_name: str = ""
 

@@ -13,6 +13,7 @@ from typing import Any, TypeVar, cast
 
 import msgspec
 
+from lemmata.wire.registration import PublishJob
 from lemmata.wire.split import Split
 from lemmata.wire.verdicts import IN_ERROR_MESSAGE, Check, Message, Submission, listing
 
@@ -154,3 +155,11 @@ def cut(answer: A, full: bool = False) -> A:
     if full:
         return answer
     return _said_once(fit(answer, lambda trimmed: len(msgspec.json.encode(_said_once(trimmed)))))
+
+
+def cut_job(job: PublishJob, full: bool = False) -> PublishJob:
+    """Cuts a publish job as `cut` does. The request that it echoes stays whole, so that it can be sent again."""
+    echoed = [part.name for part in fields(job) if part.default is None and part.name != "queue_position"]
+    if full or not job.error_message:
+        return job
+    return _with(cut(_with(job, **dict.fromkeys(echoed))), **{key: getattr(job, key) for key in echoed})

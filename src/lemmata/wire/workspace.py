@@ -11,6 +11,8 @@ from lemmata.wire.registration import Drift
 class Health:
     status: str
     version: str
+    """The protocol's."""
+    lemmata_version: str
 
 
 @dataclass(frozen=True)

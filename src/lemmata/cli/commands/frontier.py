@@ -4,7 +4,7 @@ from typing import Annotated
 import msgspec
 import typer
 
-from lemmata import wire
+from lemmata import case_clashes, wire
 from lemmata.cli.options import Json, Limit, Node, Offset, Url
 from lemmata.cli.session import Session
 from lemmata.client.calls.tasks import theorem_or_task
@@ -83,6 +83,7 @@ def _write_starter(path: str, content: str) -> Path | None:
         with file.open("xb") as starter:
             starter.write(content.encode())
     except FileExistsError:
+        case_clashes.require_apart(file.parent, {file.name, *case_clashes.files_beside(file.parent, [file.name])})
         return None
     except OSError as error:
         raise BadInput(f"{file} was not written: {error.strerror}.") from None

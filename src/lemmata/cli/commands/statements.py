@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from lemmata.cli.options import Json, Url
+from lemmata.cli.options import Full, Json, Url
 from lemmata.cli.session import Session, exit_code
 from lemmata.client.api import Client, require_workspace
 from lemmata.client.workspace.pull import Puller
@@ -28,17 +28,19 @@ def _folder(client: Client) -> Path:
     return Path.cwd() if client.transport.is_remote and not Workspace.find() else require_workspace().root
 
 
-def add(context: typer.Context, files: list[Path], url: Url = None, json: Json = False) -> None:
+def add(context: typer.Context, files: list[Path], full: Full = False, url: Url = None, json: Json = False) -> None:
     """Register statements, and definition files (Def_<name>.lean)."""
     session: Session = context.obj
     workspace = Workspace.find()
-    _finish_sync(session, Syncer(session.client(), workspace.root if workspace else None, session.report).add(files))
+    syncer = Syncer(session.client(), workspace.root if workspace else None, session.report, full)
+    _finish_sync(session, syncer.add(files))
 
 
 def sync(
     context: typer.Context,
     restore: Annotated[bool, typer.Option("--restore", help=_RESTORE)] = False,
     set_aside: Annotated[bool, typer.Option("--set-aside", help=_SET_ASIDE)] = False,
+    full: Full = False,
     url: Url = None,
     json: Json = False,
 ) -> None:
@@ -47,7 +49,7 @@ def sync(
     if restore and set_aside:
         raise BadInput("Give either --restore or --set-aside.")
     client = session.client()
-    _finish_sync(session, Syncer(client, _folder(client), session.report).sync(restore, set_aside))
+    _finish_sync(session, Syncer(client, _folder(client), session.report, full).sync(restore, set_aside))
 
 
 def pull(
@@ -62,4 +64,4 @@ def pull(
     client = session.client()
     pulled = Puller(client, _folder(client), session.report).pull(theorem, force)
     session.print_team(pulled, lambda views: views.pulled(pulled))
-    raise typer.Exit(1 if pulled.conflicts else 0)
+    raise typer.Exit(1 if pulled.conflicts or pulled.clashes else 0)

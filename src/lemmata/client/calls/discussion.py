@@ -49,6 +49,14 @@ class DiscussionCalls(Calls):
     def delete_note(self, id: str) -> wire.Comment:
         return self.transport.call("DELETE", route("comments", id), wire.Comment)
 
+    def description_versions(self, theorem: str, limit: int = 20, offset: int = 0) -> wire.DescriptionVersions:
+        path = theorem_path(theorem, "/description-versions")
+        return self.transport.call("GET", path, wire.DescriptionVersions, limit=limit, offset=offset)
+
+    def tags(self, start: str | None = None, limit: int = 50) -> list[wire.TagCount]:
+        """Lists the tags of statements and definitions, the most used first."""
+        return self.transport.call("GET", "/tags", wire.Tags, q=start, limit=limit).tags
+
     def printed(self, theorem: str) -> wire.Printed:
         """Returns the judge's text of a statement, and of the definitions in it. Read this before confirming."""
         return self.transport.call("GET", theorem_path(theorem, "/printed"), wire.Printed)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from lemmata import wire
-from lemmata.client.calls import Calls, route
+from lemmata.client.calls import Calls, route, theorem_path
 from lemmata.client.transport.base import Body
 
 
@@ -13,6 +13,10 @@ class MissionCalls(Calls):
 
     def mission(self, mission: str) -> wire.Mission:
         return self.transport.call("GET", route("missions", mission), wire.Mission)
+
+    def missions_of(self, theorem: str) -> wire.MissionNames:
+        """Lists the missions that a statement or a definition file belongs to."""
+        return self.transport.call("GET", theorem_path(theorem, "/missions"), wire.MissionNames)
 
     def create_mission(self, name: str, theorem: str, description: str = "") -> wire.Mission:
         body = Body.json(wire.NewMission(name, theorem, description))
@@ -49,6 +53,10 @@ class MissionCalls(Calls):
         """Changes a milestone. An empty `theorem` unlinks it from its theorem."""
         body = Body.given(title=title, milestone_description=description, theorem_id=theorem, sort_order=order)
         return self.transport.call("PATCH", route("milestones", id), wire.Milestone, body)
+
+    def milestone_history(self, id: str, limit: int = 20, offset: int = 0) -> wire.MilestoneHistory:
+        path = route("milestones", id, "history")
+        return self.transport.call("GET", path, wire.MilestoneHistory, limit=limit, offset=offset)
 
     def delete_milestone(self, id: str) -> wire.Deleted:
         return self.transport.call("DELETE", route("milestones", id), wire.Deleted)

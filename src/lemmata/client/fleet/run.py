@@ -1,5 +1,6 @@
 """A run of `lemmata work`: hands leaves to attempts until the root closes, or there is nothing more to try."""
 
+import logging
 import math
 import os
 import queue
@@ -87,7 +88,7 @@ def _goal(client: Client, root: str) -> str:
 
 
 @contextmanager
-def _with_agents_key(client: Client, name: str) -> Iterator[Client]:
+def _with_agents_key(client: Client, name: str, warn: Callable[[str], None]) -> Iterator[Client]:
     """Yields a client whose key the programs may see. In place of an admin's, it has one that ends with the block."""
     keyholder = _acting_as(client, "")
     if not isinstance(remote := client.transport, RemoteTransport) or keyholder.me().role != "admin":
@@ -99,8 +100,10 @@ def _with_agents_key(client: Client, name: str) -> Iterator[Client]:
         transport.while_waiting = remote.while_waiting
         yield Client(transport)
     finally:
-        with suppress(LemmataError):  # the report says that the server is out of reach
+        try:
             keyholder.revoke_key(key.id)
+        except LemmataError as error:
+            warn(f"The run's key `{name}` still works. Revoke it with `lemmata key revoke {name}`. {error}")
 
 
 class Run:
@@ -112,6 +115,7 @@ class Run:
         self.on_end: Callable[[Result], None] = lambda _: None
         self.on_wait: Callable[[str], None] = lambda _: None
         """Called with `waiting_for` when no program is running, and the run goes on."""
+        self.on_warning: Callable[[str], None] = logging.getLogger(__name__).warning
         self.name, self.limits = f"work-{os.urandom(3).hex()}", limits
         self.root = root and _goal(client, root)
         self.folder: Path = home.runs / f"{time.strftime('%Y%m%d-%H%M%S')}-{self.name}"
@@ -143,7 +147,8 @@ class Run:
 
     def execute(self) -> Report:
         self._home.make_state()
-        with _with_agents_key(self._client, self.name) as self._client, ThreadPoolExecutor(self.limits.agents) as pool:
+        with_key = _with_agents_key(self._client, self.name, self.on_warning)
+        with with_key as self._client, ThreadPoolExecutor(self.limits.agents) as pool:
             ending: Ending = "error"
             try:
                 ending, why = self._dispatch(pool)

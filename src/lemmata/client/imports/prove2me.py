@@ -1,6 +1,7 @@
 """`import` for a Prove2Me folder or snapshot, whose files are registered and judged as they are."""
 
 import json
+import os
 from collections import defaultdict
 from dataclasses import replace
 from functools import partial
@@ -12,7 +13,7 @@ from lemmata.client.api import Client
 from lemmata.client.imports.folders import Folder, lean_files
 from lemmata.client.workspace.sync import Report, Syncer, when_there_is_room
 from lemmata.errors import BadInput
-from lemmata.layout import LEAN_FOLDERS, PREFIXES, path_of, read_file, slug_of
+from lemmata.layout import LEAN_FOLDERS, PREFIXES, path_of, read_file, slug_of_name
 
 _IN_FLIGHT = 64
 _HEADER = "-- Prove2me | solution"
@@ -23,8 +24,25 @@ def _has_layout(folder: Path) -> bool:
     return any(next(folder.glob(pattern), None) for pattern in ("Theorems/Thm_*.lean", "Definitions/Def_*.lean"))
 
 
-def find_root(folder: Path) -> Path | None:
-    """Returns the folder that has `Theorems/`, if `folder` is one, is in one, or is a snapshot."""
+def is_inner_root(folder: Path) -> bool:
+    """Returns whether a folder inside another has Prove2Me's layout. A library may have a `Theorems/` of its own."""
+    has_solutions = next(folder.glob("Solutions/Sol_*.lean"), None) is not None
+    return (has_solutions or folder.parent.name == "envs") and _has_layout(folder)
+
+
+def find_root(folder: Path, look_inside: bool) -> Path | None:
+    """Returns the folder that has `Theorems/`, if `folder` is one, is in one, is a snapshot, or only wraps one."""
+    if (root := _root_at(folder)) or not look_inside:
+        return root
+    files = list(lean_files(folder))
+    inner = Path(os.path.commonpath([file.parent for file in files])) if files else folder
+    for each in reversed([each for each in (inner, *inner.parents) if folder in each.parents]):
+        if (root := _root_at(each)) and is_inner_root(root):
+            return root
+    return None
+
+
+def _root_at(folder: Path) -> Path | None:
     if folder.name in LEAN_FOLDERS and _has_layout(folder.parent):
         return folder.parent
     if (folder / "MANIFEST.json").is_file() and (folder / "envs").is_dir():
@@ -100,7 +118,8 @@ class Importer(Folder):
             return slug
         if slug not in self._statements:
             return shorter
-        return shorter if slug_of(_provenance(read_file(path).decode("utf-8-sig", "replace"))[0]) == shorter else slug
+        named, _ = _provenance(read_file(path).decode("utf-8-sig", "replace"))
+        return shorter if slug_of_name(named) == shorter else slug
 
     def _files_for(self, module: str) -> list[Path]:
         if not module.startswith(tuple(PREFIXES.values())) or not (path := self.root / path_of(module)).is_file():

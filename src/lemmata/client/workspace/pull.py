@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from lemmata import wire
+from lemmata import case_clashes, wire
 from lemmata.client.api import Client
 from lemmata.client.transport.remote import RemoteTransport
 from lemmata.errors import BadInput, LemmataError
@@ -27,6 +27,8 @@ class Pulled:
     unchanged: int = 0
     conflicts: list[str] = field(default_factory=list)
     """Registered files for which this folder has other text, which was left as it is."""
+    clashes: list[str] = field(default_factory=list)
+    """Sentences that name the files that were left out, since this file system takes each for another."""
     backups: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     """How the toolchain or the library differs from the server's."""
@@ -115,6 +117,11 @@ class Puller:
             path = self._place(file)
             return path.exists() and hashlib.sha256(read_file(path)).hexdigest() == file.sha256
 
+        root, paths = self._workspace.root, [file.path for file in files]
+        clashing = case_clashes.clashes(root, {*paths, *case_clashes.files_beside(root, paths)})
+        pairs = {tuple(sorted((path, clashing[path]))) for path in paths if path in clashing}
+        self._result.clashes += [case_clashes.describe(*pair) for pair in sorted(pairs)]
+        files = [file for file in files if file.path not in clashing]
         wanted, done = [file for file in files if not is_here(file)], 0
         self._result.unchanged = len(files) - len(wanted)
         while batch := wanted[done : done + _NAMES_PER_REQUEST]:

@@ -11,12 +11,12 @@ from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
-from lemmata import wire
+from lemmata import case_clashes, wire
 from lemmata.client.api import Client
 from lemmata.client.calls import WAIT_SECONDS
 from lemmata.client.workspace.pull import Puller
 from lemmata.errors import BadInput, NotFound, Refused, TooMany
-from lemmata.layout import PROOFS, STATEMENT_PREFIX, decode, read_file, without_bom
+from lemmata.layout import PROOFS, STATEMENT_PREFIX, decode, fold, path_of, read_file, without_bom
 
 T = TypeVar("T")
 Report = Callable[[wire.Progress], None]
@@ -32,6 +32,7 @@ class Refusal:
     reason: str
     error_message: str
     status: wire.JobStatus = "FAILED"
+    truncated: str = ""
 
 
 @dataclass(frozen=True)
@@ -97,8 +98,9 @@ def when_there_is_room(send: Callable[[], T], report: Report) -> T:
 
 
 class Syncer:
-    def __init__(self, client: Client, root: Path | None, report: Report = lambda _: None) -> None:
-        self._client, self._root, self._report = client, root, report
+    def __init__(self, client: Client, root: Path | None, report: Report = lambda _: None, full: bool = False) -> None:
+        """With `full`, the reason for a refusal is not cut."""
+        self._client, self._root, self._report, self._full = client, root, report, full
         self.result = Synced()
         self.queued: list[str] = []
         """The ids of the publish jobs that it has started."""
@@ -142,13 +144,23 @@ class Syncer:
             return [root / name for name in sorted(fresh, key=lambda name: position.get(name, len(position)))]
 
         root = self._root
-        self.add(unseen("Definitions", "Theorems"))
+        # Where two theorems share a file or a folder, its name does not say which of them it is for.
+        clashing = {fold(path): (path, other) for path, other in case_clashes.clashes(root, known).items()}
+
+        def is_plain(file: Path, registered: str) -> bool:
+            if pair := clashing.get(fold(registered)) if clashing else None:
+                self.result.refused.append(Refusal(self._name(file), "case_clash", case_clashes.describe(*pair)))
+            return not pair
+
+        self.add([path for path in unseen("Definitions", "Theorems") if is_plain(path, self._name(path))])
         proofs = [(path, STATEMENT_PREFIX + path.relative_to(root).parts[1]) for path in unseen(PROOFS)]
         solutions = [
             (path, path.stem.removeprefix("Sol_"))
             for path in map(root.joinpath, _lean_files(root, "Solutions"))
             if path.name.startswith("Sol_")
         ]
+        proofs = [(path, module) for path, module in proofs if is_plain(path, path_of(module))]
+        solutions = [(path, slug) for path, slug in solutions if is_plain(path, path_of(STATEMENT_PREFIX + slug))]
         self._judge(proofs + self._not_yet_accepted(solutions, listing))
         outdated = {file.path for file in listing.files if file.outdated}
         if restore and not is_remote:
@@ -210,7 +222,7 @@ class Syncer:
                     self._refuse(upload.path, error)
         retry = []
         for (upload, _), job in zip(sent, self._settled([job.id for _, job in sent]), strict=True):
-            refusal = Refusal(job.file, job.reason, job.error_message, job.status)
+            refusal = Refusal(job.file, job.reason, job.error_message, job.status, job.truncated)
             if job.status == "PUBLISHED":
                 self.result.registered.append(job)
             elif job.reason == "unknown_import":
@@ -225,7 +237,7 @@ class Syncer:
         for start in range(0, len(ids), step):
             self._report(wire.Progress("Registering", start, len(ids)))
             while True:
-                jobs = self._client.publish_jobs(ids[start : start + step], wait=WAIT_SECONDS)
+                jobs = self._client.publish_jobs(ids[start : start + step], wait=WAIT_SECONDS, full=self._full)
                 if not any(job.status in ("PENDING", "COMPILING") for job in jobs):
                     break
             self._report(wire.Progress("Registering", start + len(jobs), len(ids)))

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import watchfiles
 
-from lemmata import wire
+from lemmata import case_clashes, wire
 from lemmata.client.api import Client
 from lemmata.client.jobs import settled
 from lemmata.errors import BadInput, LemmataError, NotFound
@@ -206,7 +206,8 @@ class Watcher:
     def _is_draft(self, path: str) -> bool:
         """Returns whether a path that the server names is a statement or definition here. No other file is sent."""
         name = Path(path)
-        return len(name.parts) == 2 and any(map(name.match, _PATTERNS[:2])) and (self._root / name).is_file()
+        is_there = len(name.parts) == 2 and any(map(name.match, _PATTERNS[:2])) and (self._root / name).is_file()
+        return is_there and path in case_clashes.files_beside(self._root, [path])  # and not in another case
 
     def _register(self, drafts: dict[str, str]) -> Iterator[Event]:
         if not drafts:

@@ -22,6 +22,7 @@ from lemmata.server.pages.links import Links
 from lemmata.server.pages.render import POLICY, STATIC, for_scripts, task_for_scripts
 from lemmata.server.pages.visit import SHOWN, Number, PageRequest, Show, Visit
 from lemmata.server.routes.library import once_indexed
+from lemmata.server_paths import for_caller
 from lemmata.service.jobs import control
 from lemmata.service.pages import decisions, labels, proposals, task_files, tasks, team, ways
 from lemmata.service.pages.reader import reading
@@ -215,7 +216,7 @@ def create_pages(server: Server) -> ASGIApp:
 
     @app.exception_handler(LemmataError)
     def ours(request: Request, error: LemmataError) -> Response:
-        return PageRequest(request).answer(error.http_status, str(error))
+        return PageRequest(request).answer(error.http_status, for_caller(str(error)))
 
     @app.exception_handler(proposals.LeanRefusal)
     def of_lean(request: Request, error: proposals.LeanRefusal) -> Response:

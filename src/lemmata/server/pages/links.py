@@ -4,6 +4,8 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from urllib.parse import quote, urlencode
 
+from lemmata.layout import spellings
+
 
 @dataclass(frozen=True)
 class Links:
@@ -56,7 +58,8 @@ class StaticLinks(Links):
         return super().page(f"{name}.html", **query)
 
     def theorem(self, reference: str) -> str | None:
-        return f"{self.up}theorems/{id}.html" if (id := self.theorems.get(reference)) else None
+        id = next(filter(None, map(self.theorems.get, spellings(reference))), None)
+        return f"{self.up}theorems/{id}.html" if id else None
 
     def task(self, reference: str) -> str | None:
         return f"{self.up}tasks/{id}.html" if (id := self.tasks.get(reference)) else None

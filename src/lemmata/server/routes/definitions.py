@@ -6,7 +6,7 @@ from lemmata.server.context import Caller, Serving
 from lemmata.server.lazy_routes import Routes
 from lemmata.server.routes.history import change_theorem
 from lemmata.server.routes.theorems import Wanted
-from lemmata.service.reading import search, theorems
+from lemmata.service.reading import listing, theorems
 
 router = Routes(prefix="/definitions", tags=["definitions"])
 
@@ -15,7 +15,7 @@ router = Routes(prefix="/definitions", tags=["definitions"])
 def list_definitions(
     server: Serving, wanted: Wanted, definition_name: str | None = None
 ) -> wire.Definitions | wire.DefinitionSummaries:
-    return search.list_definitions(server.project, definition_name, wanted)
+    return listing.list_definitions(server.project, definition_name, wanted)
 
 
 @router.get("/{definition_id}")

@@ -1,3 +1,7 @@
+from typing import Annotated
+
+from fastapi import Query
+
 from lemmata import wire
 from lemmata.server.context import Caller, Limit, Offset, Serving, Words
 from lemmata.server.lazy_routes import Routes
@@ -12,13 +16,13 @@ def comments(
     mission_id: str | None = None,
     theorem_id: str | None = None,
     q: Words = "",
-    tag: wire.Tag | None = None,
+    tag: Annotated[str, Query(description="Comma-separated. It must have one of them.")] = "",
     include_deleted: bool = False,
     limit: Limit = 20,
     offset: Offset = 0,
 ) -> wire.Comments:
     """Lists comments, newest first. With `theorem_id`, lists the notes on it and the comments that refer to it."""
-    wanted = discussion.Filter(mission_id, theorem_id, q, tag, include_deleted)
+    wanted = discussion.Filter(mission_id, theorem_id, q, tag.replace(",", " ").split(), include_deleted)
     return discussion.listing(server.project, wanted, limit, offset)
 
 

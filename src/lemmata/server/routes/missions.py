@@ -1,16 +1,26 @@
+from typing import Literal
+
 from fastapi import Request
 from fastapi.concurrency import run_in_threadpool
 
 from lemmata import wire
 from lemmata.server.context import Caller, Limit, Offset, Serving, Words, cleared
 from lemmata.server.lazy_routes import Routes
-from lemmata.service.team import missions
+from lemmata.service.team import edit_history, missions
 
 router = Routes(tags=["missions"])
 
 
 @router.get("/missions")
-def list_missions(server: Serving, q: Words = "", limit: Limit = 50, offset: Offset = 0) -> wire.Missions:
+def list_missions(
+    server: Serving,
+    q: Words = "",
+    visibility: Literal["public", "private", "all"] = "all",
+    limit: Limit = 50,
+    offset: Offset = 0,
+) -> wire.Missions:
+    if visibility == "private":  # none is
+        return wire.Missions([], 0)
     return missions.listing(server.project, q, limit, offset)
 
 
@@ -50,6 +60,13 @@ async def edit_milestone(
 ) -> wire.Milestone:
     change = await cleared(request, body, "theorem_id")
     return await run_in_threadpool(missions.edit_milestone, server.project, caller, milestone_id, change)
+
+
+@router.get("/milestones/{milestone_id}/history")
+def milestone_history(
+    server: Serving, milestone_id: str, limit: Limit = 20, offset: Offset = 0
+) -> wire.MilestoneHistory:
+    return edit_history.of_milestone(server.project, milestone_id, limit, offset)
 
 
 @router.delete("/milestones/{milestone_id}")

@@ -6,20 +6,21 @@ from fastapi.concurrency import run_in_threadpool
 
 from lemmata import wire
 from lemmata.layout import Kind
-from lemmata.server.context import ADMIN, Caller, Limit, Offset, Server, Serving, Wait
+from lemmata.server.context import ADMIN, Caller, Full, Limit, Offset, Server, Serving, Wait
 from lemmata.server.lazy_routes import Routes
 from lemmata.service.reading import sources, theorems
 from lemmata.service.statements import namesakes, problems, publishing
+from lemmata.wire.truncation import cut_job
 
 router = Routes(tags=["publishing"])
 
 
-def _in_queue(server: Server, found: wire.PublishJobs) -> wire.PublishJobs:
+def _in_queue(server: Server, found: wire.PublishJobs, full: bool = False) -> wire.PublishJobs:
     def placed(job: wire.PublishJob) -> wire.PublishJob:
         position = server.dispatcher.position(job.id)
         return replace(job, queue_position=position, status="COMPILING" if position == 0 else "PENDING")
 
-    return replace(found, jobs=[placed(job) if job.status == "PENDING" else job for job in found.jobs])
+    return replace(found, jobs=[placed(job) if job.status == "PENDING" else cut_job(job, full) for job in found.jobs])
 
 
 @router.post("/submit-problem", status_code=202)
@@ -37,18 +38,18 @@ def submit_definition(server: Serving, caller: Caller, body: wire.NewDefinition)
         admit()
         job = problems.submit_definition(server.project, caller, body)
         server.dispatcher.publish([job])
-    return wire.QueuedDefinition(job.uid, body.definition_name, "PENDING")
+    return wire.QueuedDefinition(job.uid, body.definition_name, "PENDING", f"Queued. {problems.HOW_TO_FOLLOW}")
 
 
 @router.post("/files", status_code=202)
-def upload(server: Serving, caller: Caller, body: wire.Uploads) -> wire.PublishJobs:
+def upload(server: Serving, caller: Caller, body: wire.Uploads, full: Full = False) -> wire.PublishJobs:
     """Queues statement and definition files, which may import each other in any order."""
     with server.dispatcher.limit.admission(caller, len(body.files)) as admit:
         admit()
         jobs = publishing.enqueue(server.project, caller, [publishing.SentFile.of(file) for file in body.files])
         uids = [job.uid for job in jobs]
         server.dispatcher.publish(jobs)
-    return _in_queue(server, theorems.publish_jobs(server.project, uids))
+    return _in_queue(server, theorems.publish_jobs(server.project, uids), full)
 
 
 @router.get("/files")
@@ -95,6 +96,7 @@ async def publish_jobs(
     limit: Limit = 50,
     offset: Offset = 0,
     wait: Wait = 0,
+    full: Full = False,
 ) -> wire.PublishJobs:
     """Lists the jobs with these ids, or else the caller's own, newest first. `wait` waits for all that are listed."""
 
@@ -106,9 +108,11 @@ async def publish_jobs(
 
     if wait:
         await server.dispatcher.wait(id or [job.id for job in (await run_in_threadpool(listed)).jobs], wait)
-    return _in_queue(server, await run_in_threadpool(listed))
+    return _in_queue(server, await run_in_threadpool(listed), full)
 
 
 @router.get("/publish-jobs/{job_id}")
-async def publish_job(server: Serving, caller: Caller, job_id: str, wait: Wait = 0) -> wire.PublishJob:
-    return (await publish_jobs(server, caller, [job_id], wait=wait)).jobs[0]
+async def publish_job(
+    server: Serving, caller: Caller, job_id: str, wait: Wait = 0, full: Full = False
+) -> wire.PublishJob:
+    return (await publish_jobs(server, caller, [job_id], wait=wait, full=full)).jobs[0]

@@ -109,9 +109,7 @@ def release_task(
 
 @router.get("/tasks/{task_id}/comments")
 def task_comments(server: Serving, task_id: str, limit: Limit = 20, offset: Offset = 0) -> wire.Comments:
-    return discussion.listing(
-        server.project, discussion.Filter(None, _as_task(task_id), "", None, False), limit, offset
-    )
+    return discussion.listing(server.project, discussion.Filter(None, _as_task(task_id), "", [], False), limit, offset)
 
 
 @router.post("/tasks/{task_id}/comments", status_code=201)

@@ -1,42 +1,60 @@
+from dataclasses import replace
 from typing import Annotated, Literal
 
 from fastapi import Depends, Query, Request
 from fastapi.concurrency import run_in_threadpool
+from pydantic import StringConstraints
 
 from lemmata import wire
-from lemmata.server.context import ADMIN, Caller, Full, Limit, Offset, Serving, Wait, Words
+from lemmata.errors import BadInput
+from lemmata.server.context import ADMIN, Caller, Full, Limit, Offset, Serving, Wait
 from lemmata.server.lazy_routes import Routes
 from lemmata.server.streams import while_connected
-from lemmata.service.reading import graph, search, statement_text, theorems
+from lemmata.service.reading import graph, listing, statement_text, theorems
 from lemmata.service.statements import edits
+from lemmata.service.team import edit_history, missions
 from lemmata.wire.truncation import cut
 
 router = Routes(prefix="/theorems", tags=["theorems"])
+View = Literal["full", "compact"]
+_MOST_SEARCHES, _MOST_FOR_EACH = 10, 50
 
 
 def _wanted(
     server: Serving,
-    q: Words = "",
+    q: Annotated[
+        list[Annotated[str, StringConstraints(max_length=500)]],
+        Query(default_factory=list, max_length=_MOST_SEARCHES, description="Repeat it for several searches."),
+    ],
     tags: Annotated[str, Query(description="Comma-separated. It must have them all.")] = "",
-    sort: wire.Sort = "newest",
-    view: Literal["full", "compact"] = "full",
+    mission_id: str = "",
+    sort: wire.Sort = "relevance",
+    view: Annotated[View | None, Query(description="By default `full`, and `compact` for several searches.")] = None,
     include_deprecated: bool = False,
     env: str = "",
-    limit: Limit = 50,
+    limit: Annotated[
+        int | None, Query(ge=1, le=200, description="By default 50, or 10 for each of several searches.")
+    ] = None,
     offset: Offset = 0,
-) -> search.Filter:
-    server.project.require_environment(env)
-    return search.Filter(q, tags, sort, include_deprecated, view == "compact", limit, offset)
+) -> listing.Filter:
+    server.project.require_environment(None if env == "all" else env)
+    is_batch = len(q) > 1
+    if is_batch and limit and limit > _MOST_FOR_EACH:
+        raise BadInput(f"`limit`: with several `q` it is {_MOST_FOR_EACH} at most, for each.")
+    compact = view == "compact" if view else is_batch
+    return listing.Filter(
+        q, tags, mission_id, sort, include_deprecated, compact, limit or (10 if is_batch else 50), offset
+    )
 
 
-Wanted = Annotated[search.Filter, Depends(_wanted)]
+Wanted = Annotated[listing.Filter, Depends(_wanted)]
 
 
 @router.get("")
 def list_theorems(
     server: Serving, wanted: Wanted, theorem_name: str | None = None, status: wire.ModuleStatus | None = None
 ) -> wire.Theorems | wire.TheoremSummaries:
-    return search.list_theorems(server.project, theorem_name, status, wanted)
+    return listing.list_theorems(server.project, theorem_name, status, wanted)
 
 
 @router.get("/{theorem_id}")
@@ -59,6 +77,18 @@ def printed(server: Serving, caller: Caller, theorem_id: str) -> wire.Printed:
     return statement_text.printed(server.project, caller, theorem_id)
 
 
+@router.get("/{theorem_id}/missions")
+def theorem_missions(server: Serving, theorem_id: str) -> wire.MissionNames:
+    return missions.containing(server.project, theorem_id)
+
+
+@router.get("/{theorem_id}/description-versions")
+def description_versions(
+    server: Serving, theorem_id: str, limit: Limit = 20, offset: Offset = 0
+) -> wire.DescriptionVersions:
+    return edit_history.description_versions(server.project, theorem_id, limit, offset)
+
+
 @router.post("/{theorem_id}/audits", status_code=201, dependencies=ADMIN)
 def review(server: Serving, caller: Caller, theorem_id: str, body: wire.NewReview) -> wire.Review:
     """Records that a person confirms that a statement says what it should, or flags that it does not."""
@@ -71,6 +101,7 @@ def submissions(
     theorem_id: str,
     status: str = "",
     first: bool = False,
+    view: Annotated[View, Query(description="`compact` leaves out `messages` and `goals`.")] = "full",
     limit: Limit = 50,
     offset: Offset = 0,
     full: Full = False,
@@ -78,7 +109,8 @@ def submissions(
     """Lists submissions, newest first. `status` is comma-separated. `first` gives only the earliest `ACCEPTED` one."""
     statuses = status.replace(",", " ").split()
     found = theorems.submissions_of(server.project, theorem_id, statuses, first, limit, offset)
-    return wire.Submissions([cut(submission, full) for submission in found.submissions], found.total)
+    shown = [replace(each, messages=[], goals=[]) if view == "compact" else each for each in found.submissions]
+    return wire.Submissions([cut(submission, full) for submission in shown], found.total)
 
 
 @router.get("/{theorem_id}/open-leaves")
@@ -92,5 +124,11 @@ def decompositions(server: Serving, theorem_id: str) -> wire.Decompositions:
 
 
 @router.get("/{theorem_id}/graph")
-def theorem_graph(server: Serving, theorem_id: str, depth: Annotated[int, Query(ge=0, le=100)] = 5) -> wire.Graph:
-    return graph.graph(server.project, theorem_id, depth)
+def theorem_graph(
+    server: Serving,
+    theorem_id: str,
+    depth: Annotated[int, Query(ge=0, le=100)] = 5,
+    direction: wire.Direction = "children",
+) -> wire.Graph:
+    """Returns the sketches under a theorem or, towards its `parents`, those that use it."""
+    return graph.graph(server.project, theorem_id, depth, direction)

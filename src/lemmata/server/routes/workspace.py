@@ -7,10 +7,10 @@ from sse_starlette import ServerSentEvent
 
 from lemmata import __version__, wire
 from lemmata.server import streams
-from lemmata.server.context import ADMIN, Serving
+from lemmata.server.context import ADMIN, Limit, Serving, Words
 from lemmata.server.lazy_routes import Routes
 from lemmata.service.jobs import notifier
-from lemmata.service.reading import theorems
+from lemmata.service.reading import listing, theorems
 from lemmata.service.tasks.views import tally
 from lemmata.service.upkeep import doctor, setup
 
@@ -19,12 +19,18 @@ router = Routes(tags=["workspace"])
 
 @router.get("/health")
 async def health() -> wire.Health:
-    return wire.Health("ok", __version__)
+    return wire.Health("ok", wire.PROTOCOL_VERSION, __version__)
 
 
 @router.get("/environments")
 def environments(server: Serving) -> wire.Environments:
     return theorems.environments(server.project)
+
+
+@router.get("/tags")
+def tags(server: Serving, q: Words = "", limit: Limit = 50) -> wire.Tags:
+    """Lists the tags of statements and definitions that start with `q`, the most used first."""
+    return listing.tags(server.project, q, limit)
 
 
 @router.get("/status")
@@ -71,4 +77,4 @@ async def stop(server: Serving, when_idle: bool = False) -> wire.Health:
     """Ends the server. Submissions without a verdict are judged when it next starts."""
     server.stop_now |= not when_idle
     server.stop_when_idle = server.stop_now or server.signature is not None
-    return wire.Health("stopping", __version__)
+    return wire.Health("stopping", wire.PROTOCOL_VERSION, __version__)

@@ -1,7 +1,8 @@
 """The workspace as git holds it: the lock, and the files that it lists."""
 
+from lemmata import case_clashes
 from lemmata.errors import BadInput
-from lemmata.layout import Workspace, decode, module_at, path_of
+from lemmata.layout import Workspace, decode, module_at, path_of, spellings
 from lemmata.service.core.lockfile import DefinitionLine, Line, ProofLine, StatementLine, digest_of, read_lock
 from lemmata.wire import AuditFailure
 
@@ -15,6 +16,7 @@ class Checkout:
     def __init__(self, workspace: Workspace) -> None:
         self._root = workspace.root
         self.lines = read_lock(workspace.lock_file)
+        case_clashes.require_apart(self._root, self.lines)
         self.modules = {module_at(line.path): line for line in self.lines.values() if isinstance(line, DefinitionLine)}
         self.statements = [module for module, line in self.modules.items() if isinstance(line, StatementLine)]
         self.proofs = [line for line in self.lines.values() if isinstance(line, ProofLine) and not line.stale]
@@ -25,11 +27,12 @@ class Checkout:
 
     def statement(self, reference: str) -> str:
         """Returns the module of a theorem. A name means its latest version."""
-        if reference in self.latest:
-            return self.latest[reference]
-        for module in self.statements:
-            if reference in (self.modules[module].id, module):
-                return module
+        for name in spellings(reference):
+            if name in self.latest:
+                return self.latest[name]
+            for module in self.statements:
+                if name in (self.modules[module].id, module):
+                    return module
         raise BadInput(f"lemmata.lock lists no theorem `{reference}`.")
 
     def text(self, line: Line) -> str:

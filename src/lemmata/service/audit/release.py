@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 import tomlkit
 
-from lemmata import wire
+from lemmata import case_clashes, wire
 from lemmata.errors import BadInput
 from lemmata.layout import LEAN_FOLDERS, SOLUTION_PREFIX, STATEMENT_PREFIX, path_of
 from lemmata.lean import runtime
@@ -123,7 +123,9 @@ def write_release(folder: Path, root: Path, proven: Proven, certificate: wire.Ce
     """Writes a release. The folder appears whole or not at all."""
     folder.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=folder.parent, prefix=".lemmata-") as staging:
-        out = Path(staging, "release")
+        out, linker = Path(staging, "release"), proven.linker
+        _, library = linker.machinery.library.outline(linker.library.imports)
+        case_clashes.require_apart(Path(staging), [path_of(module) for module in (*linker.stored, *library)])
         _write_terms(out, proven)
         _write_project(out, _write_sources(out, root, proven), proven, certificate)
         require_empty(folder)

@@ -17,6 +17,7 @@ from lemmata.lean.machinery import Machinery
 from lemmata.lean.scope import Registered
 from lemmata.lean.startup import start_machinery
 from lemmata.lean.verdict import Rejection, reject
+from lemmata.service.core import import_advice
 from lemmata.service.core.outages import OUTAGES, postpone_if_full
 from lemmata.service.core.sweeper import Sweeper
 from lemmata.settings import Settings
@@ -158,9 +159,16 @@ class Checkers:
         try:
             with naming_access_errors(), self.checker() as checker:
                 yield checker
-        except (Rejection, *OUTAGES):
+        except Rejection as rejection:
+            if import_advice.is_wanted(rejection):
+                with self._database.reading() as session:
+                    advice = import_advice.advice(session, rejection.subject)
+                rejection.text = reject(rejection.reason, rejection.subject, advice).text
+            raise
+        except OUTAGES:
             raise
         except LemmataError as error:
+            log.warning("a check could not start", extra={"cause": str(error)})
             raise reject("environment", detail=str(error)) from error
         except Exception as error:
             log.exception("a check failed")

@@ -13,7 +13,7 @@ from pathlib import Path
 from msgspec.structs import replace
 from sqlmodel import Session
 
-from lemmata import wire
+from lemmata import case_clashes, wire
 from lemmata.errors import LemmataError, naming_access_errors
 from lemmata.files import stamp, write_atomically
 from lemmata.layout import Workspace, path_of, without_bom
@@ -127,6 +127,7 @@ class Ledger:
         while True:
             seen = stamp(self._lock_file)
             lines, written = lockfile.read_lock(self._lock_file), lockfile.read_written(self._written_file)
+            case_clashes.require_apart(self._root, lines)  # in such a clone, a file may have another's text
             if seen is None and written is None:  # a database that has never had files here
                 written = {}
             with self._database.reading() as session:
@@ -267,6 +268,9 @@ class Ledger:
     def _bring_back(self, is_wanted: Callable[[SetAside], bool]) -> list[str]:
         with self._database.write_lock:
             wanted = [record for record in self.set_aside() if is_wanted(record) and self._is_vacant(record)]
+            if wanted:
+                clashing = case_clashes.clashes(self._root, {*self._lines, *(record.path for record in wanted)})
+                wanted = [record for record in wanted if record.path not in clashing]
             with self._database.reading() as session:
                 # A module that has another next version by now cannot have this one too.
                 rivalled = {id for r in wanted if (id := r.replaces) and session.get_one(Module, id).replaced_by}

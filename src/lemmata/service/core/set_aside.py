@@ -8,13 +8,13 @@ from typing import Any
 
 from sqlmodel import Session
 
-from lemmata.layout import fold, module_at
+from lemmata.layout import module_at
 from lemmata.service.core import evidence, lockfile, origins, staleness
 from lemmata.service.core.events import announce
 from lemmata.service.core.lockfile import DefinitionLine, Line
 from lemmata.store import aside_queries, queries, team_queries
 from lemmata.store.graph_check import Recomputed
-from lemmata.store.tables import EnvironmentRow, Module, SetAside, Submission, now
+from lemmata.store.tables import EnvironmentRow, Module, SetAside, Submission, folded_key, now
 
 
 def fitting(
@@ -24,11 +24,11 @@ def fitting(
     if not (records := list(records)):
         return []
     modules = {id: name for id, name in queries.module_names(session) if (Module, id) not in leaving}
-    taken = {fold(name) for name in modules.values()}
+    taken = set(modules.values())
     taken |= {path for id, path in queries.proof_files(session) if (Submission, id) not in leaving}
     standing, found = set(modules), []
     for record in records:
-        place = fold(module_at(record.path)) if record.module_id else record.path
+        place = module_at(record.path) if record.module_id else record.path
         if standing.issuperset(record.needs) and (record.is_superseded or place not in taken):
             found.append(record)
             if not record.is_superseded:
@@ -71,7 +71,7 @@ class Change:
         if isinstance(line, DefinitionLine):
             module = session.get_one(Module, record.module_id)
             module.module, module.withdrawn_at = module_at(line.path), None
-            module.folded = fold(module.module)
+            module.folded = folded_key(module.module)
             replaced_by = line.replaced_by if listed else None
             self.mark(module, {"deprecated": line.deprecated, "replaced_by": replaced_by, "origin": line.origin})
             if record.replaces and not (earlier := session.get_one(Module, record.replaces)).withdrawn_at:

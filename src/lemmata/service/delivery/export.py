@@ -11,7 +11,7 @@ from lemmata import cancellation, wire
 from lemmata.activity import doing
 from lemmata.errors import Refused
 from lemmata.graph.tasks import reached
-from lemmata.layout import fold, path_of, slug_of
+from lemmata.layout import fold, path_of, slug_of_name
 from lemmata.lean import inspection
 from lemmata.lean.checker import Checker
 from lemmata.lean.headers import with_imports
@@ -138,7 +138,7 @@ class _Exporter:
         for module in order:
             row = self._rows[module]
             folder = "Theorems" if row.kind == "problem" else "Definitions"
-            name = f"{_library_name(self._root.name)}.{folder}.{slug_of(row.name.replace('«', '').replace('»', ''))}"
+            name = f"{_library_name(self._root.name)}.{folder}.{slug_of_name(row.name)}"
             while fold(name) in used:
                 name += "_"
             used.add(fold(name))

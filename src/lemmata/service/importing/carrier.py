@@ -205,7 +205,7 @@ class Carrier:
         old = next(iter(self._history.definition_files(first.source, origin.declarations, origin.keys)), None)
         module = old.module if old else ""
         for module in () if old else self._definition_modules(first):
-            occupant = self._registrar.occupant(module)
+            occupant = self._registrar.occupant(module, any_case=True)
             if not occupant or (not occupant.origin and occupant.sha256 in hashes):
                 old = occupant
                 break

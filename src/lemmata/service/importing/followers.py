@@ -251,7 +251,7 @@ class Followers:
                 data = data[: command.start] + data[command.stop :].lstrip(b"\n")
         stem = DEFINITION_PREFIX + slug_of(deleted[0])[:60]
         names = (f"{stem}_kept{number or ''}" for number in range(100))
-        module = next(name for name in names if not registrar.occupant(name))
+        module = next(name for name in names if not registrar.occupant(name, any_case=True))
         rest = [*self._moves(old.module, set()), *(self._holders[n] for n in origin.declarations if n in self._holders)]
         kept = structs.replace(origin, declarations=tuple(deleted), keys=(), doc="", retired=True)
         row = registrar.publish(module, self._redirected(data.decode(), old.imports, map(self._latest, rest)), kept)

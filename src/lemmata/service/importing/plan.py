@@ -4,11 +4,10 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import count
 
-from lemmata.layout import STATEMENT_PREFIX, slug_of
+from lemmata.layout import STATEMENT_PREFIX, fold, slug_of
 from lemmata.lean.outline import Constant, Derived
 from lemmata.lean.scope import digest
 from lemmata.service.importing.source import Piece, Source
-from lemmata.service.statements.registration import fold
 
 _KEY_LENGTH = 12
 _ONLY_SORRY = re.compile(r":=\s*(by\s+)?(sorry|admit)")
@@ -228,13 +227,21 @@ class Plan:
         declared += [(p, c) for p in pieces if p in self.theorems for c in p.written if not p.declaration_of(c)]
         written = {fold(_module(constant, "")) for _, constant in declared}
         public = {constant.name for constant in self.constants.values() if not constant.is_private}
-        names, modules = {"solution"}, set[str]()
+        names, modules, folded = {"solution"}, set[str](), set[str]()
+
+        def was_renamed(constant: Constant) -> bool:
+            """Earlier versions gave a suffix to the second of two names that differ only in case. It keeps that."""
+            second = _module(constant, "_2")
+            return fold(second) not in written and occupant(second) == suffixed(constant.name, "_2")
 
         def is_free(piece: Piece, constant: Constant, suffix: str) -> bool:
             name, module = suffixed(constant.name, suffix), _module(constant, suffix)
             if name in names or (suffix and fold(module) in written) or (constant.is_private and name in public):
                 return False
-            return piece not in self.theorems or (fold(module) not in modules and occupant(module) in (None, name))
+            if piece not in self.theorems:
+                return True
+            is_taken = module in modules or (fold(module) in folded and (suffix or was_renamed(constant)))
+            return not is_taken and occupant(module) in (None, name)
 
         for piece, constant in sorted(declared, key=lambda entry: entry[1].is_private):
             is_exposed = constant.is_private and (piece in self.shared or not piece.command.privates)
@@ -245,4 +252,5 @@ class Plan:
                     self.suffixes[constant.id] = suffix
                 names.add(self.name(constant))
                 if piece in self.theorems:
-                    modules.add(fold(self.module(constant)))
+                    modules.add(self.module(constant))
+                    folded.add(fold(self.module(constant)))

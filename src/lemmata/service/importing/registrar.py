@@ -11,7 +11,7 @@ from sqlmodel import Session
 
 from lemmata import cancellation, wire
 from lemmata.errors import BadInput, LemmataError
-from lemmata.layout import PREFIXES, STATEMENT_PREFIX, Kind, fold
+from lemmata.layout import PREFIXES, STATEMENT_PREFIX, Kind
 from lemmata.lean import inspection
 from lemmata.lean.checker import Checker
 from lemmata.lean.elaboration import Trace, description_of, elaborate
@@ -30,7 +30,7 @@ from lemmata.service.reading import terms
 from lemmata.service.statements import registration
 from lemmata.service.statements.dependents import next_module
 from lemmata.store import queries, team_queries
-from lemmata.store.tables import Module, Submission, User
+from lemmata.store.tables import Module, Submission, User, folded_key
 
 T = TypeVar("T")
 _ALONE = "In a file of its own, the statement"
@@ -72,10 +72,12 @@ class Registrar:
         with project.database.reading() as session:
             self._past_environments = {row.id for row in queries.environments(session) if not row.current}
 
-    def occupant(self, module: str) -> Module | None:
-        """Returns the latest version of what has this module's place."""
+    def occupant(self, module: str, any_case: bool = False) -> Module | None:
+        """Returns the latest version of what has this module's place. A made-up name is to be free in `any_case`."""
         with self._project.database.reading() as session:
-            found = queries.module_folded(session, fold(module))
+            found = queries.module_named(session, module)
+            if any_case and not found:
+                found = next(iter(queries.modules_alike(session, module)), None)
             return staleness.latest(session, found) if found else self.written.get(module)
 
     def text_of(self, module: str) -> str:
@@ -141,7 +143,7 @@ class Registrar:
                     kind=kind,
                     name=name,
                     module=module,
-                    folded=fold(module),
+                    folded=folded_key(module),
                     sha256=sha256,
                     meaning=meaning,
                     imports=imports,

@@ -6,6 +6,7 @@ from datetime import timedelta
 
 from lemmata import activity, wire
 from lemmata.errors import BadInput, Forbidden, NotFound
+from lemmata.server_paths import for_caller
 from lemmata.service.core.project import Project
 from lemmata.service.jobs.dispatcher import Dispatcher
 from lemmata.service.jobs.job import Job
@@ -51,7 +52,7 @@ def shown(project: Project, dispatcher: Dispatcher, jobs: Sequence[Job], started
             state=_state(job, reasons[job.uid], started),
             created_at=now() - timedelta(seconds=time.monotonic() - job.queued_at),
             queue_position=0 if job.uid in started else dispatcher.position(job.uid),
-            waits_for="" if job.uid in started else job.postponed_by,
+            waits_for="" if job.uid in started else for_caller(job.postponed_by),
             progress=[wire.Progress(each.text, each.done, each.total) for each in activities if each.job == job.uid],
             reason=reasons[job.uid],
         )

@@ -10,7 +10,7 @@ from lemmata import wire
 from lemmata.service.core.project import Project
 from lemmata.service.pages import details, document, labels, milestones, notes, redaction, summary, ways
 from lemmata.service.pages.argument import Argument
-from lemmata.service.reading import search, terms, theorems
+from lemmata.service.reading import listing, search, terms, theorems
 from lemmata.service.tasks.views import tally
 from lemmata.store import bulk, page_queries, queries, task_queries
 from lemmata.store.tables import Module, Submission
@@ -80,8 +80,8 @@ class Reader:
             result = search.search(self._project, words, [], status, RESULTS_LISTED, offset)
             found, more = result.theorems, result.more
         else:
-            wanted = search.Filter(compact=True, limit=RESULTS_LISTED, offset=offset)
-            listed = search.list_theorems(self._project, None, status, wanted)
+            wanted = listing.Filter(compact=True, limit=RESULTS_LISTED, offset=offset)
+            listed = listing.list_theorems(self._project, None, status, wanted)
             found, more = listed.theorems, listed.total > offset + RESULTS_LISTED
         shown = labels.by_uids(self._session, [theorem.theorem_id for theorem in found])
         return [shown[theorem.theorem_id] for theorem in found if theorem.theorem_id in shown], more

@@ -14,6 +14,7 @@ from typing import TypeVar
 from lemmata import cancellation, wire
 from lemmata.activity import doing
 from lemmata.errors import LemmataError
+from lemmata.layout import spellings
 from lemmata.lean import declarations
 from lemmata.lean.built_modules import BuiltModule, BuiltModules
 from lemmata.lean.declarations import Listing, Printer
@@ -125,7 +126,8 @@ class Snapshot:
         return list(map(_abridged, found)), len(ids) > offset + limit
 
     def lookup(self, name: str) -> wire.Declaration | None:
-        return next(iter(self._described(self._rows(self.index.named(name))[:1])), None)
+        ids = [id for each in spellings(name) for id in self.index.named(each)]
+        return next(iter(self._described(self._rows(ids)[:1])), None)
 
     def names_near(self, name: str) -> list[str]:
         return [row.name for row in self._rows(library_ranking.near(self.index, name)) if not row.is_deprecated]
@@ -203,6 +205,8 @@ class Catalogue:
                 index.add(
                     [
                         (IndexedModule(name, modules[name].stamp, listing.imports), _entries(name, listing))
+                        if listing
+                        else (IndexedModule(name, "", []), [])  # with no stamp, the next update lists it again
                         for name, listing in zip(batch, listings, strict=True)
                     ]
                 )

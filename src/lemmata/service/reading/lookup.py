@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from lemmata import wire
 from lemmata.errors import NotFound
+from lemmata.layout import spellings
 from lemmata.lean import declarations
 from lemmata.lean.verdict import Rejection
 from lemmata.service.core.project import Project
@@ -22,7 +23,7 @@ log = logging.getLogger(__name__)
 def statement(project: Project, name: str) -> wire.Declaration | None:
     with project.reading() as session:
         row = queries.find_module(session, name)
-        if row is None or (row.kind, row.name) != ("problem", name):
+        if row is None or row.kind != "problem" or row.name not in spellings(name):
             return None
         [summary] = theorems.summaries(session, [row])
     return wire.Declaration(
@@ -79,7 +80,7 @@ class Definitions:
         for file in files:
             if (declared := self._known(file)) is None:
                 return True
-            if name in declared:
+            if not declared.keys().isdisjoint(spellings(name)):
                 break
         return False
 
@@ -116,7 +117,8 @@ class Definitions:
         }
 
     def find(self, files: Sequence[Module], name: str) -> wire.Declaration | None:
-        return next((declared[name] for declared in map(self._known, files) if declared and name in declared), None)
+        known = (self._known(file) or {} for file in files)
+        return next((declared[each] for declared in known for each in spellings(name) if each in declared), None)
 
     def names_in(self, files: Sequence[Module]) -> list[str]:
         return [name for file in files for name in self._known(file) or ()]

@@ -5,15 +5,16 @@ from dataclasses import replace
 from typing import Any, Protocol, TypeVar, get_args
 
 import msgspec
-from sqlmodel import Session
+from sqlmodel import Session, col
 
 from lemmata import wire
 from lemmata.errors import BadInput, NotFound
 from lemmata.graph import TheoremState
-from lemmata.layout import Kind, path_of
+from lemmata.layout import Kind, path_of, spellings
 from lemmata.lean.lakefile import mathlib_revision
 from lemmata.lean.releases import version_in
 from lemmata.lean.toolchain import pin_of
+from lemmata.server_paths import for_caller
 from lemmata.service.core.project import Project
 from lemmata.store import bulk, origin_queries, queries, team_queries, version_queries
 from lemmata.store.graph import GraphStore
@@ -95,6 +96,29 @@ def review(row: Review, author: wire.Author) -> wire.Review:
     )
 
 
+def reviews_of(session: Session, theorems: Collection[int]) -> dict[int, list[wire.Review]]:
+    rows = team_queries.reviews(session, theorems)
+    people, found = authors(session, rows), {id: list[wire.Review]() for id in theorems}
+    for row in rows:
+        found[row.theorem_id].append(review(row, people[row.author_id]))
+    return found
+
+
+def _compact(row: Module, node: TheoremState | None, content: bytes) -> wire.CompactTheorem:
+    text = content.decode()
+    return wire.CompactTheorem(
+        **vars(_summary(row, node)),
+        preamble=text[: row.preamble_length],
+        formal_statement=text[row.preamble_length :],
+        definition=text if row.kind == "definition" else "",
+    )
+
+
+def compact(session: Session, rows: Sequence[Module]) -> list[wire.CompactTheorem]:
+    nodes, texts = _nodes(session, rows), bulk.contents(session, [row.sha256 for row in rows])
+    return [_compact(row, nodes.get(row.id), texts[row.sha256]) for row in rows]
+
+
 def duplicates(session: Session, rows: Collection[Module]) -> dict[int, wire.Duplicate]:
     return {
         id: wire.Duplicate(first.uid, first.name) for id, first in queries.first_with_same_type(session, rows).items()
@@ -104,22 +128,20 @@ def duplicates(session: Session, rows: Collection[Module]) -> dict[int, wire.Dup
 def theorems(project: Project, session: Session, rows: Sequence[Module]) -> list[wire.Theorem]:
     ids = [row.id for row in rows]
     nodes = _nodes(session, rows)
-    reviews, repeats = team_queries.reviews(session, ids), duplicates(session, rows)
-    people, texts = authors(session, [*rows, *reviews]), bulk.contents(session, [row.sha256 for row in rows])
+    reviews, repeats = reviews_of(session, ids), duplicates(session, rows)
+    people, texts = authors(session, rows), bulk.contents(session, [row.sha256 for row in rows])
     inherited = origin_queries.placeholders_under(session, rows[0]) if len(ids) == 1 else []
     revision, state = mathlib_revision(project.workspace.root), states(session, rows, nodes)
 
     def shown(row: Module) -> wire.Theorem:
-        node, text = nodes.get(row.id), texts[row.sha256].decode()
+        node = nodes.get(row.id)
         return wire.Theorem(
-            **vars(_summary(row, node)),
+            **vars(_compact(row, node, texts[row.sha256])),
             state=state[row.id],
             version=row.version,
             replaced_by=row.replaced_by,
             duplicate_of=repeats.get(row.id),
             conflict=node is not None and node.conflict,
-            preamble=text[: row.preamble_length],
-            formal_statement=text[row.preamble_length :],
             natural_language_statement=row.prose,
             source=row.source,
             created_by=people[row.author_id].id,
@@ -127,7 +149,7 @@ def theorems(project: Project, session: Session, rows: Sequence[Module]) -> list
             mathlib_rev=revision,
             findings=msgspec.convert(row.findings, list[wire.ProbeFinding]),
             placeholders=inherited or row.placeholders or [],
-            audits=[review(found, people[found.author_id]) for found in reviews if found.theorem_id == row.id],
+            audits=reviews[row.id],
         )
 
     return [shown(row) for row in rows]
@@ -139,23 +161,24 @@ def theorem(project: Project, reference: str) -> wire.Theorem:
         return theorems(project, session, [project.module(session, reference)])[0]
 
 
-def _definition_keys(shown: wire.TheoremSummary) -> dict[str, Any]:
+def _definition_keys(shown: wire.CompactTheorem) -> dict[str, Any]:
     names = {"definition_name": shown.theorem_name, "definition_title": shown.theorem_title}
     return vars(shown) | names | {"definition_id": shown.theorem_id}
 
 
-def definition_summary(shown: wire.TheoremSummary) -> wire.DefinitionSummary:
+def definition_summary(shown: wire.CompactTheorem) -> wire.DefinitionSummary:
     return wire.DefinitionSummary(**_definition_keys(shown))
 
 
 def as_definition(shown: wire.Theorem) -> wire.Definition:
-    return wire.Definition(**_definition_keys(shown), definition=shown.formal_statement)
+    return wire.Definition(**_definition_keys(shown))
 
 
 def definition_id(project: Project, reference: str) -> str:
     """Returns the id of a definition file, even if a statement has the same name."""
     with project.database.reading() as session:
-        named = session.exec(queries.discoverable("definition", None, True).where(Module.name == reference)).first()
+        is_named = col(Module.name).in_(spellings(reference))
+        named = session.exec(queries.discoverable("definition", None, True).where(is_named)).first()
         if (found := named or queries.find_module(session, reference)) and found.kind == "definition":
             return found.uid
     raise NotFound(f"There is no definition `{reference[:200]}`.")
@@ -206,7 +229,7 @@ def submission(project: Project, uid: str) -> wire.Submission:
 def with_ledger_warnings(project: Project, shown: wire.Submission) -> wire.Submission:
     """Tells the author of an accepted proof if the workspace's files cannot be written."""
     if project.ledger.warnings and shown.status in wire.ACCEPTING:
-        return replace(shown, warnings=[*shown.warnings, *project.ledger.warnings])
+        return replace(shown, warnings=[*shown.warnings, *map(for_caller, project.ledger.warnings)])
     return shown
 
 
@@ -258,6 +281,7 @@ def _jobs(session: Session, jobs: Sequence[PublishJob]) -> list[wire.PublishJob]
             existing=job.existing,
             duplicate_of=repeats.get(job.module_id or 0),
             created_at=job.created_at,
+            definitions=(job.request.get("definition") or job.request.get("preamble") or "") if job.request else None,
             **{key: value for key, value in job.request.items() if key in wire.PublishJob.__dataclass_fields__},
         )
 
@@ -269,7 +293,7 @@ def publish_jobs(project: Project, uids: Sequence[str]) -> wire.PublishJobs:
         found = {job.uid: job for job in queries.by_uids(session, PublishJob, uids)}
         jobs = [found.get(uid) or require(session, PublishJob, uid, "publish job") for uid in uids]
         shown = [
-            replace(job, warnings=project.ledger.warnings) if job.status == "PUBLISHED" else job
+            replace(job, warnings=[*map(for_caller, project.ledger.warnings)]) if job.status == "PUBLISHED" else job
             for job in _jobs(session, jobs)
         ]
         return wire.PublishJobs(shown, len(jobs))
@@ -302,7 +326,7 @@ def status(project: Project) -> wire.ProjectStatus:
         roots = queries.roots(session, _ROOTS_SHOWN)
         nodes = graph.theorems([root.id for root in roots])
         return wire.ProjectStatus(
-            workspace=str(project.workspace.root),
+            workspace=for_caller(str(project.workspace.root)),
             toolchain=pin_of(project.workspace.root),
             theorems={status.value: count for status, count in version_queries.count_theorems(session).items()},
             definitions=queries.count_definitions(session),
@@ -314,5 +338,5 @@ def status(project: Project) -> wire.ProjectStatus:
             awaiting_probes=queries.count_unprobed(session),
             unsynced=unsynced,
             set_aside=len(set_aside),
-            waiting_for=project.ledger.question or project.readiness.obstacle,
+            waiting_for=project.ledger.question or for_caller(project.readiness.obstacle),
         )

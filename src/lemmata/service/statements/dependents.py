@@ -43,7 +43,7 @@ def next_module(session: Session, old: Module) -> str:
     """Returns a free module for the next version."""
     stem = old.module.removesuffix(f"_v{old.version}") if old.version > 1 else old.module
     names = (f"{stem}_v{number}" for number in count(old.version + 1))
-    return next(name for name in names if not queries.module_folded(session, registration.fold(name)))
+    return next(name for name in names if not queries.modules_alike(session, name))
 
 
 def compile_next(project: Project, old: Module, text: str) -> tuple[Compiled, Callable[[], bool]]:

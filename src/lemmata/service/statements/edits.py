@@ -12,7 +12,7 @@ from lemmata.service.core.events import announce
 from lemmata.service.core.limits import EDITS
 from lemmata.service.core.project import Project
 from lemmata.service.reading import terms, theorems
-from lemmata.service.team import discussion, rights
+from lemmata.service.team import discussion, edit_history, rights
 from lemmata.store import team_queries
 from lemmata.store.graph import GraphStore
 from lemmata.store.tables import Module, Submission, User, now
@@ -47,7 +47,11 @@ def change_theorem(
         if change.deprecated:
             rights.require_may_remove(session, user, theorem, "deprecate")
         theorem.deprecated_at = _since(change.deprecated, theorem.deprecated_at)
+        before = {edit_history.DESCRIPTION: theorem.prose}
         theorem.sqlmodel_update({key: value for key, value in given.items() if value is not None})
+        edit_history.record(
+            session, user, theorem.uid, before, {edit_history.DESCRIPTION: theorem.prose}, change.reason
+        )
         terms.index_module(session, theorem)
         what = {True: "Deprecated", False: "Restored", None: "Changed the description"}[change.deprecated]
         discussion.record_reason(session, user, theorem, what, change.reason)

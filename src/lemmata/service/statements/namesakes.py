@@ -9,7 +9,7 @@ from itertools import count
 
 from lemmata import wire
 from lemmata.errors import Refused
-from lemmata.layout import PREFIXES, decode, module_at, path_of, slug_of
+from lemmata.layout import PREFIXES, decode, module_at, path_of, slug_of_name
 from lemmata.lean.verdict import Rejection
 from lemmata.service.core import lockfile
 from lemmata.service.core.project import Project
@@ -83,10 +83,11 @@ class _Renamer:
         for number in count(1 if old.version == 1 else 2):
             suffix = f"_{number}" if number > 1 else ""
             name = f"{old.name[:-1]}{suffix}»" if old.name.endswith("»") else old.name + suffix
-            module = PREFIXES[old.kind] + slug_of(name.replace("«", "").replace("»", ""))
+            module = PREFIXES[old.kind] + slug_of_name(name)
             content = _renamed(text, {old.name: name}) if old.kind == "problem" else text
             line = self._project.ledger.line_for(path_of(module))
-            if is_free(self._project, module) or (line and line.sha256 == lockfile.digest_of(content.encode())):
+            is_there = line and line.sha256 == lockfile.digest_of(content.encode())
+            if is_there or is_free(self._project, module, any_case=bool(suffix)):
                 break
         about = {"theorem_title": old.title, "natural_language_statement": old.prose, "source": old.source}
         return publishing.SentFile(old.kind, path_of(module), content, about | {"tags": old.tags})

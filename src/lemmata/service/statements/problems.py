@@ -6,14 +6,16 @@ import msgspec
 
 from lemmata import wire
 from lemmata.errors import BadInput
-from lemmata.layout import PREFIXES, STATEMENT_PREFIX, Kind, path_of, slug_of
+from lemmata.layout import PREFIXES, STATEMENT_PREFIX, Kind, path_of, slug_of, slug_of_name, spellings
 from lemmata.service.core.lockfile import digest_of
 from lemmata.service.core.project import Project
 from lemmata.service.reading import terms
 from lemmata.service.statements import publishing
-from lemmata.service.statements.registration import fold, is_usable
+from lemmata.service.statements.registration import is_usable
 from lemmata.store import queries
 from lemmata.store.tables import PublishJob, User
+
+HOW_TO_FOLLOW = "GET /publish-jobs/<job_id>?wait=60 gives the result."
 
 
 def _require_here(project: Project, request: wire.Described) -> None:
@@ -22,7 +24,7 @@ def _require_here(project: Project, request: wire.Described) -> None:
 
 
 def _file(project: Project, kind: Kind, name: str, text: str, request: wire.Described) -> publishing.SentFile:
-    module = PREFIXES[kind] + slug_of(name.replace("«", "").replace("»", ""))
+    module = PREFIXES[kind] + slug_of_name(name)
     if not is_usable(module):
         raise BadInput(f"No file can be named after `{name[:200]}`. Choose a shorter, plainer name.")
     project.require_size(text.encode(), f"`{name}`")
@@ -38,8 +40,8 @@ def _problem_file(project: Project, problem: wire.Problem) -> publishing.SentFil
     text = preamble + ("\n" if preamble and not preamble.endswith("\n") else "") + problem.formal_statement
     sent = _file(project, "problem", problem.theorem_name, text, problem)
     with project.database.reading() as session:
-        rival = queries.module_folded(session, fold(STATEMENT_PREFIX + slug_of(problem.theorem_name)))
-    if rival and rival.name == problem.theorem_name and rival.sha256 != digest_of(text.encode()):
+        rival = queries.module_named(session, STATEMENT_PREFIX + slug_of_name(problem.theorem_name))
+    if rival and rival.name in spellings(problem.theorem_name) and rival.sha256 != digest_of(text.encode()):
         raise BadInput(f"A theorem named `{rival.name}` already exists, and registered statements do not change.")
     return sent
 
@@ -65,7 +67,7 @@ def submit_problems(
             errors.append(f"problems[{number}]: {error}")
     jobs = publishing.enqueue(project, author, files)
     queued = [wire.QueuedProblem(job.uid, job.request["theorem_name"]) for job in jobs]
-    message = f"{len(jobs)} of {len(jobs) + len(errors)} queued. GET /publish-jobs/<job_id>?wait=60 gives the result."
+    message = f"{len(jobs)} of {len(jobs) + len(errors)} queued. {HOW_TO_FOLLOW}"
     return jobs, wire.QueuedProblems(queued, errors, message)
 
 

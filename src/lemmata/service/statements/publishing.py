@@ -11,7 +11,7 @@ from typing import Any
 from lemmata import cancellation, wire
 from lemmata.errors import LemmataError
 from lemmata.files import write_atomically
-from lemmata.layout import PREFIXES, STATEMENT_PREFIX, Kind, fold, module_at, path_of, slug_of, without_bom
+from lemmata.layout import PREFIXES, STATEMENT_PREFIX, Kind, module_at, path_of, slug_of, slug_of_name, without_bom
 from lemmata.lean.checker import Checker
 from lemmata.lean.elaboration import Trace
 from lemmata.lean.library_sources import WORKSPACE_ROOTS
@@ -206,7 +206,7 @@ def _separate(project: Project, job: PublishJob, text: str, refusal: Rejection) 
     # An earlier run may have stopped after it had registered the original.
     if refusal.reason == "edited" and job.kind == "problem" and "@[" in text:
         with project.database.reading() as session:
-            registered = queries.module_folded(session, fold(module_at(job.file)))
+            registered = queries.module_named(session, module_at(job.file))
         with suppress(Rejection), project.lean.judging() as checker:
             bare, copies = twins.separate(checker, text)
             if registered and registered.sha256 == digest_of(bare.encode()):
@@ -232,7 +232,7 @@ def _rehearse(project: Project, job: PublishJob, text: str, copies: Sequence[twi
 
 
 def _publish_twin(project: Project, job: PublishJob, twin: twins.Twin, text: str) -> str:
-    name = f"Thm_{slug_of(twin.name.translate(_QUOTES))}.lean"
+    name = f"Thm_{slug_of_name(twin.name)}.lean"
     own_job = PublishJob(kind="problem", file=name, sha256="", author_id=job.author_id)
     return _settle(project, own_job, text.encode())[0].name
 
@@ -242,7 +242,7 @@ def _publish(project: Project, job: PublishJob, content: bytes) -> tuple[Module,
     module, in_place = _module_suggested_by(job.file, job.kind), job.file.startswith(_FOLDERS)
     sha256 = digest_of(content)
     with project.database.reading() as session:
-        rival = queries.module_folded(session, fold(module))
+        rival = queries.module_named(session, module)
     if rival and job.file == path_of(rival.module) and rival.sha256 != sha256:
         raise reject("edited", job.file)
     if rival and rival.sha256 == sha256 and (job.file == path_of(rival.module) or not in_place):

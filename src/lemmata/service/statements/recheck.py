@@ -23,7 +23,7 @@ from lemmata.service.statements.acceptance import Acceptance, Consent
 from lemmata.service.statements.examination import Examination, Finding, Subject
 from lemmata.store import bulk, change_queries, queries
 from lemmata.store.graph import GraphStore
-from lemmata.store.tables import Module, Submission, User
+from lemmata.store.tables import Module, Submission, User, folded_key
 from lemmata.wire.truncation import cut
 
 _ONE_AT_A_TIME = threading.Lock()
@@ -37,7 +37,7 @@ def _module_of(line: DefinitionLine, imports: Sequence[str], author: User) -> Mo
         kind="problem" if is_statement else "definition",
         name=line.name if is_statement or line.version > 1 else module.removeprefix(DEFINITION_PREFIX),
         module=module,
-        folded=registration.fold(module),
+        folded=folded_key(module),
         sha256=line.sha256,
         meaning=line.meaning,
         imports=list(imports),

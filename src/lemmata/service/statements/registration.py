@@ -7,8 +7,8 @@ from typing import Any
 import msgspec
 from sqlmodel import Session
 
+from lemmata import case_clashes
 from lemmata.layout import PREFIXES, STATEMENT_PREFIX, Kind, path_of, slug_of
-from lemmata.layout import fold as fold
 from lemmata.lean.engine import About
 from lemmata.lean.modules import Compiled
 from lemmata.lean.names import joined
@@ -21,7 +21,7 @@ from lemmata.service.reading import terms
 from lemmata.service.team import missions
 from lemmata.store import change_queries, file_queries, queries, team_queries
 from lemmata.store.graph import GraphStore
-from lemmata.store.tables import Module, User, new_uid, now
+from lemmata.store.tables import Module, User, folded_key, new_uid, now
 
 _CARRIED_TO_NEXT_VERSION = ("title", "prose", "source", "tags")
 
@@ -61,10 +61,13 @@ def module_for(statement: About) -> str:
 def admit(project: Project, session: Session, new_module: NewModule, module: str) -> Module | None:
     """Refuses a file that cannot have this place. Returns the module there if that is this very file."""
     path, sha256 = path_of(module), digest_of(new_module.content)
-    if rival := queries.module_folded(session, fold(module)):
+    if rival := queries.module_named(session, module):
         if rival.sha256 != sha256:
             raise reject("name_taken" if rival.name == new_module.name else "slug_taken", rival.name)
         return rival
+    for other in (path_of(row.module) for row in queries.modules_alike(session, module)):
+        if not case_clashes.holds_both(project.workspace.root, other, path):
+            raise reject("case_clash", case_clashes.describe(other, path))
     if (line := project.ledger.line_for(path)) and line.sha256 != sha256:
         raise reject("differs_from_lock", path)
     occupant = project.workspace.root / path
@@ -104,7 +107,7 @@ def register(
         kind=new_module.kind,
         name=new_module.name,
         module=registered.module,
-        folded=fold(registered.module),
+        folded=folded_key(registered.module),
         sha256=registered.sha256,
         meaning=registered.meaning,
         imports=list(registered.imports),

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator, Mapping
 from itertools import count
 
+from lemmata import case_clashes
 from lemmata.layout import STATEMENT_PREFIX, fold, path_of, slug_of
 from lemmata.lean.engine import About
 from lemmata.lean.holes import Hole
@@ -12,10 +13,17 @@ from lemmata.service.statements.registration import is_usable
 from lemmata.store import queries
 
 
-def is_free(project: Project, module: str) -> bool:
-    """Returns whether the database, the lock and the workspace's files all lack this module."""
+def is_free(project: Project, module: str, any_case: bool = True) -> bool:
+    """Returns whether the database, the lock and the workspace's files all lack this module.
+
+    A name that Lemmata makes up must be free in `any_case`, so that it fits every file system.
+    """
     with project.database.reading() as session:
-        taken = queries.module_folded(session, fold(module))
+        alike = [row.module for row in queries.modules_alike(session, module)]
+    taken = any(
+        any_case or other == module or not case_clashes.holds_both(project.workspace.root, other, module)
+        for other in alike
+    )
     path = path_of(module)
     return not (taken or project.ledger.line_for(path) or (project.workspace.root / path).exists())
 

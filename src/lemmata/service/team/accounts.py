@@ -5,7 +5,7 @@ import secrets
 import time
 from dataclasses import asdict
 
-from lemmata import __version__, wire
+from lemmata import wire
 from lemmata.errors import BadInput, NotFound, Unauthorized
 from lemmata.files import write_atomically
 from lemmata.service.core.project import Project
@@ -53,7 +53,7 @@ class Accounts:
         if (key := self._by_hash.get(_hash(api_key))) is None:
             raise Unauthorized("This API key is unknown or revoked. An admin makes one with `lemmata key create`.")
         expires_at = int(time.time()) + seconds
-        return wire.Token(self._tokens.issue(Grant(key, expires_at)), expires_at, __version__)
+        return wire.Token(self._tokens.issue(Grant(key, expires_at)), expires_at, wire.PROTOCOL_VERSION)
 
     def grant(self, token: str) -> Grant:
         """Returns what a token says. Raises `Unauthorized` if it is forged or has expired."""

@@ -34,7 +34,7 @@ class Filter:
     mission: str | None
     theorem: str | None
     words: str
-    tag: wire.Tag | None
+    tags: Sequence[str]
     include_deleted: bool
 
 
@@ -244,13 +244,15 @@ def _page(
 
 
 def listing(project: Project, wanted: Filter, limit: int, offset: int) -> wire.Comments:
+    if unknown := sorted(set(wanted.tags).difference(get_args(wire.Tag))):
+        raise BadInput(f"`tag`: `{unknown[0][:200]}` is not one of {', '.join(get_args(wire.Tag))}.")
     with project.reading() as session:
         mission = project.mission(session, wanted.mission) if wanted.mission else None
         query = team_queries.comments(
             mission=mission.id if mission else None,
             targets=lineage(session, project.node(session, wanted.theorem)) if wanted.theorem else [],
             terms=terms.query_words(wanted.words),
-            tag=wanted.tag,
+            tags=wanted.tags,
             include_deleted=wanted.include_deleted,
         )
         return wire.Comments(*_page(session, query, limit, offset), *((mission.uid, mission.name) if mission else ()))

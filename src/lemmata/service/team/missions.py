@@ -10,11 +10,14 @@ from lemmata.service.core import limits
 from lemmata.service.core.events import announce
 from lemmata.service.core.project import Project
 from lemmata.service.reading import theorems
-from lemmata.service.team import discussion, rights
-from lemmata.store import queries, team_queries
+from lemmata.service.team import discussion, edit_history, rights
+from lemmata.store import mission_members, queries, team_queries
 from lemmata.store.graph import GraphStore
 from lemmata.store.tables import Module, User, now
 from lemmata.store.team_tables import Milestone, Mission
+
+_MISSIONS_SEARCHED = 20
+"""For a definition file, since each mission's imports have to be read."""
 
 
 def _shown(project: Project, session: Session, rows: Sequence[Mission]) -> list[wire.Mission]:
@@ -44,6 +47,18 @@ def listing(project: Project, words: str, limit: int, offset: int) -> wire.Missi
 def mission(project: Project, reference: str) -> wire.Mission:
     with project.reading() as session:
         return _shown(project, session, [project.mission(session, reference)])[0]
+
+
+def containing(project: Project, reference: str) -> wire.MissionNames:
+    """Returns the missions that a statement or a definition file belongs to."""
+    with project.reading() as session:
+        if (module := project.module(session, reference)).kind == "problem":
+            found, is_complete = mission_members.missions_with(session, module.id), True
+        else:
+            rows, total = queries.page(session, team_queries.missions(), _MISSIONS_SEARCHED, 0)
+            found = [row for row in rows if module.module in mission_members.definitions(session, row)]
+            is_complete = total == len(rows)
+        return wire.MissionNames([wire.MissionName(row.uid, row.name) for row in found], is_complete)
 
 
 def _line(text: str, what: str) -> str:
@@ -156,6 +171,17 @@ def milestones(project: Project, reference: str, limit: int, offset: int) -> wir
         return wire.Milestones(row.uid, _milestones_shown(session, row, rows), wire.Pagination(limit, offset, total))
 
 
+def _values(session: Session, row: Milestone) -> dict[str, object]:
+    """Returns what can be edited, under the protocol's keys."""
+    theorem = session.get_one(Module, row.theorem_id).uid if row.theorem_id else None
+    return {
+        "title": row.title,
+        "milestone_description": row.description,
+        "sort_order": row.sort_order,
+        "theorem_id": theorem,
+    }
+
+
 def add_milestone(project: Project, user: User, reference: str, request: wire.NewMilestone) -> wire.Milestone:
     with project.database.writing() as session:
         mission = _own(project, session, user, project.mission(session, reference))
@@ -168,6 +194,7 @@ def add_milestone(project: Project, user: User, reference: str, request: wire.Ne
             theorem_id=_linked(project, session, request.theorem_id) if request.theorem_id else None,
         )
         session.add(row)
+        edit_history.record(session, user, row.uid, {}, _values(session, row), None)
         return _milestones_shown(session, mission, [row])[0]
 
 
@@ -179,6 +206,7 @@ def _own_milestone(project: Project, session: Session, user: User, uid: str) -> 
 def edit_milestone(project: Project, user: User, uid: str, change: wire.MilestoneChange) -> wire.Milestone:
     with project.database.writing() as session:
         row, mission = _own_milestone(project, session, user, uid)
+        before = _values(session, row)
         if change.title is not None:
             row.title = _line(change.title, "A milestone's title")
         if change.milestone_description is not None:
@@ -187,6 +215,7 @@ def edit_milestone(project: Project, user: User, uid: str, change: wire.Mileston
             row.sort_order = change.sort_order
         if change.theorem_id is not None:
             row.theorem_id = _linked(project, session, change.theorem_id) if change.theorem_id else None
+        edit_history.record(session, user, row.uid, before, _values(session, row), change.reason)
         discussion.record_reason(session, user, mission, f"Changed the milestone “{row.title}”", change.reason)
         return _milestones_shown(session, mission, [row])[0]
 

@@ -1,6 +1,7 @@
 """`restore`: puts a backup's tables and files in place of the workspace's, which are first backed up themselves."""
 
 import shutil
+import zipfile
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
@@ -8,6 +9,7 @@ from pathlib import Path
 from sqlalchemy import Engine
 from sqlmodel import Session
 
+from lemmata import case_clashes
 from lemmata.activity import doing
 from lemmata.errors import BadInput, LemmataError
 from lemmata.files import flush_to_disk, write_atomically, write_privately
@@ -70,10 +72,23 @@ class _Restore:
         if strange := next((path for path in self._stored if not archive.is_workspace_file(path)), None):
             raise archive.unsound(file, f"{strange!r} does not belong in it")
         self._listed = self._standing(lockfile.read_lock(self._unpacked / archive.LOCK, lenient=True))
+        self._require_room(file)
         self._present: dict[str, Line] = {}
         self.newer: dict[str, Line] = {}
         self.set_aside: list[str] = []
         self.kept: list[str] = []
+
+    def _require_room(self, file: Path) -> None:
+        """Refuses a restore that would write two files in one place, or over a file of another name."""
+        with zipfile.ZipFile(file) as packed:  # which has them both, even if unpacking has lost one
+            folder = f"{archive.FILES}/"
+            working = [name.removeprefix(folder) for name in packed.namelist() if name.startswith(folder)]
+        paths = {*self._stored, *self._listed, *working}
+        try:
+            case_clashes.require_apart(self._root, sorted({*paths, *case_clashes.files_beside(self._root, paths)}))
+        except LemmataError:
+            self.staged.close()
+            raise
 
     def _standing(self, lines: dict[str, Line]) -> dict[str, Line]:
         return {path: line for path, line in lines.items() if getattr(line, "id", None) not in self._withdrawn}
