@@ -50,7 +50,8 @@ REFUSED = {
     "long_name": (f"theorem {'x' * 300} : True := sorry", "unusable_name", "shorter"),
     "Def_sorry": ("def unknown : Nat := sorry", "sorry_in_definition", "unknown"),
     "Def_answer": ("abbrev answer : Nat := sorry", "sorry_in_definition", "∃ answer"),
-    "answer": ("abbrev answer : Nat := sorry\ntheorem t : 6 * 7 = answer := sorry", "statement_defines", "∃ answer"),
+    "answer": ("abbrev answer : Nat := sorry\ntheorem t : 6 * 7 = answer := sorry", "several_statements", "∃ answer"),
+    "answer_alone": ("abbrev answer : Nat := sorry", "no_statement", "∃ answer"),
     "answer_in_type": ("theorem t : 6 * 7 = sorry := sorry", "sorry_in_type", "∃ answer"),
     **{
         f"mistyped_{number}": (f"import {written}\ntheorem t : True := sorry", "unknown_import", advice)

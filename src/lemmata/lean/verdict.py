@@ -10,9 +10,11 @@ from lemmata.wire.truncation import shorten
 MAX_DEATHS = 3
 """How often the process that checks a file may die before the file is blamed."""
 
+_MAY_BE_AN_ANSWER = {"several_statements", "no_statement", "statement_defines", "sorry_in_type", "sorry_in_definition"}
+"""The reasons for which an answer left as `sorry` is refused, depending on where it stands."""
 _UNKNOWN_ANSWER = (
-    "An answer that is still to be found cannot be left as `sorry`. State that there is one, with `∃`, as in "
-    "`theorem product : ∃ answer : Nat, 6 * 7 = answer := sorry`. The proof then gives it."
+    "If a `sorry` stands for an answer that is still to be found, no file can hold it. State with `∃` that there is "
+    "one, as in `theorem product : ∃ answer : Nat, 6 * 7 = answer := sorry`. The proof then gives it."
 )
 _REASONS: dict[Verdict, dict[str, str]] = {
     "ERROR": {
@@ -58,13 +60,13 @@ _REASONS: dict[Verdict, dict[str, str]] = {
         "no_statement": "A statement file needs one `theorem` whose proof is `sorry`, and this has none. "
         "A file of definitions is named Def_<name>.lean.",
         "several_statements": "A statement file holds one theorem with a `sorry`. Give each of these its own file:",
-        "sorry_in_type": "The type of `{subject}` holds a `sorry`. Only its proof may.\n" + _UNKNOWN_ANSWER,
+        "sorry_in_type": "The type of `{subject}` holds a `sorry`. Only its proof may.",
         "statement_defines": "A statement file may not declare `{subject}`, since no proof could refer to it. "
-        "If you know its value, move it to a file in Definitions/ and import that.\n" + _UNKNOWN_ANSWER,
+        "If you know its value, move it to a file in Definitions/ and import that.",
         "private_statement": "`{subject}` is private to its file, so nothing could use it. Remove `private`, "
         "or in a `module` file write `public theorem`.",
         "sorry_in_definition": "`{subject}` holds a `sorry`, which a definition file may not. If that stands "
-        "for a proof, register the fact as a statement and import it.\n" + _UNKNOWN_ANSWER,
+        "for a proof, register the fact as a statement and import it.",
         "name_taken": "`{subject}` is registered already, and registered files do not change. Choose another name.",
         "slug_taken": "This name needs the same file as `{subject}`, which is registered: in a file's name dots "
         "become `_`. Choose another name.",
@@ -112,6 +114,8 @@ def reject(reason: str, subject: str = "", detail: str = "", limits: Limits | No
     text = _REASONS[status][reason].format(subject=subject, limits=limits)
     if status == "ERROR" or reason == "library_clash":  # the detail is the machine's, and anyone may read a verdict
         detail = server_paths.hidden(detail)
+    if reason in _MAY_BE_AN_ANSWER:
+        detail = f"{detail}\n{_UNKNOWN_ANSWER}".strip()
     return Rejection(status, reason, f"{text}\n{detail}".strip(), reason in _RETRYABLE, subject)
 
 
