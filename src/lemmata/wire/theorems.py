@@ -154,7 +154,7 @@ class DefinitionSummary(CompactTheorem):
 
 @dataclass(frozen=True, kw_only=True)
 class Definition(Theorem, DefinitionSummary):
-    pass
+    """A definition file, with the keys of a theorem and those of the protocol's `/definitions`."""
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from lemmata import wire
 from lemmata.errors import NotFound, Refused
-from lemmata.layout import module_at, path_of
+from lemmata.layout import module_at, path_of, spellings
 from lemmata.lean.checker import Checker
 from lemmata.service.core.project import Project
 from lemmata.service.statements import registration
@@ -38,7 +38,7 @@ class Consent:
         modules = sorted((subject.module for subject in subjects), key=lambda m: (not m.replaced_by, m.kind))
         known = {key: m.module for m in modules for key in (m.name, m.module, path_of(m.module), m.uid)}
         for reference in request.accept:
-            if (module := known.get(reference)) in shown:
+            if (module := next(filter(None, map(known.get, spellings(reference))), None)) in shown:
                 consent.ids.add(shown[str(module)])
             elif module:
                 consent.named.add(module)

@@ -5,7 +5,7 @@ from graphlib import CycleError, TopologicalSorter
 
 from lemmata import wire
 from lemmata.errors import BadInput
-from lemmata.layout import PREFIXES, STATEMENT_PREFIX, decode, module_at, path_of, slug_of
+from lemmata.layout import PREFIXES, STATEMENT_PREFIX, decode, module_at, path_of, slug_of_name
 from lemmata.lean.checker import Checker, Question
 from lemmata.lean.elaboration import Trace
 from lemmata.lean.overlay import Overlay
@@ -38,7 +38,7 @@ class _DraftCheck:
         with project.database.reading() as session:
             is_known = queries.find_module(session, request.theorem_id) is not None
             known = project.theorem(session, request.theorem_id) if is_known else None
-        self._target = known.module if known else STATEMENT_PREFIX + slug_of(request.theorem_id)
+        self._target = known.module if known else STATEMENT_PREFIX + slug_of_name(request.theorem_id)
         if not _is_ours(self._target):
             raise BadInput(f"No statement can be named `{request.theorem_id[:200]}`.")
         self.verdict = wire.DraftCheck(
