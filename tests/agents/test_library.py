@@ -200,13 +200,13 @@ def test_a_module_that_could_not_be_listed_is_listed_by_the_next_server(space, m
     space.client.lookup("Zonogon.area")
     space.stop()
     with closing(sqlite3.connect(space.workspace.library_index)) as index, index:
-        index.execute("UPDATE module SET stamp = 'old' WHERE name = 'Shapes'")
+        index.execute("UPDATE module SET stamp = 'old' WHERE name = 'Lib.Shapes'")
     monkeypatch.setattr(declarations, "read", lambda _, oleans: [None] * len(oleans))
     monkeypatch.setattr(declarations.Printer, "prepare", lambda _: None)
     with closing(Project(space.workspace, Settings.load(space.workspace))) as project:
         (catalogue := Catalogue(project)).update()
         assert catalogue.ask(lambda snapshot: snapshot.index.named("Zonogon.area"), 0) == []
-    assert space.client.lookup("«Zonogon».area").module == "Shapes"
+    assert space.client.lookup("«Zonogon».area").module == "Lib.Shapes"
 
 
 def test_a_damaged_index_is_built_again(space):
