@@ -18,6 +18,7 @@ QUICK = [
     "server/test_network_disks.py",
     "setup/test_library_watch.py",
     "split/test_source_edits.py",
+    "store/test_damaged_files.py",
     "store/test_graph.py",
     "store/test_location.py",
     "store/test_transactions.py",

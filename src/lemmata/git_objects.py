@@ -74,6 +74,12 @@ def folder_in(tree: str, path: str, load: Load) -> str | None:
     return tree
 
 
+def _content(id: str, blob: Object) -> bytes:
+    if blob.type != "blob":
+        raise BadInput(f"{id} is listed as a file, and is a {blob.type}.")
+    return blob.data
+
+
 def _require_inside(link: Entry, target: bytes) -> None:
     """Refuses a link that may lead outside. A `..` after a name could climb through another link, so all come first."""
     parts = [part for part in target.split(b"/") if part not in (b"", b".")]
@@ -100,7 +106,7 @@ def listing(tree: str, load: Load) -> list[Entry]:
     links = _by_id(entry for entry in found if entry.mode == LINK)
     for id, target in load(links):
         for link in links[id]:
-            _require_inside(link, target.data)
+            _require_inside(link, _content(id, target))
     return found
 
 
@@ -123,14 +129,15 @@ def write_out(tree: str, folder: Path, load: Load) -> None:
         if entry.mode in (FOLDER, SUBMODULE):
             os.mkdir(os.path.join(root, entry.path))
     for id, blob in load(places := blobs(entries)):
+        content = _content(id, blob)
         for entry in places[id]:
             path = os.path.join(root, entry.path)
             if entry.mode == LINK:
-                os.symlink(blob.data, path)
+                os.symlink(content, path)
                 continue
             mode = 0o777 if entry.mode == PROGRAM else 0o666
             with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
-                file.write(blob.data)
+                file.write(content)
 
 
 def objects_for(files: Mapping[bytes, tuple[bytes, bytes]], depth: int = 0) -> Iterator[Object]:

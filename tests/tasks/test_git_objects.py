@@ -84,6 +84,16 @@ def test_a_malformed_tree_is_refused(tmp_path):
         assert "well-formed" in refused(tmp_path, objects, tree)
 
 
+@pytest.mark.parametrize("mode", [FILE, LINK])
+@pytest.mark.parametrize("type", ["tree", "commit"])
+def test_a_file_that_is_no_blob_is_refused(tmp_path, mode, type):
+    objects = Objects()
+    tree = objects.add("tree", b"%s f\0%s" % (mode, bytes.fromhex(objects.add(type, b"text"))))
+    with pytest.raises(BadInput, match=f"listed as a file, and is a {type}"):
+        git_objects.write_out(tree, tmp_path / "out", objects.load)
+    assert not list(tmp_path.glob("out/*"))
+
+
 @pytest.mark.parametrize(("width", "depth", "limit"), [(10, 30, "50,000 files"), (1, 200, "folders deep")])
 def test_a_few_objects_that_stand_for_too_much_are_refused(tmp_path, width, depth, limit):
     tree = (objects := Objects()).tree()

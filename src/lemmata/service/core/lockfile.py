@@ -16,6 +16,7 @@ from lemmata.errors import BadInput, LemmataError
 from lemmata.layout import without_bom
 
 FORMAT = 1
+_LONGEST_FILE_NAME = 255
 Uid = Annotated[str, msgspec.Meta(pattern=r"^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}\Z")]
 
 
@@ -95,7 +96,13 @@ def stale_mark(reason: str) -> Literal["", "broken", "restated"]:
 
 
 def decode(text: str | bytes) -> Line:
-    line: Line = _DECODER.decode(text)
+    """Reads one line, or raises a `msgspec.DecodeError`."""
+    try:
+        line: Line = _DECODER.decode(text)
+    except (UnicodeError, RecursionError) as error:
+        raise msgspec.DecodeError(str(error)) from None
+    if max(map(len, line.path.encode().split(b"/"))) > _LONGEST_FILE_NAME:
+        raise msgspec.DecodeError("No file can have so long a name")
     return line
 
 
@@ -147,7 +154,7 @@ def each_line(path: Path) -> Iterator[Line]:
     if not path.exists():
         return
     for text in path.read_bytes().splitlines():
-        with suppress(msgspec.DecodeError, UnicodeError):
+        with suppress(msgspec.DecodeError):
             yield decode(text)
 
 
@@ -168,8 +175,8 @@ def read_lock(path: Path, lenient: bool = False) -> dict[str, Line]:
         if not text.strip():
             continue
         try:
-            line = _DECODER.decode(text)
-        except (msgspec.DecodeError, UnicodeError) as error:
+            line = decode(text)
+        except msgspec.DecodeError as error:
             if lenient:
                 continue
             raise BadInput(

@@ -3,6 +3,7 @@
 docs/backup.md describes the format.
 """
 
+import errno
 import os
 import zipfile
 import zlib
@@ -23,6 +24,9 @@ _SUPPORTING = (*CONFIGURATION, "lemmata.toml", "SKILL.md", ".gitattributes", ".g
 _METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
 # What the library raises for a zip that has been cut short or changed.
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, ValueError, NotImplementedError, RuntimeError)
+# What the system says of members' names that no folder can hold together.
+_BAD_NAMES = (errno.ENAMETOOLONG, errno.ENOTDIR, errno.EISDIR, errno.EEXIST)
+_LONGEST_MANIFEST = 2**20
 
 
 class _Format(msgspec.Struct):
@@ -51,11 +55,22 @@ def _is_backup(file: Path) -> bool:
         return False
 
 
+def _manifest_text(archive: zipfile.ZipFile) -> bytes:
+    """Returns the manifest, having checked that the list of contents can be followed."""
+    for member in archive.infolist():
+        if not 0 <= member.header_offset < archive.start_dir or member.compress_type not in _METHODS:
+            raise ValueError("its list of contents is wrong")
+    if _MANIFEST not in archive.namelist():
+        raise ValueError("it has no manifest")
+    with archive.open(_MANIFEST) as manifest:
+        return manifest.read(_LONGEST_MANIFEST)
+
+
 def manifest_of(file: Path) -> Manifest | None:
     try:
         with zipfile.ZipFile(file) as archive:
-            return msgspec.json.decode(archive.read(_MANIFEST), type=Manifest)
-    except (*_DAMAGE, KeyError, OSError, msgspec.DecodeError):
+            return msgspec.json.decode(_manifest_text(archive), type=Manifest)
+    except (*_DAMAGE, OSError, msgspec.DecodeError):
         return None
 
 
@@ -87,22 +102,22 @@ def writing(file: Path, manifest: Manifest) -> Iterator[zipfile.ZipFile]:
 
 
 def _unpack(archive: zipfile.ZipFile, folder: Path) -> Manifest:
-    if any(member.header_offset < 0 or member.compress_type not in _METHODS for member in archive.infolist()):
-        raise ValueError("its list of contents is wrong")
-    names = set(archive.namelist())
-    if _MANIFEST not in names:
-        raise ValueError("it has no manifest")
-    text = archive.read(_MANIFEST)
+    text = _manifest_text(archive)
     if msgspec.json.decode(text, type=_Format).format > FORMAT:
         raise BadInput("This backup is from a newer Lemmata. Upgrade Lemmata to restore it.")
     manifest = msgspec.json.decode(text, type=Manifest)
-    names.remove(_MANIFEST)
+    names = set(archive.namelist()) - {_MANIFEST}
     if len(names) != manifest.members or DATABASE not in names:
         raise ValueError("some of it is missing")
     for name in names - {DATABASE, LOCK, SECRET}:
         if not (name.startswith(f"{FILES}/") and is_workspace_file(name.removeprefix(f"{FILES}/"))):
             raise ValueError(f"{name!r} does not belong in it")
-    archive.extractall(folder, names)
+    try:
+        archive.extractall(folder, names)
+    except OSError as error:
+        if error.errno not in _BAD_NAMES:
+            raise
+        raise ValueError(f"its files cannot have the names that it gives them: {error.strerror}") from None
     return manifest
 
 
