@@ -38,7 +38,7 @@ opaque hidden : Nat := 7
 def Tree.label : Tree → String | .node label _ => label
 theorem solution.{v} {α : Sort v} (a : α) : a = a :=
   let _tree := (Tree.node "a \\"leaf\\"" []).label
-  have _pair := (hidden, Quot.mk Eq 2).1
+  have _pair := (hidden, Quot.mk Eq 1000000000000000000000000000000000000000000000000000000000007).1
   rfl
 """
 both_engines = pytest.mark.parametrize("engine", ENGINES)
@@ -258,6 +258,7 @@ def test_other_kernels_get_the_whole_proof_in_the_sandbox_and_count_only_if_they
     for name in ("top", "left", "right", "bound"):
         assert export.declared[f"_lemmata.Theorems.Thm_{name}.{name}"] == "thm"
     assert "sorryAx" not in export.declared
+    assert str(10**60 + 7) in {line.get("natVal") for line in export.tables[ndjson_checker.EXPR]}
 
 
 @both_engines

@@ -1,6 +1,7 @@
 """What a person reads beside VERIFIED, in `show` and on confirming is the judge's text."""
 
 import json
+import random
 import re
 
 import pytest
@@ -53,6 +54,12 @@ CASES = {
         [],
     ),
     "∀ a : Nat, @LE.le Backwards _ a a": ("∀ (a : Nat), @LE.le Backwards instLEBackwards a a", []),
+}
+LONG = 3**5000 * 10**300 + 7
+WITH_LONG_NUMERALS = {
+    "∃ n : Nat, n = #": "∃ (n : Nat), n = (# : Nat)",
+    "(0 : Int) < -# / #": "(0 : Int) < -(# : Int) / (# : Int)",
+    "@OfNat.ofNat Nat # ⟨5⟩ = 5": "@OfNat.ofNat Nat (# : Nat) { ofNat := (5 : Nat) : OfNat Nat (# : Nat) } = (5 : Nat)",
 }
 
 
@@ -138,6 +145,48 @@ def test_without_the_part_for_notation_the_judge_prints_plainly(register):
     assert shown.statement == "∀ (r : Rose), near (Rose.leaves r) (Rose.leaves r)"
     names = {each.name for each in printing.printed(checker, module).definitions}
     assert {"Rose", "Rose.leaves"} <= names <= {each.name for each in shown.definitions}
+
+
+@pytest.mark.parametrize("type", WITH_LONG_NUMERALS)
+def test_a_long_numeral_is_printed_whole(register, type):
+    shown = printing.printed(*state(register, f"long{len(type)}", type.replace("#", str(LONG))))
+    assert " ".join(shown.statement.split()).replace(str(LONG), "#") == WITH_LONG_NUMERALS[type]
+
+
+def test_a_numeral_of_any_length_is_stored_and_read_back_as_it_was(register):
+    numbers = [base**power + step for base in (2, 10) for power in (18, 19, 37, 64, 128, 4096) for step in (-1, 0, 1)]
+    chance = random.Random(0)
+    numbers += [0, *(int("1" + "".join(chance.choices("00000179", k=chance.randrange(600)))) for _ in range(20))]
+    shown = printing.printed(*state(register, "numbers", "".join(f"{number} :: " for number in numbers) + "[] = []"))
+    assert re.findall(r"\d+", shown.statement) == [str(number) for number in numbers]
+
+
+def test_a_statement_with_a_long_numeral_has_the_hashes_that_the_first_release_gave_it(register):
+    checker, module = state(register, "long", "True")
+    text = f"theorem long : ∃ n : Nat, (match n with | 0 => 0 | m + 1 => m) = {LONG} := sorry"
+    compiled = checker.modules.compile(module, text, Trace())
+    assert compiled.registered.meaning == "f1f5f2392ddaa083f6b61f6e8257794c22db1d039c77196001900380af2be93f"
+    assert compiled.about.type_key == "d3e0991344b05faa43bbfbefc4ed44404143e602c272513bb21aff8f5c586b78"
+
+
+def test_a_numeral_of_a_million_digits_is_registered_and_printed(register):
+    """Digit by digit, each of these steps would take longer than a check may."""
+    definition = """set_option exponentiation.threshold 1000000
+def huge : Nat := by
+  have same : Nat.succ (10 ^ 1000000 / 7) = 0 → True := fun _ => trivial
+  dsimp only [Nat.reducePow, Nat.reduceDiv] at same
+  exact (fun n (_ : Nat.succ n = 0 → True) => n) _ same"""
+    [shown] = printing.printed(*register("Definitions.Def_Huge", definition)).definitions
+    assert set(re.findall(r"\d{10,}", shown.text)) == {("142857" * 200_000)[:1_000_000]}
+
+
+def test_a_term_that_is_shared_under_binders_is_visited_once(register):
+    """Written out, the statement would have 2^40 parts."""
+    helpers = "".join(
+        f"theorem h{n + 1} : True := (fun _ : True => h{n}) ((fun _ : Nat => h{n}) 0)\n" for n in range(40)
+    )
+    checker, module = state(register, "shared", "h40 = trivial", f"theorem h0 : True := trivial\n{helpers}")
+    assert printing.printed(checker, module).statement == "(⋯ : True) = (⋯ : True)"
 
 
 def test_a_child_that_the_scope_lacks_is_an_error(register):

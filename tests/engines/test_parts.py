@@ -24,6 +24,7 @@ OPERATIONS = {
     "tactics": "tactics",
     "lookup": "read_declarations",
     "notation": "print_with_notation",
+    "numerals": "print_plainly",
     "incremental": "elaborate_incrementally",
     "goals": "try_tactic",
     "lemma_index": "index_lemmas",

@@ -2,6 +2,7 @@
 
 import random
 from contextlib import closing
+from dataclasses import replace
 
 import pytest
 
@@ -12,8 +13,14 @@ from lemmata.service.core.project import Project
 from lemmata.settings import Settings
 
 
+def field(value):
+    if isinstance(value, str):
+        return field(len(value.encode())) + value.encode()
+    return bytes([value]) if value < 128 else bytes([value % 128 + 128]) + field(value >> 7)
+
+
 def record(tag, *fields):
-    return tag.encode() + b"".join(bytes([len(f), *f.encode()] if isinstance(f, str) else [f]) for f in fields)
+    return tag.encode() + b"".join(map(field, fields))
 
 
 # Export/Format.lean has the format. Every export below opens with these names, references and expressions.
@@ -46,9 +53,16 @@ FORGED = {
     "string_past_the_end": (OPENING + b"t\xff\xff\xff\xff\x0f", "bad_export"),
     "string_not_utf8": (OPENING + b"t\x01\xff", "bad_export"),
     "negative_literal": (OPENING + record("n", "-1"), "bad_export"),
+    "empty_literal": (OPENING + record("n", ""), "bad_export"),
+    "padded_literal": (OPENING + record("n", "07"), "bad_export"),
+    "literal_with_a_separator": (OPENING + record("n", "1_0"), "bad_export"),
+    "literal_in_other_digits": (OPENING + record("n", "1\N{ARABIC-INDIC DIGIT THREE}"), "bad_export"),
+    "padded_number": (OPENING + b"v\x80\0", "bad_export"),
+    "unknown_kind_of_binder": (OPENING + record("l", 0, 4, TRUE, TRUE), "bad_export"),
     "not_in_the_library": (proves(FALSE, NEW_EXPRESSION, constant("absent", "L")), "bad_export"),
     "held_by_the_judge_for_another_file": (proves(TRUE, INTRO, constant("ofOthers", "L")), "bad_export"),
     "module_not_imported": (proves(FALSE, NEW_EXPRESSION, constant("lie", "M", "Theorems.Thm_lie")), "bad_export"),
+    "module_not_registered": (OPENING + record("M", "Theorems.Thm_absent", 1), "bad_export"),
     "ill_typed": (proves(FALSE, INTRO), "kernel_refused"),
     "proves_itself": (proves(FALSE, SOLUTION), "kernel_refused"),
     "loose_variable": (proves(FALSE, NEW_EXPRESSION, record("v", 0)), "kernel_refused"),
@@ -78,11 +92,11 @@ def ruling(new_shared_space):
         shared = checker.machinery.judges.base_for(checker.machinery.library.slice(["Others"]))
         assert checker.machinery.judges.base_for(checker.machinery.library.slice([])) == shared
 
-        def ask(theorem, export):
+        def ask(theorem, export, **limits):
             target = f"Theorems.Thm_{theorem}"
             scope = checker.modules.scope((target,))
             stored, machinery = checker.modules.stored(scope, Trace()), checker.machinery
-            judge = Judge(machinery, machinery.limits, scope.library, stored, Trace().timings)
+            judge = Judge(machinery, replace(machinery.limits, **limits), scope.library, stored, Trace().timings)
             request = {"module": "Solutions.Sol_forged", "imports": [], "target": target, "negations": [False]}
             try:
                 judge.ask("judge_proof", Acceptance, export, request)
@@ -101,6 +115,11 @@ def test_an_honest_export_proves_its_own_statement_only(ruling):
 def test_a_forged_export_is_rejected(ruling, name):
     export, reason = FORGED[name]
     assert ruling("lie", export) == reason
+
+
+def test_names_that_share_a_long_prefix_take_memory_in_proportion_to_the_export(ruling):
+    chain = b"".join(record(".", name - 1, "a") + record("O", name) for name in range(NEW_NAME, 20_000))
+    assert ruling("truth", HONEST + chain, memory_mb=1024) == "accepted"
 
 
 def test_no_part_of_an_export_is_taken_for_the_whole(ruling):

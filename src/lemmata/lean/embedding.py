@@ -20,7 +20,7 @@ class Lean:
         self._runtime = ctypes.CDLL(start.lean_library, ctypes.RTLD_GLOBAL)
         self._ours = ctypes.CDLL(start.shared_library)
         self._make_string = _bind(self._runtime.lean_mk_string, ctypes.c_char_p)
-        self._quick_headers, self._is_initialised = start.quick_headers, False
+        self._start, self._is_initialised = start, False
 
     def initialise(self) -> None:
         if self._is_initialised:
@@ -29,7 +29,9 @@ class Lean:
         self._runtime.lean_initialize()
         self._ours.initialize_lemmata__judge_Lemmata(ctypes.c_uint8(1))
         self._runtime.lean_io_mark_end_initialization()
-        if self._quick_headers:
+        if self._start.quick_numerals:
+            self.call("quicken_numerals", b"{}")
+        if self._start.quick_headers:
             self.call("quicken_headers", b"{}")
 
     def call(self, operation: str, arguments: bytes) -> bytes:

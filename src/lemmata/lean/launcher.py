@@ -61,7 +61,7 @@ class Launcher:
             self._process = subprocess.Popen(command, stdin=theirs.fileno(), cwd="/", env=environment, process_group=0)
         libraries = str(runtime.lean_library), str(runtime.shared_library)
         try:
-            self._ask(Start(*libraries, runtime.has("quick_header"), runtime.has("fork")), type(None))
+            self._ask(Start(*libraries, *map(runtime.has, ("quick_header", "numerals", "fork"))), type(None))
         except HostDied:
             self.close()
             raise

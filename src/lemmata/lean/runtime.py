@@ -37,6 +37,7 @@ PARTS = {
     "compare": Part("Compare", "telling harmless changes from real ones in `lemmata recheck`"),
     "lookup": Part("Lookup", "`lemmata lookup` and `lemmata search --library`"),
     "notation": Part("Notation", "the library's notation in the statements that the judge prints"),
+    "numerals": Part("Numerals", "quick printing of very long numerals"),
     "tactics": Part("Tactics", "the export to LeanDojo"),
 }
 

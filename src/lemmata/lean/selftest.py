@@ -128,14 +128,29 @@ def _try_compare(checker: Checker) -> None:
         _require(is_same != bool(found.differences), f"it misjudged `{old}`")
 
 
-def _try_notation(checker: Checker) -> None:
+def _stating(checker: Checker, claim: str) -> tuple[Checker, str]:
+    """Returns a checker in which `claim` is the one registered statement, and that statement's module."""
     module = f"{STATEMENT_PREFIX}lie"
-    text = _read(FILES / path_of(module)).replace("double 1 = 3", "@Add.add Nat ⟨Nat.mul⟩ 1 1 + double 1 = 3")
+    text = _read(FILES / path_of(module)).replace("double 1 = 3", claim)
     registry = Overlay(_NothingRegistered())
     checker = Checker(checker.machinery, registry, "warm")
     registry.add(checker.modules.compile(module, text, Trace()).registered, text)
-    shown = printing.printed(checker, module).statement
+    return checker, module
+
+
+def _try_notation(checker: Checker) -> None:
+    shown = printing.printed(*_stating(checker, "@Add.add Nat ⟨Nat.mul⟩ 1 1 + double 1 = 3")).statement
     _require("Nat.mul" in shown and shown.endswith("+ double (1 : Nat) = (3 : Nat)"), f"it printed `{shown}`")
+
+
+def _try_numerals(checker: Checker) -> None:
+    digits = "10023" * 300
+    checker, module = _stating(checker, f"double 1 = {digits}")
+    scope = checker.modules.scope((module,))
+    stored = checker.modules.stored(scope, Trace())
+    _require(stored[module].about.type.split()[-2:] == ["=", digits], "it misprinted a type")
+    shown = printing.plainly(checker, module, scope, stored).statement
+    _require(f"(nat_lit {digits})" in " ".join(shown.split()), "it misprinted a statement")
 
 
 def _ask(checker: Checker, text: str, line: int | None = None) -> Job:
@@ -183,6 +198,7 @@ def _try_lookup(checker: Checker) -> None:
 _TOOLS = {
     "lookup": _try_lookup,
     "notation": _try_notation,
+    "numerals": _try_numerals,
     "compare": _try_compare,
     "split": _try_split,
     "probes": _try_probes,

@@ -19,6 +19,7 @@ class Start(msgspec.Struct, frozen=True, tag=True):
     lean_library: str
     shared_library: str
     quick_headers: bool
+    quick_numerals: bool
     shares_lean: bool
     """Whether Lean is started once, in the launcher. If not, no process is forked once Lean runs in it."""
 

@@ -48,8 +48,9 @@ partial def Challenge.add (folder : System.FilePath) (challenge : Challenge) (li
   let data ← readCompiled line.module
   let { exports, homes, library } ← data.imports.foldlM (Challenge.add folder) challenge
   let own := data.constants.map fun info => if info.isTheorem && holdsSorry info then assumed info else info
+  let ownNames := Std.HashSet.ofArray data.constNames
   let locate (name : Name) : Origin × Name :=
-    (if data.constNames.contains name then .own else homes[name]?.elim .library .module, name)
+    (if ownNames.contains name then .own else homes[name]?.elim .library .module, name)
   let path := folder / toString exports.size
   writeWhole path (← IO.ofExcept (Export.write own locate))
   return { exports := exports.insert module path, homes := data.constNames.foldl (·.insertIfNew · module) homes, library }
@@ -71,7 +72,8 @@ def checkRelease (library : Environment) (module name : String) : IO Unit := IO.
 /-- Adds the whole proof to the current file, with the challenge's constants under their own names. -/
 def addSolution : Elab.Command.CommandElabM Unit := do
   let plan ← Plan.read
-  let rename (module : String) (name : Name) := if plan.challenge.contains module then name else qualify module name
+  let challenge := Std.HashSet.ofArray plan.challenge
+  let rename (name : Name) := ((unqualify? name).filter (challenge.contains ·.1)).elim name (·.2)
   let context := { library := ← getEnv, stored := .ofArray plan.modules, rename }
   let act : JudgeM Environment := do
     discard <| linkWhole plan.steps (check := true)

@@ -19,7 +19,7 @@ structure Goal where
   line : Nat
   column : Nat
   goal : String
-  deriving ToJson, BEq
+  deriving ToJson, BEq, Hashable
 
 /-- Where the command of this tree starts and ends. -/
 partial def rangeOf? : InfoTree → Option Syntax.Range
@@ -65,13 +65,15 @@ def sorryGoals (fileMap : FileMap) (command : InfoTree) : IO (Array Goal) := do
     | .ofTermInfo t => if t.stx.isOfKind ``Parser.Term.sorry then holes.push (context, t) else holes
     | _ => holes
   let mut goals := #[]
+  let mut seen : Std.HashSet Goal := {}
   for (context, hole) in holes do
     let some position := hole.stx.getPos? | continue
     let text ← context.runMetaM hole.lctx do
       Meta.ppGoal (← Meta.mkFreshExprMVar (← instantiateMVars (← Meta.inferType hole.expr))).mvarId!
     let { line, column } := fileMap.toPosition position
     let goal : Goal := { line, column, goal := toString text }
-    unless goals.contains goal do goals := goals.push goal
+    unless seen.contains goal do goals := goals.push goal
+    seen := seen.insert goal
   return goals
 
 end Lemmata

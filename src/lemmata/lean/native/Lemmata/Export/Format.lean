@@ -7,6 +7,7 @@ After `magic` comes a sequence of records, each a tag byte and its fields. A fie
 number, a string (its length, then UTF-8) or a list (its length, then numbers). Names, references,
 levels and expressions are numbered as they appear, and a record refers only to earlier ones. Name 0
 is anonymous and level 0 is zero. Free variables, metavariables and metadata cannot be expressed.
+Digits are a string in decimal. A field has one spelling, so neither digits nor a number may be padded with zeros.
 
 | Makes | Tag and fields |
 |---|---|
@@ -24,6 +25,14 @@ namespace Lemmata
 open Lean
 
 def magic : ByteArray := "lemmata export 1\n".toUTF8
+
+/-- The same as `toString`, which takes quadratic time. -/
+partial def decimal (n : Nat) : String :=
+  if n.log2 < 128 then toString n else
+  let width := n.log2 * 3 / 20 -- just under half of the digits
+  let unit := 10 ^ width
+  let low := decimal (n % unit)
+  (decimal (n / unit)).pushn '0' (width - low.length) ++ low
 
 /-- Where a constant is declared. -/
 inductive Origin where
@@ -54,7 +63,7 @@ structure Export where
   declarations : Array Declaration := #[]
   /-- For each, how many bytes it takes to read so far. -/
   ends : Array Nat := #[]
-  /-- The registered modules that it refers to. -/
+  /-- The module of each reference to a registered constant. -/
   modules : Array String := #[]
   /-- The unsafe and partial constants that the file also declared. -/
   omitted : Array Name := #[]

@@ -103,7 +103,7 @@ partial def expr (e : Expr) : M Nat := do
       node "letE" (json% { type: $(← expr t), value: $(← expr v), body: $(← expr b) }) ignored
     | .proj type i s => node "proj" (json% { typeName: $(← name type), idx: $i, struct: $(← expr s) })
     -- A kernel unfolds a literal to these constants.
-    | .lit (.natVal n) => constant ``Nat *> node "natVal" (toString n)
+    | .lit (.natVal n) => constant ``Nat *> node "natVal" (decimal n)
     | .lit (.strVal s) => constant ``Char.ofNat *> constant ``String.ofList *> node "strVal" s
     | .fvar _ | .mvar _ => throw (.userError "a declaration holds a free variable or a metavariable")
   modify fun s => { s with visited := s.visited.insert e i }

@@ -1,4 +1,5 @@
 import Lemmata.Export.Format
+import Std.Data.HashMap
 
 /-!
 Trusted: the checking parser for exports. Its input is hostile. Every index is checked, every term is
@@ -13,11 +14,13 @@ structure Context where
   /-- The prefix for the file's own names. -/
   module : String
   inLibrary : Name → Bool
-  rename : String → Name → Name
+  isRegistered : String → Bool
+  rename : Name → Name
 
 structure State where
   position : Nat
   names : Array Name := #[.anonymous]
+  qualified : Std.HashMap (String × Name) Name := {}
   references : Array Name := #[]
   levels : Array Level := #[.zero]
   exprs : Array Expr := #[]
@@ -36,6 +39,7 @@ def number : M Nat := do
   for i in [0:5] do
     let b ← byte
     n := n + ((b &&& 127).toNat <<< (7 * i))
+    if b == 0 && i > 0 then throw "a padded number"
     if b < 128 && n < 2 ^ 32 then return n
   throw "number too large"
 
@@ -46,9 +50,17 @@ def string : M String := do
   let some s := String.fromUTF8? ((← read).bytes.extract start (start + size)) | throw "not UTF-8"
   return s
 
+/-- The value of decimal digits, by halves. `String.toNat?` takes quadratic time. -/
+def valueOf (text : ByteArray) (start stop : Nat) : Nat :=
+  if stop - start ≤ 18 then text.foldl (fun n digit => 10 * n + (digit.toNat - '0'.toNat)) 0 start stop else
+  let middle := (start + stop) / 2
+  valueOf text start middle * 10 ^ (stop - middle) + valueOf text middle stop
+termination_by stop - start
+
 def digits : M Nat := do
-  let some n := (← string).toNat? | throw "not a numeral"
-  return n
+  let text ← string
+  if text.isEmpty || !text.all Char.isDigit || (text.startsWith "0" && text != "0") then throw "not a numeral"
+  return valueOf text.toUTF8 0 text.utf8ByteSize
 
 def list {α} (item : M α) : M (List α) := do
   let mut items := #[]
@@ -65,7 +77,16 @@ def reference : M Name := earlier (·.references)
 def level : M Level := earlier (·.levels)
 def expr : M Expr := earlier (·.exprs)
 
-def ownName : M Name := return (← read).rename (← read).module (← name)
+/-- The same as `qualify`, but names share their prefixes, so memory stays in proportion to the export. -/
+def qualified (module : String) (n : Name) : M Name := do
+  if let some known := (← get).qualified[(module, n)]? then return known
+  let result ← match n with
+    | .anonymous => pure (qualify module .anonymous)
+    | .str p s => (·.str s) <$> qualified module p
+    | .num p i => (·.num i) <$> qualified module p
+  modifyGet fun s => (result, { s with qualified := s.qualified.insert (module, n) result })
+
+def ownName : M Name := return (← read).rename (← qualified (← read).module (← name))
 
 def libraryName : M Name := do
   let n ← name
@@ -76,15 +97,17 @@ def note (f : Export → Export) : M Unit := modify fun s => { s with result := 
 
 def registeredName : M Name := do
   let module ← string
-  note fun e => if e.modules.contains module then e else { e with modules := e.modules.push module }
-  return (← read).rename module (← name)
+  unless (← read).isRegistered module do throw s!"it does not import {module}"
+  note fun e => { e with modules := e.modules.push module }
+  return (← read).rename (← qualified module (← name))
 
 def binderInfo : M BinderInfo := do
   match ← byte with
   | 0 => return .default
   | 1 => return .implicit
   | 2 => return .strictImplicit
-  | _ => return .instImplicit
+  | 3 => return .instImplicit
+  | _ => throw "unknown kind of binder"
 
 def boundVariable : M Expr := do
   let i ← number
@@ -105,7 +128,9 @@ def inductiveType : M InductiveType :=
 
 def addName (n : Name) : M Unit := modify fun s => { s with names := s.names.push n }
 def addReference (n : Name) : M Unit := modify fun s => { s with references := s.references.push n }
-def addLevel (l : Level) : M Unit := modify fun s => { s with levels := s.levels.push l }
+def addLevel (l : Level) : M Unit := do
+  unless l.depth < 2 ^ 24 - 1 do throw "level too deep" -- Lean would abort on the next
+  modify fun s => { s with levels := s.levels.push l }
 def addExpr (e : Expr) : M Unit := modify fun s => { s with exprs := s.exprs.push e }
 def declare (d : Declaration) : M Unit := do
   let position := (← get).position
@@ -155,12 +180,12 @@ def record : M Unit := do
 end Read
 
 /-- Parses the export of `module`. -/
-def Export.read (bytes : ByteArray) (module : String) (inLibrary : Lean.Name → Bool) (rename := qualify) :
-    Except String Export :=
+def Export.read (bytes : ByteArray) (module : String) (inLibrary : Lean.Name → Bool)
+    (isRegistered : String → Bool := fun _ => true) (rename : Lean.Name → Lean.Name := id) : Except String Export :=
   let records : Read.M Unit := do
     unless bytes.extract 0 magic.size == magic do throw "not an export"
     while (← get).position < bytes.size do Read.record
-  match records { bytes, module, inLibrary, rename } { position := magic.size } with
+  match records { bytes, module, inLibrary, isRegistered, rename } { position := magic.size } with
   | .ok _ s => .ok s.result
   | .error e _ => .error e
 

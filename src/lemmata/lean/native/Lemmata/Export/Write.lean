@@ -1,3 +1,4 @@
+import Lean.Util.ReplaceExpr
 import Lemmata.Export.Format
 import Std.Data.HashSet
 
@@ -41,7 +42,7 @@ def name (n : Name) : M Nat := do
   if let some i := (← get).names[n]? then return i
   match n with
   | .str p s => emit '.' [← name p]; string s
-  | .num p i => emit '#' [← name p]; string (toString i)
+  | .num p i => emit '#' [← name p]; string (decimal i)
   | .anonymous => pure ()
   modifyGet fun s => (s.names.size, { s with names := s.names.insert n s.names.size })
 
@@ -74,6 +75,14 @@ def blockHead (own : Std.HashMap Name ConstantInfo) (n : Name) : Name :=
   | some (.inductInfo i) => i.all.headD n
   | _ => n
 
+/--
+Lean hashes a numeral by its lowest 64 bits, so a table of multiples of 2^64 would take quadratic time to write.
+This puts a better hash before each long numeral, as a metavariable, which no declaration can hold.
+-/
+def hashNumerals (e : Expr) : Expr := e.replace fun
+  | numeral@(.lit (.natVal n)) => if n < 2 ^ 64 then none else some (.app (.mvar ⟨.num .anonymous (n % (2 ^ 64 - 59))⟩) numeral)
+  | _ => none
+
 mutual
 
 partial def reference (n : Name) : M Nat := do
@@ -94,28 +103,30 @@ partial def expr (e : Expr) : M Nat := do
   | .bvar i => emit 'v' [i]
   | .sort l => emit 's' [← level l]
   | .const n ls => emit 'c' ((← reference n) :: counted (← ls.mapM level))
+  | .lit (.natVal n) | .app (.mvar _) (.lit (.natVal n)) => emit 'n' []; string (decimal n)
   | .app f a => emit 'a' [← expr f, ← expr a]
   | .lam n t b info => emit 'l' [← binder n, info.ctorIdx, ← expr t, ← expr b]
   | .forallE n t b info => emit 'p' [← binder n, info.ctorIdx, ← expr t, ← expr b]
   | .letE n t v b _ => emit 'e' [← binder n, ← expr t, ← expr v, ← expr b]
-  | .lit (.natVal n) => emit 'n' []; string (toString n)
   | .lit (.strVal s) => emit 't' []; string s
   | .proj type i s => emit 'j' [← reference type, i, ← expr s]
   | .fvar _ | .mvar _ => throw "a declaration holds a free variable or a metavariable"
   modifyGet fun s => (s.exprCount, { s with exprs := s.exprs.insert e s.exprCount, exprCount := s.exprCount + 1 })
 
+partial def term (e : Expr) : M Nat := expr (hashNumerals e)
+
 partial def signature (c : ConstantVal) : M (List Nat) :=
-  return (← ownName c.name) :: counted (← c.levelParams.mapM name) ++ [← expr c.type]
+  return (← ownName c.name) :: counted (← c.levelParams.mapM name) ++ [← term c.type]
 
 partial def body (value : Expr) (mutuals : List Name) : M (List Nat) :=
-  return (← expr value) :: counted (← mutuals.mapM ownName)
+  return (← term value) :: counted (← mutuals.mapM ownName)
 
 partial def inductiveType (n : Name) : M (List Nat) := do
   let some (.inductInfo type) := (← read).own[n]? | throw s!"`{n}` is not an inductive type of this file"
   let constructors ← type.ctors.mapM fun c => do
     let some info := (← read).own[c]? | throw s!"`{c}` is not a constructor of this file"
-    return [← ownName c, ← expr info.type]
-  return [← ownName n, ← expr type.type, constructors.length] ++ constructors.flatten
+    return [← ownName c, ← term info.type]
+  return [← ownName n, ← term type.type, constructors.length] ++ constructors.flatten
 
 /-- Writes the declaration of an own constant, after those that it uses. -/
 partial def declaration (n : Name) : M Unit := do

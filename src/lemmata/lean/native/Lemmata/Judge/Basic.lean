@@ -25,8 +25,8 @@ structure Judge.Context where
   isVisible : Name → Bool := fun _ => true
   /-- Where the export of each registered module is stored. -/
   stored : Std.HashMap String System.FilePath
-  /-- Anything else is for comparator, which does its own judging. -/
-  rename : String → Name → Name := qualify
+  /-- Is applied to each qualified name. Anything else is for printing, or for comparator, which does its own judging. -/
+  rename : Name → Name := id
   /-- The same only for versions of one file, over the same registered modules. -/
   series : Option String := none
 
@@ -50,8 +50,9 @@ def reject {α} (reason : String) (subject : Name := .anonymous) (detail := "") 
   throwThe Fault { reason, subject, detail }
 
 def parse (bytes : ByteArray) (module : String) : JudgeM (Except String Export) := do
-  let { library, isVisible, rename, .. } ← read
-  return Export.read bytes module (fun name => (library.toKernelEnv.find? name).isSome && isVisible name) rename
+  let { library, isVisible, stored, rename, .. } ← read
+  let inLibrary (name : Name) := (library.toKernelEnv.find? name).isSome && isVisible name
+  return Export.read bytes module inLibrary stored.contains rename
 
 def rejectKernel {α} (name : Name) (omitted : Array Name) : Kernel.Exception → JudgeM α
   | .deepRecursion => reject "stack_overflow" name
@@ -89,6 +90,7 @@ def parseCandidate (bytes : ByteArray) (module : String) (imports : Array String
   match ← parse bytes module with
   | .error e => reject "bad_export" (detail := e)
   | .ok candidate =>
+    let imports := Std.HashSet.ofArray imports
     for m in candidate.modules do
       if m == module || !imports.contains m then reject "bad_export" (detail := s!"it does not import {m}")
     return candidate

@@ -68,16 +68,25 @@ def writeOwn (module : String) (constants : Array ConstantInfo) (path : System.F
     | none => (.library, name)
   writeWhole path (← IO.ofExcept (Export.write constants locate))
 
+/-- Applies `step` to each subterm, from the outside in. A subterm that is shared is visited once. -/
+partial def rewriteSubterms (step : Expr → Expr) (e : Expr) : Expr :=
+  let rec visit (e : Expr) : StateM (ExprStructMap Expr) Expr := do
+    if let some known := (← get)[ExprStructEq.mk e]? then return known
+    let result ← (step e).traverseChildren visit
+    modifyGet fun seen => (result, seen.insert ⟨e⟩ result)
+  (visit e).run' {}
+
 /-- A statement's type without what its author was free to choose: the names of binders, universes and helpers. -/
 partial def normalType (own : Array ConstantInfo) (statement : ConstantInfo) : ConstantInfo :=
-  let rec normal (e : Expr) : Expr := e.replace fun
-    | .lam _ t b _ => some (.lam .anonymous (normal t) (normal b) .default)
-    | .forallE _ t b _ => some (.forallE .anonymous (normal t) (normal b) .default)
-    | .letE _ t v b _ => some (.letE .anonymous (normal t) (normal v) (normal b) false)
-    | .const n levels => (own.find? fun c => c.name == n && c.hasValue (allowOpaque := true)).map fun helper =>
+  let helpers := Std.HashMap.ofArray ((own.filter (·.hasValue (allowOpaque := true))).map fun c => (c.name, c))
+  let rec normal : Expr → Expr
+    | .lam _ t b _ => .lam .anonymous t b .default
+    | .forallE _ t b _ => .forallE .anonymous t b .default
+    | .letE _ t v b _ => .letE .anonymous t v b false
+    | e@(.const n levels) => helpers[n]?.elim e fun helper =>
       normal ((helper.value! (allowOpaque := true)).instantiateLevelParams helper.levelParams levels)
-    | _ => none
-  let type := normal statement.type
+    | e => e
+  let type := rewriteSubterms normal statement.type
   let universes := (collectLevelParams {} type).params.toList
   let type := type.instantiateLevelParams universes (universes.mapIdx fun i _ => .param (.num .anonymous i))
   .axiomInfo { name := `statement, levelParams := [], type, isUnsafe := false }

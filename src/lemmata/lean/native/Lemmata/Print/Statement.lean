@@ -51,15 +51,15 @@ def tidyName (name : Name) : Name :=
     if part.toList.head?.any isIdFirst then part else "_" ++ part
   if parts.isEmpty then `x else parts.foldl (fun name part => name.str (tidy part)) .anonymous
 
-partial def tidyBinders (e : Expr) : Expr :=
+def tidyBinders (e : Expr) : Expr :=
   let tidy (name : Name) :=
     let simple := Name.mkSimple (tidyName name).getString!
     if name.hasMacroScopes then addMacroScope `print simple 1 else simple
-  e.replace fun
-    | .lam n t b i => some (.lam (tidy n) (tidyBinders t) (tidyBinders b) i)
-    | .forallE n t b i => some (.forallE (tidy n) (tidyBinders t) (tidyBinders b) i)
-    | .letE n t v b d => some (.letE (tidy n) (tidyBinders t) (tidyBinders v) (tidyBinders b) d)
-    | _ => none
+  rewriteSubterms (e := e) fun
+    | .lam n t b i => .lam (tidy n) t b i
+    | .forallE n t b i => .forallE (tidy n) t b i
+    | .letE n t v b d => .letE (tidy n) t v b d
+    | e => e
 
 def tidyTerm (info : ConstantInfo) (e : Expr) : Expr :=
   let levels := info.levelParams.mapIdx fun i u => Level.param (if tidyName u == u then u else .num `u i)
@@ -138,11 +138,13 @@ def printAll (style : Style) (modules : Std.HashMap Name String) (statement? : O
     return { statement := statement.elim "" (·.pretty 100), definitions }
 
 /-- What Lean adds to a type. Such a constant is printed only where something else uses it. -/
-def isAuxiliary (own : Array ConstantInfo) (info : ConstantInfo) : Bool :=
+def isAuxiliary (types : NameSet) (info : ConstantInfo) : Bool :=
   let stems := ["casesOn", "recOn", "below", "brecOn", "noConfusion", "ctorIdx", "toCtorIdx", "ctorElim", "elim"]
-  isGenerated info || own.any fun type => type matches .inductInfo _ && type.name.isPrefixOf info.name &&
-    (info.name.components.drop type.name.getNumParts).any fun part =>
-      stems.any (·.toList.isPrefixOf (toString part).toList)
+  let rec afterType (type : Name) : List Name → List Name
+    | [] => []
+    | part :: rest => if types.contains (type.appendCore part) then rest else afterType (type.appendCore part) rest
+  isGenerated info || (afterType .anonymous info.name.components).any fun part =>
+    stems.any (·.toList.isPrefixOf (toString part).toList)
 
 /-- The elaborator is not told of a nested type's further recursors, so here those become axioms. -/
 def introduce (name : Name) : MetaM ConstantInfo := do
@@ -158,14 +160,15 @@ def printModule (style : Style) (module : String) : JudgeM Printed := do
   let { env, statements, .. } ← get
   let statement? := statements[module]?.map (·.name)
   let own := (← readStored module).declarations.flatMap (constantsOf env)
-  let defined := own.filter fun info => !info.isTheorem && !isAuxiliary own info
+  let types := NameSet.ofArray ((own.filter (· matches .inductInfo _)).map (·.name))
+  let defined := own.filter fun info => !info.isTheorem && !isAuxiliary types info
   let roots := if statement?.isSome then #[] else defined.map (·.name)
   let infos := reach env (statement?.toArray ++ roots)
   let names := shortNames env infos
   let short (name : Name) := names.getD name name
   let modules := Std.HashMap.ofArray (infos.filterMap fun info => (unqualify? info.name).map (short info.name, ·.1))
   set start
-  withReader ({ · with rename := fun module name => short (qualify module name) }) (load module)
+  withReader ({ · with rename := short }) (load module)
   let printed ← runMeta <| withOptions (fun _ => options) <| tryCatchRuntimeEx
     (do style.setUp (← infos.mapM (introduce <| short ·.name))
         Except.ok <$> printAll style modules (statement?.map short) (roots.map short))
