@@ -19,6 +19,7 @@ QUICK = [
     "server/test_paths.py",
     "setup/test_library_watch.py",
     "split/test_source_edits.py",
+    "store/test_damaged_files.py",
     "store/test_graph.py",
     "store/test_location.py",
     "store/test_transactions.py",
