@@ -20,6 +20,7 @@ OPERATIONS = {
     "compare": "compare_meaning",
     "split": "split",
     "probes": "probe",
+    "negation": "derive_negation",
     "import": "outline",
     "tactics": "tactics",
     "lookup": "read_declarations",

@@ -105,3 +105,18 @@ def test_sync_sends_an_accepted_solution_again_only_when_it_is_stale(space):
     eventually(lambda: space.client.theorem("settled").status == "Open")
     assert "Solutions/Sol_settled.lean" in [entry.file for entry in space.sync().judged]
     assert space.client.theorem("settled").status == "Proved"
+
+
+def test_a_disproof_with_the_negation_pushed_in_is_stored_once_with_its_derivation(space):
+    space.state(small="∀ n : Nat, n < 5")
+    text = "theorem solution : ∃ n : Nat, 5 ≤ n := ⟨5, by decide⟩\n"
+    assert space.client.submit("small", text).status == "WA"
+    first = space.client.submit("small", text, "disprove")
+    assert (first.status, space.client.theorem("small").status) == ("ACCEPTED", "Disproved")
+    (file,) = space.root.glob("Proofs/small/*")
+    stored = file.read_text()
+    assert stored == space.client.solution(first.id)
+    assert "solution.lemmata_negation : ¬∀ (n : Nat), n < 5" in stored.removeprefix(text)
+    for again in (space.client.submit("small", sent, "either") for sent in (text, stored)):
+        assert (again.id, again.duplicate) == (first.id, True)
+    assert space.client.status().drift == []

@@ -82,6 +82,8 @@ class Accepted:
     export: bytes
     goals: list[Goal] = field(default_factory=list)
     """At the place that was asked about."""
+    appendix: str = ""
+    """What had to be appended to the file. The verdict is on the two together."""
 
 
 @dataclass(frozen=True)

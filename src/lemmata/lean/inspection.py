@@ -11,6 +11,7 @@ from lemmata.lean.checker import Checker
 from lemmata.lean.elaboration import MAX_MESSAGE_LENGTH, Trace
 from lemmata.lean.engine import Job
 from lemmata.lean.machinery import Machinery
+from lemmata.lean.names import as_source
 from lemmata.lean.process import Answer, LeanError
 from lemmata.lean.verdict import reject
 from lemmata.lean.warm_engine import opened
@@ -21,6 +22,7 @@ _PART_OF = {
     "outline": "import",
     "fingerprints": "import",
     "probe": "probes",
+    "derive_negation": "negation",
     "tactics": "tactics",
     "describe_declarations": "lookup",
 }
@@ -63,6 +65,10 @@ def ask(
             return process.call(op, kind, limits, collect, **fields)
     except LeanError as error:
         raise reject("compile_error", detail=str(error)[:MAX_MESSAGE_LENGTH]) from None
+
+
+def header_of(imports: Sequence[str]) -> str:
+    return "".join(f"import {as_source(module)}\n" for module in imports)
 
 
 def job_for(checker: Checker, text: str, module: str = f"{SOLUTION_PREFIX}inspected") -> Job:

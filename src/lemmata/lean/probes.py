@@ -4,7 +4,6 @@ import msgspec
 
 from lemmata.lean import inspection
 from lemmata.lean.checker import Checker
-from lemmata.lean.names import as_source
 from lemmata.wire import ProbeKind
 
 
@@ -14,16 +13,12 @@ class Lead(msgspec.Struct, frozen=True):
     text: str
 
 
-def _header(imports: list[str]) -> str:
-    return "".join(f"import {as_source(module)}\n" for module in imports)
-
-
 def find_leads(checker: Checker, module: str, name: str, imports: list[str], seconds: int) -> list[Lead]:
     """Returns at most one lead, whose text is a whole file. Until the judge has seen it, it is only a guess."""
-    job = inspection.job_for(checker, _header([module]))
+    job = inspection.job_for(checker, inspection.header_of([module]))
     # Lean looks at the clock only between tactics, so the watchdog has the last word.
     found = inspection.ask(
         checker.machinery, job, "probe", list[Lead], (), 2 * seconds, name=name, milliseconds=1000 * seconds
     )
-    preamble = _header(imports) + ("\n" if imports else "")
+    preamble = inspection.header_of(imports) + ("\n" if imports else "")
     return [Lead(lead.kind, lead.detail[:500], preamble + lead.text) for lead in found.value[:1]]

@@ -33,6 +33,7 @@ PARTS = {
     "lemma_index": Part("LemmaIndex", "one index for all uses of `exact?` and `rw?`"),
     "split": Part("Split", "`lemmata split`"),
     "probes": Part("Probes", "probes of new statements"),
+    "negation": Part("Negation", "disproofs that have the negation pushed in"),
     "import": Part("Import", "`lemmata import`"),
     "compare": Part("Compare", "telling harmless changes from real ones in `lemmata recheck`"),
     "lookup": Part("Lookup", "`lemmata lookup` and `lemmata search --library`"),

@@ -15,7 +15,7 @@ from tempfile import TemporaryDirectory
 
 from lemmata.errors import LemmataError
 from lemmata.layout import STATEMENT_PREFIX, path_of
-from lemmata.lean import comparison, declarations, holes, inspection, printing, probes, trials, warm_engine
+from lemmata.lean import comparison, declarations, holes, inspection, negation, printing, probes, trials, warm_engine
 from lemmata.lean.checker import Checker, Question
 from lemmata.lean.elaboration import Trace
 from lemmata.lean.engine import Job
@@ -102,6 +102,12 @@ def _try_probes(checker: Checker) -> None:
     _require([lead.kind for lead in leads] == ["counterexample"], "it did not refute a false statement")
 
 
+def _try_negation(checker: Checker) -> None:
+    text = "import Lib.Base\ntheorem solution : 3 ≠ double 1 := by decide\n"
+    derived = negation.derivation(checker, checker.candidate(text, f"{STATEMENT_PREFIX}lie"), Trace())
+    _require(bool(derived), "it did not derive a plain negation")
+
+
 def _try_import(checker: Checker) -> None:
     with TemporaryDirectory(dir=checker.machinery.compiled) as folder:
         outliner = Outliner(checker, Path(folder))
@@ -186,6 +192,7 @@ _TOOLS = {
     "compare": _try_compare,
     "split": _try_split,
     "probes": _try_probes,
+    "negation": _try_negation,
     "import": _try_import,
     "tactics": _try_tactics,
     "parking": _try_parking,

@@ -61,6 +61,12 @@ _SAME_BYTES = PreparedRows(
     .where(Submission.stale_reason != "set_aside")
     .order_by(col(Submission.id)),
 )
+_STORED_DISPROOFS = PreparedRows(
+    Submission,
+    select(Submission)
+    .where(Submission.theorem_id == bindparam("theorem"), Submission.proof_type == "disprove", HAS_FILE)
+    .order_by(col(Submission.id)),
+)
 _ORDER = Prepared(select(Sketch.order).where(Sketch.id == bindparam("id")))
 
 
@@ -283,6 +289,10 @@ def labels(session: Session, theorems: Collection[int]) -> dict[int, tuple[str, 
 def same_bytes(session: Session, theorem: int, sha256: str) -> Sequence[Submission]:
     """Returns a theorem's submissions of this very file, oldest first."""
     return _SAME_BYTES.all(session, theorem=theorem, sha256=sha256)
+
+
+def stored_disproofs(session: Session, theorem: int) -> Sequence[Submission]:
+    return _STORED_DISPROOFS.all(session, theorem=theorem)
 
 
 def awaiting_verdict(session: Session, theorems: Collection[int]) -> set[int]:

@@ -11,6 +11,7 @@ from lemmata.lean.elaboration import Trace, elaborate
 from lemmata.lean.engine import Elaborated
 from lemmata.lean.imports import Header
 from lemmata.lean.machinery import Machinery
+from lemmata.lean.negation import judge_completed
 from lemmata.lean.scope import Scope, digest
 from lemmata.lean.verdict import Rejection
 from lemmata.sandbox.watchdog import Limits
@@ -78,9 +79,8 @@ class JudgeRequest(msgspec.Struct, tag="judge"):
         with trace.timings.phase("header"):
             candidate = checker.candidate(self.text, self.target)
         result.basis, result.header = basis_of_proof(candidate), candidate.header
-        result.accepted = replace(
-            checker.judge_proof(candidate, self.claim, self.engine, trace, self.question), export=b""
-        )
+        accepted = judge_completed(checker, candidate, self.claim, self.engine, trace, self.question)
+        result.accepted = replace(accepted, export=b"")
 
 
 class BuildRequest(msgspec.Struct, tag="build"):

@@ -14,6 +14,7 @@ from lemmata.layout import decode, path_of
 from lemmata.lean.checker import Accepted, Candidate, Question
 from lemmata.lean.elaboration import Trace
 from lemmata.lean.machinery import Environment
+from lemmata.lean.negation import judge_completed
 from lemmata.lean.verdict import Rejection, reject
 from lemmata.sandbox.watchdog import Limits
 from lemmata.service.core import metrics, staleness
@@ -74,6 +75,8 @@ class Judged:
     """Whether the library and the registered modules are still those that it was judged with."""
     worker: str = ""
     unknown_import: str = ""
+    appendix: str = ""
+    """What is stored after the file that was sent."""
 
 
 def prepare(project: Project, theorem: str, content: bytes, intent: wire.Intent, engine: Engine | None) -> Attempt:
@@ -157,7 +160,7 @@ def judge(project: Project, attempt: Attempt, trace: Trace, result: Result | Non
             if result:
                 basis = basis_of_proof(candidate)
                 return partial(_workers_word, result, attempt, basis, candidate.environment)
-            accepted = checker.judge_proof(candidate, attempt.intent, attempt.engine, trace, attempt.question)
+            accepted = judge_completed(checker, candidate, attempt.intent, attempt.engine, trace, attempt.question)
             return lambda: accepted
 
     try:
@@ -176,7 +179,7 @@ def judge(project: Project, attempt: Attempt, trace: Trace, result: Result | Non
         others = [module for module in _imports(project, attempt, judged) if module not in accepted.children]
         if old := _old_versions(project, attempt, others):
             warnings.append(old.text)
-        judged.children = children
+        judged.children, judged.appendix = children, accepted.appendix
         verdict = replace(
             verdict,
             proof_type="disprove" if accepted.disproof else "prove",

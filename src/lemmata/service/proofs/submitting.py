@@ -51,6 +51,13 @@ def _answers(earlier: Submission, intent: wire.Intent) -> bool:
     return intent in ("either", earlier.proof_type)
 
 
+def _sent_before(session: Session, attempt: Attempt, sha256: str) -> list[Submission]:
+    """Returns the submissions of this very file, with the disproofs that were stored with an appendix."""
+    disproofs = [] if attempt.intent == "prove" else queries.stored_disproofs(session, attempt.theorem.id)
+    completed = [row for row in disproofs if row.details.get("sent_sha256") == sha256]
+    return [*completed, *queries.same_bytes(session, attempt.theorem.id, sha256)]
+
+
 def _announce(
     session: Session, type: wire.EventType, submission: Submission, attempt: Attempt, actor: User | None = None
 ) -> None:
@@ -115,9 +122,7 @@ def enqueue(
     project.ledger.welcome([attempt.content])
     while True:
         with project.database.writing() as session:
-            earlier = [
-                s for s in queries.same_bytes(session, attempt.theorem.id, sha256) if _answers(s, attempt.intent)
-            ]
+            earlier = [s for s in _sent_before(session, attempt, sha256) if _answers(s, attempt.intent)]
             for first in earlier:
                 then = (first.fingerprint, "" if first.fingerprint else first.error_message)
                 if first.status == "PENDING" or present == then:
@@ -217,6 +222,7 @@ def fail(project: Project, submission: Submission, rejection: Rejection) -> None
 def record(project: Project, session: Session, id: int, attempt: Attempt, judged: Judged) -> None:
     """Stores the verdict of a submission that is still pending, with all that follows from it in the graph."""
     verdict = judged.verdict
+    attempt = replace(attempt, content=attempt.content + judged.appendix.encode())
     line = project.ledger.line_for(attempt.path(verdict.proof_type)) if verdict.status in wire.ACCEPTING else None
     submission = queries.by_id(session, Submission, id)
     if project.queue:
@@ -231,6 +237,9 @@ def record(project: Project, session: Session, id: int, attempt: Attempt, judged
         details["awaits"] = awaited
     values = {key: getattr(verdict, key) for key in _COLUMNS}
     values |= {"details": details, "toolchain": judged.toolchain, "updated_at": now()}
+    if judged.appendix:
+        details["sent_sha256"] = submission.sha256
+        values["sha256"] = queries.keep_content(session, attempt.content)
     if judged.candidate:
         values["fingerprint"] = judged.candidate.fingerprint
         values["environment_id"] = evidence.environment_id(session, judged.candidate.environment)

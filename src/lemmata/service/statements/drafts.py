@@ -8,6 +8,7 @@ from lemmata.errors import BadInput
 from lemmata.layout import PREFIXES, STATEMENT_PREFIX, decode, module_at, path_of, slug_of
 from lemmata.lean.checker import Checker, Question
 from lemmata.lean.elaboration import Trace
+from lemmata.lean.negation import judge_completed
 from lemmata.lean.overlay import Overlay
 from lemmata.lean.verdict import Rejection, reject
 from lemmata.service.core.project import Project
@@ -91,7 +92,7 @@ class _DraftCheck:
             names[module] = compiled.about.name
         self._blame(None)
         candidate = checker.candidate(self._text, self._target)
-        accepted = checker.judge_proof(candidate, self._intent, settings.engine, self._trace, question)
+        accepted = judge_completed(checker, candidate, self._intent, settings.engine, self._trace, question)
         with self._project.database.reading() as session:
             names |= {row.module: row.name for row in queries.modules_named(session, accepted.children, True)}
         self.verdict = replace(

@@ -54,7 +54,7 @@ def _try(
         verdict = _verdict(project, attempt, plan, replace(blank, engine=trace.engine, timings_ms=dict(trace.timings)))
         if blank.preview:
             return verdict
-        judged = Judged(verdict, [], plan.candidate, toolchain, is_current)
+        judged = Judged(verdict, [], plan.candidate, toolchain, is_current, appendix=plan.accepted.appendix)
         return _record(project, author, replace(attempt, content=plan.sketch.encode()), plan, judged, verdict)
     except Rejection as rejection:
         return replace(rejected(blank, rejection), sketch=plan.sketch if plan else "")

@@ -10,6 +10,7 @@ from lemmata.lean.checker import Accepted, Candidate, Checker
 from lemmata.lean.elaboration import Trace
 from lemmata.lean.holes import Application, Hole, Proposal, find_holes
 from lemmata.lean.modules import Compiled
+from lemmata.lean.negation import judge_completed
 from lemmata.lean.overlay import Overlay
 from lemmata.lean.verdict import Rejection, reject
 from lemmata.service.core.project import Project
@@ -184,7 +185,7 @@ class Plan:
         self._project.require_size(self.sketch.encode(), "The sketch")
         self.candidate = self._checker.candidate(self.sketch, attempt.theorem.module)
         try:
-            self.accepted = self._checker.judge_proof(self.candidate, attempt.intent, attempt.engine, self._trace)
+            self.accepted = judge_completed(self._checker, self.candidate, attempt.intent, attempt.engine, self._trace)
         except Rejection as rejection:
             if rejection.status != "CE":
                 raise

@@ -46,9 +46,12 @@ def footprintOf (env : Environment) (data : ModuleData) : String :=
   else if data.entries.all fun (name, entries) => entries.isEmpty || orderFree.contains (privateToUserName name) then "plain"
   else "ordered"
 
-/-- The constant that `solution` names at the root of the file. -/
+/-- The theorem that is appended to a disproof whose `solution` has the negation pushed in. -/
+def derivedName : Name := `solution.lemmata_negation
+
+/-- The theorem that was derived from `solution`, or else the constant that `solution` names at the root of the file. -/
 def findSolution (env : Environment) (own : Array ConstantInfo) : Option Name :=
-  (own.find? (privateToUserName ·.name == `solution)).map (·.name)
+  ([derivedName, `solution].findSome? fun name => own.find? (privateToUserName ·.name == name)).map (·.name)
     <|> (getAliases env `solution (skipProtected := false)).head?
     <|> (env.find? `solution).map (·.name)
 

@@ -1,5 +1,5 @@
 import Lemmata.Engine.Elaborate
-import Lemmata.Engine.Split.Print
+import Lemmata.Engine.Probe.Prove
 
 /-!
 Untrusted: looks for a cheap way to settle a new statement. What it finds is source text, which is then
@@ -9,69 +9,8 @@ judged like anyone's.
 namespace Lemmata.Probe
 open Lean Elab Meta
 
-structure Context where
-  /-- The statement is imported, and may be a simp lemma, so a proof could be circular. -/
-  statement : Name
-  /-- In milliseconds of `IO.monoMsNow`. -/
-  deadline : Nat
-
-abbrev M := ReaderT Context TermElabM
-
-def isLate : M Bool := return (← IO.monoMsNow) > (← read).deadline
-
-/-- `text` as a term of `type`. A tactic that the library does not have fails like any other. -/
-def termOf? (text : String) (type : Expr) : M (Option Expr) := do
-  if ← isLate then return none
-  let .ok stx := Parser.runParserCategory (← getEnv) `term text | return none
-  let statement := (← read).statement
-  let attempt : TermElabM (Option Expr) := withCurrHeartbeats <| Term.withoutErrToSorry do
-    let term ← instantiateMVars (← Term.withSynthesize (Term.elabTermEnsuringType stx type))
-    return if term.hasSorry || term.hasMVar || term.getUsedConstants.contains statement then none else term
-  let saved ← Term.saveState
-  let found ← tryCatchRuntimeEx attempt fun _ => return none
-  if found.isNone then saved.restore
-  return found
-
-def firstOf? (texts : List String) (type : Expr) : M (Option (String × Expr)) :=
-  texts.findSomeM? fun text => return (← termOf? text type).map (text, ·)
-
-def evaluators : List String := ["by decide", "by omega", "by simp", "by norm_num"]
-def solvers : List String := ["rfl", "omega", "decide", "simp_all", "grind", "norm_num", "linarith", "positivity", "aesop"]
-
-/-- Small values, simplest first. Those of another type fail to elaborate, and are dropped. -/
-def samples : List String :=
-  ["Nat", "Bool", "Int", "Empty", "False", "True", "false", "true", "0", "1", "2", "(-1)", "[]", "[0]", "none", "(some 0)",
-   "\"\"", "\"a\"", "(0, 0)", "(0, 1)", "(1, 0)", "id", "(fun _ => 0)", "(fun n => n + 1)", "[0, 1]", "[1, 0]", "[0, 0]"]
-    ++ (List.range' 3 14).map toString ++ ["(-2)", "(-3)", "(1 / 2)", "100"]
-
-structure Counterexample where
-  /-- One for each binder. -/
-  arguments : Array String := #[]
-  /-- Such as `n = 8`. -/
-  values : Array String := #[]
-  refutation : String := ""
-
-abbrev SearchM := StateRefT (Std.HashMap Expr (Array (String × Expr))) M
-
-def samplesOf (type : Expr) : SearchM (Array (String × Expr)) := do
-  if let some known := (← get)[type]? then return known
-  let found ← samples.toArray.filterMapM fun text => return (← termOf? text type).map (text, ·)
-  modify (·.insert type found)
-  return found
-
-/-- Tries the choices whose places among the samples add up to `size`. -/
-partial def search (type : Expr) (size : Nat) (found : Counterexample) : SearchM (Option Counterexample) := do
-  if ← isLate then return none
-  let .forallE name domain body info := type.cleanupAnnotations.headBeta
-    | if size > 0 then return none
-      return (← firstOf? evaluators (mkNot type)).map fun (text, _) => { found with refutation := text }
-  if info.isInstImplicit || (← isProp domain) then
-    let some (text, value) ← firstOf? (if info.isInstImplicit then ["inferInstance"] else evaluators) domain | return none
-    return ← search (body.instantiate1 value) size { found with arguments := found.arguments.push s!"({text})" }
-  for (text, value) in ← samplesOf domain, place in 0...=size do
-    let chosen := { found with arguments := found.arguments.push text, values := found.values.push s!"{name.eraseMacroScopes} = {text}" }
-    if let some counterexample ← search (body.instantiate1 value) (size - place) chosen then return counterexample
-  return none
+def solvers : List String :=
+  ["rfl", "omega", "decide", "simp_all", "grind", "norm_num", "linarith", "nlinarith", "positivity", "aesop"]
 
 structure Lead where
   kind : String
@@ -86,16 +25,43 @@ def leadOf? (kind detail proof : String) (type : Expr) (destination : Split.Dest
   let wording? ← Split.wordingOf? type plain destination
   return wording?.map fun { preface, signature } => { kind, detail, text := s!"{preface}theorem solution{signature} :=\n  {proof}\n" }
 
-def disproof? (statement : ConstantInfo) (destination : Split.Destination) : M (Option Lead) := do
+/-- The case that `plausible` reports, if it is imported. It proves nothing, so only its values are of use. -/
+def plausibleCase? (type : Expr) (case : Case) : M (Option Case) := attempt (heartbeats := 50000) do
+  let .ok stx := Parser.runParserCategory (← getEnv) `term "by plausible (config := { randomSeed := some 0 })" | return none
+  let report ← liftM (m := TermElabM) <| withoutModifyingState <| withLCtx {} #[] <| Term.withoutErrToSorry do
+    try Term.withSynthesize (Term.elabTermEnsuringType stx type) *> pure "" catch error => error.toMessageData.toString
+  let reported := (report.splitOn "\n").filterMap fun line => match line.splitOn " := " with
+    | name :: value@(_ :: _) => some (name, " := ".intercalate value)
+    | _ => none
+  let mut case := case
+  let mut isUsed := false
+  for x in case.variables do
+    let some text := reported.lookup (toString (← x.self.fvarId!.getUserName)) | continue
+    let some sample ← firstOf? [if text.all Char.isAlphanum then text else s!"({text})"] x.type | continue
+    (case, isUsed) := (case.choose x.self sample, true)
+  return if isUsed then case else none
+
+/-- Where a search for a counterexample looks. -/
+inductive Source
+  /-- Among the samples, where the goal seems to be false. -/
+  | refuted
+  | plausible
+  /-- Among the samples, where the goal cannot be evaluated. -/
+  | unevaluated
+
+/-- The search ends at the context's deadline. The proof of a likely case may go on until `lastMoment`. -/
+def disproof? (source : Source) (lastMoment : Nat) (statement : ConstantInfo) (destination : Split.Destination) :
+    M (Option Lead) := do
   -- `Type u` holds `Nat` at 0, and `Sort u` at 1.
   let types := [Level.zero, .one].map (fun l => statement.instantiateTypeLevelParams (statement.levelParams.map fun _ => l))
-  StateRefT'.run' (s := {}) do
-    for size in [0:60] do
-      for type in types.eraseDups do
-        let some found ← search type size {} | continue
-        let proof := s!"fun claim => absurd ({" ".intercalate ("@claim" :: found.arguments.toList)}) ({found.refutation})"
-        return ← leadOf? "counterexample" (", ".intercalate found.values.toList) proof (mkNot type) destination
-    return none
+  types.eraseDups.findSomeM? fun type => withCase type fun case binders => OptionT.run do
+    modify ({ · with fuel := 12000 })
+    let case ← if source matches .plausible then OptionT.mk (plausibleCase? type case) else pure case
+    let wanted := if source matches .unevaluated then none else some false
+    tryCases case (size := 130) (tries := 8) wanted fun case => OptionT.mk <| withReader ({ · with deadline := lastMoment }) do
+      modify fun memory => { memory with fuel := max memory.fuel 1000 }
+      let some (proof, values) ← attempt (withLCtx {} #[] (refuteAt type binders case).run) 50000 | return none
+      leadOf? "counterexample" (", ".intercalate values.toList) proof (mkNot type) destination
 
 def proof? (kind opening : String) (statement : ConstantInfo) (destination : Split.Destination) : M (Option Lead) := do
   let some tactic ← solvers.findM? fun tactic => return (← termOf? s!"by {opening}; {tactic}" statement.type).isSome | return none
@@ -105,20 +71,47 @@ def proof? (kind opening : String) (statement : ConstantInfo) (destination : Spl
 def canBeVacuous (type : Expr) : MetaM Bool :=
   forallTelescope type fun binders goal => pure (!goal.isFalse) <&&> binders.anyM isProof
 
-/-- The file must import the statement `name`. Each of the three questions gets a third of `milliseconds`. -/
+/-- The workspace's constants that `e` unfolds to, added to `found`. -/
+partial def reached (env : Environment) (own : NameSet) (e : Expr) (found : NameSet := {}) : NameSet :=
+  e.foldConsts found fun name found =>
+    if found.contains name || !own.contains name then found
+    else ((env.find? name).bind (·.value?)).elim (found.insert name) (reached env own · (found.insert name))
+
+def contextFor (file : Opened) (statement : ConstantInfo) : MetaM Context := do
+  let env ← getEnv
+  let own := (env.header.moduleNames.zip env.header.moduleData).flatMap fun (module, data) =>
+    if file.setup.registered.contains module then data.constants else #[]
+  let used := reached env (.ofArray (own.map (·.name))) statement.type
+  let definitions ← own.filterM fun info =>
+    pure (info.isDefinition && used.contains info.name && !info.name.isInternalDetail && !isAuxRecursor env info.name
+      && !env.isProjectionFn info.name) <&&> notM (Meta.isInstance info.name)
+  let literals ← IO.mkRef #[]
+  statement.type.forEach fun e => e.rawNatLit?.forM fun n => literals.modify (·.push n)
+  return {
+    statement := statement.name, deadline := 0, definitions := definitions.map (·.name)
+    types := own.filter (fun info => info.isInductive && !isClass env info.name) |>.map (·.name)
+    literals := (← literals.get).filter fun n => 5 < n && n ≤ 10000 }
+
+/-- The file must import the statement `name`. -/
 def probe (file : Opened) (name : Name) (milliseconds : Nat) : IO (List Lead) := do
   let env := file.commands.env
   let some statement := env.find? name | throw (.userError s!"{name} is not imported")
   let opts := Elab.async.set file.commands.scopes.head!.opts false
   let destination := { env, opts, name := `solution }
-  let questions : List (M (Option Lead)) := [
-    do if ← canBeVacuous statement.type then proof? "contradictory" "intros; exfalso" statement destination else pure none,
-    proof? "trivial" "intros" statement destination,
-    disproof? statement destination]
-  let found ← questions.findSomeM? fun question => do
-    let act := (question { statement := name, deadline := (← IO.monoMsNow) + milliseconds / 3 }).run' { declName? := `solution }
-    let context := { fileName := "", fileMap := default, options := opts, maxHeartbeats := 10000 * 1000 }
-    return (← act.toIO context { env }).1
-  return found.toList
+  let start ← IO.monoMsNow
+  let disproof (source : Source) := disproof? source (start + milliseconds) statement destination
+  -- Each comes with the percentage of the time by which it must end, so it also gets what those before it have left.
+  let questions : List (Nat × M (Option Lead)) := [
+    (35, disproof .refuted),
+    (60, do if ← canBeVacuous statement.type then proof? "contradictory" "intros; exfalso" statement destination else pure none),
+    (80, proof? "trivial" "intros" statement destination),
+    (90, disproof .plausible),
+    (100, disproof .unevaluated)]
+  let act : TermElabM (Option Lead) := do
+    let context ← contextFor file statement
+    StateRefT'.run' (s := {}) <| questions.findSomeM? fun (share, question) =>
+      question { context with deadline := start + milliseconds * share / 100 }
+  let context := { fileName := "", fileMap := default, options := opts, maxHeartbeats := 0 }
+  return (← (act.run' { declName? := `solution }).toIO context { env }).1.toList
 
 end Lemmata.Probe
