@@ -36,7 +36,7 @@ def test_open_leaves_fail_an_audit_whatever_the_database_says_and_pass_a_partial
     space.prove("goal", "⟨done, todo⟩", "done", "todo")
     space.prove("goal", "absurd wrong (by decide)", "wrong")
     space.prove("done", "trivial")
-    space.prove("wrong", "by decide", claim="disprove")
+    space.client.submit("wrong", "theorem solution : 2 ≠ 1 := by decide", "disprove")  # stored with a derivation
     space.stop()
     execute(space, "UPDATE node SET status = 'Proved' WHERE status = 'Open'")
     assert space.client.theorem("goal").status == "Proved"

@@ -14,9 +14,11 @@ STATEMENTS = {
     "    (h : ∀ n, a (n + 2) = a (n + 1) + a n) : a 7 = 28 := sorry",
     "solved": "theorem solved (x y : Rat) (h₀ : 3 * x + y = 250) (h₁ : x - y = 7) : x = 64 := sorry",
     "own_type": "import Definitions.Def_Own\ntheorem own_type (e : E) : e.flip.eval = e.eval := sorry",
-    "own_structure": "import Definitions.Def_Own\ntheorem own_structure (s : Span) (h : Odd' s.high) : s.low = 0 := sorry",
+    "own_equality": "import Definitions.Def_Own\ntheorem own_equality (e : E) : e.flip = e := sorry",
+    "own_structure": "import Definitions.Def_Own\n"
+    "theorem own_structure (s : Span) (h : Odd' s.high) : s.low = 0 := sorry",
     "own_class": "import Definitions.Def_Own\n"
-    "theorem own_class {M : Type u} [Magma M] (a b : M) : Magma.op a b = Magma.op b a := sorry",
+    "theorem own_class {M : Type} [Magma M] (a b : M) : Magma.op a b = Magma.op b a := sorry",
     "rare": "import Definitions.Def_Own\ntheorem rare (n : Nat) : n % 1000003 < 1000002 := sorry",
     "hard": "@[simp] theorem hard (a b : Nat) (h : 0 < b) : a * a ≠ 2 * (b * b) := sorry",
 }
@@ -26,9 +28,9 @@ def E.eval : E → Int | .num n => n | .sub a b => a.eval - b.eval
 def E.flip : E → E | .num n => .num n | .sub a b => .sub b.flip a.flip
 structure Span where (low high : Nat) (ordered : low < high)
 def Odd' (n : Nat) := ∃ k, n = 2 * k + 1
-class Magma (M : Type u) where op : M → M → M
+class Magma (M : Type) where op : M → M → M
 inductive Side | left | right deriving DecidableEq
-instance : Magma Nat := ⟨(· + ·)⟩
+instance : Magma Nat := ⟨Nat.add⟩
 instance : Magma Side := ⟨fun a _ => a⟩
 -- Reports as the Plausible library does.
 macro "plausible" Lean.Parser.Tactic.optConfig : tactic => `(tactic| fail "Found a counter-example!\\nn := 1000002\\n")
@@ -54,6 +56,7 @@ def probed(new_shared_space):
         ("recurrence", "Disproved", "counterexample", "a = (fun n =>"),
         ("solved", "Disproved", "counterexample", "x = (257 / 4), y = (229 / 4)"),
         ("own_type", "Disproved", "counterexample", "e = (E.sub (E.num 0) (E.num 1))"),
+        ("own_equality", "Disproved", "counterexample", "e = (E.sub (E.num 0) (E.num 1))"),
         ("own_structure", "Disproved", "counterexample", "s = ⟨1, 3,"),
         ("own_class", "Disproved", "counterexample", "M = Side, a = Side.left, b = Side.right"),
         ("rare", "Disproved", "counterexample", "n = 1000002"),

@@ -142,7 +142,7 @@ def test_errors_are_lifted_only_when_asked_and_keep_their_places(shared):
 
 def test_a_disproof_can_be_split(shared):
     shared.state(wrong="∀ n : Nat, n * n < 24")
-    file = "theorem solution : ¬∀ n : Nat, n * n < 24 := fun h => absurd (h 5) (by clear h; sorry)"
+    file = "theorem solution : ∃ n : Nat, ¬n * n < 24 := ⟨5, by sorry⟩"
     [part] = shared.client.split("wrong", file, "disprove").statements
     assert shared.prove(part.theorem_name, "by decide").closed == [part.theorem_name, "wrong"]
     assert shared.client.theorem("wrong").status == "Disproved"

@@ -63,7 +63,7 @@ def test_sync_tells_proofs_from_disproofs_and_is_safe_to_repeat(space):
     space.state(**{"A.top": "True", "base": "True", "myth": "1 = 2", "missed": "True"})
     space.write("Solutions/Sol_A_top.lean", "import Theorems.Thm_base\ntheorem solution : True := base\n")
     space.write("Solutions/Sol_base.lean", "theorem solution : True := trivial\n")
-    space.write("Solutions/Sol_myth.lean", "theorem solution : 1 ≠ 2 := by decide\n")
+    space.write("Solutions/Sol_myth.lean", "theorem solution : 2 ≠ 1 := by decide\n")  # stored with a derivation
     missed = space.write("Solutions/Sol_missed.lean", "theorem solution : 1 = 1 := rfl\n")
     judged = [entry["submission"] for entry in space.json("sync", code=1)["judged"]]
     assert {entry["theorem_name"]: (entry["status"], entry["proof_type"]) for entry in judged} == {

@@ -18,7 +18,14 @@ def derivation(checker: Checker, candidate: Candidate, trace: Trace) -> str:
     name = checker.modules.stored(candidate.target_scope, trace)[candidate.target].about.name
     seconds = (trace.limits or checker.machinery.limits).seconds
     found: str | None = inspection.ask(
-        checker.machinery, job, "derive_negation", str | None, (), seconds, text=candidate.text, name=name  # type: ignore[arg-type]
+        checker.machinery,
+        job,
+        "derive_negation",
+        str | None,
+        (),
+        seconds,
+        text=candidate.text,
+        name=name,  # type: ignore[arg-type]
     ).value
     return _NOTE + found if found else ""
 

@@ -150,6 +150,9 @@ partial def truthOf (sampled : Expr → M (Option Bool)) (formula : Expr) : Eval
     if let some answer ← decided? formula then return answer
     if formula.isForall || formula.isAppOf ``Exists then return ← sampled formula
     if let some everywhere ← pointwise? formula then return ← truth everywhere
+    -- The workspace's types often have no `DecidableEq`.
+    if let some (type, a, b) := formula.eq? then
+      if type.getUsedConstants.any (← readThe Context).types.contains then return ← withTransparency .all (isDefEq a b)
     (← unfolded? formula).bindM truth
   let comparison (type a b : Expr) (holds : Float → Bool) : EvalM (Option Bool) := do
     unless isFractional type || isWhole type && formula.hasFVar do return ← otherwise

@@ -23,7 +23,7 @@ def byTactic (formula : Expr) : Proof := OptionT.mk do
     s!"intros; simp{lemmas} at * <;> omega",
     "intro d h; have := Nat.le_of_dvd (by decide) h; revert h; revert d; decide",
     s!"(repeat intro _); norm_num{lemmas} at * <;> nlinarith", "(repeat intro _); nlinarith", "intros; positivity"]
-  let tactics := ["intros; with_reducible rfl", "omega", s!"norm_num{lemmas}", s!"simp{lemmas}", "intros; rfl"]
+  let tactics := ["intros; with_reducible rfl", "omega", s!"norm_num{lemmas}", s!"simp{lemmas}", "intros; rfl", "repeat constructor", "nofun"]
     ++ (if (formula.find? (·.isForall)).isSome then quantified else []) ++ [s!"grind{listed definitions}"]
   let found := (← firstOf? (tactics.map (s!"(by {·})")) formula).map (·.text)
   unless ← isLate do modify fun memory => { memory with proofs := memory.proofs.insert formula found }
