@@ -17,17 +17,8 @@ def derivation(checker: Checker, candidate: Candidate, trace: Trace) -> str:
     job = inspection.job_for(checker, inspection.header_of([*candidate.header.imports, candidate.target]))
     name = checker.modules.stored(candidate.target_scope, trace)[candidate.target].about.name
     seconds = (trace.limits or checker.machinery.limits).seconds
-    found: str | None = inspection.ask(
-        checker.machinery,
-        job,
-        "derive_negation",
-        str | None,
-        (),
-        seconds,
-        text=candidate.text,
-        name=name,  # type: ignore[arg-type]
-    ).value
-    return _NOTE + found if found else ""
+    found = inspection.ask(checker.machinery, job, "derive_negation", str, (), seconds, text=candidate.text, name=name)
+    return _NOTE + found.value if found.value else ""
 
 
 def judge_completed(

@@ -201,6 +201,8 @@ def run(
         judged = judge(project, attempt, trace, result=result)
         if judged.verdict.status == "ERROR" and project.readiness.require(after_error=True) != configuration:
             continue
+        if judged.appendix:  # a checkout may have set aside the file that is about to be stored
+            project.ledger.welcome([attempt.content + judged.appendix.encode()])
         with project.database.writing() as session:
             if not judged.is_current() or _is_back(session, attempt):
                 continue

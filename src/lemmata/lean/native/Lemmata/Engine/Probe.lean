@@ -110,7 +110,7 @@ def probe (file : Opened) (name : Name) (milliseconds : Nat) : IO (List Lead) :=
   let act : TermElabM (Option Lead) := do
     let context ← contextFor file statement
     StateRefT'.run' (s := {}) <| questions.findSomeM? fun (share, question) =>
-      question { context with deadline := start + milliseconds * share / 100 }
+      attempt question (heartbeats := 0) { context with deadline := start + milliseconds * share / 100 }
   let context := { fileName := "", fileMap := default, options := opts, maxHeartbeats := 0 }
   return (← (act.run' { declName? := `solution }).toIO context { env }).1.toList
 

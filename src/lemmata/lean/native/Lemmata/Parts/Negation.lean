@@ -8,6 +8,6 @@ open Lean
 
 @[export lemmata_derive_negation]
 def deriveNegationOperation : Operation := operation fun request => do
-  Negation.derive (← takeOpened) (← field request "text") (← field request "name")
+  return (← Negation.derive (← takeOpened) (← field request "text") (← field request "name")).getD ""
 
 end Lemmata

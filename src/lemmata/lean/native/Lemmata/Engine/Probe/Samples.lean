@@ -11,14 +11,14 @@ def smallTypes : List String := [
   "(Multiplicative Int)", "(Int × Int)", "(Set Bool)", "(Matrix (Fin 2) (Fin 2) Int)"]
 
 def naturals (literals : List Nat) : List String :=
-  (List.range 6 ++ (literals.take 4) ++ List.range 17 ++ literals.flatMap (fun n => [n, n + 1, n - 1]) ++ List.range 101).map toString
+  (List.range 17 ++ literals.flatMap (fun n => [n, n + 1, n - 1]) ++ List.range 101).map toString
 
 def integers (literals : List Nat) : List String :=
   (naturals literals).eraseDups.take 60 |>.flatMap fun n => if n == "0" then [n] else [n, s!"(-{n})"]
 
 def fractions (literals : List Nat) : List String :=
   ["0", "1", "(-1)", "2", "(1 / 2)", "(-2)", "3", "(-1 / 2)", "4", "(1 / 4)", "(3 / 2)", "(-3)", "10", "(1 / 10)", "(-10)"]
-    ++ (integers literals).take 36 ++ ["(1 / 3)", "(2 / 3)", "(9 / 10)", "(5 / 2)", "100", "(1 / 100)", "(-100)"]
+    ++ (literals.take 6).map toString ++ (integers literals).take 44 ++ ["(1 / 3)", "(2 / 3)", "(9 / 10)", "(5 / 2)", "100", "(1 / 100)", "(-100)"]
 
 /-- Short sequences, as places among the samples of their elements. -/
 def sequences : List (List Nat) :=
