@@ -55,12 +55,12 @@ def disproof? (source : Source) (lastMoment : Nat) (statement : ConstantInfo) (d
   -- `Type u` holds `Nat` at 0, and `Sort u` at 1.
   let types := [Level.zero, .one].map (fun l => statement.instantiateTypeLevelParams (statement.levelParams.map fun _ => l))
   types.eraseDups.findSomeM? fun type => withCase type fun case binders => OptionT.run do
-    modify ({ · with fuel := if source matches .refuted then 12000 else 1000 })
+    modify ({ · with fuel := if source matches .refuted then 20000 else 1000 })
     let case ← if source matches .plausible then OptionT.mk (plausibleCase? type case) else pure case
     let wanted := if source matches .unevaluated then none else some false
-    tryCases case (size := 130) (tries := 8) wanted fun case => OptionT.mk <| withReader ({ · with deadline := lastMoment }) do
+    tryCases case (size := 1100) (tries := 8) wanted fun case => OptionT.mk <| withReader ({ · with deadline := lastMoment }) do
       modify fun memory => { memory with fuel := max memory.fuel 1000 }
-      let some (proof, values) ← attempt (withLCtx {} #[] (refuteAt type binders case).run) 50000 | return none
+      let some (proof, values) ← attempt (refuteAt type binders case).run 50000 | return none
       leadOf? "counterexample" (", ".intercalate values.toList) proof (mkNot type) destination
 
 def proof? (kind opening : String) (statement : ConstantInfo) (destination : Split.Destination) : M (Option Lead) := do

@@ -23,6 +23,8 @@ structure Context where
   types : Array Name
   /-- The numbers that the statement mentions. -/
   literals : Array Nat
+  /-- How many of the statement's inner quantifiers are being sampled. -/
+  depth : Nat := 0
 
 structure Memory where
   samples : Std.HashMap Expr (Array Sample) := {}
@@ -45,13 +47,15 @@ def attempt {α} (act : M (Option α)) (heartbeats := 10000) : M (Option α) := 
   withTheReader Core.Context ({ · with maxHeartbeats := heartbeats * 1000 }) <| withCurrHeartbeats <|
     tryCatchRuntimeEx act fun _ => return none
 
-/-- `text` as a term of `type`. A name or a tactic that the library does not have fails like any other. -/
+/-- `text` as a closed term of `type`. A name or a tactic that the library does not have fails like any other. -/
 def termOf? (text : String) (type : Expr) : M (Option Expr) := do
   let .ok stx := Parser.runParserCategory (← getEnv) `term text | return none
   let statement := (← read).statement
   let saved ← Term.saveState
-  let found ← attempt <| liftM (m := TermElabM) <| Term.withoutErrToSorry do
+  let found ← attempt <| liftM (m := TermElabM) <| withLCtx {} #[] <| Term.withoutErrToSorry do
+    Core.resetMessageLog
     let term ← instantiateMVars (← Term.withSynthesize (Term.elabTermEnsuringType stx type))
+    if (← Core.getMessageLog).hasErrors then return none
     return if term.hasSorry || term.hasMVar || term.getUsedConstants.contains statement then none else some term
   if found.isNone then saved.restore
   return found

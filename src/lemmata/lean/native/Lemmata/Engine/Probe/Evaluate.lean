@@ -93,7 +93,10 @@ def decided? (formula : Expr) : M (Option Bool) := do
 def pointwise? (formula : Expr) : MetaM (Option Expr) := do
   let some (type, f, g) := formula.eq? | return none
   let .forallE name domain .. ← whnf type | return none
-  withLocalDeclD name domain fun x => do mkForallFVars #[x] (← mkEq (f.beta #[x]) (g.beta #[x]))
+  withLocalDeclD name domain fun x => do
+    let has (set : Expr) := mkAppM ``Membership.mem #[set, x]
+    if type.isAppOf `Set then mkForallFVars #[x] (mkIff (← has f) (← has g))
+    else mkForallFVars #[x] (← mkEq (f.beta #[x]) (g.beta #[x]))
 
 partial def elementsOf (list : Expr) : MetaM (List Expr) := do
   match_expr ← withTransparency .all (whnf list) with

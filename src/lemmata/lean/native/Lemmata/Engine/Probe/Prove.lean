@@ -8,23 +8,29 @@ open Lean Meta
 
 abbrev Proof := OptionT M String
 
-/-- What evaluates small sums and sets, where the library has it. -/
-def expansions : Array Name := #[
-  `Finset.sum_range_succ, `Finset.prod_range_succ, `Finset.sum_Icc_succ_top, `Finset.prod_Icc_succ_top,
-  `Finset.sum_Ico_succ_top, `Fin.sum_univ_succ, `Fin.prod_univ_succ, `Nat.factorial, `Nat.choose, `Set.ext_iff,
-  `Set.subset_def, `Complex.ext_iff, `abs_of_nonneg, `abs_of_nonpos]
+/-- For some constants, the lemmas that evaluate them. Those that the library lacks are left out. -/
+def expansions : List (Name × List Name) := [
+  (`Finset.sum, [`Finset.sum_range_succ, `Finset.sum_Icc_succ_top, `Finset.sum_Ico_succ_top, `Fin.sum_univ_succ]),
+  (`Finset.prod, [`Finset.prod_range_succ, `Finset.prod_Icc_succ_top, `Fin.prod_univ_succ]),
+  (`Nat.factorial, [`Nat.factorial]), (`Nat.choose, [`Nat.choose]), (`Set, [`Set.ext_iff, `Set.subset_def]),
+  (``Nat.rec, [`Nat.rec_add_one]), (`Complex, [`Complex.ext_iff]), (`abs, [`abs_of_nonneg, `abs_of_nonpos])]
 
 def byTactic (formula : Expr) : Proof := OptionT.mk do
   if let some known := (← get).proofs[formula]? then return known
   let listed (names : Array Name) := if names.isEmpty then "" else s!" [{", ".intercalate (names.toList.map toString)}]"
   let definitions := (← read).definitions
-  let lemmas := listed (definitions ++ expansions.filter (← getEnv).contains)
+  let env ← getEnv
+  let used := formula.getUsedConstants ++ definitions.flatMap fun name => ((env.find? name).bind (·.value?)).elim #[] (·.getUsedConstants)
+  let expanding := (expansions.filter (used.contains ·.1)).flatMap (·.2)
+  let lemmas := listed (definitions ++ expanding.filter env.contains)
   let quantified := [
-    s!"intros; simp{lemmas} at * <;> omega",
+    s!"(repeat intro _); (try simp{lemmas} at *) <;> omega",
     "intro d h; have := Nat.le_of_dvd (by decide) h; revert h; revert d; decide",
-    s!"(repeat intro _); norm_num{lemmas} at * <;> nlinarith", "(repeat intro _); nlinarith", "intros; positivity"]
+    s!"(repeat intro _); (try norm_num{lemmas} at *) <;> nlinarith", "intros; positivity"]
+  let shape ← whnf formula
+  let isQuantified := (formula.find? (·.isForall)).isSome || shape.isForall && !shape.isArrow
   let tactics := ["intros; with_reducible rfl", "omega", s!"norm_num{lemmas}", s!"simp{lemmas}", "intros; rfl", "repeat constructor", "nofun"]
-    ++ (if (formula.find? (·.isForall)).isSome then quantified else []) ++ [s!"grind{listed definitions}"]
+    ++ (if isQuantified then quantified else []) ++ [s!"(repeat intro _); grind{listed definitions}"]
   let found := (← firstOf? (tactics.map (s!"(by {·})")) formula).map (·.text)
   unless ← isLate do modify fun memory => { memory with proofs := memory.proofs.insert formula found }
   return found
@@ -107,7 +113,8 @@ partial def refuteParts (formula : Expr) : Proof := do
     let everywhere ← lambdaBoundedTelescope (← etaExpand property) 1 fun x body => mkForallFVars x (mkNot body)
     return s!"(not_exists.mpr {← byTactic everywhere})"
   | Eq type a b =>
-    if type.isProp then through "Iff.of_eq" (mkIff a b) else through "congrFun" (← OptionT.mk (pointwise? shape))
+    if type.isProp then through "Iff.of_eq" (mkIff a b)
+    else through (if type.isAppOf `Set then "Set.ext_iff.mp" else "congrFun") (← OptionT.mk (pointwise? shape))
   | _ =>
     guard shape.isForall
     OptionT.mk <| withCase shape fun case binders =>

@@ -10,11 +10,12 @@ def smallTypes : List String := [
   "Nat", "Bool", "Int", "Rat", "Empty", "Unit", "(Equiv.Perm (Fin 3))", "(ZMod 2)", "(ZMod 4)", "(Fin 3)", "Real",
   "(Multiplicative Int)", "(Int × Int)", "(Set Bool)", "(Matrix (Fin 2) (Fin 2) Int)"]
 
-def naturals (literals : List Nat) : List String :=
-  (List.range 17 ++ literals.flatMap (fun n => [n, n + 1, n - 1]) ++ List.range 101).map toString
+def naturals (literals : List Nat) : List Nat :=
+  let first := (List.range 17 ++ literals.flatMap fun n => [n, n + 1, n - 1]).eraseDups
+  first ++ (List.range 1001).filter (!first.contains ·)
 
 def integers (literals : List Nat) : List String :=
-  (naturals literals).eraseDups.take 60 |>.flatMap fun n => if n == "0" then [n] else [n, s!"(-{n})"]
+  (naturals literals).take 100 |>.flatMap fun n => if n == 0 then ["0"] else [s!"{n}", s!"(-{n})"]
 
 def fractions (literals : List Nat) : List String :=
   ["0", "1", "(-1)", "2", "(1 / 2)", "(-2)", "3", "(-1 / 2)", "4", "(1 / 4)", "(3 / 2)", "(-3)", "10", "(1 / 10)", "(-10)"]
@@ -60,11 +61,11 @@ partial def newSamples (type : Expr) : M (Array Sample) := do
   let literals := literals.toList
   let textsOf (type : Expr) := return (← samplesOf type).map (·.text)
   let reduced ← whnfR type
+  if reduced.isConstOf ``Nat then return (naturals literals).toArray.map fun n => ⟨toString n, mkNatLit n⟩
   let texts ← match reduced, reduced.getAppFn.constName, reduced.getAppArgs with
     | .sort _, _, _ => pure ("False" :: "True" :: smallTypes ++ types.toList.map toString)
     | .forallE _ domain range _, _, _ =>
       pure (functions (← textsOf domain) (← if range.hasLooseBVars then pure #["0", "1"] else textsOf range))
-    | _, ``Nat, _ => pure (naturals literals)
     | _, ``Int, _ => pure (integers literals)
     | _, ``Rat, _ | _, `Real, _ => pure (fractions literals)
     | _, `Complex, _ => pure ((fractions literals).insertIdx 3 "Complex.I")

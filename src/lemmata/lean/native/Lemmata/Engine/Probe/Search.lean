@@ -50,7 +50,7 @@ partial def denialOf (formula : Expr) : MetaM Expr := do
   withLocalDeclD `x domain fun x => do mkForallFVars #[x] (← denialOf (property.beta #[x]))
 
 /-- How far to go among the samples for a quantifier inside a statement. -/
-def innerSize (case : Case) : Nat := if case.variables.size ≤ 1 then 24 else 7
+def innerSize (case : Case) (depth := 0) : Nat := if depth > 0 then 4 else if case.variables.size ≤ 1 then 24 else 7
 
 mutual
 
@@ -65,7 +65,8 @@ partial def sampled (formula : Expr) : M (Option Bool) := do
   unless formula.isForall do return (← sampled (← denialOf formula)).map not
   withCase formula fun case _ => do
     let isKnown ← IO.mkRef true
-    let refuted ← findCase case (innerSize case) fun _ holds => do
+    let depth := (← read).depth
+    let refuted ← withReader ({ · with depth := depth + 1 }) <| findCase case (innerSize case depth) fun _ holds => do
       if holds.isNone then isKnown.set false
       return if holds == some false then some () else none
     if refuted.isSome then return false
