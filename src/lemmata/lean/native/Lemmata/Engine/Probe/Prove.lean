@@ -13,9 +13,9 @@ def expansions : List (Name × List Name) := [
   (`Finset.sum, [`Finset.sum_range_succ, `Finset.sum_Icc_succ_top, `Finset.sum_Ico_succ_top, `Fin.sum_univ_succ]),
   (`Finset.prod, [`Finset.prod_range_succ, `Finset.prod_Icc_succ_top, `Fin.prod_univ_succ]),
   (`Nat.factorial, [`Nat.factorial]), (`Nat.choose, [`Nat.choose]), (`Set, [`Set.ext_iff, `Set.subset_def]),
-  (``Nat.rec, [`Nat.rec_add_one]), (`Complex, [`Complex.ext_iff]), (`abs, [`abs_of_nonneg, `abs_of_nonpos])]
+  (`Complex, [`Complex.ext_iff]), (`abs, [`abs_of_nonneg, `abs_of_nonpos])]
 
-def byTactic (formula : Expr) : Proof := OptionT.mk do
+def byStockTactic (formula : Expr) : Proof := OptionT.mk do
   if let some known := (← get).proofs[formula]? then return known
   let listed (names : Array Name) := if names.isEmpty then "" else s!" [{", ".intercalate (names.toList.map toString)}]"
   let definitions := (← read).definitions
@@ -42,6 +42,21 @@ def written (sample : Sample) (type : Expr) : OptionT M Sample := OptionT.mk do
     let shown := (← withOptions (fun _ => style) (ppExpr sample.value)).pretty (10 ^ 6)
     let some read ← firstOf? [if shown.all Char.isAlphanum then shown else s!"({shown})"] type | return none
     return if ← isDefEq read.value sample.value then read else none
+
+/-- Tactics do not unroll a recurrence at a numeral, so that is done for them. -/
+def byTactic (formula : Expr) : Proof := do
+  let unrolled ← OptionT.mk <| attempt <| some <$> Meta.transform formula (pre := fun e => do
+    let isProjection := e.isAppOfArity ``Prod.fst 3 || e.isAppOfArity ``Prod.snd 3
+    unless !e.hasFVar && (if isProjection then e.appArg! else e).isAppOfArity ``Nat.rec 4 do return .continue
+    let redex ← if isProjection then unfoldDefinition e else pure e
+    let reduced ← whnfCore redex
+    return if reduced == e then .continue else .visit reduced)
+  if unrolled == formula then byStockTactic formula
+  else
+    -- The recursor leaves raw literals, whose casts do not read back.
+    let unrolled := unrolled.replace fun e =>
+      if e.isAppOf ``OfNat.ofNat || e.isAppOf ``OfScientific.ofScientific then e else e.rawNatLit?.map mkNatLit
+    return s!"(show {(← written ⟨"", unrolled⟩ (.sort 0)).text} from {← byStockTactic unrolled})"
 
 def Case.samples (case : Case) : List Sample := case.variables.toList.filterMap (·.chosen)
 

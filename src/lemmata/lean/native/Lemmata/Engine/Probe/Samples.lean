@@ -65,7 +65,7 @@ partial def newSamples (type : Expr) : M (Array Sample) := do
   let texts ← match reduced, reduced.getAppFn.constName, reduced.getAppArgs with
     | .sort _, _, _ => pure ("False" :: "True" :: smallTypes ++ types.toList.map toString)
     | .forallE _ domain range _, _, _ =>
-      pure (functions (← textsOf domain) (← if range.hasLooseBVars then pure #["0", "1"] else textsOf range))
+      pure (functions (← textsOf domain) (← (if range.hasLooseBVars then pure #["0", "1"] else textsOf range)))
     | _, ``Int, _ => pure (integers literals)
     | _, ``Rat, _ | _, `Real, _ => pure (fractions literals)
     | _, `Complex, _ => pure ((fractions literals).insertIdx 3 "Complex.I")

@@ -59,9 +59,11 @@ def recurrence? (target : Expr) (hypotheses : List Expr) : MetaM (Option Expr) :
       let next ← (given.filter (·.1 ≥ depth)).foldlM (init := right.replace (shift? · >>= (earlier[·]?))) fun next (i, value) => do
         mkAppM ``ite #[← mkEq n (mkNatLit (i - depth)), value, next]
       guard !target.occurs next
-      mkLambdaFVars #[n, last] (← if depth == 1 then pure next else mkAppM ``Prod.mk #[earlier[1]!, next])
+      let kept ← if depth == 1 then pure next else mkAppM ``Prod.mk #[earlier[1]!, next]
+      mkLambdaFVars #[n, last] kept
     let carried ← mkAppOptM ``Nat.rec #[mkLambda `_ .default (mkConst ``Nat) state, start, step, n]
-    mkLambdaFVars #[n] (← if depth == 1 then pure carried else mkAppM ``Prod.fst #[carried]))
+    let value ← if depth == 1 then pure carried else mkAppM ``Prod.fst #[carried]
+    mkLambdaFVars #[n] value)
 
 def definition? (target : Expr) (hypotheses : List Expr) : M (Option Expr) := do
   let hypotheses := hypotheses.filter target.occurs
