@@ -95,7 +95,7 @@ COMMANDS = [
     *("init", "status", "doctor", "sync", "snapshot", "recheck", "login", "events"),
     *("queue", "cancel --agent owner", "leaves", "search --status Open"),
     *("show {hard}", "leaves {root}", "next", "brief {hard}", "search {word}", "lookup {hard}"),
-    *("claim {wide}", "unclaim {wide}", "claims", "confirm {wide}", "flag {wide} wrong"),
+    *("claim {wide}", "unclaim {wide}", "claims", "confirm {open}", "flag {wide} wrong"),
     *("note {hard} hello", "notes {hard}", "edit-note {comment} hello", "delete-note {spare_comment}"),
     *("key create key{n}", "key list", "key revoke {key}"),
     *("mission create goal{n} {leaf}", "mission list", "mission show {mission}", "mission delete {spare_mission}"),

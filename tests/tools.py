@@ -1,6 +1,7 @@
 """Programs that the tests need and that Python's packages do not bring, from conda-forge."""
 
 import asyncio
+from concurrent.futures import ThreadPoolExecutor
 
 import rattler
 
@@ -18,6 +19,7 @@ def programs_of(package):
 
     with locked(prefix.with_suffix(".lock")):
         if not (prefix / "installed").exists():
-            asyncio.run(install())
+            with ThreadPoolExecutor(1) as thread:  # Playwright may be running a loop in this one
+                thread.submit(asyncio.run, install()).result()
             (prefix / "installed").touch()
     return prefix / "bin"

@@ -62,7 +62,7 @@ def follow(space, upstream, *replacements):
     foretold = import_lean(space.client, upstream.root, dry_run=True)
     assert space.workspace.lock_file.read_bytes() == lock
     done = import_lean(space.client, upstream.root)
-    assert done.problems == 0, done.items
+    assert done.problems == 0, [item.message for item in done.items if item.reason]
     changes, expected = ({(c.action, c.kind, c.name) for c in each.changes} for each in (done, foretold))
     assert {change for change in changes if "_part" not in change[2]} == {c for c in expected if "_part" not in c[2]}
     return changes

@@ -289,3 +289,10 @@ def test_the_last_audit_is_out_of_date_once_its_theorem_reopens(served, page):
     served.space.client.restate("leaf", "theorem leaf : 1 = 2 := by sorry\n")
     expect(page.locator("#audit .badge")).to_have_text("Out of date")
     expect(page.locator("#audit")).to_contain_text("The theorem is Open again.")
+
+
+def test_an_audit_of_every_goal_is_out_of_date_once_a_goal_that_it_verified_reopens(served, page):
+    goals = [wire.AuditedGoal(name="top", verified=True), wire.AuditedGoal(name="aside")]
+    served.space.client.record_audit(wire.Certificate(theorem_name="", passed=True, partial=True, goals=goals))
+    page.goto(login_link(served.space.client))
+    expect(page.locator("#audit")).to_contain_text("A goal is Open again.")

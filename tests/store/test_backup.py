@@ -221,11 +221,11 @@ def test_memory_does_not_grow_with_the_data(new_space, old_backup):
     space = new_space()
     restored(space, old_backup)
     with space.opened() as database, database.writing() as session:
-        for number in range(100):
+        for number in range(150):
             queries.keep_content(session, bytes([number]) * 2**18)
     tracemalloc.start()
     try:
         restored(space, backup(space.workspace, None).file)
-        assert tracemalloc.get_traced_memory()[1] < 100 * 2**18 / 3
+        assert tracemalloc.get_traced_memory()[1] < 150 * 2**18 / 3
     finally:
         tracemalloc.stop()

@@ -120,3 +120,6 @@ def test_a_disproof_with_the_negation_pushed_in_is_stored_once_with_its_derivati
     for again in (space.client.submit("small", sent, "either") for sent in (text, stored)):
         assert (again.id, again.duplicate) == (first.id, True)
     assert space.client.status().drift == []
+
+    space.client.restate("small", "theorem small : ∀ n : Nat, n < 5 ∧ n ≠ 9 := by sorry\n")
+    assert space.client.theorem("small").status == "Disproved"

@@ -21,6 +21,11 @@ def derivation(checker: Checker, candidate: Candidate, trace: Trace) -> str:
     return _NOTE + found.value if found.value else ""
 
 
+def without_derivation(content: bytes) -> bytes:
+    """Returns a stored file as its author sent it."""
+    return content.rpartition(_NOTE.encode())[0] or content
+
+
 def judge_completed(
     checker: Checker,
     candidate: Candidate,
@@ -44,6 +49,6 @@ def judge_completed(
             accepted = checker.judge_proof(completed, "disprove", engine, trace, question)
             return replace(accepted, appendix=appendix, messages=as_sent.messages)
     except Rejection as rejection:
-        if rejection.retryable:
+        if rejection.status == "ERROR":
             raise
     raise as_sent

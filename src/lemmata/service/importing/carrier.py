@@ -101,7 +101,16 @@ class Carrier:
             self.unsettled.add(piece.source.path)
 
     def _is_reusable(self, old: Module) -> bool:
-        return self._placement.has_all(old.imports) and self._registrar.is_sound(old)
+        imports = (module for module in old.imports if not self._may_return(module))
+        return self._placement.has_all(imports) and self._registrar.is_sound(old)
+
+    def _may_return(self, module: str) -> bool:
+        """Returns whether a definition file is missing only while its source has an error, and so stays as it is."""
+        history, row = self._history, self._history.unclaimed.get(module)
+        if not row or row.kind != "definition" or history.file_of(module) not in self.unsettled:
+            return False
+        has_moved = any(name in self._placement.holders for name in history.origins[module].declarations)
+        return not has_moved and self._is_reusable(row)
 
     def _origin(self, pieces: Sequence[Piece], constants: Sequence[Constant], keys: Sequence[str]) -> Origin:
         doc = "\n\n".join(constant.doc.strip() for constant in constants if constant.doc.strip())

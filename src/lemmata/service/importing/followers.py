@@ -147,6 +147,8 @@ class Followers:
                     self._due.append(module)
                 else:
                     self._current(module)
+            elif module in self.used and module not in self._elsewhere:
+                self._current(module)
         sent: list[tuple[Submission, Module, Submission]] = []
         for module in self._due:  # which grows
             cancellation.check()

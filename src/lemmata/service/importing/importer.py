@@ -115,7 +115,7 @@ class _Import:
             followers.carry()
             used, spared = followers.latest(followers.used), followers.latest(spared)
             left = [row for row in followers.left_now() if row.module not in spared]
-            for row in left:
+            for row in sorted(left, key=lambda row: row.module):
                 self._mark_retired(row, row.module in used)
         if registrar.dry_run:
             return

@@ -13,6 +13,7 @@ from sqlmodel import Session
 from lemmata import cancellation, wire
 from lemmata.layout import decode, path_of
 from lemmata.lean.elaboration import Trace
+from lemmata.lean.negation import without_derivation
 from lemmata.lean.verdict import Rejection, reject
 from lemmata.service.core import evidence, metrics, worker_messages
 from lemmata.service.core.events import announce
@@ -46,6 +47,8 @@ _FRESH = Resent()
 def _answers(earlier: Submission, intent: wire.Intent) -> bool:
     if earlier.status == "ERROR" or earlier.stale_reason in ("superseded", "restated"):
         return False
+    if earlier.reason == "wrong_type" and intent != "prove" and "derives" not in earlier.details:
+        return False  # it was judged before plain negations were derived
     if earlier.status in ("PENDING", "WA"):  # the only two for which it matters what was tried
         return intent == earlier.claim
     return intent in ("either", earlier.proof_type)
@@ -154,6 +157,8 @@ def resubmit(
     with project.database.reading() as session:
         attempt = attempt_of(session, old)
     content = attempt.content
+    if theorem and theorem.id != old.theorem_id:
+        content = without_derivation(content)
     if moves:
         with project.lean.checker() as checker:
             content = checker.redirect_imports(decode(content, "The file"), moves).encode()
@@ -237,6 +242,8 @@ def record(project: Project, session: Session, id: int, attempt: Attempt, judged
     details = {key: msgspec.to_builtins(getattr(verdict, key)) for key in _DETAILS}
     if awaited:
         details["awaits"] = awaited
+    if verdict.reason == "wrong_type":
+        details["derives"] = True
     values = {key: getattr(verdict, key) for key in _COLUMNS}
     values |= {"details": details, "toolchain": judged.toolchain, "updated_at": now()}
     if judged.appendix:
