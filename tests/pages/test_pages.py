@@ -2,6 +2,7 @@
 
 import json
 import re
+from datetime import UTC, datetime
 from urllib.parse import urlsplit
 
 import pytest
@@ -293,6 +294,7 @@ def test_the_last_audit_is_out_of_date_once_its_theorem_reopens(served, page):
 
 def test_an_audit_of_every_goal_is_out_of_date_once_a_goal_that_it_verified_reopens(served, page):
     goals = [wire.AuditedGoal(name="top", verified=True), wire.AuditedGoal(name="aside")]
-    served.space.client.record_audit(wire.Certificate(theorem_name="", passed=True, partial=True, goals=goals))
+    about = {"lemmata_version": "0", "sandboxed": True, "started_at": datetime.now(UTC), "timings_ms": {}}
+    served.space.client.record_audit(wire.Certificate(theorem_name="", passed=True, partial=True, goals=goals, **about))
     page.goto(login_link(served.space.client))
     expect(page.locator("#audit")).to_contain_text("A goal is Open again.")
