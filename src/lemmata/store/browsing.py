@@ -23,7 +23,8 @@ def _has(column: Any, word: str) -> ColumnElement[bool]:
 
 def _in_heading(word: str, terms: Collection[str]) -> ColumnElement[bool]:
     """Returns the condition that a word is part of the name, the title or a tag, or that the index has its terms."""
-    in_tags = _TAGS.contains(json.dumps(word.lower())[1:-1], autoescape=True) if word.isalnum() else false()
+    is_syntax = not set(word).isdisjoint('[]",\\')  # the tags are searched as JSON
+    in_tags = false() if is_syntax else _TAGS.contains(json.dumps(word.lower())[1:-1], autoescape=True)
     in_index = col(Module.id).in_(text_index.MODULES.ids_with(terms)) if terms else false()
     return or_(_has(Module.name, word), _has(Module.title, word), in_tags, in_index)
 

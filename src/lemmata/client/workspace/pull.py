@@ -98,6 +98,8 @@ class Puller:
         """Puts back the registered files that have been edited here."""
         registered = [file for file in self._client.sources() if file.role == "registered"]
         self._fetch([file for file in registered if self._place(file).exists()], force=True)
+        if self._result.clashes:
+            raise LemmataError(self._result.clashes[0])
         return wire.Restored(self._result.written, self._result.backups)
 
     def _place(self, file: wire.SourceFile) -> Path:

@@ -65,8 +65,10 @@ class _Import:
         self._placement, self._report = Placement(self._registrar.checker, plan), Report(plan)
 
     def _name_at(self, module: str) -> str | None:
-        if not (occupant := self._registrar.occupant(module)):
-            return None
+        find = self._registrar.occupant
+        if not (occupant := find(module)):
+            # Earlier versions gave a suffix to a name that differed from a registered one only in case. It keeps that.
+            return "" if find(f"{module}_2") and find(module, any_case=True) else None
         return "" if self._history.is_foreign(occupant) else occupant.name
 
     def run(self) -> wire.Imported:

@@ -155,7 +155,7 @@ class Reader:
             return None
 
     def _lose(self, file: wire.ImportFile, reason: str, message: str) -> None:
-        if reason == "unknown_import":
+        if reason == "unknown_import" and "lakefile" not in message:
             message += " Add what the project requires to the workspace's lakefile."
         self._failed.add(file.module)
         self.lost.append(
