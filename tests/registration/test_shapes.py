@@ -135,3 +135,11 @@ def test_plain_lake_builds_what_was_registered(space):
     modules = [f"+Theorems.Thm_{name}" for name in ("bom", "crlf", "no_final_newline", "in_module")]
     assert "Build completed successfully" in lean().lake(space.root, "build", *modules)
     assert space.client.status().drift == []
+
+
+def test_a_compiled_file_that_cannot_be_read_back_is_not_kept(space):
+    """Lean leaves such a file on a full disk, and reports nothing."""
+    space.write("Definitions/Def_cut.lean", 'def cut := 1\n#eval IO.FS.writeFile "module.ir" "cut short"\n')
+    space.state("import Definitions.Def_cut", about_cut="cut = 1")
+    assert b"cut short" not in [part.read_bytes() for part in space.workspace.state.glob("compiled/*/module.ir")]
+    assert space.prove("about_cut", "rfl", header="import Definitions.Def_cut").status == "ACCEPTED"

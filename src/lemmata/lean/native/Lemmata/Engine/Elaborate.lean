@@ -47,6 +47,17 @@ structure Compiled where
   description : Option Description := none
   deriving ToJson
 
+/--
+On a full disk Lean cuts a compiled file short, and says nothing. Its root comes last, so reading that back fails or
+crashes here, and not in every file that imports it.
+-/
+def requireWhole (stem : String) (isModule : Bool) : IO Unit := do
+  for suffixes in [#["olean", "olean.server", "olean.private"], #["ir.sig", "ir"]] do
+    let files ← (suffixes.map (System.FilePath.addExtension stem)).filterM (·.pathExists)
+    for (data, _) in ← readModuleDataParts files do
+      unless data.constNames.size == data.constants.size && (isModule || !data.isModule) do
+        throw (.userError "a compiled file was cut short")
+
 /-- What to make of a file's last state. With `keep`, also writes it as `module.olean`, for others to import. -/
 def conclude (file : Opened) (state : Command.State) (goals : Array Goal) (keep : Bool) (write := writeAll)
     (hasSorry := usesSorry) : IO Compiled := do
@@ -58,6 +69,7 @@ def conclude (file : Opened) (state : Command.State) (goals : Array Goal) (keep 
   let description ← describe env opts (ownConstants env) file.setup.registered (isProof := !keep) write hasSorry
   unless keep do return { notes, goals, description }
   writeModule env "module.olean"
+  requireWhole "module" env.header.isModule
   return { notes, description := some { description with footprint := footprintOf env (← mkModuleData env) } }
 
 /-- Elaborates the rest of the file. -/
