@@ -284,7 +284,7 @@ def test_the_graph_as_json_and_dot(served, marked_up, page):
     assert labels == {NAME, "top", "leaf", "aside", "step", "part"} and len(drawn["edges"]) == 6
 
 
-def test_the_last_audit_is_out_of_date_once_its_theorem_reopens(served, page):
+def test_the_last_audit_is_out_of_date_once_its_theorem_reopens(served, marked_up, page):
     page.goto(login_link(served.space.client))
     expect(page.locator("#audit .badge")).to_have_text("Verified")
     served.space.client.restate("leaf", "theorem leaf : 1 = 2 := by sorry\n")

@@ -72,7 +72,7 @@ unsafe def list (data : ModuleData) : IO Listing := do
       !isWritten || name.isInternalDetail || isSyntax info || isAuxiliary name || eliminators.contains name
     return some {
       name := ← spelled name, kind := kindOf info, doc := docs.getD name "", isGenerated
-      constants := ← if isGenerated then pure #[] else info.type.getUsedConstants.mapM spelled
+      constants := ← (if isGenerated then pure #[] else info.type.getUsedConstants.mapM spelled)
       isDeprecated := deprecated.contains name }
   return { imports := data.imports.map (·.module.toString (escape := false)), declarations }
 

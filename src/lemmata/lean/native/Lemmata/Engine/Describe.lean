@@ -100,7 +100,7 @@ def describe (env : Environment) (opts : Options) (own : Array ConstantInfo) (re
     type := ← main?.elim (pure "") (showType env opts)
     doc := (← main?.bindM (findSimpleDocString? env ·)).getD ""
     passages := if solution?.isSome then #[] else passagesOf env own registered
-    helpers := ← if isProof then pure #[] else main?.elim (pure #[]) (helpersOf env own)
+    helpers := ← (if isProof then pure #[] else main?.elim (pure #[]) (helpersOf env own))
     placeholders := if isProof then #[] else placeholdersUnder env (main?.elim (own.map (·.name)) (#[·])) registered
     nearMisses := display (own.map (·.name) |>.filter (· matches .str _ "solution")) }
 
