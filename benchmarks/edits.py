@@ -29,7 +29,7 @@ _serial = itertools.count()
 
 
 def _long_block(imports, steps):
-    """One theorem. With Mathlib half of its steps are `ring` and `linarith`, whose terms are large."""
+    """One theorem. With Mathlib half of its steps are `ring1` and `linarith`, whose terms are large."""
     chance, lines = random.Random(steps), []
     for place in range(steps):
         m, n, k = (chance.randint(2, 50) for _ in range(3))
@@ -39,7 +39,7 @@ def _long_block(imports, steps):
         ]
         if "Mathlib" in imports:
             kinds += [
-                f"((a : ℝ) + {m}) ^ 2 - ({n} - b) * a = a ^ 2 + {2 * m} * a + {m * m} - {n} * a + a * b := by ring",
+                f"((a : ℝ) + {m}) ^ 2 - ({n} - b) * a = a ^ 2 + {2 * m} * a + {m * m} - {n} * a + a * b := by ring1",
                 f"∀ x y : ℝ, 0 < x → 0 < y → 0 < {m} * x + {n} * y + {k} := by intro x y hx hy; linarith",
             ]
         lines.append(f"  have h : {kinds[place % len(kinds)]}\n  clear h\n")
