@@ -171,6 +171,14 @@ def server_of(space):
     return psutil.Process(struct.unpack("3i", credentials)[0])
 
 
+def command_of(process):
+    """Is empty for a process that has ended, even a moment ago."""
+    try:
+        return process.cmdline()
+    except psutil.NoSuchProcess:
+        return []
+
+
 def has_ended(process):
     try:
         return not process.is_running() or process.status() == psutil.STATUS_ZOMBIE

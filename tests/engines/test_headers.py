@@ -4,7 +4,7 @@ import itertools
 
 import pytest
 
-from tests.support import ENGINES, Gate, eventually, has_ended, printed, server_of
+from tests.support import ENGINES, Gate, command_of, eventually, has_ended, printed, server_of
 
 MODULE = "module\n{}\n@[expose] public section\n{}\n"
 FILES = {
@@ -154,7 +154,7 @@ def test_a_host_that_runs_an_initializer_is_confined_and_stands_still_between_ch
     look = '#eval wrote\n#eval (·.isOk) <$> (System.FilePath.readDir "..").toBaseIO\n'
     verdict = space.client.check("goal", f"import Definitions.Def_Restless\n{look}{PROOF}")
     assert (verdict.engine, printed(verdict).split(), planted.exists()) == ("warm", ["false", "false"], False)
-    [daemon] = [p for p in server_of(space).children(recursive=True) if not has_ended(p) and "spin.lean" in p.cmdline()]
+    [daemon] = [p for p in server_of(space).children(recursive=True) if "spin.lean" in command_of(p)]
     eventually(lambda: daemon.status() == "stopped")
     space.stop()
     eventually(lambda: has_ended(daemon))

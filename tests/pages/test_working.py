@@ -248,8 +248,8 @@ def test_a_statement_is_proposed_by_one_person_and_registered_by_another(served,
     button(page, "Propose").click()
     expect(page.locator(".answer .faulty[data-number='3'] + .message").first).to_contain_text("Tripel")
     lean.fill(text := lean.input_value().replace("Tripel", "Triple"))
-    button(page, "Propose").click()
-    page.wait_for_url(re.compile(served.space.client.theorem("large").theorem_id))
+    with page.expect_event("load"):  # a live update may show the note before the form has left the page
+        button(page, "Propose").click()
     expect(page.locator(".note").first).to_contain_text("Proposed statement Doubled")
     assert not served.space.client.search("doubled").theorems
 
