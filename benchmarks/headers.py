@@ -7,9 +7,11 @@ import itertools
 import statistics
 import time
 from collections import defaultdict
+from contextlib import contextmanager
 
 from benchmarks import material
 from benchmarks.harness import Row, milliseconds, scratch, tree_memory_mb
+from lemmata.client.transport.local import SocketTransport
 
 _STATEMENTS = 8
 
@@ -70,7 +72,7 @@ def headers(options):
         for name, text in definitions.items():
             bench.write(f"Definitions/Def_{name}.lean", text)
         lemmas = [_state(bench, "") for _ in range(_STATEMENTS)]
-        goals = iter([_state(bench, "") for _ in range(rounds * (3 * len(kinds) + 1))])
+        goals = iter([_state(bench, "") for _ in range(rounds * (3 * len(kinds) + 2))])
         bench.sync()
         bench.lake("build", "Definitions", *(f"Theorems.Thm_t{n}" for n in lemmas))
         times = defaultdict(list)
@@ -79,11 +81,22 @@ def headers(options):
             n = next(goals)
             times[work].append(_beside_lake(bench, http, n, header + "".join(material.proof(n, uses))))
 
-        for fresh in material.fresh_sets(lemmas[1:], rounds):
+        @contextmanager
+        def new_server():
+            """It has never read a file of the library, nor asked Lake about one."""
+            SocketTransport(bench.workspace).stop()
+            for remembered in bench.workspace.state.glob("library.*"):
+                remembered.unlink()
             with bench.served() as http:
                 assert http.check(f"t{lemmas[0]}", material.proof(lemmas[0], [])[1]).status == "ACCEPTED"
+                yield http
+
+        for fresh in material.fresh_sets(lemmas[1:], rounds):
+            with new_server() as http:
+                measure(http, "The very first use of a few modules", _lines(options.lists[:3]), lemmas[:3])
+            with new_server() as http:
                 first = _lines([options.lists[-1], *options.imports])
-                measure(http, "A server's first use of the library", first, lemmas[:3])
+                measure(http, "The very first use of the library", first, lemmas[:3])
                 for kind, header in kinds.items():
                     measure(http, f"{kind}: never seen", header, lemmas[:3])
                     measure(http, f"{kind}: seen", header, lemmas[:3])

@@ -7,9 +7,14 @@ from functools import partial
 import pytest
 
 from lemmata import activity
+from lemmata.lean.checker import Checker
+from lemmata.lean.elaboration import Trace
 from lemmata.lean.headers import read_library_imports
+from lemmata.lean.host import Base
+from lemmata.lean.imports import Import
 from lemmata.lean.library import Library
 from lemmata.lean.machinery import Machinery
+from lemmata.lean.overlay import Overlay
 from lemmata.lean.startup import start_machinery
 from lemmata.lean.startup import tested_runtime as runtime_of
 from lemmata.lean.toolchain import Toolchain
@@ -29,7 +34,12 @@ LAKEFILE = """
 
 
 @pytest.fixture
-def library(space):
+def library(machinery):
+    return machinery.library
+
+
+@pytest.fixture
+def machinery(space):
     """`Lib.Slow` takes until the file `open` exists. Each module notes in `compiled` that it was."""
     imports = {"Base": "Init", "A": "Lib.Base", "B": "Lib.Base", "Slow": "Lib.Base", "After": "Lib.Slow"}
     for name, imported in imports.items():
@@ -39,7 +49,7 @@ def library(space):
     space.write("Native.lean", "def native := 4\n")
     space.write("lakefile.toml", LAKEFILE)
     with closing(start_machinery(space.root, Settings(), space.root / "state")) as machinery:
-        yield machinery.library
+        yield machinery
 
 
 @pytest.fixture
@@ -93,6 +103,43 @@ def test_a_dependency_stays_confirmed_over_a_restart_until_one_of_its_files_chan
         assert asks_lake("Lib.Top") == [True] and top.exists()
         theirs.write("lakefile.toml", (theirs.root / "lakefile.toml").read_text() + "leanOptions.maxRecDepth = 99\n")
         assert asks_lake("Lib.Top") + asks_lake("Lib.Top") == [True, False]
+
+
+@pytest.mark.parametrize("value", [1, 2], ids=["up to date", "edited since"])
+def test_lean_imports_while_lake_is_asked_and_serves_only_what_lake_left_alone(space, machinery, monkeypatch, value):
+    space.write("Lib/Deep.lean", "def deep := 1\n")
+    space.write("Lib/Top.lean", "import Lib.Deep\n")
+    lean().lake(space.root, "build", "Lib.Top")
+    space.write("Lib/Deep.lean", f"def deep := {value}\n")
+    imported, import_into, lake = [], Base.import_into, Toolchain.lake
+
+    def noted(base, *arguments):
+        import_into(base, *arguments)
+        imported.append(base.role)
+
+    def late(*arguments, **options):
+        eventually(lambda: imported)
+        return lake(*arguments, **options)
+
+    monkeypatch.setattr(Base, "import_into", noted)
+    monkeypatch.setattr(Toolchain, "lake", late)
+    trace, modules = Trace(), Checker(machinery, Overlay(None), "warm").modules
+    modules.compile("Definitions.Def_d", f"import Lib.Top\ntheorem d : deep = {value} := rfl\n", trace)
+    assert (trace.engine, imported.count("elaborator")) == ("warm", value)
+    assert "Lean had to import Lib.Top" in trace.timings.cold_start
+
+
+def test_the_imports_of_library_files_are_read_as_lake_reads_them(machinery):
+    files = {
+        b"": [],
+        b"/- import No -/\r\nimport A.B -- import No\r\nimport \xc2\xabc d\xc2\xbb\ndef x := 1": ["A.B", "c d"],
+        b"import \xff": [],
+        b"import A\n/- open": [],
+        b"module\nmeta import all A\npublic import B": ["A", "B"],
+    }
+    headers = read_library_imports(machinery.pool, list(files))
+    assert [[line.module for line in lines] for lines in headers] == list(files.values())
+    assert headers[-1] == [Import("A", import_all=True, is_exported=False, is_meta=True), Import("B")]
 
 
 def test_a_confirmed_module_that_was_deleted_is_built_again(space, library):

@@ -22,7 +22,7 @@ from lemmata.lean.elaboration import (
     refuse_sorry,
     why_not_warm,
 )
-from lemmata.lean.engine import Description, Elaborated, Job
+from lemmata.lean.engine import Description, Elaborated, Job, Timings
 from lemmata.lean.headers import read_header, redirect_imports
 from lemmata.lean.imports import Header
 from lemmata.lean.judge import Judge
@@ -37,6 +37,10 @@ from lemmata.wire import Goal, Intent, Message, Position
 
 _CHECKED_BYTES, _CHECKED_SECONDS = 2**26, 1800
 _NEGATIONS: dict[Intent, list[bool]] = {"prove": [False], "disprove": [True], "either": [False, True]}
+
+
+def _solution_module(target: str) -> str:
+    return SOLUTION_PREFIX + target.removeprefix(STATEMENT_PREFIX)
 
 
 @dataclass(frozen=True)
@@ -54,7 +58,7 @@ class Candidate:
 
     @property
     def module(self) -> str:
-        return SOLUTION_PREFIX + self.target.removeprefix(STATEMENT_PREFIX)
+        return _solution_module(self.target)
 
     @property
     def fingerprint(self) -> str:
@@ -137,12 +141,21 @@ class Checker:
     def redirect_imports(self, text: str, moves: Mapping[str, str]) -> str:
         return redirect_imports(self.machinery.pool, text, moves)
 
-    def candidate(self, text: str, target: str, header: Header | None = None) -> Candidate:
-        """Resolves the imports of a file and of its target. Give `header` if Lean has read it already."""
+    def candidate(
+        self, text: str, target: str, header: Header | None = None, timings: Timings | None = None
+    ) -> Candidate:
+        """Resolves the imports of a file and of its target.
+
+        Give `header` if Lean has read it already, and `timings` if this process is about to elaborate the file.
+        """
         header = header or self.header(text)
         if target in header.imports:
             raise reject("imports_target", target)
-        scope, target_scope = self.modules.scope(header.imports), self.modules.scope((target,))
+        if timings is None:
+            scope = self.modules.scope(header.imports)
+        else:
+            scope = self.modules.scope_of_file(_solution_module(target), text, header, timings)
+        target_scope = self.modules.scope((target,))
         library = self.machinery.library.slice(sorted({*scope.library.imports, *target_scope.library.imports}))
         return Candidate(text, header, scope, target, target_scope, library, self.machinery.environment(library))
 

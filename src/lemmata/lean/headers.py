@@ -3,6 +3,8 @@
 import os
 import re
 from collections.abc import Mapping, Sequence
+from itertools import accumulate, pairwise
+from typing import TypeVar
 
 import msgspec
 
@@ -15,6 +17,7 @@ from lemmata.lean.verdict import compile_error, reject
 from lemmata.sandbox.watchdog import Limits
 from lemmata.wire import Message
 
+T = TypeVar("T")
 # Reading a header runs no code, so one fork serves many, as a judge does.
 _READER = Base("judge")
 _LIMITS = Limits(seconds=120, memory_mb=4096, output_mb=16)
@@ -39,13 +42,17 @@ class _Parsed(msgspec.Struct, rename="camel"):
     prelude: bool = False
 
 
-def _parse(pool: Pool, content: bytes) -> _Parsed:
+def _read(pool: Pool, operation: str, kind: type[T], content: bytes, **fields: object) -> T:
     with pool.process(_READER, Timings()) as process:
         # Emptying the last file first would make ext4 write this one to disk at once.
         with open(os.open(f"{process.scratch}/source", os.O_WRONLY | os.O_CREAT, 0o666), "wb") as source:
             source.write(content)
             source.truncate()
-        return process.call("header", _Parsed, _LIMITS).value
+        return process.call(operation, kind, _LIMITS, (), **fields).value
+
+
+def _parse(pool: Pool, content: bytes) -> _Parsed:
+    return _read(pool, "header", _Parsed, content)
 
 
 def read_header(pool: Pool, text: str) -> Header:
@@ -89,5 +96,8 @@ def redirect_imports(pool: Pool, text: str, moves: Mapping[str, str]) -> str:
     return "\n".join(lines)
 
 
-def read_library_imports(pool: Pool, content: bytes) -> list[Import]:
-    return [line.named(".".join(line.parts)) for line in _parse(pool, content).imports]
+def read_library_imports(pool: Pool, contents: Sequence[bytes]) -> list[list[Import]]:
+    """Returns the imports of each of these files, but for `Init`."""
+    spans = list(pairwise(accumulate(map(len, contents), initial=0)))
+    headers = _read(pool, "library_imports", list[list[Import]], b"".join(contents), spans=spans)
+    return [[line for line in lines if line.module != "Init"] for lines in headers]

@@ -4,7 +4,8 @@ import hashlib
 import json
 import os
 import threading
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -20,9 +21,11 @@ from lemmata.lean.library_sources import ReadImports, Source, Sources
 from lemmata.lean.library_watch import Watch
 from lemmata.lean.names import root_of
 from lemmata.lean.toolchain import Toolchain
-from lemmata.lean.verdict import reject
+from lemmata.lean.verdict import Rejection, reject
 
 CONFIGURATION = ("lean-toolchain", "lakefile.toml", "lakefile.lean", "lake-manifest.json")
+Ahead = Callable[[object], AbstractContextManager[Callable[[], None] | None]]
+"""Starts work on compiled files in a given state, while Lake checks them. It yields a call that says they passed."""
 
 
 @dataclass(frozen=True)
@@ -99,24 +102,24 @@ class Library:
         hashes = json.dumps([(module, source.sha256) for module, source in sources.items()])
         return Slice(needed, hashlib.sha256(hashes.encode()).hexdigest(), bool(sources)), sources
 
-    def slice(self, imports: Iterable[str]) -> Slice:
+    def slice(self, imports: Iterable[str], ahead: Ahead | None = None) -> Slice:
         """Returns the slice for these imports, and has Lake build what is missing. Rejects an unknown import."""
         wanted = tuple(imports)
         if wanted not in self._slices:
             part, sources = self.outline(wanted)
             if part.imports not in self._slices:
-                self._slices[part.imports] = self._build(part, sources)
+                self._slices[part.imports] = self._build(part, sources, ahead)
             self._slices[wanted] = self._slices[part.imports]
         return self._slices[wanted]
 
-    def _build(self, part: Slice, sources: dict[str, Source]) -> Slice:
+    def _build(self, part: Slice, sources: dict[str, Source], ahead: Ahead | None) -> Slice:
         for module in part.imports:
             if module not in sources and not os.path.isfile(_olean(self._toolchain.library, module)):
                 advice = near_modules.advice(module, self.sources.folders, str(self._toolchain.library))
                 raise reject("unknown_import", module, advice)
         if not (ours := tuple(module for module in part.imports if module in sources)):
             return part
-        native = NativeCode() if self._confirmations.cover(sources) else self._ask_lake(ours, sources)
+        native = NativeCode() if self._confirmations.cover(sources) else self._ask_lake(ours, sources, ahead)
         for module in ours:
             olean = _olean(self._folder_with(module), module)
             self.watch.add(olean, stamp(olean))
@@ -124,17 +127,27 @@ class Library:
         roots = tuple(self._folder_with(module) / root for root, module in one_of_each_root.items())
         return replace(part, roots=roots, dynlibs=tuple(native.dynlibs), plugins=tuple(map(json.dumps, native.plugins)))
 
-    def _ask_lake(self, modules: tuple[str, ...], sources: dict[str, Source]) -> NativeCode:
+    def _ask_lake(self, modules: tuple[str, ...], sources: dict[str, Source], ahead: Ahead | None) -> NativeCode:
         for module in modules:
             if not any(os.path.isfile(_olean(folder, module)) for folder in self.build_folders):
                 self._builder.forget(module)
         has_asked = self._builder.known(modules) is None
-        native = self._builder.ensure(modules, sources)
+        before = self._compiled_state(sources) if ahead and has_asked else None
+        with ahead(before) if ahead and before else nullcontext() as confirm:
+            native = self._builder.ensure(modules, sources)
+            if confirm and native == NativeCode() and self._compiled_state(sources) == before:
+                confirm()
         is_worth_recording = has_asked and native == NativeCode() and self._is_pinned(sources)
         # An edit while Lake was at work would leave it unknown which text was compiled.
         if is_worth_recording and not self.watch.has_changed(thorough=True):
             self._confirmations.add(sources, self._grounds(sources))
         return native
+
+    def _compiled_state(self, modules: Iterable[str]) -> object:
+        """Returns a value that changes when any of these modules is compiled again, or None if one is not compiled."""
+        with suppress(Rejection):
+            return tuple(stamp(_olean(self._folder_with(module), module)) for module in modules)
+        return None
 
     def _is_pinned(self, sources: dict[str, Source]) -> bool:
         """Returns whether all come from git. Other modules may depend on edited files that only Lake knows of."""

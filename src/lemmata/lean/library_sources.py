@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -16,7 +16,8 @@ from lemmata.lean.names import root_of
 from lemmata.lean.verdict import reject
 
 WORKSPACE_ROOTS = frozenset({*LEAN_FOLDERS, PROOFS})
-ReadImports = Callable[[bytes], list[Import]]
+ReadImports = Callable[[Sequence[bytes]], list[list[Import]]]
+_FILES_AT_ONCE = 100
 
 
 class Source(msgspec.Struct, frozen=True, array_like=True):
@@ -45,19 +46,16 @@ class Sources:
         Call it before Lake is run, because Lake would build an agent's file unsandboxed.
         """
         found: dict[str, Source] = {}
-        absent: set[str] = set()
-        todo = list(imports)
+        todo = [module for module in dict.fromkeys(imports) if module not in self.known]
+        seen = set(todo)
         while todo:
-            module = todo.pop()
-            if module in self.known or module in found or module in absent:
-                continue
-            if (source := self._source_of(module)) is None:
-                absent.add(module)
-                continue
-            if any(root_of(imported) in WORKSPACE_ROOTS for imported in source.imports):
-                raise reject("library_uses_workspace", module)
-            found[module] = source
-            todo += source.imports
+            batch, todo = todo[-_FILES_AT_ONCE:], todo[:-_FILES_AT_ONCE]
+            for module, source in self._sources_of(batch).items():
+                if any(root_of(imported) in WORKSPACE_ROOTS for imported in source.imports):
+                    raise reject("library_uses_workspace", module)
+                found[module] = source
+                todo += [name for name in source.imports if name not in seen and name not in self.known]
+                seen.update(source.imports)
         for source in found.values():
             self._watch.add(source.path, source.stamp)
         self.known = self.known | found
@@ -75,14 +73,21 @@ class Sources:
                 todo += self.known[module].imports if module in self.known else []
         return len(closure) > size
 
-    def _source_of(self, module: str) -> Source | None:
-        paths = (os.path.join(folder, path_of(module)) for folder in self.folders)
-        if (path := next(filter(os.path.isfile, paths), None)) is None:
-            return None
-        current, remembered = stamp(path), self._memo.get(module)
-        if remembered and (remembered.path, remembered.stamp) == (path, current):
-            return remembered
-        content = Path(path).read_bytes()
-        lines = self._read_imports(content)
-        public = [line.module for line in lines if line.is_exported and not line.is_meta]
-        return Source(path, current, hashlib.sha256(content).hexdigest(), [line.module for line in lines], public)
+    def _sources_of(self, modules: Iterable[str]) -> dict[str, Source]:
+        """Returns those of the modules that have a source file."""
+        sources, unread = {}, {}
+        for module in modules:
+            paths = (os.path.join(folder, path_of(module)) for folder in self.folders)
+            if path := next(filter(os.path.isfile, paths), None):
+                current, remembered = stamp(path), self._memo.get(module)
+                if remembered and (remembered.path, remembered.stamp) == (path, current):
+                    sources[module] = remembered
+                else:
+                    unread[module] = path, current
+        contents = [Path(path).read_bytes() for path, _ in unread.values()]
+        headers = self._read_imports(contents) if contents else []
+        for module, content, lines in zip(unread, contents, headers, strict=True):
+            public = [line.module for line in lines if line.is_exported and not line.is_meta]
+            sha256 = hashlib.sha256(content).hexdigest()
+            sources[module] = Source(*unread[module], sha256, [line.module for line in lines], public)
+        return sources

@@ -3,15 +3,18 @@
 import hashlib
 import threading
 from collections import defaultdict
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
+from functools import cache, partial
 from itertools import accumulate
 
 import msgspec
 
 from lemmata.layout import STATEMENT_PREFIX
 from lemmata.lean.cache import ModuleCache, entry_name
-from lemmata.lean.elaboration import MAX_MESSAGE_LENGTH, Elaborator, Trace, description_of, export_of
-from lemmata.lean.engine import About, Description, Job, Stored
+from lemmata.lean.elaboration import MAX_MESSAGE_LENGTH, Elaborator, Trace, description_of, export_of, why_not_warm
+from lemmata.lean.engine import About, Description, Job, Stored, Timings
 from lemmata.lean.headers import read_header
 from lemmata.lean.imports import Header
 from lemmata.lean.judge import Declared, Judge
@@ -20,6 +23,7 @@ from lemmata.lean.names import root_of
 from lemmata.lean.process import Answer
 from lemmata.lean.scope import Registered, Registry, Scope, digest, resolve
 from lemmata.lean.verdict import Rejection, reject
+from lemmata.lean.warm_engine import best_base, with_indexes
 from lemmata.settings import Engine
 
 _MOST_PLACEHOLDERS = 100
@@ -65,7 +69,28 @@ class Modules:
         return self._engine
 
     def scope(self, imports: tuple[str, ...]) -> Scope:
-        return resolve(imports, self._registry, self._machinery.library)
+        return resolve(imports, self._registry, self._machinery.library.slice)
+
+    def scope_of_file(self, module: str, text: str, header: Header, timings: Timings) -> Scope:
+        """Returns the scope of a file that is about to be elaborated. Lean imports while Lake checks the library."""
+        ahead = partial(self._importing_ahead, module, text, header, timings)
+        return resolve(header.imports, self._registry, partial(self._machinery.library.slice, ahead=ahead))
+
+    def _importing_ahead(
+        self, module: str, text: str, header: Header, timings: Timings, state: object
+    ) -> AbstractContextManager[Callable[[], None] | None]:
+        machinery = self._machinery
+        outline = cache(lambda imports: machinery.library.outline(imports)[0])
+        scope, stored = resolve(header.imports, self._registry, outline), {}
+        for registered in scope.modules:
+            key = self._key(registered, resolve(registered.imports, self._registry, outline))
+            if not (compiled := self._cache.get(key)):
+                return nullcontext()
+            stored[registered.module] = compiled
+        job = Job(module, text, header, scope, stored, machinery.library.options[root_of(module)], False, timings)
+        if why_not_warm(machinery, job, self.engine_for(module)):
+            return nullcontext()
+        return machinery.pool.preparing(with_indexes(machinery, job, best_base(machinery, job)), state, timings)
 
     def job(self, module: str, text: str, header: Header, scope: Scope, trace: Trace, keep: bool) -> Job:
         options = self._machinery.library.options[root_of(module)]
@@ -75,7 +100,7 @@ class Modules:
         """Takes a file through an engine and the judge."""
         machinery = self._machinery
         header = read_header(machinery.pool, text)
-        scope = self.scope(header.imports)
+        scope = self.scope_of_file(module, text, header, trace.timings)
         library = machinery.library.slice(sorted(scope.library.imports))
         machinery.pool.prepare(machinery.judges.base_for(library))
         job = self.job(module, text, header, scope, trace, keep=True)

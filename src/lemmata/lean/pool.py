@@ -69,6 +69,7 @@ class Pool:
         self._runtime, self._scratch, self._policy = runtime, scratch, policy
         self._budget, self._cores, self._limits = settings.warm_memory_mb * 2**20, settings.workers, Limits.of(settings)
         self._slots: OrderedDict[Base, _Slot] = OrderedDict()
+        self._ahead: dict[tuple[Base, object], _Slot] = {}
         self._evicted: deque[int] = deque(maxlen=1000)
         self._busy: dict[LeanProcess, Base] = {}
         self._kept = KeptForks()
@@ -144,6 +145,34 @@ class Pool:
         """Starts a host in the background, if it is not running."""
         if base not in self._slots:
             self._chores.submit(self._stock, base)
+
+    @contextmanager
+    def preparing(self, base: Base, state: object, timings: Timings) -> Iterator[Callable[[], None]]:
+        """Starts a host on compiled files that may be out of date. It serves only if the yielded call is made."""
+        with self._lock:
+            slot = self._ahead.setdefault((base, state), _Slot(base))
+            is_first = not slot.users and base not in self._slots
+            slot.users += 2 if is_first else 1  # the import is a user too
+
+        def adopt() -> None:
+            with self._lock:
+                if self._slots.setdefault(base, slot) is slot:
+                    timings.paid_for(self._excuse(base))
+
+        def leave(_: object = None) -> None:
+            with self._lock:
+                slot.users -= 1
+                is_last = not slot.users and self._slots.get(base) is not slot
+            if is_last:
+                self._empty(slot)
+
+        if is_first:
+            self._chores.submit(lambda: slot.idle.append(self._new_process(slot))).add_done_callback(leave)
+        try:
+            yield adopt
+        finally:
+            self._ahead.pop((base, state), None)
+            leave()
 
     def retire(self, base: Base) -> None:
         """Ends a host that will not be asked for again, once nobody is using it."""

@@ -1,13 +1,13 @@
 """What a file can see: the registered modules and the part of the library that its header brings in."""
 
 import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
 import msgspec
 
-from lemmata.lean.library import Library, Slice
+from lemmata.lean.library import Slice
 from lemmata.lean.library_sources import WORKSPACE_ROOTS
 from lemmata.lean.names import root_of
 from lemmata.lean.verdict import reject
@@ -47,7 +47,7 @@ class Scope:
         return digest(self.library.fingerprint, [(m.module, m.sha256, m.meaning) for m in self.modules])
 
 
-def resolve(imports: Sequence[str], registry: Registry, library: Library) -> Scope:
+def resolve(imports: Sequence[str], registry: Registry, slice_of: Callable[[tuple[str, ...]], Slice]) -> Scope:
     modules: list[Registered] = []
     of_library: dict[str, None] = {}
     seen: set[str] = set()
@@ -64,4 +64,4 @@ def resolve(imports: Sequence[str], registry: Registry, library: Library) -> Sco
             if (registered := registry.find(name)) is None:
                 raise reject("unknown_import", name)
             stack.append((registered, iter(registered.imports)))
-    return Scope(tuple(modules), library.slice(of_library))
+    return Scope(tuple(modules), slice_of(tuple(of_library)))

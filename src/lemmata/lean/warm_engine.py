@@ -49,6 +49,12 @@ def best_base(machinery: Machinery, job: Job) -> Base:
     return exact_base(job, "with this Lean each header needs a process of its own (see `lemmata doctor`)")
 
 
+def with_indexes(machinery: Machinery, job: Job, base: Base) -> Base:
+    if machinery.runtime.has("lemma_index") and machinery.runtime.has("fork"):
+        return machinery.indexes.base_for(base, job.indexes | indexes_for(job.text))
+    return base
+
+
 def _opening(text: str) -> str:
     """Returns the first step of a file that takes any time.
 
@@ -67,9 +73,8 @@ def _keeper(machinery: Machinery, job: Job) -> Keeper | None:
 @contextmanager
 def importing(machinery: Machinery, job: Job, base: Base, limits: Limits, from_host: bool) -> Iterator[LeanProcess]:
     """Gives a process that has imported `base`: a fork of a host, or else one that imports for itself."""
-    if from_host and machinery.runtime.has("lemma_index") and machinery.runtime.has("fork"):
-        base = machinery.indexes.base_for(base, job.indexes | indexes_for(job.text))
-    with machinery.pool.process(base if from_host else bare_base(job), job.timings, _keeper(machinery, job)) as process:
+    forked = with_indexes(machinery, job, base) if from_host else bare_base(job)
+    with machinery.pool.process(forked, job.timings, _keeper(machinery, job)) as process:
         if not from_host and not process.keeper:
             with job.timings.phase("import"):
                 base.import_into(process, machinery.pool.search_path(), limits)

@@ -77,7 +77,7 @@ class JudgeRequest(msgspec.Struct, tag="judge"):
 
     def carry_out(self, checker: Checker, trace: Trace, result: Result) -> None:
         with trace.timings.phase("header"):
-            candidate = checker.candidate(self.text, self.target)
+            candidate = checker.candidate(self.text, self.target, timings=trace.timings)
         result.basis, result.header = basis_of_proof(candidate), candidate.header
         accepted = judge_completed(checker, candidate, self.claim, self.engine, trace, self.question)
         result.accepted = replace(accepted, export=b"")

@@ -152,8 +152,8 @@ def judge(project: Project, attempt: Attempt, trace: Trace, result: Result | Non
             ticket = project.lean.ticket(checker)
             judged.toolchain, judged.is_current = checker.machinery.runtime.toolchain.pin, ticket
             with trace.timings.phase("header"):
-                header = result.header if result else None
-                judged.candidate = candidate = checker.candidate(attempt.text, theorem.module, header)
+                header, timings = (result.header, None) if result else (None, trace.timings)
+                judged.candidate = candidate = checker.candidate(attempt.text, theorem.module, header, timings)
             judged.is_current = partial(ticket, candidate.scope.names + candidate.target_scope.names)
             seen = dict.fromkeys([theorem.module, *candidate.header.imports])
             warnings[:] = [drift.message for drift in project.ledger.drift(map(path_of, seen))]

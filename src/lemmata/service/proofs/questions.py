@@ -43,7 +43,7 @@ def try_tactics(project: Project, author: int, request: wire.TryRequest, trace: 
         target = project.theorem(session, request.theorem_id).module
     try:
         with project.lean.judging() as checker:
-            job = checker.job_for(checker.candidate(text, target), trace, question)
+            job = checker.job_for(checker.candidate(text, target, timings=trace.timings), trace, question)
             found = trials.try_tactics(checker.machinery, job, request.tactics, request.seconds)
     except Rejection as rejection:
         raise (LemmataError if rejection.status == "ERROR" else Refused)(

@@ -18,6 +18,10 @@ open Lean
 @[export lemmata_header]
 def headerOperation : Operation := operation fun _ => do readHeader (← IO.FS.readFile "source")
 
+@[export lemmata_library_imports]
+def libraryImportsOperation : Operation := operation fun request => do
+  readLibraryImports (← IO.FS.readBinFile "source") (← field request "spans")
+
 /-! ## The engine -/
 
 initialize openedRef : IO.Ref (Option Opened) ← IO.mkRef none

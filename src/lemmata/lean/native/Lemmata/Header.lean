@@ -37,4 +37,13 @@ def readHeader (text : String) : IO Json := do
     span: $([positionOf name.getPos?, positionOf name.getTailPos?]) }
   return json% { imports: $described, isModule: $(header.isModule), prelude: $(header.imports.size == imports.size) }
 
+/-- The imports of files that lie end to end, as Lake reads them. A file that Lake cannot read has none. -/
+def readLibraryImports (files : ByteArray) (spans : Array (Nat × Nat)) : IO (Array (Array Json)) :=
+  spans.mapM fun (start, stop) => do
+    let text := (String.fromUTF8? (files.extract start stop)).getD ""
+    let imports ← try (·.imports) <$> parseImports' text "" catch _ => pure #[]
+    return imports.map fun i => json% {
+      module: $(".".intercalate (partsOf i.module)),
+      importAll: $(i.importAll), isExported: $(i.isExported), isMeta: $(i.isMeta) }
+
 end Lemmata
