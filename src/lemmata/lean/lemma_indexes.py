@@ -9,12 +9,16 @@ from lemmata.lean.host import Base
 from lemmata.lean.pool import Pool
 
 # Only speed depends on this guess. Without a host's index, Lean builds its own.
-_USERS = {"lemmas": re.compile(r"\b(exact|apply|try|observe)\?"), "rewrites": re.compile(r"\brw\?")}
+# A pattern that starts with its `?` is found many times sooner.
+_USERS = {
+    "lemmas": re.compile(r"\?(?:(?<=\bexact\?)|(?<=\bapply\?)|(?<=\btry\?)|(?<=\bobserve\?))"),
+    "rewrites": re.compile(r"\?(?<=\brw\?)"),
+}
 _COMMENT = re.compile(r"--.*|/-(?:[^-]|-(?!/))*+(?:-/)?")
 
 
 def indexes_for(text: str) -> frozenset[str]:
-    code = _COMMENT.sub("", text) if "?" in text else ""
+    code = _COMMENT.sub("", text) if any(user.search(text) for user in _USERS.values()) else ""
     return frozenset(name for name, user in _USERS.items() if user.search(code))
 
 

@@ -82,8 +82,10 @@ structure Ahead where
 /-- Before this many milliseconds nothing is exported, so that a quick file pays nothing. -/
 def Ahead.patience := 100
 
-def Ahead.start (first : Task Lean.CommandParsedSnapshot) (reached : Progress) : IO Ahead := do
-  discard <| BaseIO.asTask (prio := .dedicated) do IO.sleep Ahead.patience.toUInt32; followCommands reached first
+def Ahead.start (first : Task Lean.CommandParsedSnapshot) (isOver : BaseIO Bool) (reached : Progress) : IO Ahead := do
+  discard <| BaseIO.asTask (prio := .dedicated) do
+    IO.sleep Ahead.patience.toUInt32
+    unless ← isOver do followCommands reached first
   let now ← IO.monoMsNow
   return { reached, pace := { started := now, due := now } }
 

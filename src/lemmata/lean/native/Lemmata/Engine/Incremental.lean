@@ -14,9 +14,20 @@ private unsafe def isSameObjectImpl {α : Type} (a b : α) : Bool := ptrEq a b
 @[implemented_by isSameObjectImpl]
 def isSameObject {α : Type} (_ _ : α) : Bool := false
 
+/-- A command that Lean has elaborated, with what it has to tell. -/
+structure Finished where
+  command : Language.Lean.CommandElaboratingSnapshot
+  goals : Array Goal
+  messages : Thunk MessageLog
+
+def Finished.of (command : Language.Lean.CommandElaboratingSnapshot) (fileMap : FileMap) : IO Finished := do
+  let goals ← command.infoTreeSnap.get.infoTree?.toArray.flatMapM (sorryGoals fileMap)
+  let messages := Thunk.mk fun _ => (Language.toSnapshotTree command).getAll.foldl (· ++ ·.diagnostics.msgLog) {}
+  return { command, goals, messages }
+
 /-- What was found in a version's commands. The next version searches only those that Lean has elaborated again. -/
 structure Findings where
-  goals : Array (InfoTree × Array Goal) := #[]
+  commands : Array Finished := #[]
   sorries : Std.HashMap Name (ConstantInfo × Bool) := {}
 
 def Findings.hasSorry (findings : Findings) (info : ConstantInfo) : Bool :=
@@ -56,17 +67,18 @@ def Opened.withSnapshots (file : Opened) : Opened :=
 /-- Waits for the state after the last command, with the messages and trees of all, and the goal at each `sorry`. -/
 def lastState (first : Language.Lean.CommandParsedSnapshot) (fileMap : FileMap) (old : Findings) :
     IO (Command.State × Findings) := do
-  let mut (command, trees) := (first, #[])
+  let mut (last, parsed, trees) := (first, #[], #[])
   repeat
-    trees := trees ++ (← IO.wait command.elabSnap.infoTreeSnap.task).infoTree?.toArray
-    let some next := command.nextCmdSnap? | break
-    command ← IO.wait next.task
-  -- The kernel and the linters are still at work.
-  let goals ← trees.mapIdxM fun place tree => match old.goals[place]?.filter (isSameObject ·.1 tree) with
-    | some known => pure known
-    | none => return (tree, ← sorryGoals fileMap tree)
-  let messages := (Language.toSnapshotTree first).getAll.foldl (· ++ ·.diagnostics.msgLog) {}
-  return ({ command.elabSnap.resultSnap.get.cmdState with messages, infoState.trees := trees.toPArray' }, { old with goals })
+    parsed := parsed.push last
+    trees := trees ++ (← IO.wait last.elabSnap.infoTreeSnap.task).infoTree?.toArray
+    let some next := last.nextCmdSnap? | break
+    last ← IO.wait next.task
+  -- The kernel and the linters are still at work, so the messages are waited for last.
+  let commands ← parsed.mapIdxM fun place { elabSnap, .. } =>
+    (old.commands[place]?.filter (isSameObject ·.command elabSnap)).getDM (Finished.of elabSnap fileMap)
+  let messages := (parsed.zip commands).foldl (fun log (p, c) => log ++ p.diagnostics.msgLog ++ c.messages.get) {}
+  let state := { last.elabSnap.resultSnap.get.cmdState with messages, infoState.trees := trees.toPArray' }
+  return (state, { old with commands })
 
 def Underway.start (file : Opened) (old? : Option Version) (exportsAhead : Bool) : IO Underway := do
   dropsUnfinishedRef.set old?.isSome
@@ -74,8 +86,8 @@ def Underway.start (file : Opened) (old? : Option Version) (exportsAhead : Bool)
   progressRef.set reached?
   let snapshots ← Language.Lean.processCommands file.input file.parser { file.commands with messages := {} }
     (old?.map fun old => (old.file.input, old.snapshots))
-  let ahead ← reached?.mapM (Ahead.start snapshots)
   let state ← IO.mapTask (lastState · file.input.fileMap (old?.elim {} (·.findings))) snapshots .dedicated
+  let ahead ← reached?.mapM (Ahead.start snapshots (IO.hasFinished state))
   return { file, snapshots, ahead, state, order := old?.elim #[] (·.order) }
 
 /-- Waits until Lean has finished, or there is more to export. Says whether it wrote the file `export`. -/
@@ -95,7 +107,7 @@ def Underway.finish (underway : Underway) : IO (Compiled × Version) := do
   let own := if state.messages.hasErrors then #[] else ownConstants state.env
   let sorries := findings.sorries.insertMany (own.map fun info => (info.name, info, findings.hasSorry info))
   let findings := { findings with sorries }
-  let goals := findings.goals.flatMap (·.2)
+  let goals := findings.commands.flatMap (·.goals)
   let order := if order.isEmpty then ahead.elim #[] (·.exporter.order) else order
   let exported ← IO.mkRef order
   let compiled ← conclude file state goals (keep := false) (hasSorry := findings.hasSorry) fun own locate solution? => do
