@@ -283,3 +283,17 @@ def test_what_is_set_aside_is_safe_from_agents_and_returns_stale_after_a_restate
     assert space.client.submission(sketch.id).stale_reason == "restated"
     assert space.client.next("door", claim=False).theorem_name == "door"
     commit(space)
+
+
+def test_a_pushed_in_disproof_that_is_sent_again_comes_back_with_its_explanation(space):
+    space.state(small="∀ n : Nat, n < 5")
+    commit(space)
+    git(space.root, "checkout", "-B", "disproved")
+    text = "theorem solution : ∃ n : Nat, 5 ≤ n := ⟨5, by decide⟩\n"
+    first = space.client.submit("small", text, "disprove", explanation="Five is not small.")
+    commit(space)
+    switch(space, "work")
+    assert space.client.theorem("small").status == "Open"
+    again = space.client.submit("small", text, "disprove")
+    assert (again.id, again.explanation) == (first.id, "Five is not small.")
+    assert space.client.theorem("small").status == "Disproved"

@@ -194,3 +194,13 @@ def test_a_kept_lemma_keeps_a_proof_that_no_longer_fits(space, tmp_path):
     changes = {(change.action, change.name) for change in import_lean(space.client, source.root).changes}
     assert changes >= {("kept", "kept"), ("not_carried", "kept")}
     assert proof.exists()
+
+
+def test_a_pushed_in_disproof_is_carried_to_a_changed_statement(space, tmp_path):
+    source = Space(tmp_path)
+    source.write("S.lean", "theorem small : ∀ n : Nat, n < 5 := sorry\n")
+    import_lean(space.client, source.root)
+    space.client.submit("small", "theorem solution : ∃ n : Nat, 5 ≤ n := ⟨5, by decide⟩\n", "disprove")
+    source.write("S.lean", "theorem small : ∀ n : Nat, n < 5 ∧ n ≠ 9 := sorry\n")
+    assert ("carried", "small") in {(c.action, c.name) for c in import_lean(space.client, source.root).changes}
+    assert (space.client.theorem("small").version, space.client.theorem("small").status) == (2, "Disproved")

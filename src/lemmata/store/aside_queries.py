@@ -43,6 +43,12 @@ def set_aside(session: Session) -> Sequence[SetAside]:
     return session.exec(select(SetAside).order_by(col(SetAside.module_id).nulls_last(), col(SetAside.id))).all()
 
 
+def completed_disproofs(session: Session) -> dict[str, str]:
+    """Returns, for each disproof that is set aside with an appendix, its stored hash by the one that was sent."""
+    rows = session.exec(select(Submission).join(SetAside).where(Submission.proof_type == "disprove"))
+    return {row.details["sent_sha256"]: row.sha256 for row in rows if "sent_sha256" in row.details}
+
+
 def module_set_aside_since(session: Session, path: str, moment: datetime) -> int | None:
     query = select(SetAside.module_id).where(SetAside.path == path, SetAside.created_at >= moment)
     return session.exec(query.order_by(col(SetAside.id).desc())).first()

@@ -70,6 +70,7 @@ class Ledger:
         """The lines of `_written` that go into its file once the lock has them."""
         self._aside: Sequence[SetAside] = ()
         self._aside_hashes: set[str] = set()
+        self._completed: dict[str, str] = {}
         self._overtaken: set[str] = set()
         """Hashes of files that were being taken in from the lock when a checkout took them away."""
         self._last_order = self._batches = 0
@@ -204,6 +205,7 @@ class Ledger:
         self._aside = aside_queries.set_aside(session)
         away = [lockfile.decode(record.line) for record in self._aside]
         self._aside_hashes = {line.sha256 for line in away}
+        self._completed = aside_queries.completed_disproofs(session) if away else {}
         orders = (line.order for line in (*lines.values(), *away) if isinstance(line, ProofLine))
         self._last_order = max([queries.last_order(session), *orders])
 
@@ -241,6 +243,7 @@ class Ledger:
             self.refresh()
             hashes = set(map(digest_of, contents)) if self._overtaken or self._aside else set()
             self._overtaken -= hashes
+            hashes |= {self._completed[sent] for sent in hashes & self._completed.keys()}
             if not (self._aside_hashes.isdisjoint(hashes) or self.question):
                 self.take_in_present(hashes)
 

@@ -15,6 +15,7 @@ from lemmata.activity import doing
 from lemmata.graph.tasks import reached
 from lemmata.layout import DEFINITION_PREFIX, decode, slug_of
 from lemmata.lean.headers import with_imports
+from lemmata.lean.negation import without_derivation
 from lemmata.service.core import origins
 from lemmata.service.core.lockfile import digest_of
 from lemmata.service.core.project import Project
@@ -272,7 +273,8 @@ class Followers:
         if not any(self._is_displaced(proof, target) for proof, target in proofs):
             return
         with self._project.database.reading() as session:
-            texts = {proof.id: decode(queries.content(session, proof.sha256), "The file") for proof, _ in proofs}
+            contents = {proof.id: queries.content(session, proof.sha256) for proof, _ in proofs}
+        texts = {id: decode(without_derivation(content), "The file") for id, content in contents.items()}
         # An earlier import has left copies that differ only in their imports. The last one counts.
         newest = {_IMPORT_LINE.sub("", texts[proof.id]): (proof, target) for proof, target in proofs}
         definitions = [name for name in theorem.imports if name.startswith(DEFINITION_PREFIX)]
