@@ -1,4 +1,4 @@
-"""Takes the server's folders out of messages. They mean nothing to an agent, and tell it about the machine."""
+"""Takes the server's folders and database out of messages. They tell an agent only about the machine."""
 
 import os
 import re
@@ -11,6 +11,7 @@ caller_is_admin = ContextVar("caller_is_admin", default=False)
 
 _WORD = r"""[^\s/'"`:,;()]+"""
 _PATH = re.compile(rf"(?<![\w./…])/(?:{_WORD}(?: {_WORD})?/)+(?:{_WORD})?")
+_DATABASE = re.compile(r"The database postgres\S+ (is not available|refuses):.*")
 _OURS = (*LEAN_FOLDERS, PROOFS, ".lemmata", ".lake", ".cache", ".elan")
 
 
@@ -24,7 +25,7 @@ def _end_of(found: re.Match[str]) -> str:
 
 def hidden(text: str) -> str:
     """Returns the text with each absolute path cut to its last name, or to what is inside a folder such as `Proofs`."""
-    return _PATH.sub(_end_of, text)
+    return _PATH.sub(_end_of, _DATABASE.sub(r"The database \1.", text))
 
 
 def for_caller(text: str) -> str:

@@ -90,6 +90,9 @@ def test_a_restatement_may_have_a_new_name_and_must_compile(space):
         ("theorem other : 3 = 3 := sorry", "registered already"),
     ]:
         assert cause in space.json("restate", "typo", space.write("new.lean", text), code=1)["error"]
+    noisy = """#eval show IO Unit from throw (.userError ("".pushn '∀' 5000))\n""" * 5 + "theorem typo : 2 = 2 := sorry"
+    refusal = space.json("restate", "typo", space.write("new.lean", noisy), code=1)["error"]
+    assert "∀∀∀" in refusal and len(refusal.encode()) <= 8000
     assert space.client.theorem("typo").version == 1
     (new,) = space.client.restate("typo", "theorem mended : 1 = 1 := sorry").versions
     assert (new.path, new.version, space.client.theorem("typo").replaced_by) == (

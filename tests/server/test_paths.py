@@ -13,6 +13,10 @@ from lemmata.lean.verdict import reject
         ("No such file: '/tmp/w/.lemmata/compiled/ab'", "No such file: '…/.lemmata/compiled/ab'"),
         ("PATH=/usr/lean/bin:/usr/bin /tmp/lean/bin/lean x", "PATH=…/bin:…/bin …/lean x"),
         ("The disk that holds /tmp/ada/w is full.", "The disk that holds …/w is full."),
+        (
+            'The database postgresql://ada@db.internal/w is not available: connection to "db.internal" failed.',
+            "The database is not available.",
+        ),
         *((text, text) for text in ("GET /publish-jobs/x", "a /b/c", "https://example.org/tmp/x", "Proofs/tmp/x")),
     ],
 )

@@ -24,6 +24,9 @@ from lemmata.store.database import on_commit
 from lemmata.store.graph import GraphStore
 from lemmata.store.tables import Module, User, now
 from lemmata.store.team_tables import Restatement
+from lemmata.wire.truncation import MAX_BYTES, shorten
+
+_REFUSAL_LENGTH = MAX_BYTES // 4  # a character takes up to four bytes
 
 
 def _replace(project: Project, author: User, old: Module, text: str) -> None:
@@ -73,7 +76,8 @@ def restate(project: Project, runner: Runner, author: User, reference: str, requ
         try:
             next(runner.each(author.id, partial(_replace, project, author, old), [decode(content, "The file")]))
         except Rejection as rejection:
-            raise (LemmataError if rejection.status == "ERROR" else Refused)(rejection.text) from None
+            kind = LemmataError if rejection.status == "ERROR" else Refused
+            raise kind(shorten(rejection.text, _REFUSAL_LENGTH)) from None
     restated = dependents.finish(project, runner, author, old)
     # If the correction was made in the old file itself, it now has a file of its own. Until here that file must keep
     # it, or the same command, run again, would send the old text as yet another version.
