@@ -18,6 +18,8 @@ from lemmata.sandbox.confinement import Policy
 from lemmata.sandbox.watchdog import Limits
 
 T = TypeVar("T")
+# A Lean built without mimalloc, as conda-forge's is, allocates its many small objects with glibc.
+_MALLOC_TUNING = "glibc.malloc.tcache_count=2000:glibc.malloc.top_pad=4194304:glibc.malloc.hugetlb=1"
 
 
 class HostDied(Exception):
@@ -54,6 +56,7 @@ class Launcher:
             "PATH": str(runtime.toolchain.prefix / "bin"),
             "PYTHONPATH": os.pathsep.join(filter(None, sys.path)),
             "LC_ALL": "C.UTF-8",
+            "GLIBC_TUNABLES": _MALLOC_TUNING,
         } | {name: os.environ[name] for name in PYTHON_NEEDS if name in os.environ}
         with theirs:
             # Python warns of forking beside Lean's event loop, which host_main deals with.
