@@ -23,7 +23,7 @@ class Collector:
         threading.Thread(target=queue.listen, args=listening, name="collector", daemon=True).start()
 
     def expect(self, uid: str, on_result: Callable[[], object]) -> None:
-        """Calls `on_news` once, when a job that has been queued may have a result, or has gone from the queue."""
+        """Calls `on_result` once, when a job that has been queued may have a result, or has gone from the queue."""
         with self._lock:
             self._expected[uid] = on_result
             is_early = uid in self._early
