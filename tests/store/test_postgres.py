@@ -218,8 +218,8 @@ def test_an_outage_is_a_503_and_the_server_outlives_it(new_space, monkeypatch):
         with serving(space) as served:
             http = served.http("ada")
             postgres.crash()
-            assert f"{bare} is not available" in http.get("/missions", 503)["error"]
-            assert "is not available" in space.json("key", "create", "bob", code=3)["error"]
+            assert http.get("/missions", 503)["error"] == "The database is not available."
+            assert f"{bare} is not available" in space.json("key", "create", "bob", code=3)["error"]
             postgres.start()
             assert http.get("/missions")["total"] == 0
             postgres.crash()
