@@ -16,8 +16,6 @@ class Scope:
         self.root: Scope = whole.root if whole else self
         self.job_id: str = whole.job_id if whole else ""
         """The id of the whole job."""
-        self.stored: list[str] = whole.stored if whole else []
-        """The ids of the submissions and publish jobs that the whole job has stored."""
         self.share = 0
         """The account whose turns the job takes."""
         self._is_cancelled = False
@@ -57,9 +55,3 @@ def check() -> None:
 def job_id() -> str:
     """Returns the id of the whole job that this thread works for, if any."""
     return scope.job_id if (scope := current()) else ""
-
-
-def note_stored(*uids: str) -> None:
-    """Has these committed jobs cancelled with the job that this thread runs, or queued if it leaves them pending."""
-    if scope := current():
-        scope.stored += uids

@@ -12,7 +12,7 @@ from lemmata.errors import LemmataError, Refused
 from lemmata.lean.verdict import reject
 from lemmata.service.core import lockfile
 from lemmata.service.core.project import Project
-from lemmata.service.jobs import control, kinds
+from lemmata.service.jobs import control
 from lemmata.service.jobs.dispatcher import Dispatcher
 from lemmata.service.jobs.job import Job
 from lemmata.service.proofs import judging, submitting
@@ -94,12 +94,25 @@ def test_a_revocation_whose_commit_seemed_to_fail_takes_effect(project):
         assert accounts.holder(key.id) is None
 
 
-def test_a_submission_is_noted_only_once_it_can_be_read(project):
-    with cancellation.entered(scope := cancellation.Scope()), project.database.writing() as session:
-        submission = submitting.add(project, session, project.owner.id, attempt(project, "noted"), None)
-        assert scope.stored == []
-    assert scope.stored == [submission.uid]
-    submitting.fail(project, submission, reject("cancelled"))
+def test_a_job_starts_with_the_commit_that_stores_it_and_not_without(project, dispatcher):
+    with pytest.raises(Refused), project.database.writing() as session:
+        undone = submitting.add(project, session, project.owner.id, attempt(project, "undone"), None)
+        raise Refused("It is rolled back.")
+    assert not dispatcher.find(undone.uid)
+    with project.database.writing() as session:
+        submission = submitting.add(project, session, project.owner.id, attempt(project, "stored"), None)
+        assert not dispatcher.find(submission.uid)
+    assert verdict(project, submission) == ("ACCEPTED", "")
+
+
+def test_a_submission_that_is_stored_with_its_verdict_gets_no_job(project, dispatcher):
+    sent = attempt(project, "judged already")
+    with project.database.write_lock:  # so that no job could end
+        with project.database.writing() as session:
+            submission = submitting.add(project, session, project.owner.id, sent, None)
+            refusal = judging.rejected(sent.blank(wire.Check), reject("cancelled"))
+            submitting.record(project, session, submission.id, sent, judging.Judged(refusal))
+        assert not dispatcher.find(submission.uid)
 
 
 def test_what_a_job_stores_after_it_was_ended_is_cancelled_too(project, dispatcher):
@@ -132,19 +145,21 @@ def test_what_a_failed_job_has_stored_is_judged(project, dispatcher, kind):
     assert verdict(project, stored[0]) == ("ACCEPTED", "")
 
 
-def test_a_pending_submission_with_no_job_is_taken_up_once(project, dispatcher):
-    dispatcher.take_up(submission := store(project, "stranded"))
-    assert verdict(project, submission) == ("ACCEPTED", "")
+def test_a_submission_whose_commit_seemed_to_fail_is_taken_up_once_when_it_is_sent_again(project, dispatcher):
     eventually(lambda: dispatcher.is_idle)
-    dispatcher.take_up(submission)
+    with losing_the_acknowledgement(project):
+        store(project, "stranded")
     assert dispatcher.is_idle
+    submission, is_new = submitting.enqueue(project, project.owner.id, attempt(project, "stranded"), None)
+    assert not is_new and verdict(project, submission) == ("ACCEPTED", "")
+    eventually(lambda: dispatcher.is_idle)
+    assert store(project, "stranded").uid == submission.uid and dispatcher.is_idle
 
 
-def test_a_verdict_that_came_first_is_not_reported_as_cancelled(project, dispatcher):
-    job, recorded, go_on = kinds.for_submission(project, store(project, "first")), threading.Event(), threading.Event()
-    judge = job.work
-    job.work = lambda trace: (judge(trace), recorded.set(), go_on.wait())
-    dispatcher.start(job)
+def test_a_verdict_that_came_first_is_not_reported_as_cancelled(project, dispatcher, monkeypatch):
+    judge, recorded, go_on = submitting.run, threading.Event(), threading.Event()
+    monkeypatch.setattr(submitting, "run", lambda *arguments: (judge(*arguments), recorded.set(), go_on.wait()))
+    job = dispatcher.find(store(project, "first").uid)
     recorded.wait()
     dispatcher.cancel([job])
     job.done.result()

@@ -3,16 +3,16 @@
 import asyncio
 import logging
 from collections.abc import Callable
-from dataclasses import replace
-from typing import Annotated, TypeVar, cast
+from dataclasses import dataclass, replace
+from typing import Annotated, Any, TypeVar, cast
 
-from fastapi import Query, Request
+from fastapi import Depends, Query, Request
 from fastapi.concurrency import run_in_threadpool
 
 from lemmata import server_paths, wire
 from lemmata.cancellation import Cancelled
 from lemmata.errors import LemmataError, Refused, TooMany, access_error
-from lemmata.server.context import Server
+from lemmata.server.context import Server, Serving
 from lemmata.server.streams import while_connected
 from lemmata.service.jobs import control
 from lemmata.service.jobs.job import Job
@@ -38,46 +38,11 @@ class _WasCancelled(Refused):
         super().__init__("This was cancelled. It may be sent again.")
 
 
-def _start(server: Server, request: Request, job: Job, job_id: str | None) -> Job:
-    job.uid = job_id or job.uid
-    with server.dispatcher.limit.admission(request.user) as admit:
-        admit()
-        if server.dispatcher.start(job) is not job:
-            raise Refused(f"The id `{job.uid}` is another job's.")
-    return job
-
-
 def _outcome(job: Job) -> object:
     try:
         return job.outcome()
     except Cancelled:
         raise _WasCancelled from None
-
-
-async def _await_end(request: Request, job: Job) -> None:
-    """Returns when the job has ended, or the caller has gone."""
-    async with while_connected(request):
-        await asyncio.wait([asyncio.wrap_future(job.done)])  # a plain `await` would pass a cancellation on
-
-
-async def run(server: Server, request: Request, job: Job, kind: type[T], job_id: str | None = None) -> T:
-    """Returns the job's result, which is of that `kind`. The job is cancelled if the caller goes."""
-    await _await_end(request, _start(server, request, job, job_id))
-    if not job.done.done():
-        server.dispatcher.cancel([job])
-        raise _WasCancelled
-    timings = job.result.timings_ms if isinstance(job.result, wire.Check) else job.timings  # a worker may have run it
-    for phase, milliseconds in list(timings.items()):
-        server.check_timings[job.author, phase] += milliseconds
-    return cast(T, _outcome(job))
-
-
-async def run_check(server: Server, request: Request, job: Job, blank: V, job_id: str | None = None) -> V:
-    """Runs a job that gives a verdict, as `run` does. If it is cancelled, the verdict is ERROR."""
-    try:
-        return await run(server, request, job, type(blank), job_id)
-    except _WasCancelled:
-        return judging.cancelled(blank)
 
 
 async def _deliver(server: Server, request: Request, job: Job) -> object:
@@ -106,22 +71,66 @@ async def follow(server: Server, request: Request, job: Job, wait: float) -> wir
         return replace(shown, queue_position=None, http_status=error.http_status, result=refusal)
 
 
-async def run_long(
-    server: Server,
-    request: Request,
-    kind: wire.JobKind,
-    work: Callable[[], T],
-    job_id: str | None,
-    wait: float | None,
-    subject: str = "",
-) -> T | wire.Job:
-    """Runs a job that goes on if its caller goes. Without `wait` this returns its result, however long that takes."""
-    job = server.dispatcher.find_long(job_id, request.user.id) if job_id else None
-    if not (job and job.kind == kind):  # or else the request has been sent before
-        job = _start(server, request, Job(kind, request.user.id, lambda _: work(), subject), job_id)
-    if wait is not None:
-        return await follow(server, request, job, wait)
-    await _await_end(request, job)
-    if not job.done.done():
-        raise Refused("The caller has gone.")
-    return cast(T, await _deliver(server, request, job))
+@dataclass
+class JobRequest:
+    """A request that runs a job, with the id that its caller has chosen and the time that it will wait."""
+
+    server: Server
+    request: Request
+    job_id: str | None = None
+    wait: float | None = None
+
+    def _start(self, kind: wire.JobKind, work: Callable[..., object], subject: str, **options: Any) -> Job:
+        job = Job(kind, self.request.user.id, work, subject[:200], **options)
+        job.uid = self.job_id or job.uid
+        self.server.project.limits.admit_job(self.request.user)
+        if self.server.dispatcher.start(job) is not job:
+            raise Refused(f"The id `{job.uid}` is another job's.")
+        return job
+
+    async def _ends_in_time(self, job: Job) -> bool:
+        """Returns True when the job has ended, or False when the caller has gone."""
+        async with while_connected(self.request):
+            await asyncio.wait([asyncio.wrap_future(job.done)])  # a plain `await` would pass a cancellation on
+        return job.done.done()
+
+    async def run(self, kind: wire.JobKind, work: Callable[[Any], T], subject: str = "", **options: Any) -> T:
+        """Returns the result of a job, which is cancelled if the caller goes. `options` are more fields of `Job`."""
+        if not await self._ends_in_time(job := self._start(kind, work, subject, **options)):
+            self.server.dispatcher.cancel([job])
+            raise _WasCancelled
+        # A worker may have run it.
+        timings = job.result.timings_ms if isinstance(job.result, wire.Check) else job.timings
+        for phase, milliseconds in list(timings.items()):
+            self.server.check_timings[job.author, phase] += milliseconds
+        return cast(T, _outcome(job))
+
+    async def run_check(self, kind: wire.JobKind, work: Callable[[Any], V], blank: V, **options: Any) -> V:
+        """Runs a job that gives a verdict, as `run` does. If it is cancelled, the verdict is ERROR."""
+        try:
+            return await self.run(kind, work, blank.theorem_name, **options)
+        except _WasCancelled:
+            return judging.cancelled(blank)
+
+    async def run_long(self, kind: wire.JobKind, work: Callable[[], T], subject: str = "") -> T | wire.Job:
+        """Runs a job that goes on if its caller goes. Without `wait` this returns its result, however late."""
+        job = self.server.dispatcher.find_long(self.job_id or "", self.request.user.id)
+        if not (job and job.kind == kind):  # or else the request has been sent before
+            job = self._start(kind, lambda _: work(), subject)
+        if self.wait is not None:
+            return await follow(self.server, self.request, job, self.wait)
+        if not await self._ends_in_time(job):
+            raise Refused("The caller has gone.")
+        return cast(T, await _deliver(self.server, self.request, job))
+
+
+async def _short(server: Serving, request: Request, job_id: JobId = None) -> JobRequest:
+    return JobRequest(server, request, job_id)
+
+
+async def _long(server: Serving, request: Request, job_id: JobId = None, wait: LongWait = None) -> JobRequest:
+    return JobRequest(server, request, job_id, wait)
+
+
+ShortJob = Annotated[JobRequest, Depends(_short)]
+LongJob = Annotated[JobRequest, Depends(_long)]

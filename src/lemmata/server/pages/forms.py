@@ -10,11 +10,9 @@ from pydantic import AfterValidator
 
 from lemmata import wire
 from lemmata.errors import BadInput
-from lemmata.server import jobs
-from lemmata.server.context import Server
+from lemmata.server.jobs import JobRequest
 from lemmata.server.pages.visit import Visit
 from lemmata.server.strictness import require_text
-from lemmata.service.jobs.job import Job
 from lemmata.service.pages import decisions, proposals
 from lemmata.service.team import discussion
 from lemmata.service.team.rights import require_admin
@@ -99,13 +97,6 @@ def note(
     return _to_note(visit, discussion.post(visit.project, user, wire.NewComment(body), theorem=on))
 
 
-def _queue_for_registration(server: Server, user: User, proposal: proposals.Proposal) -> str:
-    stored = proposals.enqueue(server.project, user, proposal)
-    job_id = stored[0].uid
-    server.dispatcher.publish(stored)
-    return job_id
-
-
 @router.post("/propose")
 async def propose(
     visit: Visit,
@@ -122,14 +113,15 @@ async def propose(
     proposal = proposals.Proposal(lean.rstrip(), title.strip(), prose.strip(), theorem.strip())
     if step == "register":
         require_admin(user, "To register a statement from a page")
-        job_id = await run_in_threadpool(_queue_for_registration, server, user, proposal)
+        job_id = await run_in_threadpool(proposals.enqueue, project, user, proposal)
         await server.dispatcher.wait([job_id], _REGISTRATION_SECONDS)
         id = await run_in_threadpool(proposals.registered, project, user, job_id, proposal, note)
         return RedirectResponse(f"{visit.links.theorem(id)}", 303)
     if step == "propose" and not proposal.theorem:
         raise BadInput("Name the theorem that this would help with. The proposal becomes a note on it.")
-    job = Job("drafts", user.id, partial(proposals.check, project, user.id, proposal.lean))
-    name = await jobs.run(server, visit.request, job, str)
+    name = await JobRequest(server, visit.request).run(
+        "drafts", partial(proposals.check, project, user.id, proposal.lean)
+    )
     if step == "check":
         return await run_in_threadpool(visit.answer, 200, f"Lean accepts the statement `{name}`.")
     comment = proposals.note_for(proposal)

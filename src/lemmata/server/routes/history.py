@@ -4,8 +4,8 @@ from fastapi import Request
 from fastapi.concurrency import run_in_threadpool
 
 from lemmata import wire
-from lemmata.server import jobs
 from lemmata.server.context import ADMIN, Caller, Serving, cleared
+from lemmata.server.jobs import LongJob
 from lemmata.server.lazy_routes import Routes
 from lemmata.service.proofs import verification
 from lemmata.service.statements import edits, recheck, restate
@@ -34,17 +34,11 @@ async def change_submission(
 
 @router.post("/theorems/{theorem_id}/restate")
 async def restate_theorem(
-    server: Serving,
-    caller: Caller,
-    request: Request,
-    theorem_id: str,
-    body: wire.Restate,
-    job_id: jobs.JobId = None,
-    wait: jobs.LongWait = None,
+    server: Serving, caller: Caller, job: LongJob, theorem_id: str, body: wire.Restate
 ) -> wire.Restated | wire.Job:
     """Registers the next version of a statement or definition, and tries the old one's proofs against it."""
     work = partial(restate.restate, server.project, server.dispatcher, caller, theorem_id, body)
-    return await jobs.run_long(server, request, "restate", work, job_id, wait, subject=theorem_id[:200])
+    return await job.run_long("restate", work, theorem_id)
 
 
 @router.delete("/theorems/{theorem_id}")
@@ -54,17 +48,10 @@ def withdraw(server: Serving, caller: Caller, theorem_id: str) -> wire.Withdrawn
 
 
 @router.post("/recheck", dependencies=ADMIN)
-async def judge_again(
-    server: Serving,
-    caller: Caller,
-    request: Request,
-    body: wire.Recheck,
-    job_id: jobs.JobId = None,
-    wait: jobs.LongWait = None,
-) -> wire.Rechecked | wire.Job:
+async def judge_again(server: Serving, caller: Caller, job: LongJob, body: wire.Recheck) -> wire.Rechecked | wire.Job:
     """Judges again what a change of toolchain or library has made stale, and shows which meanings have changed."""
     work = partial(recheck.recheck, server.project, server.dispatcher, caller, body)
-    return await jobs.run_long(server, request, "recheck", work, job_id, wait)
+    return await job.run_long("recheck", work)
 
 
 @router.post("/snapshot", dependencies=ADMIN)

@@ -12,8 +12,9 @@ from fastapi.concurrency import run_in_threadpool
 from lemmata import wire
 from lemmata.cancellation import Cancelled
 from lemmata.errors import Refused, TooMany
-from lemmata.server import jobs, streams
+from lemmata.server import streams
 from lemmata.server.context import Limit, Server, Serving, Words
+from lemmata.server.jobs import JobRequest
 from lemmata.server.lazy_routes import Routes
 from lemmata.service.jobs.job import Job
 from lemmata.service.reading import lookup, search, terms
@@ -79,8 +80,7 @@ async def find(
 async def _defined(server: Server, request: Request, files: Sequence[Module], name: str) -> wire.Declaration | None:
     definitions = server.definitions
     if definitions.must_list(files, name):
-        job = Job("lookup", request.user.id, lambda _: definitions.list_until(files, name), name[:200])
-        await jobs.run(server, request, job, type(None))
+        await JobRequest(server, request).run("lookup", lambda _: definitions.list_until(files, name), name)
     return definitions.find(files, name)
 
 

@@ -25,31 +25,19 @@ def _in_queue(server: Server, found: wire.PublishJobs, full: bool = False) -> wi
 
 @router.post("/submit-problem", status_code=202)
 def submit_problem(server: Serving, caller: Caller, body: wire.Problems) -> wire.QueuedProblems:
-    with server.dispatcher.limit.admission(caller, len(body.problems or [body])) as admit:
-        admit()
-        jobs, answer = problems.submit_problems(server.project, caller, body)
-        server.dispatcher.publish(jobs)
-    return answer
+    return problems.submit_problems(server.project, caller, body)
 
 
 @router.post("/submit-definition", status_code=202)
 def submit_definition(server: Serving, caller: Caller, body: wire.NewDefinition) -> wire.QueuedDefinition:
-    with server.dispatcher.limit.admission(caller) as admit:
-        admit()
-        job = problems.submit_definition(server.project, caller, body)
-        server.dispatcher.publish([job])
-    return wire.QueuedDefinition(job.uid, body.definition_name, "PENDING", f"Queued. {problems.HOW_TO_FOLLOW}")
+    return problems.submit_definition(server.project, caller, body)
 
 
 @router.post("/files", status_code=202)
 def upload(server: Serving, caller: Caller, body: wire.Uploads, full: Full = False) -> wire.PublishJobs:
     """Queues statement and definition files, which may import each other in any order."""
-    with server.dispatcher.limit.admission(caller, len(body.files)) as admit:
-        admit()
-        jobs = publishing.enqueue(server.project, caller, [publishing.SentFile.of(file) for file in body.files])
-        uids = [job.uid for job in jobs]
-        server.dispatcher.publish(jobs)
-    return _in_queue(server, theorems.publish_jobs(server.project, uids), full)
+    jobs = publishing.enqueue(server.project, caller, [publishing.SentFile.of(file) for file in body.files])
+    return _in_queue(server, theorems.publish_jobs(server.project, [job.uid for job in jobs]), full)
 
 
 @router.get("/files")

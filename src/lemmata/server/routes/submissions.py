@@ -2,19 +2,20 @@ import asyncio
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 from typing import Annotated
 
-from fastapi import Depends, Form, Query, Request, UploadFile
+from fastapi import Depends, Form, Query, UploadFile
 from fastapi.concurrency import run_in_threadpool
 
 from lemmata import wire
-from lemmata.server import jobs
 from lemmata.server.context import Caller, Full, Limit, Offset, Server, Serving, Wait
+from lemmata.server.jobs import ShortJob
 from lemmata.server.lazy_routes import Routes
 from lemmata.service.core.project import Project
-from lemmata.service.jobs import kinds
 from lemmata.service.proofs import judging, questions, submitting
 from lemmata.service.reading import theorems
+from lemmata.service.types import Submission
 from lemmata.settings import Engine
 from lemmata.wire.truncation import cut
 
@@ -61,21 +62,15 @@ async def submit(
 ) -> wire.Submission:
     """Stores a file for judging. The same file, sent again, gets the first submission."""
 
-    def enqueue() -> tuple[str, bool, wire.Submission | None]:
-        attempt = upload(server.project)
-        with server.dispatcher.limit.admission(caller) as admit:
-            submission, is_new = submitting.enqueue(server.project, caller.id, attempt, explanation, admit)
-            try:
-                # Without `wait` the protocol answers `PENDING`, however quick the verdict is.
-                return submission.uid, is_new, None if wait else theorems.submission(server.project, submission.uid)
-            finally:
-                if is_new:
-                    server.dispatcher.start(kinds.for_submission(server.project, submission))
-                elif submission.status == "PENDING":
-                    server.dispatcher.take_up(submission)
+    def enqueue() -> tuple[Submission, bool]:
+        admit = partial(server.project.limits.admit_job, caller)
+        return submitting.enqueue(server.project, caller.id, upload(server.project), explanation, admit)
 
-    uid, is_new, at_first = await asyncio.get_running_loop().run_in_executor(_INTAKE, enqueue)
-    shown = await run_in_threadpool(_in_queue, server, at_first) if at_first else await _awaited(server, uid, wait)
+    row, is_new = await asyncio.get_running_loop().run_in_executor(_INTAKE, enqueue)
+    if wait or not is_new:
+        shown = await _awaited(server, row.uid, wait)
+    else:  # the protocol answers `PENDING`, however quick the verdict is
+        shown = await run_in_threadpool(lambda: _in_queue(server, theorems.as_stored(server.project, row)))
     return cut(replace(shown, duplicate=not is_new), full)
 
 
@@ -83,16 +78,16 @@ async def submit(
 async def check(
     server: Serving,
     caller: Caller,
-    request: Request,
+    job: ShortJob,
     attempt: Attempt,
     at: Annotated[str | None, Form(description="`LINE` or `LINE:COLUMN`: `goals` are then those there.")] = None,
-    job_id: jobs.JobId = None,
     full: Full = False,
 ) -> wire.Check:
     """Returns the verdict that a file would get, with the goal at each `sorry`. Nothing is recorded."""
     attempt = replace(attempt, question=questions.question_of(caller.id, at, attempt.content))
-    job = kinds.for_check(server.project, caller.id, attempt)
-    return cut(await jobs.run_check(server, request, job, attempt.blank(wire.Check), job_id), full)
+    work = partial(judging.check, server.project, attempt)
+    for_worker = partial(attempt.request, server.project.settings)
+    return cut(await job.run_check("check", work, attempt.blank(wire.Check), for_worker=for_worker), full)
 
 
 @router.get("/verify")

@@ -1,13 +1,10 @@
-from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 
 from fastapi.concurrency import run_in_threadpool
 
 from lemmata import wire
 from lemmata.server.context import ADMIN, Caller, Limit, Offset, Server, Serving, Wait, Words
 from lemmata.server.lazy_routes import Routes
-from lemmata.service.jobs import kinds
 from lemmata.service.tasks import contracts, frontier, revisions, submissions, views
 from lemmata.service.team import claims, discussion
 
@@ -60,13 +57,7 @@ def task_submissions(server: Serving, task_id: str, limit: Limit = 20, offset: O
     return views.submissions_of(server.project, task_id, limit, offset)
 
 
-async def _queued(
-    server: Server, caller: Caller, submit: Callable[[Callable[[], None]], wire.TaskSubmission], wait: float
-) -> wire.TaskSubmission:
-    with server.dispatcher.limit.admission(caller) as admit:
-        taken = await run_in_threadpool(submit, admit)
-        if taken.result == "PENDING":
-            server.dispatcher.start(kinds.for_task(server.project, taken.id, caller.id))
+async def _awaited(server: Server, taken: wire.TaskSubmission, wait: float) -> wire.TaskSubmission:
     return replace(await task_submission(server, taken.id, wait), duplicate=taken.duplicate) if wait else taken
 
 
@@ -75,13 +66,15 @@ async def submit_task(
     server: Serving, caller: Caller, task_id: str, body: wire.NewTaskSubmission, wait: Wait = 0
 ) -> wire.TaskSubmission:
     """Stores a revision for checking. The same, sent again, gets the first submission unless that failed."""
-    return await _queued(server, caller, partial(submissions.submit, server.project, caller, task_id, body), wait)
+    return await _awaited(
+        server, await run_in_threadpool(submissions.submit, server.project, caller, task_id, body), wait
+    )
 
 
 @router.post("/tasks/{task_id}/verify")
 async def verify_task(server: Serving, caller: Caller, task_id: str, wait: Wait = 0) -> wire.TaskSubmission:
     """Checks the task's revision against its real dependencies. With a submission's id, checks that one's."""
-    return await _queued(server, caller, partial(submissions.verify, server.project, caller, task_id), wait)
+    return await _awaited(server, await run_in_threadpool(submissions.verify, server.project, caller, task_id), wait)
 
 
 @router.get("/task-submissions/{task_submission_id}")

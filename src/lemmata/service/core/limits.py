@@ -6,7 +6,7 @@ All the names under a key share its limits. On the workspace's socket each name 
 import math
 import threading
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -16,6 +16,8 @@ from lemmata.service.core.agents import Agents
 from lemmata.store.tables import User
 
 _HOUR = 3600
+FILES_PER_UNIT = 100
+"""So many files of one upload count as one job, since files that import each other must be sent together."""
 
 
 @dataclass(frozen=True)
@@ -59,6 +61,13 @@ class Limits:
         self._full_at: dict[tuple[int, Limit], float] = {}
         """When each allowance will have come back whole."""
         self._requests: Counter[int] = Counter()
+        self.jobs: defaultdict[int, Counter[str]] = defaultdict(Counter)
+        """For each share and unit, how many of its jobs are unfinished. The dispatcher keeps this."""
+
+    def admit_job(self, user: User, files: int = 1) -> None:
+        """Raises `TooMany` if the user has no room for another job, or for an upload of so many files."""
+        held = len(self.jobs.get(self._agents.share_of(user.id), ()))
+        require_room(user, JOBS, held + math.ceil(files / FILES_PER_UNIT) - 1)
 
     def spend(self, user: User, amounts: Mapping[Limit, int]) -> None:
         """Takes these from the user's hourly allowances: all of them, or none and raises `TooMany`."""

@@ -1,7 +1,7 @@
 """An open workspace: what every use case works on."""
 
 import difflib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -29,12 +29,14 @@ from lemmata.store import aside_queries, queries, task_queries, team_queries
 from lemmata.store.database import on_commit
 from lemmata.store.home import open_as_server
 from lemmata.store.tables import Module, PublishJob, Submission
-from lemmata.store.task_tables import Task
+from lemmata.store.task_tables import Task, TaskSubmission
 from lemmata.store.team_tables import Mission
 from lemmata.wire import TASK_PREFIX, StaleReason
 
 if TYPE_CHECKING:
     from lemmata.store.shared_queue import SharedQueue
+
+StoredJob = PublishJob | Submission | TaskSubmission
 
 
 class Project:
@@ -71,6 +73,8 @@ class Project:
             """The account of whoever can reach the workspace's own socket."""
         self.agents = Agents(self.database, self.owner)
         self.limits = Limits(self.agents)
+        self.take_up: Callable[[Sequence[StoredJob]], None] = lambda _: None
+        """Starts the jobs of pending rows, if there is a dispatcher. Whoever stores one passes this to `on_commit`."""
 
     def reading(self) -> Session:
         """Returns a session that shows statuses as they stand for the present toolchain and library."""
@@ -157,10 +161,6 @@ class Project:
 
     def is_registered(self, module: str) -> bool:
         return self.lean.registry.find(module) is not None
-
-    def unfinished(self) -> tuple[Sequence[PublishJob], Sequence[Submission]]:
-        with self.database.reading() as session:
-            return queries.pending_jobs(session), queries.pending_submissions(session)
 
     def require_size(self, content: bytes, name: str) -> None:
         if len(content) > self.settings.source_mb * 2**20:

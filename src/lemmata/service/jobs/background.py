@@ -85,8 +85,7 @@ def _recover_forever(project: Project, dispatcher: Dispatcher) -> None:
                 project.ledger.catch_up()
             if project.ledger.has_returned:
                 project.ledger.has_returned = False
-                if submitting.take_up_deferred(project):
-                    dispatcher.resume()
+                submitting.take_up_deferred(project)
         except (*OUTAGES, OSError, LemmataError):
             pass  # whatever met it first has said so
         except Exception:

@@ -5,7 +5,6 @@ import threading
 import time
 from collections import defaultdict, deque
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from contextlib import nullcontext, suppress
 from dataclasses import replace
 from functools import partial
 from typing import TypeVar
@@ -14,15 +13,16 @@ from lemmata import cancellation
 from lemmata.cancellation import Scope
 from lemmata.lean.verdict import reject
 from lemmata.service.core import metrics
-from lemmata.service.core.outages import OUTAGES
-from lemmata.service.core.project import Project
+from lemmata.service.core.limits import FILES_PER_UNIT
+from lemmata.service.core.project import Project, StoredJob
+from lemmata.service.core.runner import Stored
 from lemmata.service.jobs import kinds, supervision
 from lemmata.service.jobs.job import Job, Queue
-from lemmata.service.jobs.limit import FILES_PER_UNIT, JobLimit
 from lemmata.service.jobs.local_queue import LocalQueue, has_spare_memory
 from lemmata.service.tasks import checks
-from lemmata.store import queries
-from lemmata.store.tables import Module, PublishJob, Submission
+from lemmata.store import queries, task_queries
+from lemmata.store.database import on_commit
+from lemmata.store.tables import Module
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -42,11 +42,8 @@ class Dispatcher:
         """Each share's latest long jobs, for their results."""
         self._changed = threading.Condition()
         self.last_end = time.monotonic()
-        self._intake = threading.RLock()
-        """No stored job finishes while this is held, so one that is read as pending is not queued twice."""
         self._drained: asyncio.Future[None] = asyncio.get_running_loop().create_future()
         self._marks = supervision.Marks(project.workspace.state / "underway")
-        self.limit = JobLimit(project)
         self._local = LocalQueue(settings.workers, partial(has_spare_memory, settings))
         self._publisher = kinds.Publisher(project, self._local.put)
         self._remote = self._worker = None
@@ -57,6 +54,7 @@ class Dispatcher:
             if settings.server_judges:
                 self._worker = worker.Worker(project.queue, self._local, project.lean)
         checks.clear_away(project)
+        project.take_up = self._take_up
         self.resume()
 
     # Starting
@@ -71,7 +69,7 @@ class Dispatcher:
                 return known
             job.share = job.scope.share = self._project.agents.share_of(job.author)
             job.unit, job.scope.job_id = job.unit or job.uid, job.scope.job_id or job.uid
-            self.limit.add(job)
+            self._project.limits.jobs[job.share][job.unit] += 1
         job.done.add_done_callback(lambda _: self._forget(job))
         queue = self._queue_for(job)
         if job.fail and queue is self._local:
@@ -83,102 +81,64 @@ class Dispatcher:
         return job
 
     def _start_thread(self, job: Job) -> None:
-        def run() -> None:
-            supervision.attempt(job, job.run, self._start_thread)
-            if job.scope.is_cancelled:  # it may have been ended at once, and have stored more since
-                self._take_up_stored(job)
+        arguments = [job, job.run, self._start_thread]
+        threading.Thread(target=supervision.attempt, args=arguments, name=job.kind, daemon=True).start()
 
-        threading.Thread(target=run, name=job.kind, daemon=True).start()
+    def _start_part(self, job: Job) -> Job:
+        """Starts a job as part of the one that this thread runs, if any. It is cancelled with that."""
+        if scope := cancellation.current():
+            job.author = self._jobs.get(scope.job_id, job).author
+            job.unit, job.scope = scope.job_id, Scope(scope)
+        self.start(job)
+        if job.scope.is_cancelled:
+            self.cancel([job])
+        return job
+
+    def _take_up(self, rows: Sequence[StoredJob]) -> None:
+        """Starts the jobs that these pending rows lack. It runs under the write lock, so none ends meanwhile."""
+        # All are made before any starts, since a file may wait for another.
+        jobs = [kinds.for_row(self._project, self._publisher, row) for row in rows if row.uid not in self._jobs]
+        for number, job in enumerate(jobs):
+            if job.kind == "publish":
+                job.unit = jobs[number - number % FILES_PER_UNIT].uid
+            self._start_part(job)
+
+    def resume(self) -> None:
+        """Takes up the stored jobs that an earlier server has left, or a commit that seemed to fail."""
+        with self._project.database.writing() as session:
+            for pending in (queries.pending_jobs, queries.pending_submissions, task_queries.pending):
+                on_commit(session, self._take_up, pending(session))
 
     def _forget(self, job: Job) -> None:
-        if job.scope.root.is_cancelled:
-            self._take_up_stored(job)
-        with self._intake if job.fail else nullcontext(), self._changed:
+        with self._changed:
             del self._jobs[job.uid]
-            self.limit.remove(job)
+            units = self._project.limits.jobs[job.share]
+            units[job.unit] -= 1
+            if not units[job.unit]:
+                del units[job.unit]
             if job.kind in LONG:
                 self._ended[job.share].append(replace(job, work=lambda: None))  # its work holds large files
             self.last_end = time.monotonic()
             if self.is_idle:
                 self._changed.notify_all()
-            has_left_some = bool(job.scope.stored) and not self._is_under_way(job.scope)
-        if has_left_some:
-            self._take_up_stored(job)
-
-    def _is_under_way(self, scope: Scope) -> bool:
-        """Returns whether the whole job, or a step of it, may yet see to what it has stored."""
-        steps = (job for job in self._jobs.values() if job.kind == "step")
-        return scope.job_id in self._jobs or any(step.scope.root is scope.root for step in steps)
-
-    def _take_up_stored(self, job: Job) -> None:
-        """Queues what a job has stored and left pending. If the job was cancelled, so is that."""
-        if not job.scope.stored:
-            return
-        with suppress(*OUTAGES), self._intake:  # after an outage they are taken up like any others
-            stored = {job.scope.stored.pop() for _ in range(len(job.scope.stored))}
-            publish_jobs, submissions = self._project.unfinished()
-            jobs = [kinds.for_submission(self._project, row) for row in submissions if row.uid in stored]
-            unknown = stored.difference(self._jobs)
-            jobs += [self._publisher.job_for(row, job.author) for row in publish_jobs if row.uid in unknown]
-            jobs = [self._start_part(each, whole=job) for each in jobs]
-            if job.scope.root.is_cancelled:
-                self.cancel(jobs)
-
-    def publish(self, rows: Sequence[PublishJob]) -> None:
-        with self._intake:
-            # All are made before any starts, since each may wait for another.
-            jobs = [self._publisher.job_for(row) for row in rows if row.uid not in self._jobs]
-            for number, job in enumerate(jobs):
-                job.unit = jobs[number - number % FILES_PER_UNIT].uid
-                self.start(job)
-
-    def take_up(self, submission: Submission) -> None:
-        """Queues a submission that was read as pending, unless it has a job or a verdict by now."""
-        with self._intake:
-            if submission.uid in self._jobs:
-                return
-            with self._project.database.reading() as session:
-                row = queries.by_id(session, Submission, submission.id)
-            if row.status == "PENDING":
-                self.start(kinds.for_submission(self._project, row))
-
-    def resume(self) -> None:
-        """Takes up the stored jobs that nobody has told it of."""
-        with self._intake:
-            publish_jobs, submissions = self._project.unfinished()
-            self.publish(publish_jobs)
-            for submission in submissions:
-                self.start(kinds.for_submission(self._project, submission))
-            for uid, author in checks.pending(self._project):
-                self.start(kinds.for_task(self._project, uid, author))
 
     # For the use cases, as their `Runner`
-
-    def _start_part(self, job: Job, whole: Job | None = None) -> Job:
-        """Starts a job as part of another, by default of the one that this thread runs. It is cancelled with that."""
-        if whole := whole or self._jobs.get(cancellation.job_id()):
-            job.author, job.unit, job.scope = whole.author, whole.unit, Scope(whole.scope)
-        return self.start(job)
 
     def each(self, user: int, work: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
         cancellation.check()
         jobs = [self._start_part(Job("step", user, lambda _, item=item: work(item))) for item in items]
         return (job.outcome() for job in jobs)
 
-    def settle(self, submissions: Sequence[Submission]) -> Iterator[Submission]:
-        pending = [row for row in submissions if row.status == "PENDING"]
-        jobs = {row.uid: self._start_part(kinds.for_submission(self._project, row)) for row in pending}
-        for submission in submissions:
+    def settle(self, rows: Sequence[Stored]) -> Iterator[Stored]:
+        for row in rows:
             cancellation.check()
-            if job := jobs.get(submission.uid):
+            if job := self._jobs.get(row.uid):
                 job.done.result()
             cancellation.check()
-            yield submission
+            yield row
 
     def keep_restating(self, user: int, old: Module, work: Callable[[], object], give_up: Callable[[], None]) -> None:
-        job = Job("restate", user, lambda _: work(), uid=old.uid, fail=lambda _: give_up())
-        job.subject = old.name
-        self.start(job)
+        self.start(Job("restate", user, lambda _: work(), old.name, old.uid, fail=lambda _: give_up()))
 
     # Cancelling
 

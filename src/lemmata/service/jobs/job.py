@@ -11,6 +11,7 @@ from lemmata import wire
 from lemmata.cancellation import Scope
 from lemmata.lean.elaboration import Trace
 from lemmata.lean.verdict import Rejection
+from lemmata.service.core.worker_messages import Request
 from lemmata.store.tables import new_uid
 
 
@@ -28,7 +29,7 @@ class Job:
     uid: str = field(default_factory=new_uid)
     fail: Callable[[Rejection], None] | None = None
     """Records ERROR for a stored job. Any other job is tried once, and its error goes to whoever waits for it."""
-    request: Callable[[], bytes] | None = None
+    for_worker: Callable[[], Request] | None = None
     """What to send a worker, unless that was queued when the job was stored."""
     share: int = 0
     """The account whose turns it takes."""

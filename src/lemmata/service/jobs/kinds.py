@@ -1,4 +1,4 @@
-"""Makes jobs of checks, submissions, task checks and uploaded files."""
+"""Makes jobs of submissions, task checks and uploaded files."""
 
 import threading
 from collections import defaultdict
@@ -6,32 +6,23 @@ from collections.abc import Callable, Iterable
 from functools import cache, partial
 from weakref import WeakSet
 
-from lemmata.service.core import worker_messages
-from lemmata.service.core.project import Project
+from lemmata.service.core.project import Project, StoredJob
 from lemmata.service.jobs.job import Job, Suspended
-from lemmata.service.proofs import judging, submitting
+from lemmata.service.proofs import submitting
 from lemmata.service.statements import publishing
 from lemmata.service.tasks import checks
 from lemmata.store.tables import PublishJob, Submission
 
 
-def for_check(project: Project, author: int, attempt: judging.Attempt) -> Job:
-    job = Job("check", author, partial(judging.check, project, attempt))
-    job.subject = attempt.theorem.name
-    job.request = lambda: worker_messages.pack(attempt.request(project.settings))
-    return job
-
-
-def for_submission(project: Project, row: Submission) -> Job:
-    work, fail = partial(submitting.run, project, row), partial(submitting.fail, project, row)
-    return Job("submission", row.author_id, work, uid=row.uid, fail=fail)
-
-
-def for_task(project: Project, uid: str, author: int) -> Job:
+def for_row(project: Project, publisher: "Publisher", row: StoredJob) -> Job:
+    if isinstance(row, PublishJob):
+        return publisher.job_for(row)
+    if isinstance(row, Submission):
+        work, fail = partial(submitting.run, project, row), partial(submitting.fail, project, row)
+        return Job("submission", row.author_id, work, uid=row.uid, fail=fail)
     # If the evidence cannot be recorded at first, the checks do not run again.
-    evidence = cache(partial(checks.check, project, uid))
-    fail = partial(checks.fail, project, uid)
-    return Job("task", author, lambda _: checks.record(project, uid, evidence()), uid=uid, fail=fail)
+    evidence, fail = cache(partial(checks.check, project, row.uid)), partial(checks.fail, project, row.uid)
+    return Job("task", row.author_id, lambda _: checks.record(project, row.uid, evidence()), uid=row.uid, fail=fail)
 
 
 class Publisher:
@@ -46,11 +37,10 @@ class Publisher:
         """For each author and module, the jobs that wait for it."""
         self._last_try: WeakSet[Job] = WeakSet()
 
-    def job_for(self, row: PublishJob, author: int | None = None) -> Job:
+    def job_for(self, row: PublishJob) -> Job:
         """Returns the job for a stored row. The caller queues it."""
         fail = partial(publishing.fail, self._project, row.id)
-        job: Job = Job("publish", author or row.author_id, lambda _: self._run(job, row), uid=row.uid, fail=fail)
-        job.subject = row.file
+        job: Job = Job("publish", row.author_id, lambda _: self._run(job, row), row.file, row.uid, fail)
         job.done.add_done_callback(lambda _: self._after(job))
         with self._lock:
             self._active[job.author].add(job)

@@ -52,15 +52,15 @@ class RemoteQueue:
 
     def put(self, job: Job) -> None:
         """Awaits a job's result. A submission is in the database already, and a check is sent by another thread."""
-        if job.request:
+        if job.for_worker:
             self._unstored.add(job.uid)
             job.done.add_done_callback(lambda _: self._senders.submit(self._drop, job))
-            self._senders.submit(supervision.attempt, job, partial(self._send, job, job.request), self.put)
+            self._senders.submit(supervision.attempt, job, partial(self._send, job, job.for_worker), self.put)
         else:
             self._expect(job)
 
-    def _send(self, job: Job, request: Callable[[], bytes]) -> None:
-        self._shared.put(None, job.uid, worker_messages.SERVER, job.share, request())
+    def _send(self, job: Job, request: Callable[[], worker_messages.Request]) -> None:
+        self._shared.put(None, job.uid, worker_messages.SERVER, job.share, worker_messages.pack(request()))
         self._expect(job)
         raise Suspended
 

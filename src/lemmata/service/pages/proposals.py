@@ -17,7 +17,7 @@ from lemmata.service.statements import publishing
 from lemmata.service.statements.registration import NewModule, admit, module_for
 from lemmata.service.team import discussion
 from lemmata.store import page_queries
-from lemmata.store.tables import Module, PublishJob, User
+from lemmata.store.tables import Module, User
 from lemmata.store.team_tables import Comment
 
 _HEADING = "**Proposed statement**"
@@ -94,11 +94,11 @@ def check(project: Project, author: int, text: str, trace: Trace) -> str:
     return about.name
 
 
-def enqueue(project: Project, user: User, proposal: Proposal) -> list[PublishJob]:
-    """Stores the job that registers a statement."""
+def enqueue(project: Project, user: User, proposal: Proposal) -> str:
+    """Queues the job that registers a statement, and returns its id."""
     description = {"theorem_title": proposal.title, "natural_language_statement": proposal.prose}
     sent = publishing.SentFile("problem", "statement.lean", proposal.lean + "\n", description)
-    return publishing.enqueue(project, user, [sent])
+    return publishing.enqueue(project, user, [sent])[0].uid
 
 
 def registered(project: Project, user: User, job_id: str, proposal: Proposal, note: str) -> str:

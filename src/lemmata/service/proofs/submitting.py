@@ -86,6 +86,11 @@ def share(project: Project, session: Session, submission: Submission, attempt: A
         project.queue.put(session.connection(), submission.uid, worker_messages.SERVER, turn, request)
 
 
+def _take_up(project: Project, submission: Submission) -> None:
+    if submission.status == "PENDING":  # `split` stores one together with its verdict
+        project.take_up([submission])
+
+
 def add(
     project: Project,
     session: Session,
@@ -107,7 +112,7 @@ def add(
         deprecated_at=resent.deprecated_at,
     )
     share(project, session, submission, attempt)
-    on_commit(session, cancellation.note_stored, submission.uid)
+    on_commit(session, _take_up, project, submission)
     _announce(session, "submitted", submission, attempt, resent.actor)
     return submission
 
@@ -129,6 +134,7 @@ def enqueue(
             for first in earlier:
                 then = (first.fingerprint, "" if first.fingerprint else first.error_message)
                 if first.status == "PENDING" or present == then:
+                    on_commit(session, _take_up, project, first)  # after a failed commit it may have no job
                     return first, False
             if present or not earlier:
                 admit()
@@ -181,15 +187,15 @@ def _awaited(session: Session, submission: Submission, judged: Judged) -> int | 
     return aside_queries.module_set_aside_since(session, path, submission.created_at) if judged.unknown_import else None
 
 
-def take_up_deferred(project: Project) -> bool:
-    """Makes pending again the submissions whose awaited module is back. Returns whether there were any."""
+def take_up_deferred(project: Project) -> None:
+    """Queues again the submissions whose awaited module is back."""
     with project.database.writing() as session:
         deferred = aside_queries.deferred(session)
         ready = [row for row in deferred if not queries.by_id(session, Module, row.details["awaits"]).withdrawn_at]
         for submission in ready:
             submission.sqlmodel_update({"status": "PENDING", "reason": "", "error_message": "", "retryable": False})
             share(project, session, submission, attempt_of(session, submission))
-    return bool(ready)
+        on_commit(session, project.take_up, ready)
 
 
 def run(

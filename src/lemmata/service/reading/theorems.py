@@ -226,6 +226,12 @@ def submission(project: Project, uid: str) -> wire.Submission:
     return with_ledger_warnings(project, shown)
 
 
+def as_stored(project: Project, row: Submission) -> wire.Submission:
+    """Shows a row as it is, whatever has happened to the submission since."""
+    with project.database.reading() as session:
+        return submissions(session, [row])[0]
+
+
 def with_ledger_warnings(project: Project, shown: wire.Submission) -> wire.Submission:
     """Tells the author of an accepted proof if the workspace's files cannot be written."""
     if project.ledger.warnings and shown.status in wire.ACCEPTING:

@@ -20,7 +20,7 @@ from lemmata.service.statements import edits, publishing
 from lemmata.service.statements.split_names import is_free
 from lemmata.store import aside_queries, queries, team_queries
 from lemmata.store.graph import GraphStore
-from lemmata.store.tables import Module, SetAside, Submission, User
+from lemmata.store.tables import Module, PublishJob, SetAside, Submission, User
 
 
 def _last_part(name: str) -> str:
@@ -100,10 +100,10 @@ class _Renamer:
         text = self._text(record, old.sha256)
         if record.path not in self._theirs:  # the other side may have registered the same text
             self._clear_place(record)
-        [job] = publishing.enqueue(project, author, [self._renamed_file(old, text)])
-        if not next(self._runner.each(self._user.id, lambda job: publishing.run(project, job, False), [job])):
-            raise Refused(job.error_message)
+        [job] = self._runner.settle(publishing.enqueue(project, author, [self._renamed_file(old, text)]))
         with project.database.writing() as session:
+            if not (job := session.get_one(PublishJob, job.id)).module_id:
+                raise Refused(job.error_message)
             new = session.get_one(Module, job.module_id)
             if new.type_key != old.type_key and self._aside.keys().isdisjoint(record.needs):
                 raise Refused(f"As `{new.name}` it has another type. Withdraw that, and add it by hand.")

@@ -13,9 +13,9 @@ from lemmata.service.reading import terms
 from lemmata.service.statements import publishing
 from lemmata.service.statements.registration import is_usable
 from lemmata.store import queries
-from lemmata.store.tables import PublishJob, User
+from lemmata.store.tables import User
 
-HOW_TO_FOLLOW = "GET /publish-jobs/<job_id>?wait=60 gives the result."
+_HOW_TO_FOLLOW = "GET /publish-jobs/<job_id>?wait=60 gives the result."
 
 
 def _require_here(project: Project, request: wire.Described) -> None:
@@ -46,9 +46,7 @@ def _problem_file(project: Project, problem: wire.Problem) -> publishing.SentFil
     return sent
 
 
-def submit_problems(
-    project: Project, author: User, request: wire.Problems
-) -> tuple[list[PublishJob], wire.QueuedProblems]:
+def submit_problems(project: Project, author: User, request: wire.Problems) -> wire.QueuedProblems:
     """Stores a publish job for each problem. In a batch, one that is refused does not hold up the others."""
     batch = request.problems
     for part in (request, *(batch or [])):
@@ -67,12 +65,13 @@ def submit_problems(
             errors.append(f"problems[{number}]: {error}")
     jobs = publishing.enqueue(project, author, files)
     queued = [wire.QueuedProblem(job.uid, job.request["theorem_name"]) for job in jobs]
-    message = f"{len(jobs)} of {len(jobs) + len(errors)} queued. {HOW_TO_FOLLOW}"
-    return jobs, wire.QueuedProblems(queued, errors, message)
+    message = f"{len(jobs)} of {len(jobs) + len(errors)} queued. {_HOW_TO_FOLLOW}"
+    return wire.QueuedProblems(queued, errors, message)
 
 
-def submit_definition(project: Project, author: User, request: wire.NewDefinition) -> PublishJob:
+def submit_definition(project: Project, author: User, request: wire.NewDefinition) -> wire.QueuedDefinition:
     _require_here(project, request)
     if (name := request.definition_name) != slug_of(name):
         raise BadInput(f"`definition_name` is part of a file's name. Use `{slug_of(name)}`.")
-    return publishing.enqueue(project, author, [_file(project, "definition", name, request.definition, request)])[0]
+    [job] = publishing.enqueue(project, author, [_file(project, "definition", name, request.definition, request)])
+    return wire.QueuedDefinition(job.uid, name, "PENDING", f"Queued. {_HOW_TO_FOLLOW}")

@@ -75,13 +75,12 @@ def enqueue(project: Project, author: User, files: list[SentFile]) -> list[Publi
     contents = [without_bom(sent.text.encode()) for sent in files]
     for sent, content in zip(files, contents, strict=True):
         project.require_size(content, sent.file)
-    if not author.is_admin:
-        new = [
-            content for sent, content in zip(files, contents, strict=True) if not _awaits_sync(project, sent, content)
-        ]
-        project.limits.spend(author, {STATEMENTS: len(new), BYTES: sum(map(len, new))})
-    project.ledger.welcome(contents)
+    counted = [] if author.is_admin else zip(files, contents, strict=True)
+    new = [content for sent, content in counted if not _awaits_sync(project, sent, content)]
     with project.database.writing() as session:
+        project.limits.admit_job(author, len(files))
+        project.limits.spend(author, {STATEMENTS: len(new), BYTES: sum(map(len, new))})
+        project.ledger.welcome(contents)
         jobs = [
             PublishJob(
                 kind=sent.kind,
@@ -93,7 +92,7 @@ def enqueue(project: Project, author: User, files: list[SentFile]) -> list[Publi
             for sent, content in zip(files, contents, strict=True)
         ]
         session.add_all(jobs)
-        on_commit(session, cancellation.note_stored, *(job.uid for job in jobs))
+        on_commit(session, project.take_up, jobs)
     return jobs
 
 

@@ -117,10 +117,10 @@ def _record(
                 new_module = registration.NewModule("problem", part.name, part.text.encode(), author.id)
                 with project.database.writing() as session:
                     registration.register(project, session, new_module, part.compiled)
-            with project.database.writing() as session:
-                submission = submitting.add(project, session, author.id, sketch, None)
         with project.database.writing() as session:
-            if is_current := judged.is_current():
+            is_current = judged.is_current()
+            submission = submission or submitting.add(project, session, author.id, sketch, None)
+            if is_current:
                 judged.children = queries.modules_named(session, plan.accepted.children)
                 judged.verdict = replace(verdict, status="SKETCH_ACCEPTED")
                 submitting.record(project, session, submission.id, sketch, judged)

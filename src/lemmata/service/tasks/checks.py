@@ -59,12 +59,6 @@ def _postpone_if_full(project: Project) -> None:
         postpone_if_full(folder)
 
 
-def pending(project: Project) -> list[tuple[str, int]]:
-    """Returns the ids and the authors of the submissions that have no result."""
-    with project.database.reading() as session:
-        return [(row.uid, row.author_id) for row in task_queries.pending(session)]
-
-
 def _enter(evidence: Evidence, place: int, ended: Ended, limits: Limits) -> None:
     evidence.checks[place] = done = replace(
         evidence.checks[place],

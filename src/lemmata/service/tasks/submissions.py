@@ -16,6 +16,7 @@ from lemmata.service.reading.theorems import require
 from lemmata.service.tasks import revisions, views
 from lemmata.service.tasks.revisions import Revision
 from lemmata.store import queries
+from lemmata.store.database import on_commit
 from lemmata.store.tables import User
 from lemmata.store.task_tables import TaskSignOff, TaskSubmission
 
@@ -105,10 +106,8 @@ def _planned(check: wire.TaskCheck, on_a_mock: bool) -> wire.CheckResult:
     )
 
 
-def submit(
-    project: Project, user: User, reference: str, request: wire.NewTaskSubmission, admit: Callable[[], None]
-) -> wire.TaskSubmission:
-    """Stores a submission, or finds the one that it repeats. `admit` may refuse a new one."""
+def submit(project: Project, user: User, reference: str, request: wire.NewTaskSubmission) -> wire.TaskSubmission:
+    """Queues a submission, or finds the one that it repeats."""
     with project.tasks.reading() as index:
         task = index.task(reference)
         contract = index.version(index.board.wanted(task.name, _pins(index, task.name, request.pins))).contract
@@ -145,10 +144,11 @@ def submit(
         )
         if earlier := _repeated(index, row, task.name):
             return _again(index, earlier)
-        admit()
+        project.limits.admit_job(user)
         index.session.add(row)
         index.session.flush()
         announce(index.session, "task_submission", task, subject_id=row.uid, status=row.result, username=user.username)
+        on_commit(index.session, project.take_up, [row])
         index.enter_submission(row)
         index.settle()
         return views.submissions(index, [row])[0]
@@ -158,7 +158,7 @@ def _again(index: TaskIndex, run: Run) -> wire.TaskSubmission:
     return replace(views.submissions(index, [index.session.get_one(TaskSubmission, run.id)])[0], duplicate=True)
 
 
-def verify(project: Project, user: User, reference: str, admit: Callable[[], None]) -> wire.TaskSubmission:
+def verify(project: Project, user: User, reference: str) -> wire.TaskSubmission:
     """Submits a revision again, now that its real dependencies have landed: one submission's, or a task's best."""
     with project.tasks.reading() as index:
         if row := queries.by_uid(index.session, TaskSubmission, reference):
@@ -175,7 +175,7 @@ def verify(project: Project, user: User, reference: str, admit: Callable[[], Non
             raise Refused(f"`{run.task}` cannot be verified yet. It waits for {index.board.awaited(terms, pins)}.")
         if run.final and (run.version, run.ground) == (terms.version, ground) and run.result in ("PENDING", "PASSED"):
             return _again(index, run)
-    return submit(project, user, run.task, wire.NewTaskSubmission(run.revision, pins=dict(run.pins)), admit)
+    return submit(project, user, run.task, wire.NewTaskSubmission(run.revision, pins=dict(run.pins)))
 
 
 def sign_off(
