@@ -166,3 +166,16 @@ def test_a_prove2me_snapshot(space, source):
     assert {item.name: item.outcome for item in mixed.items} == {"download/envs/new": "lost", "beside": "leaf"}
     verdicts = [submission.status for submission in space.client.submissions_of("step").submissions]
     assert verdicts == ["WA", "ACCEPTED", "ACCEPTED", "ACCEPTED"]
+
+
+def test_no_proof_of_a_file_is_judged_until_its_holes_are_stated(space, source):
+    """Otherwise a hole would take an earlier theorem or get its own, as that theorem's verdict came sooner or later."""
+    text = """
+        theorem timely (n : Nat) : n + 41 = 41 + n := Nat.add_comm _ _
+        theorem holed (n : Nat) (h : 0 < n) : n + 41 = 41 + n ∧ True := ⟨sorry, trivial⟩
+        """
+    found = outcomes(import_lean(space.client, source.write("Timely.lean", text)))
+    assert (found["timely"][0], found["holed"][0]) == ("proved", "sketch")
+    events = space.client.events(after=0, seconds=0)
+    types = [event.type for event in events if event.theorem_name.startswith(("timely", "holed"))]
+    assert types[:4] == ["registered", "registered", "registered", "submitted"]

@@ -3,25 +3,26 @@
 import asyncio
 import sqlite3
 import threading
+from collections import Counter
 from contextlib import closing, contextmanager
 
 import pytest
 
 from lemmata import cancellation, wire
-from lemmata.errors import LemmataError, Refused
-from lemmata.lean.verdict import reject
-from lemmata.service.core import lockfile
+from lemmata.errors import LemmataError, Refused, TooMany
+from lemmata.lean.elaboration import Trace
+from lemmata.service.core import limits, lockfile
 from lemmata.service.core.project import Project
 from lemmata.service.jobs import control
 from lemmata.service.jobs.dispatcher import Dispatcher
 from lemmata.service.jobs.job import Job
 from lemmata.service.proofs import judging, submitting
 from lemmata.service.reading import statement_text, theorems
-from lemmata.service.statements import restate
+from lemmata.service.statements import publishing, restate, split
 from lemmata.service.team.accounts import Accounts
 from lemmata.settings import Settings
 from lemmata.store import queries
-from lemmata.store.tables import Content
+from lemmata.store.tables import Content, Submission
 from tests.support import Space, eventually
 
 PROOF = "theorem solution : True := trivial\n"
@@ -95,24 +96,60 @@ def test_a_revocation_whose_commit_seemed_to_fail_takes_effect(project):
 
 
 def test_a_job_starts_with_the_commit_that_stores_it_and_not_without(project, dispatcher):
+    def add(session, comment):
+        submission = submitting.add(project, session, project.owner.id, attempt(project, comment), None)
+        submitting.take_up(project, session, submission)
+        return submission
+
     with pytest.raises(Refused), project.database.writing() as session:
-        undone = submitting.add(project, session, project.owner.id, attempt(project, "undone"), None)
+        undone = add(session, "undone")
         raise Refused("It is rolled back.")
     assert not dispatcher.find(undone.uid)
     with project.database.writing() as session:
-        submission = submitting.add(project, session, project.owner.id, attempt(project, "stored"), None)
+        submission = add(session, "stored")
         assert not dispatcher.find(submission.uid)
     assert verdict(project, submission) == ("ACCEPTED", "")
 
 
-def test_a_submission_that_is_stored_with_its_verdict_gets_no_job(project, dispatcher):
-    sent = attempt(project, "judged already")
-    with project.database.write_lock:  # so that no job could end
-        with project.database.writing() as session:
-            submission = submitting.add(project, session, project.owner.id, sent, None)
-            refusal = judging.rejected(sent.blank(wire.Check), reject("cancelled"))
-            submitting.record(project, session, submission.id, sent, judging.Judged(refusal))
-        assert not dispatcher.find(submission.uid)
+def splitting(project, proof):
+    sent = judging.prepare(project, "goal", f"theorem solution : True := {proof}".encode(), "prove", None)
+    return split.split(project, project.owner, sent, False, False, Trace())
+
+
+def test_a_split_is_judged_once_whether_or_not_its_statements_are_new(project, dispatcher, monkeypatch):
+    eventually(lambda: dispatcher.is_idle)
+    monkeypatch.setattr(project, "take_up", (queued := []).extend)
+    first, second = (splitting(project, f"(fun _ : 7 = 7 => {end}) sorry") for end in ("trivial", "True.intro"))
+    assert [(each.status, each.statements[0].existing) for each in (first, second)] == [
+        ("SKETCH_ACCEPTED", False),
+        ("SKETCH_ACCEPTED", True),
+    ]
+    assert not queued
+
+
+def test_a_split_whose_verdict_cannot_be_recorded_leaves_its_sketch_to_the_queue(project, dispatcher, monkeypatch):
+    record, stored = submitting.record, []
+
+    def fail_once(project, session, id, *arguments):
+        monkeypatch.setattr(submitting, "record", record)
+        stored.append(queries.by_id(session, Submission, id).model_copy())
+        raise Refused("It fails.")
+
+    monkeypatch.setattr(submitting, "record", fail_once)
+    with pytest.raises(Refused):
+        splitting(project, "(fun _ : 8 = 8 => trivial) sorry")
+    assert verdict(project, stored[0]) == ("SKETCH_ACCEPTED", "")
+
+
+def test_a_file_that_an_admin_sends_again_does_not_count_against_its_author(project, dispatcher, monkeypatch):
+    author = project.agents.enrol(project.owner, "busy")
+    monkeypatch.setitem(project.limits.jobs, author.id, Counter(map(str, range(limits.JOBS.most))))
+    files = [publishing.SentFile("definition", "Def_again.lean", "def again := 1")]
+    with pytest.raises(TooMany):
+        publishing.enqueue(project, author, files)
+    [job] = dispatcher.settle(publishing.enqueue(project, author, files, sender=project.owner))
+    assert theorems.publish_jobs(project, [job.uid]).jobs[0].status == "PUBLISHED"
+    eventually(lambda: dispatcher.is_idle)
 
 
 def test_what_a_job_stores_after_it_was_ended_is_cancelled_too(project, dispatcher):

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
+from lemmata import cancellation
 from lemmata.activity import doing
 from lemmata.lean.elaboration import Trace
 from lemmata.lean.outline import Constant
@@ -63,11 +64,13 @@ class Prover:
         due = [entry for entry in stated if self._needs_judging(entry)]
         finished, author = [entry for entry in due if not entry.piece.holds_sorry], self._registrar.author.id
         with doing(f"Judging the proofs of {source.module}", len(due)) as activity:
-            work = [partial(self._submit, entry) for entry in finished]
-            results = dict(zip(finished, self._runner.each(author, attempt, work), strict=True))
+            work = [partial(self._proof, entry) for entry in finished]
+            texts = dict(zip(finished, self._runner.each(author, attempt, work), strict=True))
             for entry in due:
                 if entry.piece.holds_sorry:  # one at a time, since two proofs may have the same hole
-                    [results[entry]] = self._runner.each(author, attempt, [partial(self._sketch, entry)])
+                    [texts[entry]] = self._runner.each(author, attempt, [partial(self._sketch, entry)])
+            # Only now, or which statements fill the holes would depend on how soon the verdicts come.
+            results = {entry: self._submit(entry, text) for entry, text in texts.items()}
             submissions = [result for result in results.values() if isinstance(result, Submission)]
             for _ in self._runner.settle(submissions):
                 activity.done += 1
@@ -135,17 +138,21 @@ class Prover:
         settings = self._placement.settings(entry.ground, pieces, needs)
         return [self._writer.proof(pieces, entry.constant, setting) for setting in settings]
 
-    def _submit(self, entry: Stated) -> Submission:
-        """Submits one text only, so that only one attempt is on record."""
+    def _submit(self, entry: Stated, text: str | Problem) -> Submission | Problem:
+        cancellation.check()
+        return text if isinstance(text, Problem) else attempt(partial(self._registrar.submit, entry.theorem, text))
+
+    def _proof(self, entry: Stated) -> str:
+        """Chooses one text only, so that only one attempt is on record."""
         registrar, texts = self._registrar, self._texts(entry)
         sent = [text for text in texts if registrar.submissions_of(entry.theorem, digest_of(text.encode()))]
         text = sent[0] if sent else registrar.first_that_compiles(texts)
         registrar.record_proof(
             entry.theorem, text, proof_key=self._plan.proof_key(entry.piece, entry.constant), starter=""
         )
-        return registrar.submit(entry.theorem, text)
+        return text
 
-    def _sketch(self, entry: Stated) -> Submission:
+    def _sketch(self, entry: Stated) -> str:
         registrar, texts = self._registrar, self._texts(entry)
         text = entry.origin.starter if entry.origin.starter in texts else registrar.first_that_compiles(texts)
         registrar.record_proof(
@@ -169,7 +176,7 @@ class Prover:
             if part.name in old:
                 self._history.claim(old[part.name])
         registrar.record_proof(entry.theorem, plan.sketch)
-        return registrar.submit(entry.theorem, plan.sketch)
+        return plan.sketch
 
     def _split(self, entry: Stated, text: str, vacant: dict[str, str]) -> split_plan.Plan:
         own = {row.module for row in self._holes.get(entry.theorem.name, ())}

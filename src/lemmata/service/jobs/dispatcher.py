@@ -90,7 +90,7 @@ class Dispatcher:
             job.author = self._jobs.get(scope.job_id, job).author
             job.unit, job.scope = scope.job_id, Scope(scope)
         self.start(job)
-        if job.scope.is_cancelled:
+        if job.fail and job.scope.is_cancelled:  # a step ends by itself
             self.cancel([job])
         return job
 
@@ -101,7 +101,9 @@ class Dispatcher:
         for number, job in enumerate(jobs):
             if job.kind == "publish":
                 job.unit = jobs[number - number % FILES_PER_UNIT].uid
-            self._start_part(job)
+                self.start(job)
+            else:
+                self._start_part(job)
 
     def resume(self) -> None:
         """Takes up the stored jobs that an earlier server has left, or a commit that seemed to fail."""

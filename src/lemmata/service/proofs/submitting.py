@@ -77,6 +77,17 @@ def _circumstances(project: Project, attempt: Attempt) -> tuple[str, str]:
         return "", rejection.text
 
 
+def _judged_in(submission: Submission) -> tuple[str, str]:
+    """Returns the `_circumstances` of a submission's verdict."""
+    return submission.fingerprint, "" if submission.fingerprint else submission.error_message
+
+
+def take_up(project: Project, session: Session, submission: Submission) -> None:
+    """Has a job judge one of the session's submissions, unless it has a job or a verdict."""
+    if submission.status == "PENDING":
+        on_commit(session, project.take_up, [submission])
+
+
 def share(project: Project, session: Session, submission: Submission, attempt: Attempt) -> None:
     """Queues a submission for the workers, if there are to be any, in the transaction that stores it."""
     if project.queue:
@@ -84,11 +95,6 @@ def share(project: Project, session: Session, submission: Submission, attempt: A
         scope = cancellation.current()  # of a job that may be sending another's proof again
         turn = scope.share if scope else project.agents.share_of(submission.author_id)
         project.queue.put(session.connection(), submission.uid, worker_messages.SERVER, turn, request)
-
-
-def _take_up(project: Project, submission: Submission) -> None:
-    if submission.status == "PENDING":  # `split` stores one together with its verdict
-        project.take_up([submission])
 
 
 def add(
@@ -112,7 +118,6 @@ def add(
         deprecated_at=resent.deprecated_at,
     )
     share(project, session, submission, attempt)
-    on_commit(session, _take_up, project, submission)
     _announce(session, "submitted", submission, attempt, resent.actor)
     return submission
 
@@ -124,21 +129,25 @@ def enqueue(
     explanation: str | None,
     admit: Callable[[], None] = lambda: None,
     resent: Resent = _FRESH,
+    with_job: bool = True,
 ) -> tuple[Submission, bool]:
-    """Stores a submission, or finds the one that it repeats, and says if it is new. `admit` may refuse a new one."""
+    """Queues a submission, or finds the one that it repeats, and says if it is new. `admit` may refuse a new one.
+
+    A caller that has the verdict already asks for no job.
+    """
     present, sha256 = None, hashlib.sha256(attempt.content).hexdigest()
     project.ledger.welcome([attempt.content])
     while True:
         with project.database.writing() as session:
             earlier = [s for s in _sent_before(session, attempt, sha256) if _answers(s, attempt.intent)]
-            for first in earlier:
-                then = (first.fingerprint, "" if first.fingerprint else first.error_message)
-                if first.status == "PENDING" or present == then:
-                    on_commit(session, _take_up, project, first)  # after a failed commit it may have no job
-                    return first, False
-            if present or not earlier:
-                admit()
-                return add(project, session, author_id, attempt, explanation, resent), True
+            first = next((row for row in earlier if row.status == "PENDING" or present == _judged_in(row)), None)
+            if first or present or not earlier:
+                if not first:
+                    admit()
+                submission = first or add(project, session, author_id, attempt, explanation, resent)
+                if with_job:  # even a repeated one may have none, after a commit that seemed to fail
+                    take_up(project, session, submission)
+                return submission, not first
         # Lean is needed only for bytes seen before, and is not run inside the transaction.
         present = _circumstances(project, attempt)
 

@@ -100,7 +100,7 @@ class _Renamer:
         text = self._text(record, old.sha256)
         if record.path not in self._theirs:  # the other side may have registered the same text
             self._clear_place(record)
-        [job] = self._runner.settle(publishing.enqueue(project, author, [self._renamed_file(old, text)]))
+        [job] = self._runner.settle(publishing.enqueue(project, author, [self._renamed_file(old, text)], self._user))
         with project.database.writing() as session:
             if not (job := session.get_one(PublishJob, job.id)).module_id:
                 raise Refused(job.error_message)

@@ -71,15 +71,17 @@ def _awaits_sync(project: Project, sent: SentFile, content: bytes) -> bool:
     return False
 
 
-def enqueue(project: Project, author: User, files: list[SentFile]) -> list[PublishJob]:
+def enqueue(project: Project, author: User, files: list[SentFile], sender: User | None = None) -> list[PublishJob]:
+    """Queues files. They count against the limits of their author, unless someone else sends them."""
+    sender = sender or author
     contents = [without_bom(sent.text.encode()) for sent in files]
     for sent, content in zip(files, contents, strict=True):
         project.require_size(content, sent.file)
-    counted = [] if author.is_admin else zip(files, contents, strict=True)
+    counted = [] if sender.is_admin else zip(files, contents, strict=True)
     new = [content for sent, content in counted if not _awaits_sync(project, sent, content)]
     with project.database.writing() as session:
-        project.limits.admit_job(author, len(files))
-        project.limits.spend(author, {STATEMENTS: len(new), BYTES: sum(map(len, new))})
+        project.limits.admit_job(sender, len(files))
+        project.limits.spend(sender, {STATEMENTS: len(new), BYTES: sum(map(len, new))})
         project.ledger.welcome(contents)
         jobs = [
             PublishJob(

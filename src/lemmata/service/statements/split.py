@@ -106,27 +106,37 @@ def _record(
     cancellation.check()
     new = [part for part in plan.parts if not part.row]
     # Only a sketch with no new statement can repeat an earlier one. Finding that out may run Lean.
-    submission = None if new else submitting.enqueue(project, author.id, sketch, None)[0]
-    with project.database.write_lock:  # over several transactions, so that no other writer comes between them
-        if submission is None:
-            if not judged.is_current() or any(_is_overtaken(project, part) for part in new):
-                return None
-            project.limits.spend(author, {STATEMENTS: len(new)})
-            for part in new:
-                assert part.compiled
-                new_module = registration.NewModule("problem", part.name, part.text.encode(), author.id)
-                with project.database.writing() as session:
-                    registration.register(project, session, new_module, part.compiled)
-        with project.database.writing() as session:
-            is_current = judged.is_current()
-            submission = submission or submitting.add(project, session, author.id, sketch, None)
-            if is_current:
-                judged.children = queries.modules_named(session, plan.accepted.children)
-                judged.verdict = replace(verdict, status="SKETCH_ACCEPTED")
-                submitting.record(project, session, submission.id, sketch, judged)
-    if not is_current:
-        submitting.run(project, submission, Trace())
+    submission = None if new else submitting.enqueue(project, author.id, sketch, None, with_job=False)[0]
+    try:
+        with project.database.write_lock:  # over several transactions, so that no other writer comes between them
+            if submission is None:
+                if not judged.is_current() or any(_is_overtaken(project, part) for part in new):
+                    return None
+                submission = _store(project, author, sketch, new)
+            with project.database.writing() as session:
+                if is_current := judged.is_current():
+                    judged.children = queries.modules_named(session, plan.accepted.children)
+                    judged.verdict = replace(verdict, status="SKETCH_ACCEPTED")
+                    submitting.record(project, session, submission.id, sketch, judged)
+        if not is_current:
+            submitting.run(project, submission, Trace())
+    except BaseException:
+        if submission:
+            with project.database.writing() as session:
+                submitting.take_up(project, session, queries.by_id(session, Submission, submission.id))
+        raise
     return _recorded(project, submission, plan, verdict)
+
+
+def _store(project: Project, author: User, sketch: Attempt, new: list[Part]) -> Submission:
+    project.limits.spend(author, {STATEMENTS: len(new)})
+    for part in new:
+        assert part.compiled
+        new_module = registration.NewModule("problem", part.name, part.text.encode(), author.id)
+        with project.database.writing() as session:
+            registration.register(project, session, new_module, part.compiled)
+    with project.database.writing() as session:
+        return submitting.add(project, session, author.id, sketch, None)
 
 
 def _recorded(project: Project, submission: Submission, plan: Plan, verdict: wire.Split) -> wire.Split:
