@@ -155,7 +155,7 @@ def _facts(bench, history, numbers, elsewhere):
 def _routes(watch, facts, transport):
     def send(line, body):
         with transport.exchange(*line.split(), body, {}, transport.headers()) as response:
-            answer = response.read()
+            answer = response.body.read()
             assert response.status < 300, (line, answer)
 
     def prepare(line, body):

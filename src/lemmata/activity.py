@@ -17,19 +17,14 @@ class Activity:
 
     def __setattr__(self, name: str, value: object) -> None:
         super().__setattr__(name, value)
-        _changed()
+        listener()
 
 
 _running: list[Activity] = []
-listeners: set[Callable[[], object]] = set()
-"""Each is called, on the thread that does the work, when an activity starts, moves on or ends."""
+listener: Callable[[], object] = lambda: None  # noqa: E731
+"""Called, on the thread that does the work, when an activity starts, moves on or ends."""
 step_aside: ContextVar[Callable[[], AbstractContextManager[None]]] = ContextVar("step_aside", default=nullcontext)
 """A queue sets this for its jobs. Inside that block a job only waits, and another may have its core."""
-
-
-def _changed() -> None:
-    for listener in list(listeners):
-        listener()
 
 
 @contextmanager
@@ -37,12 +32,12 @@ def doing(text: str, total: int = 0) -> Iterator[Activity]:
     """Shows `text` to waiting clients for as long as the block lasts. Set `done` to move its bar."""
     activity = Activity(text, total=total)
     _running.append(activity)
-    _changed()
+    listener()
     try:
         yield activity
     finally:
         _running.remove(activity)
-        _changed()
+        listener()
 
 
 def running() -> list[Activity]:

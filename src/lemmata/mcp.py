@@ -9,7 +9,6 @@ from lemmata import wire
 from lemmata.client.api import Client
 from lemmata.client.calls.tasks import theorem_or_task
 from lemmata.client.held_claims import HeldClaims
-from lemmata.client.jobs import settled
 from lemmata.client.subjects import find_subject
 from lemmata.errors import BadInput
 from lemmata.layout import decode, read_file
@@ -203,7 +202,7 @@ class Tools:
         """
         name = f"Def_{definition_name}.lean" if definition_name else Path(path or "Thm_.lean").name
         [job] = self._client.upload([wire.Upload(name, self._lean(content, path))])
-        return settled(self._client, job, full)
+        return self._client.settled([job.id], full)[0]
 
     @_tool()
     def note(self, theorem: str, text: str, tags: list[wire.Tag] | None = None) -> object:

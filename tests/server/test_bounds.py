@@ -103,7 +103,9 @@ def test_an_allowance_comes_back_evenly_and_is_spent_whole_or_not_at_all(tmp_pat
         project.limits.spend(project.agents.enrol(project.owner, "another"), {limits.STATEMENTS: 2000})
 
 
-def test_progress_is_pushed_when_it_changes():
+def test_progress_is_pushed_when_it_changes_and_wakes_nobody_once_its_follower_has_gone(monkeypatch):
+    monkeypatch.setattr(activity, "listener", activity.listener)  # the notifier replaces it
+
     async def follow():
         reports = Notifier(Events(), lambda: False).follow_progress(60)
         assert await anext(reports) == []
@@ -113,9 +115,15 @@ def test_progress_is_pushed_when_it_changes():
             assert await anext(reports) == [wire.Progress("Counting", 1, 2)]
         assert await anext(reports) == []
         await reports.aclose()
+        with activity.doing("Unwatched", 2) as work:
+            await asyncio.sleep(0)
+            wakings = []
+            with monkeypatch.context() as patch:
+                patch.setattr(asyncio.get_running_loop(), "call_soon_threadsafe", wakings.append)
+                work.done = 1
+            assert not wakings
 
     asyncio.run(follow())
-    assert not activity.listeners
 
 
 @pytest.fixture(scope="module")

@@ -184,6 +184,13 @@ class Client(
     def publish_jobs(self, ids: list[str], wait: float = 0, full: bool = False) -> list[wire.PublishJob]:
         return self.transport.call("GET", "/publish-jobs", wire.PublishJobs, id=ids, wait=wait, full=full or None).jobs
 
+    def settled(self, ids: list[str], full: bool = False) -> list[wire.PublishJob]:
+        """Waits until these publish jobs have ended."""
+        while True:
+            jobs = self.publish_jobs(ids, WAIT_SECONDS, full)
+            if not any(job.status in ("PENDING", "COMPILING") for job in jobs):
+                return jobs
+
     def registered_files(self) -> wire.RegisteredFiles:
         return self.transport.call("GET", "/files", wire.RegisteredFiles)
 

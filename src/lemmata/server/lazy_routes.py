@@ -28,9 +28,7 @@ class LazyAPI(FastAPI):
         self._ranks: dict[int, int] = {}
         self._build_for = lru_cache(maxsize=128)(self._build_matching)
 
-    def offer(self, router: APIRouter, prefix: str) -> None:
-        if not isinstance(router, Routes):
-            return self.include_router(router, prefix=prefix)
+    def offer(self, router: Routes, prefix: str) -> None:
         for path, endpoint, options in router.declared:
             build = partial(self.router.add_api_route, prefix + path, endpoint, **options)
             self._unbuilt[len(self._unbuilt)] = compile_path(prefix + path)[0], build

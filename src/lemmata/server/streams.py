@@ -3,7 +3,7 @@
 import asyncio
 import math
 import time
-from collections.abc import AsyncIterable, AsyncIterator, Iterable
+from collections.abc import AsyncIterable, AsyncIterator, Callable, Iterable
 from contextlib import asynccontextmanager, suppress
 from typing import Any
 
@@ -27,6 +27,19 @@ def event(value: object, id: int | None = None) -> ServerSentEvent:
 def stream(events: Iterable[ServerSentEvent] | AsyncIterable[ServerSentEvent]) -> EventSourceResponse:
     """Returns a response that sends these events, and a comment every 15 seconds so that no proxy cuts it."""
     return EventSourceResponse(events, sep="\n")
+
+
+def stream_while(may_read: Callable[[], object], batches: AsyncIterable[list[ServerSentEvent]]) -> EventSourceResponse:
+    """Returns a stream that ends once its reader has lost the right to it. That is asked before each batch."""
+
+    async def events() -> AsyncIterator[ServerSentEvent]:
+        async for batch in batches:
+            if not may_read():
+                return
+            for each in batch:
+                yield each
+
+    return stream(events())
 
 
 def token_seconds(server: Server, request: Request) -> float:

@@ -5,7 +5,7 @@ from urllib.parse import quote
 from lemmata.client.transport.base import Transport
 from lemmata.errors import BadInput
 
-WAIT_SECONDS = 60
+WAIT_SECONDS = 20
 """The longest that one request waits. A longer wait is several, since proxies cut quiet connections."""
 
 

@@ -7,11 +7,10 @@ from collections.abc import Sequence
 from typing import Any, TypeVar
 
 from lemmata import wire
-from lemmata.client.calls import Calls
+from lemmata.client.calls import WAIT_SECONDS, Calls
 from lemmata.errors import TooMany
 
 T = TypeVar("T")
-_WAIT_SECONDS = 20
 
 
 class LibraryCalls(Calls):
@@ -41,7 +40,7 @@ class LibraryCalls(Calls):
         while True:
             started = time.monotonic()
             try:
-                return self.transport.call("GET", path, kind, **query, wait=_WAIT_SECONDS)
+                return self.transport.call("GET", path, kind, **query, wait=WAIT_SECONDS)
             except TooMany:
-                if time.monotonic() - started < _WAIT_SECONDS / 2:  # some other limit has been reached
+                if time.monotonic() - started < WAIT_SECONDS / 2:  # some other limit has been reached
                     raise

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import os
+import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
@@ -51,14 +52,15 @@ class Body:
         return cls(f"multipart/form-data; boundary={boundary}", data + f"--{boundary}--\r\n".encode())
 
 
+@dataclass(frozen=True)
 class Response:
-    def __init__(self, status: int, headers: Mapping[str, str], body: IO[bytes]) -> None:
-        """Wraps an answer. `headers` must find a name that is given in lower case."""
-        self.status, self.body = status, body
-        self.location, self.retry_after = headers.get("location", ""), headers.get("retry-after", "")
+    status: int
+    headers: Mapping[str, str]
+    """It finds a name that is given in lower case."""
+    body: IO[bytes]
 
-    def read(self) -> bytes:
-        return self.body.read()
+    def decode(self, kind: type[T]) -> T:
+        return decode_answer(self.status, self.body.read(), kind, self.headers.get("retry-after", ""))
 
 
 class Transport:
@@ -92,13 +94,13 @@ class Transport:
 
     def call(self, method: str, path: str, kind: type[T], body: Body | None = None, **query: Any) -> T:
         with self._respond(method, path, body, query) as response:
-            return decode_answer(response.status, response.read(), kind, response.retry_after)
+            return response.decode(kind)
 
     def stream(self, path: str, kind: type[T], **query: Any) -> Iterator[T]:
         """Yields the data of server-sent events, as they come."""
         with self._respond("GET", path, None, query, Accept="text/event-stream") as response:
             if response.status != 200:
-                decode_answer(response.status, response.read(), kind)
+                response.decode(kind)
             with io.TextIOWrapper(response.body, "utf-8", "replace") as lines:
                 for line in lines:
                     if line.startswith("data:"):
@@ -129,19 +131,19 @@ class Transport:
             headers[AGENT_HEADER] = quote(self.agent, errors="replace")
         with self.send(method, target, body.data if body else None, headers) as response:
             if 300 <= response.status < 400:
-                raise BadInput(
-                    f"The server redirects to `{response.location[:200]}`. "
-                    "If you trust that address, use it as the URL."
-                )
+                location = response.headers.get("location", "")[:200]
+                raise BadInput(f"The server redirects to `{location}`. If you trust that address, use it as the URL.")
             yield response
 
-    def await_answer(self, has_begun: Callable[[float], object]) -> None:
-        """Runs the callbacks until the answer begins. `has_begun` waits for it, for up to so many seconds."""
+    def await_answer(self, has_begun: Callable[[float], bool], seconds: float = float("inf")) -> bool:
+        """Runs the callbacks until the answer begins, or returns False after `seconds`. `has_begun` waits."""
+        deadline = time.monotonic() + seconds
         if self.once_sent:
             self.once_sent()
-        while not has_begun(_TICK_SECONDS):
+        while not (is_answered := has_begun(_TICK_SECONDS)) and time.monotonic() < deadline:
             if self.while_waiting:
                 self.while_waiting()
+        return is_answered
 
 
 def no_answer(cause: object) -> LemmataError:

@@ -95,7 +95,7 @@ class SocketTransport(Transport):
             try:
                 identity = self.workspace.socket.stat().st_ctime_ns
                 with SocketTransport(self.workspace).exchange("POST", "/stop", None, query, {}) as response:
-                    answer = response.status, response.read()
+                    answer = response.status, response.body.read()
             except (LemmataError, FileNotFoundError):
                 self._require_local_disk()
                 time.sleep(_POLL_SECONDS)  # it is starting, or stopping already

@@ -7,21 +7,18 @@ from lemmata.client.transport.base import Body, Transport
 from lemmata.errors import LemmataError
 
 T = TypeVar("T")
-_WAIT_SECONDS = 20
 _OUTAGE_SECONDS = 300
 """How long a server may be out of reach before the client stops asking."""
 
 
 class PersistentTransport(Transport):
-    """Keeps each `wait` short, and makes a lost call again. Use it only for calls that are safe to repeat."""
+    """Makes a lost call again. Use it only for calls that are safe to repeat."""
 
     def __init__(self, inner: Transport) -> None:
         self._inner, self.is_remote = inner, inner.is_remote
         self._has_answered = False
 
     def call(self, method: str, path: str, kind: type[T], body: Body | None = None, **query: Any) -> T:
-        if query.get("wait"):
-            query["wait"] = min(query["wait"], _WAIT_SECONDS)
         deadline = None
         while True:
             try:

@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from copy import copy
@@ -14,7 +13,7 @@ from urllib3 import exceptions
 
 from lemmata.addresses import is_this_machine
 from lemmata.client.transport import pool
-from lemmata.client.transport.base import Body, Response, Transport, decode_answer, no_answer
+from lemmata.client.transport.base import Body, Response, Transport, no_answer
 from lemmata.errors import BadInput, LemmataError
 from lemmata.layout import data_folder
 from lemmata.settings import API_KEY, PLAIN_HTTP
@@ -92,19 +91,9 @@ class RemoteTransport(Transport):
 
     def _wait_while_alive(self, has_begun: Callable[[float], bool]) -> None:
         """Waits for an answer, and gives up once a silent server does not answer for its health either."""
-        last_heard = time.monotonic()
-
-        def has_begun_or_is_alive(seconds: float) -> bool:
-            nonlocal last_heard
-            if has_begun(seconds):
-                return True
-            if time.monotonic() - last_heard > pool.READ_SECONDS:
-                if self._is_silent():
-                    raise no_answer("it has gone silent")
-                last_heard = time.monotonic()
-            return False
-
-        self.await_answer(has_begun_or_is_alive)
+        while not self.await_answer(has_begun, pool.READ_SECONDS):
+            if self._is_silent():
+                raise no_answer("it has gone silent")
 
     def _is_silent(self) -> bool:
         """Returns whether a health check times out. A server that refuses it may just be finishing its checks."""
@@ -123,7 +112,7 @@ class RemoteTransport(Transport):
         if not self._token:
             self._require_fit_for_key()
             with self.exchange("POST", "/agent/refresh", Body.given(api_key=self.api_key), {}, {}) as answer:
-                self._token = str(decode_answer(answer.status, answer.read(), dict[str, object])["access_token"])
+                self._token = str(answer.decode(dict[str, object])["access_token"])
             self.pair()
         return {"Authorization": f"Bearer {self._token}"}
 
@@ -131,7 +120,7 @@ class RemoteTransport(Transport):
         """Returns whether a server is up at this URL. No key is sent."""
         try:
             with self.exchange("GET", "/health", None, {}, {}) as answer:
-                return "version" in decode_answer(answer.status, answer.read(), dict[str, object])
+                return "version" in answer.decode(dict[str, object])
         except LemmataError:
             return False
 

@@ -13,7 +13,6 @@ from typing import TypeVar
 
 from lemmata import case_clashes, wire
 from lemmata.client.api import Client
-from lemmata.client.calls import WAIT_SECONDS
 from lemmata.client.workspace.pull import Puller
 from lemmata.errors import BadInput, NotFound, Refused, TooMany
 from lemmata.layout import PROOFS, STATEMENT_PREFIX, decode, fold, path_of, read_file, without_bom
@@ -236,10 +235,7 @@ class Syncer:
         step = min(len(ids) // _PROGRESS_STEPS + 1, _JOBS_PER_WAIT)
         for start in range(0, len(ids), step):
             self._report(wire.Progress("Registering", start, len(ids)))
-            while True:
-                jobs = self._client.publish_jobs(ids[start : start + step], wait=WAIT_SECONDS, full=self._full)
-                if not any(job.status in ("PENDING", "COMPILING") for job in jobs):
-                    break
+            jobs = self._client.settled(ids[start : start + step], self._full)
             self._report(wire.Progress("Registering", start + len(jobs), len(ids)))
             yield from jobs
 

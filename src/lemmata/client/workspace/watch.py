@@ -15,7 +15,6 @@ import watchfiles
 
 from lemmata import case_clashes, wire
 from lemmata.client.api import Client
-from lemmata.client.jobs import settled
 from lemmata.errors import BadInput, LemmataError, NotFound
 from lemmata.files import stamp
 from lemmata.layout import LEAN_FOLDERS, decode, module_at, path_of, read_file
@@ -213,5 +212,5 @@ class Watcher:
         if not drafts:
             return
         for queued in self._client.upload([wire.Upload(*draft) for draft in drafts.items()]):
-            job = settled(self._client, queued)
+            [job] = self._client.settled([queued.id])
             yield Registered(job) if job.status == "PUBLISHED" else Notice(job.file, job.error_message)

@@ -184,16 +184,13 @@ async def live(visit: Visit, after: Annotated[int, Query(ge=0)]) -> Response:
     def may_go_on() -> bool:
         return bool(logins.visitor(visit.cookie)) if visit.user else is_public(visit.project.workspace)
 
-    async def follow(after: int) -> AsyncIterator[ServerSentEvent]:
+    async def follow(after: int) -> AsyncIterator[list[ServerSentEvent]]:
         while not visit.server.is_closing:
             async for batch in notifier.follow(after, _ACCESS_SECONDS):
-                if not may_go_on():
-                    return
-                if batch:
-                    after = batch[-1].id
-                    yield streams.event(after)
+                after = batch[-1].id if batch else after
+                yield [streams.event(after)] if batch else []
 
-    return streams.stream(follow(after))
+    return streams.stream_while(may_go_on, follow(after))
 
 
 @router.get("/login")

@@ -1,12 +1,11 @@
 import math
 import time
-from collections.abc import AsyncIterator
+from functools import partial
 from typing import Annotated
 
 from fastapi import Header, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import StreamingResponse
-from sse_starlette import ServerSentEvent
 
 from lemmata import wire
 from lemmata.server import streams
@@ -94,13 +93,6 @@ async def events(
 ) -> Response:
     """Streams server-sent events, each one line of JSON. The stream ends when its token does."""
     start = next(id for id in (last_event_id, after, server.project.events.last_id) if id is not None)
-
-    async def follow() -> AsyncIterator[ServerSentEvent]:
-        duration = min(streams.token_seconds(server, request), math.inf if seconds is None else seconds)
-        async for batch in server.notifier.follow(start, duration):
-            if not streams.token_seconds(server, request):
-                return
-            for event in batch:
-                yield streams.event(event, event.id)
-
-    return streams.stream(follow())
+    seconds_left = partial(streams.token_seconds, server, request)
+    batches = server.notifier.follow(start, min(seconds_left(), math.inf if seconds is None else seconds))
+    return streams.stream_while(seconds_left, ([streams.event(e, e.id) for e in batch] async for batch in batches))

@@ -1,9 +1,8 @@
-from collections.abc import AsyncIterator
 from dataclasses import replace
+from functools import partial
 
 from fastapi import Request, Response
 from fastapi.responses import PlainTextResponse
-from sse_starlette import ServerSentEvent
 
 from lemmata import __version__, wire
 from lemmata.server import streams
@@ -46,14 +45,9 @@ async def progress(server: Serving, request: Request) -> list[wire.Progress] | R
     """
     if request.headers.get("accept") != "text/event-stream":
         return notifier.progress()
-
-    async def follow() -> AsyncIterator[ServerSentEvent]:
-        async for current in server.notifier.follow_progress(streams.token_seconds(server, request)):
-            if not streams.token_seconds(server, request):
-                return
-            yield streams.event(current)
-
-    return streams.stream(follow())
+    seconds_left = partial(streams.token_seconds, server, request)
+    reports = server.notifier.follow_progress(seconds_left())
+    return streams.stream_while(seconds_left, ([streams.event(report)] async for report in reports))
 
 
 @router.get("/metrics", response_class=PlainTextResponse)

@@ -40,8 +40,7 @@ class Notifier:
     def __init__(self, events: Events, is_closing: Callable[[], bool]) -> None:
         self._events, self._is_closing, self._loop = events, is_closing, asyncio.get_running_loop()
         self._announced, self._progressed = _Signal(), _Signal()
-        self._followers_of_progress = 0
-        events.listener = self._announced.send
+        events.listener, activity.listener = self._announced.send, self._progressed.send
         self._loop.call_later(_CLOSING_SECONDS, self._wake_if_closing)
 
     def _wake_if_closing(self) -> None:
@@ -50,42 +49,32 @@ class Notifier:
             self._progressed.send()
         self._loop.call_later(_CLOSING_SECONDS, self._wake_if_closing)
 
-    async def _wait(self, signal: asyncio.Event, deadline: float) -> bool:
-        """Returns False, at once, if the time is up or the server is closing."""
-        if self._loop.time() >= deadline or self._is_closing():
-            return False
-        with suppress(TimeoutError):
-            async with asyncio.timeout_at(deadline):
-                await signal.wait()
-        return True
+    async def _wakings(self, signal: _Signal, seconds: float, pause: float = 0) -> AsyncIterator[None]:
+        """Yields at once, and `pause` seconds after each signal, until the time is up or the server is closing."""
+        deadline = self._loop.time() + seconds
+        while True:
+            sent = signal.next
+            yield
+            if self._loop.time() >= deadline or self._is_closing():
+                return
+            with suppress(TimeoutError):
+                async with asyncio.timeout_at(deadline):
+                    await sent.wait()
+            await asyncio.sleep(pause)
 
     async def follow(self, after: int, seconds: float) -> AsyncIterator[list[wire.Event]]:
         """Yields the events after one, in batches, for so long. The first comes at once. Any may be empty."""
-        deadline = self._loop.time() + seconds
-        while True:
-            announced, batch = self._announced.next, self._events.since(after)
+        async for _ in self._wakings(self._announced, seconds):
+            batch = self._events.since(after)
             after = batch[-1].id if batch else after
             yield batch
-            if not await self._wait(announced, deadline):
-                return
 
     async def follow_progress(self, seconds: float) -> AsyncIterator[list[wire.Progress]]:
         """Yields the long work that is under way, at once and whenever it changes, for so long."""
-        deadline, shown = self._loop.time() + seconds, None
-        self._followers_of_progress += 1
-        activity.listeners.add(self._progressed.send)
-        try:
-            while True:
-                progressed, current = self._progressed.next, progress()
-                if current != shown:
-                    yield (shown := current)
-                if not await self._wait(progressed, deadline):
-                    return
-                await asyncio.sleep(_PROGRESS_SECONDS)
-        finally:
-            self._followers_of_progress -= 1
-            if not self._followers_of_progress:
-                activity.listeners.discard(self._progressed.send)
+        shown = None
+        async for _ in self._wakings(self._progressed, seconds, _PROGRESS_SECONDS):
+            if (current := progress()) != shown:
+                yield (shown := current)
 
 
 def progress() -> list[wire.Progress]:
