@@ -15,6 +15,7 @@ from pathlib import Path
 
 import psutil
 
+from lemmata import wire
 from lemmata.client.transport.local import SocketTransport
 from lemmata.client.workspace.create import initialise, own_client
 from lemmata.client.workspace.sync import Syncer
@@ -42,6 +43,12 @@ def run(*command, cwd):
     done = subprocess.run(command, cwd=cwd, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
+
+
+def registration(client, path, text):
+    """Uploads one file, and returns its publish job once that has ended."""
+    [job] = client.upload([wire.Upload(path, text)])
+    return client.settled([job.id])[0]
 
 
 def eventually(condition, seconds=60):

@@ -8,9 +8,9 @@ import pytest
 
 from lemmata import wire
 from lemmata.client import Client
-from lemmata.client.jobs import settled
 from lemmata.errors import BadInput, Forbidden, Refused
 from tests.protocol.serving import serving
+from tests.support import registration
 
 
 @pytest.fixture(scope="module")
@@ -28,7 +28,7 @@ def imports(*modules):
 
 
 def add(client, name, text):
-    return settled(client, *client.upload([wire.Upload(f"{name}.lean", text)]))
+    return registration(client, f"{name}.lean", text)
 
 
 def state(client, name, *modules):

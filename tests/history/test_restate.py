@@ -2,9 +2,8 @@ import shutil
 
 import pytest
 
-from lemmata import wire
-from lemmata.client.jobs import settled
 from lemmata.errors import NotFound, Refused
+from tests.support import registration
 
 
 def leaves(space, root):
@@ -73,9 +72,7 @@ def test_a_corrected_definition_carries_the_statements_that_import_it(space):
         space.client.check("two", f"{old}import Theorems.Thm_nowhere"),
         space.client.split("two", f"{old}theorem solution : rate = 2 := by sorry"),
         space.client.check_drafts("two", f"{old}theorem solution : rate = 2 := rfl", {}),
-        settled(
-            space.client, *space.client.upload([wire.Upload("Thm_late.lean", f"{old}theorem late : rate = 1 := sorry")])
-        ),
+        registration(space.client, "Thm_late.lean", f"{old}theorem late : rate = 1 := sorry"),
     ):
         assert (told.reason, told.error_message) == ("replaced_statement", advice)
     with pytest.raises(Refused, match="Def_Rate_v2` instead"):

@@ -5,16 +5,14 @@ from pathlib import Path
 
 import pytest
 
-from lemmata import wire
 from lemmata.client import Client
 from lemmata.client.export import lean as lean_export
 from lemmata.client.export.request import Request
 from lemmata.client.importing import import_lean, patch
 from lemmata.client.imports.diffs import unified
-from lemmata.client.jobs import settled
 from lemmata.client.workspace.sync import Syncer
 from lemmata.errors import Forbidden, Refused
-from tests.support import lean
+from tests.support import lean, registration
 
 PROJECT = Path(__file__).with_name("orchard")
 
@@ -77,7 +75,7 @@ def test_a_statement_with_a_twin_is_added_as_two(space, imported):
     assert space.client.theorem("one_self_copy").type == "one_copy * 1 = one_copy"
     assert [path.read_text() for path in space.root.glob(".lemmata/set-aside/*/Theorems/*one_self*")] == [text]
     # A job that was cut short runs again with these bytes.
-    resumed = settled(space.client, *space.client.upload([wire.Upload("Theorems/Thm_one_self.lean", text)]))
+    resumed = registration(space.client, "Theorems/Thm_one_self.lean", text)
     assert resumed.status == "PUBLISHED", resumed.error_message
     [again] = Syncer(space.client, space.root).add([space.write("again.txt", text)]).registered
     assert (again.existing, space.client.status().drift) == (True, [])
@@ -86,7 +84,7 @@ def test_a_statement_with_a_twin_is_added_as_two(space, imported):
 def test_an_original_is_not_registered_without_its_twin(space, imported):
     text = "import Definitions.Def_one\n\n@[copied] theorem lone : one = one := by sorry\n"
     files = [space.write("Theorems/Thm_lone.lean", text), space.write("Theorems/Thm_lone_copy.lean", "-- Mine.")]
-    job = settled(space.client, *space.client.upload([wire.Upload("Theorems/Thm_lone.lean", text)]))
+    job = registration(space.client, "Theorems/Thm_lone.lean", text)
     assert (job.status, job.reason, files[0].read_text()) == ("FAILED", "path_taken", text)
     for file in files:
         file.unlink()
@@ -104,7 +102,7 @@ def test_the_brief_says_what_a_proof_may_use(space, imported):
 def proved(space, imported):
     agent = Client.connect(folder=space.root, agent="grower")
     lemma = "/-- A lemma. -/\ntheorem twice_mod (k : Nat) : 2 * k % 2 = 0 := by sorry\n"
-    assert settled(agent, *agent.upload([wire.Upload("twice_mod.lean", lemma)])).status == "PUBLISHED"
+    assert registration(agent, "twice_mod.lean", lemma).status == "PUBLISHED"
     space.write("Definitions/Def_Tiny.lean", "def Tiny (k : Nat) : Prop := k < 1\n")
     assert space.sync().refused == []
     accept(space, "granted", "open Nat\ntheorem solution : 1 < 2 := lt_succ_self 1")

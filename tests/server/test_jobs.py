@@ -112,6 +112,17 @@ def test_revoking_the_last_key_cancels_every_kind_of_work(served, tmp_path):
     assert (upload.status, upload.reason) == (task.result, task.reason) == ("ERROR", "cancelled")
 
 
+def test_a_check_over_drafts_is_cancelled_by_the_id_that_its_caller_chose(served):
+    ada, gate, id = served.client("ada"), Held(served.space), "job-of-my-choice"
+    body = Body.json(wire.DraftCheckRequest("goal", gate.wait + PROOF, [], "prove"))
+    with ThreadPoolExecutor() as pool:
+        check = pool.submit(ada.transport.call, "POST", "/check-drafts", wire.DraftCheck, body, job_id=id)
+        process = gate.process()
+        assert [(job.kind, job.subject) for job in ada.cancel(id)] == [("drafts", "goal")]
+        assert (check.result().status, check.result().reason) == ("ERROR", "cancelled")
+    await_stop(served, process)
+
+
 def abandon(connection, route, gate, token=""):
     """Sends a file, hangs up once Lean is running it, and returns that process."""
     body = Body.form({"theorem_id": "goal"}, (gate.wait + PROOF).encode())
