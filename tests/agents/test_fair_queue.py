@@ -130,3 +130,21 @@ def test_a_job_that_steps_aside_with_a_lock_is_not_stuck_behind_those_who_want_i
 
     put(queue, 0, holds)
     assert put(queue, 0, wants).outcome() == "done"
+
+
+def test_only_the_job_that_was_running_is_charged_with_a_death(tmp_path):
+    def deaths_at_restart(uid):
+        supervision.Marks(tmp_path / "underway").watch(job := Job("submission", 1, print, uid=uid))
+        return job.deaths
+
+    never_ended = []
+    for deaths in (1, 2):
+        marks = supervision.Marks(tmp_path / "underway")
+        harmless, fatal = (Job("submission", 1, print, uid=uid) for uid in ("harmless", "fatal"))
+        marks.watch(harmless)
+        marks.watch(fatal)
+        with harmless.mark():
+            assert deaths_at_restart("harmless") == 1
+        never_ended.append(fatal.mark())
+        never_ended[-1].__enter__()
+        assert (deaths_at_restart("harmless"), deaths_at_restart("fatal")) == (0, deaths)

@@ -93,8 +93,8 @@ class _Turns:
 
 
 class _PooledSession(Session):
-    def __init__(self, engine: Engine, turns: _Turns) -> None:
-        super().__init__(engine, expire_on_commit=False)
+    def __init__(self, source: Engine | Connection, turns: _Turns) -> None:
+        super().__init__(source, expire_on_commit=False)
         self._turn = turns.take()
 
     def __enter__(self) -> Self:
@@ -135,6 +135,7 @@ class Database:
         self.after_doubt: list[Callable[[], object]] = []
         """What `resolve_doubt` runs. Each drops or reloads something that an `on_commit` action keeps up to date."""
         self._is_in_doubt = False
+        self._kept: Connection | None = None
         self.is_displaced = False
         """Whether another server has taken the database. This one should then stop."""
         self.epoch: str | None = None
@@ -151,8 +152,8 @@ class Database:
             self.close()
             raise
 
-    def _session(self, engine: Engine, snapshot: bool = False) -> Session:
-        session = _PooledSession(engine, self._turns) if self.is_shared else Session(engine, expire_on_commit=False)
+    def _session(self, source: Engine | Connection, snapshot: bool = False) -> Session:
+        session = _PooledSession(source, self._turns) if self.is_shared else Session(source, expire_on_commit=False)
         if self._cache and not snapshot:
             self._cache.serve(session)
         return session
@@ -160,6 +161,20 @@ class Database:
     def reading(self, snapshot: bool = True) -> Session:
         """Returns a session. With `snapshot` all its queries see one moment, and without they cost less."""
         return self._session(self._snapshots if snapshot else self._statements, snapshot)
+
+    @contextmanager
+    def _for_writer(self) -> Iterator[Engine | Connection]:
+        """Yields what a writer's session uses. On SQLite writers pass one connection on, with its cached pages."""
+        if self.is_shared:
+            yield self.engine
+            return
+        connection, self._kept = self._kept or self.engine.connect(), None
+        try:
+            yield connection
+            self._kept, connection = connection, self._kept  # a block within this one may have left another
+        finally:
+            if connection:
+                connection.close()
 
     @contextmanager
     def writing(self) -> Iterator[Session]:
@@ -171,7 +186,7 @@ class Database:
         with self.write_lock:
             self.resolve_doubt()
             try:
-                with self._session(self.engine) as session:
+                with self._for_writer() as source, self._session(source) as session:
                     actions = session.info[_ON_COMMIT] = [partial(self.after_commit, session)]
                     keep_rows(session)
                     if self.epoch:
@@ -223,4 +238,7 @@ class Database:
 
     def close(self) -> None:
         self.closed.set()
+        if kept := self._kept:
+            self._kept = None
+            kept.close()
         self.engine.dispose()

@@ -71,7 +71,7 @@ async def submit(
         shown = await _awaited(server, row.uid, wait)
     else:  # the protocol answers `PENDING`, however quick the verdict is
         shown = await run_in_threadpool(lambda: _in_queue(server, theorems.as_stored(server.project, row)))
-    return cut(replace(shown, duplicate=not is_new), full)
+    return cut(shown if is_new else replace(shown, duplicate=True), full)
 
 
 @router.post("/check")

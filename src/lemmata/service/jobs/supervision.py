@@ -86,7 +86,8 @@ def _postpone(job: Job, error: Exception, again: Callable[[Job], object]) -> Non
 class Marks:
     """Tells the next server which stored jobs were running when this one died.
 
-    A job has a file for as long as it runs, with a byte for each start that has not ended.
+    A job has a file for as long as it runs, with a byte for each start that has not ended. Between jobs its
+    thread keeps the file under a spare name: on ext4, files that were lately deleted make creating others slow.
     """
 
     def __init__(self, folder: Path) -> None:
@@ -102,16 +103,17 @@ class Marks:
     def _running(self, job: Job) -> Iterator[None]:
         if self.is_draining:
             raise Suspended
-        if not os.path.isdir(self._folder):
+        mark, spare = f"{self._folder}/{job.uid}", f"{self._folder}/spare-{threading.get_ident()}"
+        if not os.path.exists(spare):
             self._folder.mkdir(exist_ok=True)
-        mark = f"{self._folder}/{job.uid}"
+            Path(spare).touch()
+        os.truncate(spare, job.deaths + 1)  # which needs no block of the disk
+        os.rename(spare, mark)
         try:
-            with open(mark, "ab", buffering=0) as file:
-                file.truncate(job.deaths + 1)  # which needs no block of the disk
             yield
         finally:
             with suppress(FileNotFoundError):
-                os.unlink(mark)
+                os.rename(mark, spare)
 
     def forgive(self) -> None:
         """Removes all marks, since the server is ending because it was told to."""
