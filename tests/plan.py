@@ -23,6 +23,7 @@ QUICK = [
     "store/test_graph.py",
     "store/test_location.py",
     "store/test_transactions.py",
+    "store/test_writing.py",
     "tasks/test_commands.py",
     "tasks/test_contracts.py",
     "tasks/test_git_objects.py",
