@@ -89,6 +89,8 @@ def costs(project, size):
 
     project.refresh()
     event.listen(project.database.engine, "checkout", lambda connection, *_: connection.set_progress_handler(count, 10))
+    with project.database.writing() as session:  # the writers' connection is checked out already
+        session.connection().connection.set_progress_handler(count, 10)
     found = {"next, with no mission": cost(lambda: picker.next(owner, wire.NextRequest()))}
     missions.create(project, owner, wire.NewMission("all", "t1"))
     paths = {
